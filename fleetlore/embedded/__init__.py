@@ -1,0 +1,1 @@
+"""Runs Fleetlore on one machine, with its own PostgreSQL and Valkey. Imports no Django."""

@@ -1,0 +1,2 @@
+class StartError(Exception):
+    """Something could not be started. The message tells the operator why."""
