@@ -1,0 +1,17 @@
+"""Finds personal data and credentials in text, and replaces them with placeholders."""
+
+from governance.redaction.detection import RedactionFailed, find, find_in_field, warm_up
+from governance.redaction.masking import Redactor, mask
+from governance.redaction.spans import Kind, Span, merge
+
+__all__ = [
+    "Kind",
+    "RedactionFailed",
+    "Redactor",
+    "Span",
+    "find",
+    "find_in_field",
+    "mask",
+    "merge",
+    "warm_up",
+]

@@ -1,0 +1,47 @@
+"""From text to spans. Nothing here changes the text."""
+
+import re
+
+from governance.redaction.folding import fold
+from governance.redaction.spans import Kind, Span
+
+_WORD_BREAK = re.compile(r"[_.-]|(?<=[a-z])(?=[A-Z])")
+# A name's last words say what it holds, and it is read again for every item of a list.
+_NAME_LIMIT = 64
+
+
+class RedactionFailed(Exception):
+    """The scan did not finish, so the text must not be kept. Never holds any of that text."""
+
+
+def warm_up() -> None:
+    """Load the recognisers now, so that the first request does not wait for them."""
+    find("ops@example.com, +1 415 555 0100")
+
+
+def find(text: str) -> list[Span]:
+    """Everything sensitive in the text. Spans may overlap: see `merge`."""
+    return find_in_field("", text)
+
+
+def find_in_field(name: str, value: str) -> list[Span]:
+    """Like `find`, with the name of the field that holds the value taken as a cue."""
+    try:
+        return _scan(name, value)
+    except Exception as error:
+        cause = type(error).__name__
+    # Raised outside the handler, because a chained exception could quote the text in a log.
+    raise RedactionFailed(f"The scan for sensitive data stopped with {cause}.")
+
+
+def _scan(name: str, value: str) -> list[Span]:
+    # Presidio imports spaCy, which costs seconds and memory that only the server need pay.
+    from governance.redaction.recognizers import RECOGNIZERS
+
+    text, origins = fold(value)
+    name = _WORD_BREAK.sub(" ", fold(name[-_NAME_LIMIT:]).text)
+    return [
+        Span(origins[result.start], origins[result.end - 1] + 1, Kind(result.entity_type))
+        for recognizer in RECOGNIZERS
+        for result in recognizer.analyze_field(name, text)
+    ]

@@ -1,0 +1,78 @@
+"""From spans to placeholders, in text and in JSON values."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from governance.redaction.detection import RedactionFailed, find_in_field
+from governance.redaction.spans import Kind, Span, merge
+
+_MAX_PASSES = 8
+# Keys that leave it to their parent to say what they hold, as in {"phone": {"home": ...}}.
+_NEUTRAL_KEYS = frozenset(
+    {"value", "number", "home", "work", "primary", "current", "old", "new", "default"}
+)
+
+
+def mask(text: str, spans: Iterable[Span]) -> str:
+    """Replace each span with its placeholder, and overlapping spans with a single one."""
+    pieces = []
+    position = 0
+    for span in merge(spans):
+        pieces += text[position : span.start], span.kind.placeholder
+        position = span.end
+    return "".join(pieces) + text[position:]
+
+
+class Redactor:
+    """Masks the parts of one write, and counts in `found` what it masked."""
+
+    def __init__(self) -> None:
+        self.found: Counter[Kind] = Counter()
+
+    def text(self, text: str) -> str:
+        return self._field("", text)
+
+    def json(self, value: Any) -> Any:
+        """A masked copy of a JSON value. A masked integer becomes a string."""
+        try:
+            return self._value("", value)
+        except RecursionError:
+            raise RedactionFailed("The value is nested too deeply to scan.") from None
+
+    def _value(self, name: str, value: Any) -> Any:
+        match value:
+            case str():
+                return self._field(name, value)
+            case int() if not isinstance(value, bool):
+                masked = self._field(name, str(value))
+                return value if masked == str(value) else masked
+            case list() | tuple():
+                return [self._value(name, item) for item in value]
+            case dict():
+                return self._object(name, value)
+            case _:
+                return value
+
+    def _object(self, name: str, entries: dict[Any, Any]) -> dict[Any, Any]:
+        masked: dict[Any, Any] = {}
+        repeats: Counter[str] = Counter()
+        for key, value in entries.items():
+            new_key = stem = self._value("", key)
+            while new_key != key and (new_key in masked or new_key in entries):
+                repeats[stem] += 1
+                new_key = f"{stem} ({repeats[stem] + 1})"
+            label = name if name and key in _NEUTRAL_KEYS else str(new_key)
+            masked[new_key] = self._value(label, value)
+        return masked
+
+    def _field(self, name: str, text: str) -> str:
+        # A placeholder is shorter than most values, so it can bring a cue within reach of another
+        # number. Scanning until nothing is left makes masking idempotent.
+        for _ in range(_MAX_PASSES):
+            spans = merge(find_in_field(name, text))
+            if not spans:
+                return text
+            self.found.update(span.kind for span in spans)
+            text = mask(text, spans)
+        raise RedactionFailed("Masking kept uncovering more sensitive data.")

@@ -1,0 +1,140 @@
+"""Phone numbers. The less a number looks like one, the closer its cue has to stand."""
+
+import re
+from collections.abc import Iterator
+
+import phonenumbers
+
+from governance.redaction.recognizers.base import Bounds, Match, Recognizer, pattern, scan
+from governance.redaction.recognizers.context import (
+    LINK,
+    NUMBER_END,
+    NUMBER_START,
+    after,
+    before,
+    cue,
+    digits_of,
+    is_reference,
+)
+from governance.redaction.spans import Kind
+
+_EXTENSION = r"(?i:,?\ ?(?:x|ext\.?|extension)\ ?\d{1,6})?"
+_DATE_OR_TIME = r"""(?:
+      (?:19|20)\d\d[./-][01]?\d[./-][0-3]?\d(?!\d|[./-]\d)
+    | [0-3]?\d[./-][0-3]?\d[./-](?:19|20)\d\d(?!\d)
+    | \d\d?:\d\d
+)"""
+
+_INTERNATIONAL = pattern(rf"""
+    (?<![A-Za-z0-9]) (?:\(\+\d{{1,3}}\)|\+\ ?(?P<group>[1-9]\d{{0,14}}+))
+    (?:[ ./-]?\(\d{{1,4}}\) | [ ./-]?(?!{_DATE_OR_TIME})(?P<group>\d{{1,12}}+)){{0,7}}
+    {_EXTENSION} (?![A-Za-z0-9])
+""")
+_NORTH_AMERICAN = pattern(rf"""
+    {NUMBER_START} (?:(?:00)?1[ .-]?)?
+    (?: \(\d{{3}}\)[ -]?\d{{3}}[ .-]? | [2-9]\d\d(?:[ -]\d{{3}}-|\.\d{{3}}\.) ) \d{{4}}
+    {_EXTENSION} {NUMBER_END}
+""")
+_ANY_NUMBER = pattern(rf"""
+    {NUMBER_START}
+    (?: {_DATE_OR_TIME}
+      | (?P<number> \+? (?:\(\d{{1,5}}\)[ .-]? | \d{{1,6}}+(?:[./-]|\ (?!{_DATE_OR_TIME}))){{0,7}}
+                    \d{{2,15}}+ ) {_EXTENSION} {NUMBER_END} )
+""")
+
+_NATIONAL_SHAPE = pattern(r"""
+      \((?:0\d{1,4}|\d{2,3})\)\ ?\d{3,5}[ -]?\d{3,4}                    # area code in brackets
+    | (?=(?:\D?\d){10,12}\Z) 0[1-9]\d{0,3}(?:[ ./-]\d{2,8}){1,4}        # trunk prefix
+    | (?=(?:\D?\d){11}) 00[1-9]\d{0,2}(?:[ .-]\d{1,8}){2,5}             # international prefix
+    | 1[3-9]\d[ -]\d{4}[ -]\d{4}                                        # Chinese mobile
+""")
+_SPACED_NORTH_AMERICAN = pattern(r"(?:1\ )?\d{3}\ \d{3}\ \d{4}")
+_EPOCH = pattern(r"1\d{9}(?:\d{3})?")
+_OTHER_NUMBER = pattern(r"""
+      \+?\d+\.\d{1,8} | \d{1,3}(?:\.\d{1,5}){2,3}(?<!\d{3}\.\d{3}\.\d{4})   # decimal, version
+    | \+?\d(?:[ .]\d{3})+ | \d{1,3}(?:\ \d{3})*\ 000                        # thousands
+    | \d+0[/-][1-9]\d*0 | (?:19|20)\d\d[/-](?:19|20)\d\d                    # range
+    | (?:19|20)\d\d[01]\d[0-3]\d(?:[.-]\d+)?                                # date stamp
+""")
+
+_PHONE = r"""(?:
+    (?<![a-z])(?:(?:tele|cell)?phones?|tel|ph|mobile|mob|cell|fax|landline|hotline|whatsapp|sms
+                |msisdn|tel[eé]fon[oe]?|t[eé]l[eé]phone|tél|m[oó]vil|celular|handy)(?![a-z])
+    | 电话 | 電話 | 手机 | 手機 | 携帯 | 전화(?:번호)? | телефон | тел
+)"""
+_CONTACT = r"""
+    \b(?:call|ring|dial|phon|text|messag|reach|contact|answer|ll[aá]m|appel|anruf)[a-zá]{0,4}\b
+"""
+_LABEL_BEFORE = cue(rf"""
+    (?: {_PHONE} (?:\ (?:for|of)(?:\ [a-z]+){{1,2}}(?=:|\ is))?
+      | \b(?:desk|office|home|work|direct|contact)(?=\ ?:|\ number)
+      | \b(?:my|his|her|their|your|our)\ (?:new\ )?number
+      | \b(?:call|ring|dial|text|reach|contact)\ (?:me|us|him|her|them)(?:\ back)?(?:\ (?:at|on))?
+    ) {LINK} \Z
+""")
+_VERB_BEFORE = cue(rf"(?:{_CONTACT}(?:\ [a-z]+)?\ (?:at|on|al|au)|\b(?:call|dial|ring))\ \Z")
+_LABEL_AFTER = cue(rf"[ (-]{{1,2}}(?:{_PHONE}|office|desk|home|work)(?!\ ?\w)")
+_TOPIC = cue(rf"(?:{_PHONE}|{_CONTACT})(?:[^.!?]|\.\S)*\Z")
+_UNIT = cue(r"""
+    \ ?(?:%|[€$£]|(?:[nmuµ]?s|seconds|[kmgt]i?b|bytes|tokens|rows|users|requests|usd|eur)\b)
+""")
+_LIST_GAP = cue(r",?\ (?:or|and)\ |\ ?[,;/]\ ?|\ ")
+
+
+class PhoneRecognizer(Recognizer):
+    kind = Kind.PHONE
+    trigger = re.compile("[0-9](?:[ ()./-]{0,2}[0-9]){6}")
+
+    def locate(self, text: str) -> Iterator[Bounds]:
+        for match in scan(_INTERNATIONAL, text):
+            if end := _end_of_international(match):
+                yield match.start(), end
+        for match in scan(_NORTH_AMERICAN, text):
+            if not is_reference(before(text, match.start())):
+                yield match.span()
+        previous_end = None
+        for match in scan(_ANY_NUMBER, text):
+            listed = bool(previous_end and _LIST_GAP.fullmatch(text, previous_end, match.start()))
+            if match["number"] and _is_phone(match, listed=listed):
+                previous_end = match.end()
+                yield match.span()
+
+
+def _end_of_international(match: Match) -> int | None:
+    """Where the longest reading with a possible length for its country ends."""
+    ends = match.ends("group")
+    for end in reversed(ends):
+        number = match.string[match.start() : end]
+        shortest = 10 if number[1:].isdigit() else 8
+        if (
+            shortest <= len(digits_of(number)) <= 16
+            and not _OTHER_NUMBER.fullmatch(number)
+            and phonenumbers.is_possible_number_string(number, "ZZ")
+        ):
+            return match.end() if end == ends[-1] else end
+    return None
+
+
+def _is_phone(match: Match, *, listed: bool) -> bool:
+    number = match["number"]
+    length = len(digits_of(number))
+    if not 7 <= length <= 16:
+        return False
+    lead, tail = before(match.string, match.start()), after(match.string, match.end())
+    if _UNIT.match(tail):
+        return False
+    if _LABEL_BEFORE.search(lead):
+        return True
+    if _EPOCH.fullmatch(number) or _OTHER_NUMBER.fullmatch(number) or is_reference(lead):
+        return False
+    if listed or _LABEL_AFTER.match(tail) or _VERB_BEFORE.search(lead):
+        return True
+    if number.isdigit():
+        return number[0] == "0" and length >= 10 and bool(_TOPIC.search(lead))
+    return bool(_TOPIC.search(lead)) or _has_national_shape(number)
+
+
+def _has_national_shape(number: str) -> bool:
+    if _SPACED_NORTH_AMERICAN.fullmatch(number) and number[0] != "0":
+        return phonenumbers.is_valid_number(phonenumbers.parse(number, "US"))
+    return bool(_NATIONAL_SHAPE.fullmatch(number))
