@@ -88,16 +88,16 @@ class Child:
         """Run the program to a successful end."""
         with self:
             if self._process.wait() != 0:
-                raise self._failure()
+                raise self.failure()
 
     def wait_until(self, is_ready: Callable[[], bool]) -> None:
         while not is_ready():
             if self.exit_status is not None:
-                raise self._failure()
+                raise self.failure()
             time.sleep(POLL_SECONDS)
 
-    def _failure(self) -> StartError:
-        summary = f"{self.name} failed with exit status {self.exit_status}."
+    def failure(self) -> StartError:
+        summary = f"{self.name} ended with exit status {self.exit_status}."
         if not self.log:
             return StartError(summary)
         lines = self.log.read_bytes()[self._log_start :].decode(errors="replace").splitlines()

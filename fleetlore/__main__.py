@@ -1,0 +1,3 @@
+from fleetlore.cli import main
+
+main(prog_name="fleetlore")

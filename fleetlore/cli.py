@@ -1,0 +1,36 @@
+"""The `fleetlore` command. It stays small for as long as it serves, so it imports no Django."""
+
+from pathlib import Path
+
+import click
+
+from fleetlore.embedded import supervisor
+from fleetlore.embedded.address import Address
+from fleetlore.embedded.errors import StartError
+from fleetlore.embedded.folder import DEFAULT_PATH, DataFolder
+
+
+@click.group(context_settings={"show_default": True})
+@click.version_option(package_name="fleetlore")
+def main() -> None:
+    """Governed shared memory for fleets of AI agents."""
+
+
+@main.command()
+@click.option("--host", default="127.0.0.1", help="The address to listen on.")
+@click.option("--port", default=8000, type=click.IntRange(1, 65535), help="The port to listen on.")
+@click.option(
+    "--data-dir",
+    default=DEFAULT_PATH,
+    envvar="FLEETLORE_DATA_DIR",
+    show_envvar=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where the database and the keys are kept.",
+)
+@click.option("--workers", default=1, type=click.IntRange(min=1), help="Web server processes.")
+def serve(host: str, port: int, data_dir: Path, workers: int) -> None:
+    """Run the database, the broker, a background worker and the web server."""
+    try:
+        supervisor.serve(DataFolder(data_dir), Address(host, port), workers=workers)
+    except (StartError, OSError) as error:
+        raise click.ClickException(str(error)) from error

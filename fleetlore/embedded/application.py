@@ -1,0 +1,65 @@
+"""The processes that run Django: the preparation, the background worker and the web server."""
+
+import os
+from pathlib import Path
+
+from fleetlore.embedded.address import Address
+from fleetlore.embedded.child import Child, python_module
+from fleetlore.embedded.folder import DataFolder
+from fleetlore.embedded.locks import Lock
+
+# Its advice is to pass an option that `fleetlore serve` does not have.
+CELERY_ROOT_WARNING = "ignore:You're running the worker with superuser privileges"
+
+
+class Application:
+    def __init__(self, folder: DataFolder, address: Address, lock: Lock) -> None:
+        self.folder = folder
+        self.address = address
+        self.lock = lock
+        # Celery and Granian both put their working directory first on sys.path, despite -P.
+        self.working_directory = folder.subfolder("run")
+
+    def preparation(self) -> Child:
+        command = python_module("django", "prepare", "--url", self.address.url)
+        return self._child("Preparing the database", command)
+
+    def worker(self) -> Child:
+        command = python_module(
+            "celery",
+            *("--app", "fleetlore.celery", "--quiet", "worker"),
+            *("--pool", "prefork", "--concurrency", "1"),
+            *("--without-gossip", "--without-mingle", "--without-heartbeat"),
+            *("--beat", "--schedule", self.working_directory / "beat-schedule"),
+        )
+        return self._child("The background worker", command, PYTHONWARNINGS=CELERY_ROOT_WARNING)
+
+    def web_server(self, *, workers: int) -> Child:
+        command = python_module(
+            "granian",
+            *("--host", self.address.ip, "--port", str(self.address.port)),
+            *("--interface", "asgi", "--loop", "uvloop", "--no-ws"),
+            *("--workers", str(workers), "--log-level", "warning"),
+            "fleetlore.asgi:application",
+        )
+        return self._child("The web server", command)
+
+    def _child(self, name: str, command: list[str | Path], **defaults: str) -> Child:
+        environment = {
+            **defaults,
+            **os.environ,
+            **_folder_settings_made_absolute(),
+            "DJANGO_SETTINGS_MODULE": "fleetlore.settings",
+            "FLEETLORE_DATA_DIR": str(self.folder.path),
+            "PYTHONUNBUFFERED": "1",
+        }
+        options = {"env": environment, "cwd": self.working_directory}
+        return Child(name, command, popen_options=options, lock=self.lock)
+
+
+def _folder_settings_made_absolute() -> dict[str, str]:
+    return {
+        name: str(Path(value).absolute())
+        for name, value in os.environ.items()
+        if name.startswith("FLEETLORE_") and name.endswith("_DIR") and value
+    }
