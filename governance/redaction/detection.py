@@ -1,11 +1,8 @@
 """From text to spans. Nothing here changes the text."""
 
-import re
-
 from governance.redaction.folding import fold
 from governance.redaction.spans import Kind, Span
 
-_WORD_BREAK = re.compile(r"[_.-]|(?<=[a-z])(?=[A-Z])")
 # A name's last words say what it holds, and it is read again for every item of a list.
 _NAME_LIMIT = 64
 
@@ -39,7 +36,7 @@ def _scan(name: str, value: str) -> list[Span]:
     from governance.redaction.recognizers import RECOGNIZERS
 
     text, origins = fold(value)
-    name = _WORD_BREAK.sub(" ", fold(name[-_NAME_LIMIT:]).text)
+    name = fold(name[-_NAME_LIMIT:]).text
     return [
         Span(origins[result.start], origins[result.end - 1] + 1, Kind(result.entity_type))
         for recognizer in RECOGNIZERS

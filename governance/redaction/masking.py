@@ -16,7 +16,7 @@ _NEUTRAL_KEYS = frozenset(
 
 def mask(text: str, spans: Iterable[Span]) -> str:
     """Replace each span with its placeholder, and overlapping spans with a single one."""
-    pieces = []
+    pieces: list[str] = []
     position = 0
     for span in merge(spans):
         pieces += text[position : span.start], span.kind.placeholder

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from governance.redaction.folding import MASKED
 from governance.redaction.recognizers.base import Bounds, Match, Recognizer, pattern, scan
 
-_SIGN = r"""
+# What joins a name to its value: a sign as in code, a verb as in a sentence, or only a space.
+_JOINT = r"""
     \\?["'`*]{0,2}\]?
     (?: (?::\ ?str)?[ \t]{0,16}(?P<sign>=>|:=|=(?!=)|:(?![:=]))(?:\*\*(?=\ ))?[ \t]{0,16}
       | (?:\ (?:for|of|to|on)(?:\ [^\s:=]{1,40}){1,4}?)?
-        (?: \ (?P<verb>is|was|es|est|ist|(?:(?:is|was)\ )?(?:set|reset|changed)\ to)(?:\ now)?:?\ +
+        (?: \ (?P<verb>(?:(?:is|was)\ )?(?:set|reset|changed)\ to|is|was|es|est|ist)(?:\ now)?:?\ +
           | (?P<sign>:)\ )
       | \ ?(?P<verb>[是为は])[:\ ]{0,2}
-      | \ {1,4} )
+      | (?:'s|\ -)?\ {1,4} )
 """
 _VALUE = pattern(r"""
       (?P<quote>\\?["'`]) (?![\s,)]) (?P<value>(?:(?!(?P=quote))(?:\\.|[^\n]))*+) (?P=quote)
@@ -24,35 +25,41 @@ _VALUE = pattern(r"""
       )++)
 """)
 
+# What people write where a credential would go: a variable, a template slot, a path, a type.
 _STAND_IN = pattern(rf"""(?i)
       [{MASKED}\s*•x._?-]* | (?:bearer|basic)\ {MASKED}+
-    | \$(?-i:[A-Z_][A-Z\d_]*|[a-z_]+) | \$[{{(].* | \{{.* | %\(?\w*[%)]?s? | <[^>]*>? | \[[a-z]*\]?
-    | (?:your|insert)[_\ -].* | ~?/[a-z]+/[\w./-]* | [|>]-?
-    | none|null|nil|undefined|true|false|redacted|str|string|required|optional|n/a|todo
+    | \$(?-i:[A-Z_][A-Z\d_]*|[a-z_]+) | \$[{{(].* | %\(?[a-z_]*[%)]?s?
+    | \{{(?:\{{.*|[\w.]*\}}?) | <[a-z_\ -]*>? | \[[a-z]*\]?
+    | (?:your|insert)[_\ -].* | [~.]?/[.a-z]+/[\w./-]* | [|>]-?
+    | none|null|nil|undefined|true|false|redacted|(?:secret)?str|string|required|optional|n/a|todo
 """)
 _EXPRESSION = pattern(r"""
-      [A-Za-z_][A-Za-z_.:]*+(?:\d\d?[a-z_.]*+)?[(\[](?:["'\w.,=(\[]*+\Z|["'].*)
-    | (?:self|this|os|process|env|settings|config|args|request|req|user|var|secrets)\.[\w.]+
-    | await | new
+      [A-Za-z_][\w.:]*+ [(\[] (?:["'\n]|[\w.,=\ (\[]{0,80}+[)\]](?![\w!@\#$%^&*]))
+    | (?:self|this|os|process|env|settings|config|args|request|req|user|var|secrets)\.[A-Za-z_]
+    | (?:await|new)\ \w
 """)
 _VARIABLE = pattern(r"(?i)[a-z_.]*(?:pass(?:word|wd)?|pwd?|secret|token|key)|[a-z_]+(?:\.[a-z_]+)+")
 _WORDS = pattern(r"""
       (?:[A-Z]?[a-z\u00c0-\u024f']++|[A-Z]++)(?:[-/][a-z]++)?[!?:]*
     | \d{1,3}\+?(?:-\w+)? | [\w-]+-[a-z]+ed
-    | (?i:sha-?\d+|aes-?\d+|argon2\w*|pbkdf2|base64|utf-?8|oauth2|1password|lastpass)
+""")
+_TECHNOLOGY = pattern(r"""(?i)
+    (?:sha|aes|rsa|utf)-?\d+|argon2\w*|pbkdf2|ed25519|base64|oauth2|jwt|1password|lastpass
 """)
 _DESCRIPTION = pattern(r"""(?i)
-    (?: .*(?:ed|ing|ly|ble|ive|ure|less|ory|ent|ect|ous|[nr]al|where)
+    (?: .*(?:ed|ing|ly|ble|ive|ure|less|ory|ent|ect|ous|[nr]al|where) | per-\w+
       | wrong|right|weak|strong|long|short|valid|invalid|empty|blank|unknown|unset|set|reset|safe
       | fine|ok|okay|good|bad|old|new|same|simple|easy|hard|lost|stolen|forgotten|hidden|gone|here
       | there|below|above|private|public|secret|stale|broken|ready|what|it|that|this|not|yes|no
     )[!?:]*
 """)
 _END_OF_CLAUSE = pattern(r"""[ \t]*(?:[\r\n.,;)}"'\#]|\Z)""")
+_END_OF_LINE = pattern(r"[ \t]*(?:[\r\n\#]|\Z)")
 _END_OF_ARGUMENT = pattern(r"[,)]")
 _FLAG = pattern(r"(?<=(?<!\w)--[a-z-]{0,32})")
 _OPTION_WORD = pattern(r"flag|option|argument|and|or|to|is|on|for|with|instead|[A-Z_]+")
-_TOKEN_SHAPE = pattern(r"(?=.*\d)(?=.*[A-Za-z])\S{6,}|\S{20,}")
+_LETTERS_AND_DIGITS = pattern(r"(?=.*\d)(?=.*[A-Za-z])[^\s=]{6,}=*")
+_GENERATED = pattern(r"(?!.*\s)(?:.*(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{6}|.*[A-Za-z]{20})")
 _LONGER_THAN_ANY_WORD = 200
 
 
@@ -65,8 +72,8 @@ class CredentialRecognizer(Recognizer):
 
     def __init__(self, *, certain: str, doubtful: str, shapes: str) -> None:
         super().__init__()
-        name = rf"(?i:(?P<name>{certain}|(?P<doubtful>{doubtful})))"
-        self._assignment = pattern(name + _SIGN)
+        name = rf"(?i:{certain}|(?P<doubtful>{doubtful}))"
+        self._assignment = pattern(name + _JOINT)
         self._field_name = pattern(rf"{name}\Z")
         self._shapes = pattern(shapes)
 
@@ -87,6 +94,9 @@ class CredentialRecognizer(Recognizer):
         field = self._field_name.search(name.removesuffix("s"))
         if field and _is_literal(field, value):
             yield 0, len(value)
+        elif name.lower().endswith("authorization"):
+            # The header's scheme stays, and makes whatever follows it a credential.
+            yield from super().locate_in_field(name, value)
         else:
             yield from self.locate(value)
 
@@ -96,37 +106,51 @@ def _is_literal(name: Match, value: str) -> bool:
         return not name["doubtful"] or " " not in value
     if _STAND_IN.fullmatch(value):
         return False
-    return not name["doubtful"] or bool(_TOKEN_SHAPE.fullmatch(value))
+    return not name["doubtful"] or bool(_GENERATED.match(value))
 
 
 def _is_credential(assignment: Match, match: Match) -> bool:
-    text, value = match.string, match["value"]
-    if not _is_literal(assignment, value):
+    if not _is_literal(assignment, match["value"]):
         return False
-    if len(value) > _LONGER_THAN_ANY_WORD:
+    # Accepting every long value also keeps the scan linear: what is accepted is not read again.
+    if len(match["value"]) > _LONGER_THAN_ANY_WORD:
         return True
     if not assignment["sign"] and not assignment["verb"]:
-        if _FLAG.match(text, assignment.start()):
-            return not value.startswith("-") and not _OPTION_WORD.fullmatch(value)
-        return _follows_bare_name(assignment, value)
+        return _follows_bare_name(assignment, match["value"])
     if match["quote"]:
         return True
-    if _EXPRESSION.fullmatch(value):
-        return False
-    in_code = assignment[0].endswith(" ") or _END_OF_ARGUMENT.match(text, match.end())
-    if assignment["sign"] and in_code and _VARIABLE.fullmatch(value):
-        return False
-    if assignment["sign"] not in (None, ":") or not _WORDS.fullmatch(value):
-        return True
-    # An ordinary word is the password only if the sentence stops there and it describes nothing.
-    return bool(_END_OF_CLAUSE.match(text, match.end())) and not _DESCRIPTION.fullmatch(value)
+    return not _is_code(assignment, match) and not _is_prose(assignment, match)
 
 
 def _follows_bare_name(assignment: Match, value: str) -> bool:
-    """Whether a value with nothing but a space before it is a credential: "password hunter2"."""
+    """Judge a value with only a space before it: "--password x" or "password hunter2"."""
+    if _FLAG.match(assignment.string, assignment.start()):
+        return not value.startswith("-") and not _OPTION_WORD.fullmatch(value)
     return bool(
         not assignment["doubtful"]
-        and _TOKEN_SHAPE.fullmatch(value)
-        and any(map(str.isdigit, value))
+        and _LETTERS_AND_DIGITS.fullmatch(value)
         and not _WORDS.fullmatch(value)
+        and not _TECHNOLOGY.fullmatch(value)
     )
+
+
+def _is_code(assignment: Match, match: Match) -> bool:
+    text = match.string
+    if _EXPRESSION.match(text, match.start()):
+        return True
+    # Shell and configuration files put no space around the sign and no comma after the value.
+    in_source = assignment[0].endswith("= ") or _END_OF_ARGUMENT.match(text, match.end())
+    return bool(in_source and _VARIABLE.fullmatch(match["value"]))
+
+
+def _is_prose(assignment: Match, match: Match) -> bool:
+    text, value = match.string, match["value"]
+    if assignment["sign"] not in (None, ":"):
+        return False
+    if _TECHNOLOGY.fullmatch(value):
+        return True
+    is_yaml = assignment["sign"] and _END_OF_LINE.match(text, match.end())
+    if is_yaml or not _WORDS.fullmatch(value):
+        return False
+    # An ordinary word is the password only if the sentence stops there and it describes nothing.
+    return not _END_OF_CLAUSE.match(text, match.end()) or bool(_DESCRIPTION.fullmatch(value))

@@ -14,6 +14,8 @@ from governance.redaction.spans import Kind
 # `regex` counts the CPU time of the whole process, so this leaves room for busy threads.
 TIMEOUT_SECONDS = 10.0
 
+_WORD_BREAK = re.compile(r"[_.-]|(?<=[a-z])(?=[A-Z])")
+
 Bounds = tuple[int, int]
 Match = regex.Match[str]
 Pattern = regex.Pattern[str]
@@ -37,7 +39,7 @@ class Recognizer(EntityRecognizer):
 
     def locate_in_field(self, name: str, value: str) -> Iterable[Bounds]:
         """Read a field as the line `name: value`, so that its name counts as a cue."""
-        label = f"{name}: "
+        label = _WORD_BREAK.sub(" ", name) + ": "
         for start, end in self.locate(label + value):
             if end > len(label):
                 yield max(start - len(label), 0), end - len(label)

@@ -27,14 +27,14 @@ _ISSUED = pattern(r"""
     | 3[0689]\d{12}                      # Diners Club
     | (?:35|6\d)\d{14}(?:\d{3})?         # JCB, Discover, UnionPay, RuPay
 """)
-_EPOCH = pattern(r"1\d{12}(?:\d{3}){0,2}")
+_EPOCH_OR_PADDED = pattern(r"1\d{12}(?:\d{3}){0,2}|00\d+")
 _CARD = r"""(?:
     (?<![a-z])(?:(?:credit|debit)?cards?|cc|ccn|pan|visa|mastercard|amex|maestro|jcb|diners
                 |tarjeta|carte|cart[aã]o|(?:kredit)?karte)(?![a-z])
     | 卡 | カード | 카드 | карт[аыуе]
 )"""
 _LABEL = cue(rf"{_CARD}{LINK}\Z")
-_TOPIC = cue(rf"{_CARD}|\b(?:paid|pay)\b")
+_TOPIC = cue(rf"{_CARD}|\b(?:paid|pay|charge|refund)")
 _DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)
 
 
@@ -54,7 +54,7 @@ class CardRecognizer(Recognizer):
 
 
 def _is_card(digits: str, lead: str) -> bool:
-    if not 12 <= len(digits) <= 19 or _EPOCH.fullmatch(digits):
+    if not 12 <= len(digits) <= 19 or _EPOCH_OR_PADDED.fullmatch(digits):
         return False
     if not _passes_luhn(digits):
         # A mistyped card number still gives most of the real one away.

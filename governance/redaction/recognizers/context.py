@@ -33,15 +33,15 @@ def digits_of(value: str) -> str:
     return "".join(filter(str.isdigit, value))
 
 
-_REFERENCE = cue(rf"""
+_REFERENCE = cue(r"""
     (?:
         (?<![a-z])(?:
             order|ticket|build|invoice|issue|case|job|run|trace|span|request|transaction|txn
             |tracking|shipment|serial|part|sku|isbn|ean|gtin|upc|imei|po|pr|ref|reference|id
-            |version|release|commit|hash|checksum|seed|nonce|offset|port|pid|line|row|size|shape
+            |version|release|commit|hash|checksum|seed|nonce|offset|port|pid|size|shape
             |timestamp|epoch|ts|total|amount|balance|pedido|factura
-        )s?{LINK}
-        | (?:订单|单号){LINK}
+            |订单号?|单号
+        )s? (?:[ :=\#"'`*(\[_-]|numbers?|num|no\.?|nr\.?|is|was){0,8}
         | [a-z][_-] | [\#$€£¥]
     )\Z
 """)

@@ -27,7 +27,7 @@ _VERSION_LABEL = cue(rf"""
     (?:
         (?:version|versión|版本|(?<![a-z])(?:ver|v|release|build|firmware|rev|revision|tag|kernel
                                             |driver|sdk|section|clause|oid))s?{LINK}
-        | \b(?:version|firmware|upgrad|downgrad|bump|pinn)[a-z]*\ (?:\S+\ ){{0,4}}(?:from|to)\ v?
+        | \b(?:version|firmware|upgrad|downgrad|bump)[a-z]*\ (?:[^\s,;]+\ ){{0,4}}(?:from|to)\ v?
         | \bversions?\ [\d.]+,?\ (?:(?:and|or)\ )?
         | \w[=~<>]=
     )\Z

@@ -83,23 +83,23 @@ _LABEL = cue(rf"""
     )
     (?:\ (?:for|of)(?:\ [a-z]+){{1,2}}(?=:|\ is))? {LINK} \Z
 """)
-_DATE = pattern(r"\d{4}-\d\d-\d\d|\d\d[.-]\d\d[.-]\d{4}")
-# Before other numbers "id" marks a harmless reference; before these shapes it means what it says.
-_BARE_ID = cue(rf"(?:^|\b(?:my|his|her|their)\ )id{LINK}\Z")
+_DATE_OR_PERIOD = pattern(r"\d{4}-\d\d-\d\d|\d\d[.-]\d\d[.-]\d{4}|20\d\d-20\d\d|\d{1,4}[a-z]{3,}")
+# "Order id" still marks a harmless reference before these shapes, but "id" alone does not.
+_BARE_ID = cue(rf"id{LINK}\Z")
 
 
 class NationalIdRecognizer(Recognizer):
     kind = Kind.NATIONAL_ID
-    trigger = re.compile("[0-9](?:[ .-]?[0-9]){2}")
+    trigger = re.compile("[0-9](?:[ .a-z-]?[0-9]){2}")
 
     def locate(self, text: str) -> Iterator[Bounds]:
         for match in scan(_SELF_EVIDENT, text):
             checksum = _SCHEMES[str(match.lastgroup)].checksum
             if checksum is None or checksum(match[0]):
                 lead = before(text, match.start())
-                if not is_reference(lead) or _BARE_ID.search(lead):
+                if not is_reference(_BARE_ID.sub("", lead)):
                     yield match.span()
         for match in scan(_CANDIDATE, text):
-            plausible = len(match[0]) >= 6 and not _DATE.fullmatch(match[0])
+            plausible = len(match[0]) >= 6 and not _DATE_OR_PERIOD.fullmatch(match[0])
             if plausible and _LABEL.search(before(text, match.start())):
                 yield match.span()

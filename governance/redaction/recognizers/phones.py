@@ -51,7 +51,7 @@ _NATIONAL_SHAPE = pattern(r"""
 _SPACED_NORTH_AMERICAN = pattern(r"(?:1\ )?\d{3}\ \d{3}\ \d{4}")
 _EPOCH = pattern(r"1\d{9}(?:\d{3})?")
 _OTHER_NUMBER = pattern(r"""
-      \+?\d+\.\d{1,8} | \d{1,3}(?:\.\d{1,5}){2,3}(?<!\d{3}\.\d{3}\.\d{4})   # decimal, version
+      \+?\d+\.\d{1,8} | \d{1,3}(?:\.\d{1,5}){2,3}(?<!\d{3}\.\d{3}\.\d{3,4}) # decimal, version
     | \+?\d(?:[ .]\d{3})+ | \d{1,3}(?:\ \d{3})*\ 000                        # thousands
     | \d+0[/-][1-9]\d*0 | (?:19|20)\d\d[/-](?:19|20)\d\d                    # range
     | (?:19|20)\d\d[01]\d[0-3]\d(?:[.-]\d+)?                                # date stamp
@@ -63,18 +63,28 @@ _PHONE = r"""(?:
     | 电话 | 電話 | 手机 | 手機 | 携帯 | 전화(?:번호)? | телефон | тел
 )"""
 _CONTACT = r"""
-    \b(?:call|ring|dial|phon|text|messag|reach|contact|answer|ll[aá]m|appel|anruf)[a-zá]{0,4}\b
+    \b(?:call|ring|dial|phon|text|messag|reach|contact|answering|ll[aá]m|appel|anruf)[a-zá]{0,4}\b
 """
 _LABEL_BEFORE = cue(rf"""
     (?: {_PHONE} (?:\ (?:for|of)(?:\ [a-z]+){{1,2}}(?=:|\ is))?
-      | \b(?:desk|office|home|work|direct|contact)(?=\ ?:|\ number)
-      | \b(?:my|his|her|their|your|our)\ (?:new\ )?number
+      | \b(?:desk|office|home|work|direct|contact|caller\ id)(?=\ ?:|\ number)
+      | \b(?:my|his|her|their|your|our)\ (?:new\ )?number(?:'s)?
       | \b(?:call|ring|dial|text|reach|contact)\ (?:me|us|him|her|them)(?:\ back)?(?:\ (?:at|on))?
     ) {LINK} \Z
 """)
-_VERB_BEFORE = cue(rf"(?:{_CONTACT}(?:\ [a-z]+)?\ (?:at|on|al|au)|\b(?:call|dial|ring))\ \Z")
+_VERB_BEFORE = cue(rf"""
+    (?: {_CONTACT} (?:\ [a-z]+)? \ (?:at|on|al|au)
+      | \b(?:call|dial|ring|text|(?:messages?|texts?|sms)\ to)
+    ) \ \Z
+""")
 _LABEL_AFTER = cue(rf"[ (-]{{1,2}}(?:{_PHONE}|office|desk|home|work)(?!\ ?\w)")
-_TOPIC = cue(rf"(?:{_PHONE}|{_CONTACT})(?:[^.!?]|\.\S)*\Z")
+_SAME_SENTENCE = r"(?:[^.!?]|\.\S)*"
+# Programs make calls and send messages too, so those verbs count only where a person is in view.
+_TOPIC = cue(rf"""
+    (?: {_PHONE}
+      | {_CONTACT} {_SAME_SENTENCE} \b(?:me|my|him|his|her|us|our|them|their|you|your|try)\b
+    ) {_SAME_SENTENCE} \Z
+""")
 _UNIT = cue(r"""
     \ ?(?:%|[€$£]|(?:[nmuµ]?s|seconds|[kmgt]i?b|bytes|tokens|rows|users|requests|usd|eur)\b)
 """)
@@ -90,7 +100,7 @@ class PhoneRecognizer(Recognizer):
             if end := _end_of_international(match):
                 yield match.start(), end
         for match in scan(_NORTH_AMERICAN, text):
-            if not is_reference(before(text, match.start())):
+            if "(" in match[0] or not is_reference(before(text, match.start())):
                 yield match.span()
         previous_end = None
         for match in scan(_ANY_NUMBER, text):
