@@ -1,0 +1,65 @@
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import connection
+from django.db.transaction import TransactionManagementError
+from django.utils import timezone
+from pydantic_core import to_jsonable_python
+
+from audit.models import GENESIS, Entry
+from core.actor import Actor
+
+_LOCK_AND_READ_HEAD = """
+    SELECT pg_advisory_xact_lock('audit_entry'::regclass::oid::bigint);
+    SELECT seq, hash FROM audit_entry ORDER BY seq DESC LIMIT 1
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    action: str
+    resource_type: str
+    resource_id: object
+    detail: dict[str, Any] = field(default_factory=dict)
+
+
+def record(
+    actor: Actor, action: str, resource_type: str, resource_id: object, /, **detail: Any
+) -> None:
+    record_all(actor, [Event(action, resource_type, resource_id, detail)])
+
+
+def record_all(actor: Actor, events: Sequence[Event]) -> None:
+    """Appends to the current tenant's chain.
+
+    Call it last in a transaction: the tenant's other writers wait from here until the commit.
+    """
+    if not connection.in_atomic_block:
+        raise TransactionManagementError("An audit entry must commit with the change it records.")
+    if not events:
+        return
+    with connection.cursor() as cursor:
+        cursor.execute(_LOCK_AND_READ_HEAD)
+        cursor.nextset()
+        seq, previous = cursor.fetchone() or (0, GENESIS)
+
+    now = timezone.now()
+    entries = []
+    for offset, event in enumerate(events, start=1):
+        entry = Entry(
+            seq=seq + offset,
+            created_at=now,
+            action=event.action,
+            resource_type=event.resource_type,
+            resource_id=None if event.resource_id is None else str(event.resource_id),
+            detail=to_jsonable_python(event.detail),
+            credential=actor.credential,
+            key_id=actor.key_id,
+            agent_id=actor.agent_id,
+            request_id=actor.request_id,
+            prev_hash=previous,
+        )
+        entry.hash = previous = entry.computed_hash()
+        entries.append(entry)
+    Entry.objects.bulk_create(entries)

@@ -1,0 +1,54 @@
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from uuid import UUID
+
+from core.errors import Forbidden
+
+
+class Credential(StrEnum):
+    OPERATOR = "operator"
+    TENANT = "tenant"
+    AGENT = "agent"
+    SYSTEM = "system"
+
+
+class Trust(IntEnum):
+    RESTRICTED = 0
+    STANDARD = 1
+    CROSS_FLEET = 2
+    ADMIN = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """An agent and its rights, as they stood when the request began."""
+
+    agent_id: str
+    trust: Trust
+    fleet_id: str | None
+    registered: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    """Who is asking. Every service takes one, whichever door the request came through."""
+
+    credential: Credential
+    tenant_id: str | None = None
+    agent: Identity | None = None
+    key_id: UUID | None = None
+    request_id: str | None = None
+
+    @property
+    def agent_id(self) -> str | None:
+        return self.agent.agent_id if self.agent else None
+
+    def require_tenant_admin(self) -> None:
+        if self.agent is not None:
+            raise Forbidden(
+                "This needs a tenant key that names no agent.", code="AGENT_CREDENTIAL_FORBIDDEN"
+            )
+
+    def require_operator(self) -> None:
+        if self.credential not in (Credential.OPERATOR, Credential.SYSTEM):
+            raise Forbidden("This needs the operator's key.", code="ADMIN_REQUIRED")

@@ -1,0 +1,64 @@
+"""Every failure leaves in the same envelope."""
+
+import logging
+from typing import Any
+
+from django.core.exceptions import SuspiciousOperation
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from pydantic_core import to_json
+from rest_framework import exceptions
+
+from core import errors
+from core.schema import Output
+
+logger = logging.getLogger(__name__)
+
+
+class ErrorBody(Output):
+    code: str
+    message: str
+    details: dict[str, Any] | None = None
+
+    model_config = {"json_schema_serialization_defaults_required": False}
+
+
+class ErrorEnvelope(Output):
+    detail: str | list[dict[str, Any]]
+    """The message again or, for a 422, a list of `{type, loc, msg, input}`."""
+    error: ErrorBody
+
+
+def error_response(error: errors.FleetloreError) -> HttpResponse:
+    response = HttpResponse(
+        to_json(error.envelope()), status=error.status, content_type="application/json"
+    )
+    if error.status == 401:
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def handle_exception(exception: Exception, context: dict[str, Any]) -> HttpResponse | None:
+    match exception:
+        case errors.FleetloreError():
+            return error_response(exception)
+        case exceptions.MethodNotAllowed():
+            return error_response(errors.MethodNotAllowed(str(exception.detail)))
+        case SuspiciousOperation():
+            return error_response(errors.BadRequest(str(exception)))
+        case OperationalError() | InterfaceError():
+            logger.error("The database did not answer: %s", exception)
+            return error_response(errors.Unavailable("The database is unavailable. Try again."))
+    return None
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_response(errors.BadRequest("The request is malformed or its Host is not allowed."))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_response(errors.NotFound("No such route. Routes are listed at /api/v1/docs."))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return error_response(errors.FleetloreError("The server failed. Its log has the cause."))

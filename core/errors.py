@@ -1,0 +1,109 @@
+"""What services raise. Each door turns these into its own kind of failure."""
+
+from collections.abc import Sequence
+from typing import Any, Self, TypedDict
+
+from pydantic import ValidationError
+
+MAX_PROBLEMS = 20
+
+
+class FleetloreError(Exception):
+    status = 500
+    code = "INTERNAL_ERROR"
+
+    def __init__(self, message: str, *, code: str | None = None, **details: Any) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.code
+        self.details = details
+
+    def envelope(self) -> dict[str, Any]:
+        error: dict[str, Any] = {"code": self.code, "message": self.message}
+        if self.details:
+            error["details"] = self.details
+        return {"detail": self.message, "error": error}
+
+
+class BadRequest(FleetloreError):
+    status = 400
+    code = "BAD_REQUEST"
+
+
+class Unauthorized(FleetloreError):
+    status = 401
+    code = "UNAUTHORIZED"
+
+
+class Forbidden(FleetloreError):
+    status = 403
+    code = "FORBIDDEN"
+
+
+class NotFound(FleetloreError):
+    status = 404
+    code = "NOT_FOUND"
+
+
+class MethodNotAllowed(FleetloreError):
+    status = 405
+    code = "METHOD_NOT_ALLOWED"
+
+
+class Conflict(FleetloreError):
+    status = 409
+    code = "CONFLICT"
+
+
+class TooLarge(FleetloreError):
+    status = 413
+    code = "PAYLOAD_TOO_LARGE"
+
+
+class Unavailable(FleetloreError):
+    status = 503
+    code = "UNAVAILABLE"
+
+
+class Problem(TypedDict):
+    type: str
+    loc: list[str | int]
+    msg: str
+    # Always null: rejected input is unredacted, and clients log their errors.
+    input: None
+
+
+class Invalid(FleetloreError):
+    """One or more fields are wrong."""
+
+    status = 422
+    code = "INVALID_ARGUMENTS"
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        message = "; ".join(
+            f"{'.'.join(map(str, problem['loc'][1:] or problem['loc']))}: {problem['msg']}"
+            for problem in problems
+        )
+        super().__init__(message, errors=list(problems))
+
+    @classmethod
+    def field(cls, name: str | None, message: str, *, place: str = "body") -> Self:
+        loc: list[str | int] = [place, name] if name else [place]
+        return cls([Problem(type="value_error", loc=loc, msg=message, input=None)])
+
+    @classmethod
+    def from_validation(cls, error: ValidationError, *place: str | int) -> Self:
+        return cls(
+            [
+                Problem(
+                    type=found["type"],
+                    loc=[*place, *(p[:100] if isinstance(p, str) else p for p in found["loc"])],
+                    msg=found["msg"].removeprefix("Value error, "),
+                    input=None,
+                )
+                for found in error.errors(include_url=False, include_input=False)[:MAX_PROBLEMS]
+            ]
+        )
+
+    def envelope(self) -> dict[str, Any]:
+        return super().envelope() | {"detail": self.details["errors"]}

@@ -1,0 +1,28 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+
+class Job(models.Model):
+    """Work that is owed. The row goes when the work is done.
+
+    Jobs of all tenants share one table, so that an idle tenant costs nothing.
+    """
+
+    tenant = models.ForeignKey(settings.TENANT_MODEL, models.CASCADE, related_name="+")
+    kind = models.CharField()
+    arguments = models.JSONField(default=dict, help_text="Ids only, never memory text.")
+    once = models.CharField(null=True, help_text="Jobs of one kind that share this are one job.")
+    run_after = models.DateTimeField(default=timezone.now)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    last_error = models.CharField(blank=True)
+    failed_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index("run_after", name="job_due", condition=Q(failed_at=None))]
+        constraints = [models.UniqueConstraint("tenant", "kind", "once", name="job_once")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} #{self.pk}"

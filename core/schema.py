@@ -1,0 +1,121 @@
+"""Building blocks for what callers send. Whatever passes these, PostgreSQL can store."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from annotated_types import GroupedMetadata
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    computed_field,
+)
+
+from core.tenancy import current_tenant
+
+MAX_JSON_BYTES = 32_768
+MAX_JSON_DEPTH = 16
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_NOT_IN_NAMES = re.compile(r"[\x00-\x1f\x7f-\x9f/]|^\s|\s$")
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str) and (found := _UNSTORABLE.search(value)):
+        raise ValueError(f"Text cannot hold the character U+{ord(found[0]):04X}")
+    return value
+
+
+def _not_blank(value: str) -> str:
+    if value.isspace():
+        raise ValueError("Text cannot be blank")
+    return value
+
+
+def _name(value: str) -> str:
+    if _NOT_IN_NAMES.search(value):
+        raise ValueError("A name cannot hold '/' or control characters, or start or end in a space")
+    return value
+
+
+def _moment(value: Any) -> datetime:
+    try:
+        moment = value if isinstance(value, datetime) else datetime.fromisoformat(value)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError("Expected an ISO 8601 time such as 2026-03-10T09:30:00Z") from None
+
+
+def _check_json(value: Any, depth: int) -> None:
+    if isinstance(value, dict | list):
+        if depth > MAX_JSON_DEPTH:
+            raise ValueError(f"Nested more than {MAX_JSON_DEPTH} levels deep")
+        for inner in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check_json(inner, depth + 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("Numbers must be finite")
+    else:
+        _storable(value)
+
+
+def json_object(value: dict[str, Any]) -> dict[str, Any]:
+    _check_json(value, depth=1)
+    if len(json.dumps(value, ensure_ascii=False).encode()) > MAX_JSON_BYTES:
+        raise ValueError(f"Larger than {MAX_JSON_BYTES:,} bytes of JSON")
+    return value
+
+
+@dataclass(frozen=True)
+class Text(GroupedMetadata):
+    """Annotates a `str` as storable text that is neither blank nor too long."""
+
+    max_length: int
+
+    def __iter__(self) -> Iterator[object]:
+        yield StringConstraints(min_length=1, max_length=self.max_length)
+        yield AfterValidator(_not_blank)
+        yield BeforeValidator(_storable)
+
+
+Label = Annotated[str, Text(200)]
+Name = Annotated[str, Text(200), AfterValidator(_name)]
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+JsonObject = Annotated[dict[str, Any], AfterValidator(json_object)]
+# abs() turns -0.0, which jsonb cannot hold, into 0.0.
+Fraction = Annotated[float, Field(strict=True, ge=0, le=1), AfterValidator(abs)]
+
+
+class Input(BaseModel):
+    """An unknown field is refused, so that a misspelt filter can never widen a request."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class TenantInput(Input):
+    tenant_id: Name | None = None
+    """Needed with the operator's key. With any other key it must be the key's own tenant."""
+
+
+class Output(BaseModel):
+    model_config = ConfigDict(
+        from_attributes=True,
+        use_attribute_docstrings=True,
+        json_schema_serialization_defaults_required=True,
+    )
+
+
+class TenantOutput(Output):
+    """Rows do not name their tenant, since their schema does."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def tenant_id(self) -> str:
+        return str(current_tenant().slug)

@@ -1,0 +1,48 @@
+"""The server's one application. Django runs as WSGI, which costs a third of its ASGI handler."""
+
+import asyncio
+import gc
+import os
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.db import connection
+from django.urls import get_resolver
+
+from fleetlore.bridge import Message, Receive, Send, WsgiBridge
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fleetlore.settings")
+
+django = WsgiBridge(
+    get_wsgi_application(), threads=settings.WEB_THREADS, max_body=settings.MAX_BODY_BYTES
+)
+
+# These import models, so they must follow Django's set-up.
+from governance import redaction  # noqa: E402
+from memory import usage  # noqa: E402
+from memory.indexing.vectors import try_embed  # noqa: E402
+
+
+def _warm_up() -> None:
+    get_resolver().check()
+    redaction.warm_up()
+    try_embed(["warm up"])
+    # What is loaded by now stays for good; sparing the collector it keeps pauses short.
+    gc.freeze()
+
+
+async def _lifespan(receive: Receive, send: Send) -> None:
+    await receive()
+    _warm_up()
+    await send({"type": "lifespan.startup.complete"})
+    await receive()
+    await asyncio.to_thread(usage.flush)
+    connection.close_pool()  # type: ignore[attr-defined]
+    await send({"type": "lifespan.shutdown.complete"})
+
+
+async def application(scope: Message, receive: Receive, send: Send) -> None:
+    if scope["type"] == "lifespan":
+        await _lifespan(receive, send)
+    else:
+        await django(scope, receive, send)

@@ -1,0 +1,113 @@
+"""Serves a WSGI application from ASGI, with one hop to a thread and back for each request."""
+
+import asyncio
+import io
+import sys
+from collections.abc import Awaitable, Callable, MutableMapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+from wsgiref.types import WSGIApplication
+
+from pydantic_core import to_json
+
+from core.errors import TooLarge
+
+Message = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+
+
+class WsgiBridge:
+    """The body is read before a thread is taken, so a slow or oversized upload never holds one."""
+
+    def __init__(self, application: WSGIApplication, *, threads: int, max_body: int) -> None:
+        self._application = application
+        self._threads = ThreadPoolExecutor(threads, thread_name_prefix="web")
+        self._max_body = max_body
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        body, more = bytearray(), True
+        while more:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                return
+            body += message.get("body", b"")
+            more = message.get("more_body", False)
+            if len(body) > self._max_body:
+                await self._refuse(receive, send, more)
+                return
+
+        loop = asyncio.get_running_loop()
+
+        def send_now(message: Message) -> None:
+            asyncio.run_coroutine_threadsafe(_awaited(send(message)), loop).result()
+
+        environ = _environ(scope, bytes(body))
+        for message in await loop.run_in_executor(self._threads, self._run, environ, send_now):
+            await send(message)
+
+    def _run(self, environ: dict[str, Any], send_now: Callable[[Message], None]) -> list[Message]:
+        """Returns the messages still to send. A stream is read here, in its tenant's thread."""
+        unsent: list[Message] = []
+
+        def start_response(status: str, headers: list[tuple[str, str]], *_: Any) -> Any:
+            unsent.append(_start(int(status[:3]), headers))
+
+        response: Any = self._application(environ, start_response)
+        try:
+            if not response.streaming:
+                return [*unsent, {"type": "http.response.body", "body": response.content}]
+            send_now(unsent.pop())
+            for part in response:
+                send_now({"type": "http.response.body", "body": part, "more_body": True})
+            return [{"type": "http.response.body", "body": b""}]
+        finally:
+            response.close()
+
+    async def _refuse(self, receive: Receive, send: Send, more: bool) -> None:
+        # Most clients read no reply until they have sent everything, so drain a fair amount.
+        drained = 0
+        while more and drained < 16 * self._max_body:
+            message = await receive()
+            drained += len(message.get("body", b""))
+            more = message.get("more_body", False)
+        error = TooLarge(f"The request body is larger than {self._max_body:,} bytes.")
+        await send(_start(error.status, [("Content-Type", "application/json")]))
+        await send({"type": "http.response.body", "body": to_json(error.envelope())})
+
+
+async def _awaited(sending: Awaitable[None]) -> None:
+    await sending
+
+
+def _start(status: int, headers: list[tuple[str, str]]) -> Message:
+    encoded = [(name.lower().encode(), value.strip().encode("latin-1")) for name, value in headers]
+    return {"type": "http.response.start", "status": status, "headers": encoded}
+
+
+def _environ(scope: Message, body: bytes) -> dict[str, Any]:
+    host, port = scope["server"]
+    environ = {
+        "REQUEST_METHOD": scope["method"],
+        "SCRIPT_NAME": "",
+        "PATH_INFO": scope["path"].encode().decode("latin-1"),
+        "QUERY_STRING": scope["query_string"].decode("latin-1"),
+        "SERVER_NAME": host,
+        "SERVER_PORT": str(port),
+        "SERVER_PROTOCOL": f"HTTP/{scope['http_version']}",
+        "REMOTE_ADDR": scope["client"][0],
+        "CONTENT_LENGTH": str(len(body)),
+        "wsgi.url_scheme": scope["scheme"],
+        "wsgi.input": io.BytesIO(body),
+        "wsgi.errors": sys.stderr,
+    }
+    for raw_name, raw_value in scope["headers"]:
+        # With an underscore, a header could pose as one that a proxy has vetted.
+        if b"_" in raw_name or raw_name == b"content-length":
+            continue
+        name = raw_name.decode("latin-1").upper().replace("-", "_")
+        name = name if name == "CONTENT_TYPE" else f"HTTP_{name}"
+        value = raw_value.decode("latin-1")
+        separator = "; " if name == "HTTP_COOKIE" else ","
+        environ[name] = environ[name] + separator + value if name in environ else value
+    return environ

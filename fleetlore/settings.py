@@ -1,0 +1,120 @@
+"""Everything that can be set is an environment variable; docs/settings.md lists them."""
+
+from importlib.metadata import version
+
+import environ
+
+from fleetlore.embedded.folder import DataFolder
+
+env = environ.Env()
+folder = DataFolder.from_environment()
+
+VERSION = version("fleetlore")
+SECRET_KEY = folder.secret_key()
+ADMIN_API_KEY = env.str("ADMIN_API_KEY", "").strip()
+ALLOWED_HOSTS = env.list("FLEETLORE_ALLOWED_HOSTS", default=["*"])
+EMBEDDING_MODEL_DIR = env.str("FLEETLORE_EMBEDDING_MODEL_DIR", "")
+WEB_THREADS = env.int("FLEETLORE_WEB_THREADS", 8)
+
+# Apps
+
+SHARED_APPS = [
+    "fleetlore",
+    "tenants",
+    "core",
+    "django_tenants",
+    "django.contrib.contenttypes",
+    "django.contrib.postgres",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+TENANT_APPS = ["memory", "governance", "audit"]
+INSTALLED_APPS = SHARED_APPS + TENANT_APPS
+
+# Database
+
+TENANT_MODEL = "tenants.Tenant"
+TENANT_LIMIT_SET_CALLS = True
+DATABASE_ROUTERS = ["django_tenants.routers.TenantSyncRouter"]
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+database = env.db_url_config(
+    env.str("DATABASE_URL", "") or folder.database_url, engine="django_tenants.postgresql_backend"
+)
+database["CONN_HEALTH_CHECKS"] = True
+database.setdefault("OPTIONS", {})["pool"] = {
+    "min_size": 1,
+    "max_size": WEB_THREADS + 2,
+    # How long a request waits for a database that is away, before its 503.
+    "timeout": 3,
+}
+DATABASES = {"default": database}
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+# Web
+
+ROOT_URLCONF = "fleetlore.urls"
+APPEND_SLASH = False
+MAX_BODY_BYTES = 4 * 1024 * 1024
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "core.middleware.request_context",
+]
+TEMPLATES = [{"BACKEND": "django.template.backends.django.DjangoTemplates", "APP_DIRS": True}]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+REST_FRAMEWORK = {
+    # Authentication refuses a request with no key, so a new view is closed unless it opts out.
+    "DEFAULT_AUTHENTICATION_CLASSES": ["governance.api.authentication.TenantAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": [],
+    "UNAUTHENTICATED_USER": None,
+    "DEFAULT_PARSER_CLASSES": ["core.api.json.Parser"],
+    "DEFAULT_RENDERER_CLASSES": ["core.api.json.Renderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "core.api.json.AlwaysJson",
+    "EXCEPTION_HANDLER": "core.api.errors.handle_exception",
+    "DEFAULT_SCHEMA_CLASS": "fleetlore.openapi.Schema",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Fleetlore",
+    "DESCRIPTION": "Governed shared memory for fleets of AI agents.",
+    "VERSION": VERSION,
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "POSTPROCESSING_HOOKS": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
+
+# Background work
+
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or folder.broker_url
+# A write must not wait for a broker that is away: the sweep will find its job.
+CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 1}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_ACKS_LATE = True
+CELERY_TASK_REJECT_ON_WORKER_LOST = True
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULE = {
+    "sweep": {"task": "fleetlore.run_due_jobs", "schedule": 5, "options": {"expires": 60}}
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # Django would otherwise log a line for every refused request.
+    "loggers": {"django.request": {"level": "ERROR"}},
+}

@@ -1,0 +1,25 @@
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
+
+from fleetlore.health import HealthView, VersionView
+
+api = [
+    path("", include("memory.api.urls")),
+    path("", include("governance.api.urls")),
+    path("", include("tenants.api.urls")),
+    path("", include("audit.api")),
+    path("health", HealthView.as_view()),
+    path("version", VersionView.as_view()),
+    path("openapi.json", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("docs", SpectacularSwaggerView.as_view(url_name="schema"), name="docs"),
+]
+
+urlpatterns = [
+    path("api/v1/", include(api)),
+    path("", RedirectView.as_view(pattern_name="docs")),
+]
+
+handler400 = "core.api.errors.bad_request"
+handler404 = "core.api.errors.not_found"
+handler500 = "core.api.errors.server_error"

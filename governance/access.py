@@ -1,0 +1,132 @@
+"""The access rule: who may read, write, edit and delete what, inside one tenant.
+
+Rights are lists of grants. The same grants filter a query and judge a single row, so no path can
+disagree with another. They apply to any table with `visibility`, `fleet_id` and `agent_id`.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+from django.db.models import Q
+
+from core.actor import Actor, Identity, Trust
+from core.errors import Forbidden
+from governance.models import Visibility
+
+
+class Action(StrEnum):
+    BROWSE = "browse"  # Find by listing, counting or searching.
+    READ = "read"  # Fetch by id.
+    EDIT = "edit"
+    DELETE = "delete"
+
+
+class Governed(Protocol):
+    @property
+    def visibility(self) -> str: ...
+    @property
+    def fleet_id(self) -> str | None: ...
+    @property
+    def agent_id(self) -> str | None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """A named right over the rows whose columns equal `where`."""
+
+    rule: str
+    where: dict[str, str | None]
+
+    def covers(self, row: Governed) -> bool:
+        return all(getattr(row, column) == value for column, value in self.where.items())
+
+
+def _grant(rule: str, visibility: Visibility, **where: str | None) -> Grant:
+    return Grant(rule, {"visibility": visibility.value, **where})
+
+
+def grants(actor: Actor, action: Action) -> list[Grant]:
+    agent = actor.agent
+    organisation = _grant("organisation_wide", Visibility.ORG)
+    if agent is None:
+        shared = [organisation, _grant("tenant_administrator", Visibility.TEAM)]
+        private = _grant("tenant_administrator_by_id", Visibility.AGENT)
+        return shared if action is Action.BROWSE else [*shared, private]
+
+    changing = action in (Action.EDIT, Action.DELETE)
+    if agent.trust is Trust.RESTRICTED or (changing and not agent.registered):
+        return []
+
+    own_private = _grant("own_private", Visibility.AGENT, agent_id=agent.agent_id)
+    if agent.trust >= (Trust.ADMIN if changing else Trust.CROSS_FLEET):
+        rule = "admin_agent" if changing else "cross_fleet"
+        return [own_private, organisation, _grant(rule, Visibility.TEAM)]
+
+    at_home = [own_private, organisation, _grant("no_fleet", Visibility.TEAM, fleet_id=None)]
+    if agent.fleet_id is not None:
+        at_home.append(_grant("home_fleet", Visibility.TEAM, fleet_id=agent.fleet_id))
+    if changing:
+        return [Grant("author", grant.where | {"agent_id": agent.agent_id}) for grant in at_home]
+    return at_home
+
+
+def permitted(actor: Actor, action: Action) -> Q:
+    """The rows on which the actor may take `action`. An actor with no rights at all is refused."""
+    found = grants(actor, action)
+    if not found:
+        raise _refusal(actor, action)
+    return Q(*(Q(**grant.where) for grant in found), _connector=Q.OR)
+
+
+def allows(actor: Actor, action: Action, row: Governed) -> bool:
+    return any(grant.covers(row) for grant in grants(actor, action))
+
+
+def require(actor: Actor, action: Action, row: Governed) -> None:
+    if not allows(actor, action, row):
+        raise _refusal(actor, action)
+
+
+def require_unrestricted(actor: Actor) -> None:
+    if actor.agent is not None and actor.agent.trust is Trust.RESTRICTED:
+        raise _refusal(actor, Action.READ)
+
+
+def require_author(actor: Actor, fleet_id: str | None) -> Identity:
+    """The agent under whose name something new is written into `fleet_id`."""
+    require_unrestricted(actor)
+    if actor.agent is None:
+        raise Forbidden("Name the agent that writes this.", code="MISSING_AGENT_ID")
+    _require_fleet(actor.agent, fleet_id, Trust.ADMIN, "Writing to")
+    return actor.agent
+
+
+def require_fleet_readable(actor: Actor, fleet_id: str) -> None:
+    """Asking for a fleet that one cannot read is an error, never an empty answer."""
+    require_unrestricted(actor)
+    if actor.agent is not None:
+        _require_fleet(actor.agent, fleet_id, Trust.CROSS_FLEET, "Reading")
+
+
+def reads_all_fleets(actor: Actor) -> bool:
+    return actor.agent is None or actor.agent.trust >= Trust.CROSS_FLEET
+
+
+def _require_fleet(agent: Identity, fleet_id: str | None, needed: Trust, doing: str) -> None:
+    if fleet_id not in (None, agent.fleet_id) and agent.trust < needed:
+        raise Forbidden(
+            f"{doing} fleet {fleet_id!r} needs it to be the agent's home, or trust {needed:d}.",
+            code="FLEET_SCOPE_FORBIDDEN",
+        )
+
+
+def _refusal(actor: Actor, action: Action) -> Forbidden:
+    agent = actor.agent
+    if agent is not None and not agent.registered:
+        return Forbidden(f"Agent {agent.agent_id!r} is unknown.", code="AGENT_NOT_REGISTERED")
+    if agent is not None and agent.trust is Trust.RESTRICTED:
+        message = f"Agent {agent.agent_id!r} has trust 0, and may neither read nor write."
+    else:
+        message = f"To {action} another agent's or another fleet's memory needs trust 3."
+    return Forbidden(message, code="AGENT_TRUST_TOO_LOW")

@@ -1,0 +1,117 @@
+"""Agents, their fleets and their trust."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from audit import services as audit
+from core.actor import Actor, Trust
+from core.errors import NotFound
+from governance import access
+from governance.models import Agent
+from tenants import keys
+from tenants.models import KeyKind
+
+
+class Provisioned(NamedTuple):
+    agent: Agent
+    issued: keys.IssuedKey
+    created: bool
+
+
+def visible_agents(actor: Actor) -> QuerySet[Agent]:
+    access.require_unrestricted(actor)
+    agents = Agent.objects.order_by("agent_id")
+    if actor.agent is None or access.reads_all_fleets(actor):
+        return agents
+    return agents.filter(Q(fleet_id=actor.agent.fleet_id) | Q(fleet_id=None))
+
+
+def access_agent(actor: Actor, agent_id: str, *, for_update: bool = False) -> Agent:
+    agents = visible_agents(actor).filter(agent_id=agent_id)
+    agent = (agents.select_for_update() if for_update else agents).first()
+    if agent is None:
+        raise NotFound("No such agent.")
+    return agent
+
+
+@transaction.atomic
+def register_agent(*, actor: Actor, agent_id: str, fleet_id: str | None) -> Agent:
+    """Makes sure that the agent exists, and gives it `fleet_id` as a home if it has none."""
+    agent, created = Agent.objects.select_for_update().get_or_create(
+        agent_id=agent_id, defaults={"fleet_id": fleet_id}
+    )
+    if created:
+        _record_creation(actor, agent)
+    elif agent.fleet_id is None and fleet_id is not None:
+        agent.fleet_id = fleet_id
+        agent.save()
+        audit.record(actor, "update", "agent", agent_id, fleet_id=[None, fleet_id])
+    return agent
+
+
+@transaction.atomic
+def provision_agent(
+    *,
+    actor: Actor,
+    agent_id: str,
+    trust: Trust,
+    fleet_id: str | None,
+    display_name: str | None = None,
+    label: str | None = None,
+    expires_at: datetime | None = None,
+) -> Provisioned:
+    """Issues a key. An agent that exists already keeps its trust, fleet and name."""
+    actor.require_tenant_admin()
+    agent, created = Agent.objects.select_for_update().get_or_create(
+        agent_id=agent_id,
+        defaults={"trust_level": trust, "fleet_id": fleet_id, "display_name": display_name},
+    )
+    if created:
+        _record_creation(actor, agent)
+    issued = keys.issue_key(actor=actor, agent_id=agent_id, label=label, expires_at=expires_at)
+    return Provisioned(agent, issued, created)
+
+
+@transaction.atomic
+def change_agent(*, actor: Actor, agent_id: str, **changes: object) -> Agent:
+    actor.require_tenant_admin()
+    agent = access_agent(actor, agent_id, for_update=True)
+    changed = {
+        name: [getattr(agent, name), value]
+        for name, value in changes.items()
+        if getattr(agent, name) != value
+    }
+    if changed:
+        for name, (_, value) in changed.items():
+            setattr(agent, name, value)
+        agent.save()
+        audit.record(actor, "update", "agent", agent_id, **changed)
+    return agent
+
+
+@transaction.atomic
+def delete_agent(*, actor: Actor, agent_id: str) -> None:
+    """Revokes the agent's keys. What it wrote stays."""
+    actor.require_tenant_admin()
+    access_agent(actor, agent_id, for_update=True).delete()
+    revoked = (
+        keys.tenant_keys(actor=actor, kind=KeyKind.AGENT)
+        .filter(agent_id=agent_id, revoked_at=None)
+        .update(revoked_at=timezone.now())
+    )
+    audit.record(actor, "delete", "agent", agent_id, keys_revoked=revoked)
+
+
+def _record_creation(actor: Actor, agent: Agent) -> None:
+    audit.record(
+        actor,
+        "create",
+        "agent",
+        agent.agent_id,
+        trust_level=agent.trust_level,
+        fleet_id=agent.fleet_id,
+    )

@@ -1,0 +1,119 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from django.db.models import Count
+from pydantic import Field
+from rest_framework.views import APIView
+
+from core.actor import Actor, Credential, Trust
+from core.api.endpoint import endpoint
+from core.schema import Name, Output, TenantInput, TenantOutput
+from governance import access, agents
+from governance.api.authentication import OptionalAuthentication
+
+TrustLevel = Annotated[int, Field(strict=True, ge=0, le=3)]
+
+
+class AgentsQuery(TenantInput):
+    fleet_id: Name | None = None
+
+
+class TrustChange(TenantInput):
+    trust_level: TrustLevel
+    """0 restricted, 1 standard, 2 cross-fleet, 3 admin."""
+    fleet_id: Name | None = None
+    """If given, the agent's new home fleet."""
+
+
+class AgentReply(TenantOutput):
+    id: UUID
+    agent_id: str
+    display_name: str | None
+    fleet_id: str | None
+    trust_level: int
+    search_profile: dict[str, Any]
+    created_at: datetime
+    updated_at: datetime
+
+
+class FleetReply(Output):
+    fleet_id: str
+    agent_count: int
+
+
+class Whoami(Output):
+    tenant_id: str | None = None
+    agent_id: str | None = None
+    fleet_id: str | None = None
+    trust_level: int | None = None
+    key_id: UUID | None = None
+    auth_source: Literal["api-key", "anonymous"] = "anonymous"
+    auth_mode: Credential | None = None
+    via_gateway: bool = False
+    readable_tenant_ids: list[str] = []
+    capabilities: list[str] = []
+
+
+class AgentsView(APIView):
+    @endpoint("list_agents")
+    def get(self, actor: Actor, query: AgentsQuery) -> list[AgentReply]:
+        """The agents of the fleets that the caller may read."""
+        found = agents.visible_agents(actor)
+        if query.fleet_id is not None:
+            access.require_fleet_readable(actor, query.fleet_id)
+            found = found.filter(fleet_id=query.fleet_id)
+        return [AgentReply.model_validate(agent) for agent in found]
+
+
+class AgentView(APIView):
+    @endpoint("get_agent")
+    def get(self, actor: Actor, agent_id: Name) -> AgentReply:
+        """One agent."""
+        return AgentReply.model_validate(agents.access_agent(actor, agent_id))
+
+    @endpoint("delete_agent", status=204)
+    def delete(self, actor: Actor, agent_id: Name) -> None:
+        """Delete an agent and revoke its keys. Its memories stay."""
+        agents.delete_agent(actor=actor, agent_id=agent_id)
+
+
+class TrustView(APIView):
+    @endpoint("set_agent_trust")
+    def patch(self, actor: Actor, agent_id: Name, body: TrustChange) -> AgentReply:
+        """Change an agent's trust, and perhaps its home fleet. It holds from the next request."""
+        changes = body.model_dump(exclude={"tenant_id"}, exclude_none=True)
+        agent = agents.change_agent(actor=actor, agent_id=agent_id, **changes)
+        return AgentReply.model_validate(agent)
+
+
+class FleetsView(APIView):
+    @endpoint("list_fleets")
+    def get(self, actor: Actor) -> list[FleetReply]:
+        """The fleets that the caller may read. A fleet exists while it is some agent's home."""
+        housed = agents.visible_agents(actor).exclude(fleet_id=None).order_by("fleet_id")
+        counted = housed.values("fleet_id").annotate(agent_count=Count("id"))
+        return [FleetReply.model_validate(fleet) for fleet in counted]
+
+
+class WhoamiView(APIView):
+    authentication_classes = [OptionalAuthentication]
+
+    @endpoint("whoami")
+    def get(self, actor: Actor | None) -> Whoami:
+        """What the server takes the caller to be."""
+        if actor is None:
+            return Whoami()
+        agent = actor.agent
+        restricted = agent is not None and agent.trust is Trust.RESTRICTED
+        return Whoami(
+            tenant_id=actor.tenant_id,
+            agent_id=actor.agent_id,
+            fleet_id=agent.fleet_id if agent else None,
+            trust_level=agent.trust if agent else None,
+            key_id=actor.key_id,
+            auth_source="api-key",
+            auth_mode=actor.credential,
+            readable_tenant_ids=[actor.tenant_id] if actor.tenant_id else [],
+            capabilities=[] if restricted else ["read", "write"],
+        )

@@ -1,0 +1,48 @@
+from pydantic import TypeAdapter, ValidationError
+from rest_framework.request import Request
+
+from core.actor import Actor
+from core.errors import Invalid
+from core.schema import Name
+from governance.identity import act_as, enter_tenant
+from tenants.api.authentication import KeyAuthentication, presented_key
+from tenants.models import ApiKey
+
+_NAME = TypeAdapter[str | None](Name | None)
+
+
+def _name(value: object, *place: str) -> str | None:
+    try:
+        return _NAME.validate_python(value)
+    except ValidationError as error:
+        raise Invalid.from_validation(error, *place) from None
+
+
+def _named_tenants(request: Request) -> set[str]:
+    body = request.data if isinstance(request.data, dict) else {}
+    names = {
+        _name(request.META.get("HTTP_X_TENANT_ID"), "header", "X-Tenant-ID"),
+        _name(request.query_params.get("tenant_id"), "query", "tenant_id"),
+        _name(body.get("tenant_id"), "body", "tenant_id"),
+    }
+    return {name for name in names if name is not None}
+
+
+class TenantAuthentication(KeyAuthentication):
+    """The default: the key picks the tenant, and the rest of the request runs in its schema."""
+
+    def admit(self, request: Request, key: ApiKey, actor: Actor) -> Actor:
+        actor = enter_tenant(actor, key, named=_named_tenants(request))
+        return act_as(actor, _name(request.META.get("HTTP_X_AGENT_ID"), "header", "X-Agent-ID"))
+
+
+class OptionalAuthentication(TenantAuthentication):
+    """Also admits callers with no key, and an operator who names no tenant."""
+
+    def authenticate(self, request: Request) -> tuple[None, Actor] | None:
+        return super().authenticate(request) if presented_key(request) else None
+
+    def admit(self, request: Request, key: ApiKey, actor: Actor) -> Actor:
+        if key.tenant is None and not _named_tenants(request):
+            return actor
+        return super().admit(request, key, actor)

@@ -1,0 +1,124 @@
+from datetime import datetime, timedelta
+from typing import Annotated, Any
+from uuid import UUID
+
+from pydantic import Field
+from rest_framework.views import APIView
+
+from core.actor import Actor, Trust
+from core.api.endpoint import endpoint
+from core.schema import Label, Moment, Name, TenantInput, TenantOutput
+from governance.agents import provision_agent
+from governance.api.agents import TrustLevel
+from tenants import keys
+from tenants.models import KeyKind
+
+
+class NewKey(TenantInput):
+    label: Label | None = None
+    expires_at: Moment | None = None
+
+
+class NewAgentKey(NewKey):
+    agent_id: Name
+    display_name: Label | None = None
+    initial_trust: TrustLevel = 1
+    initial_fleet: Name | None = None
+
+
+class Rotation(TenantInput):
+    grace_seconds: Annotated[int, Field(strict=True, ge=0, le=7 * 86_400)] = 0
+    """How long the old key goes on working."""
+
+
+class AgentKeysQuery(TenantInput):
+    agent_id: Name | None = None
+
+
+class KeyReply(TenantOutput):
+    id: UUID
+    agent_id: str | None
+    label: str | None
+    key_prefix: str
+    created_at: datetime
+    expires_at: datetime | None
+    revoked_at: datetime | None
+
+
+class IssuedKeyReply(KeyReply):
+    raw_key: str
+    """Shown only here; the server keeps a hash."""
+
+
+class ProvisionedReply(IssuedKeyReply):
+    agent_row_created: bool
+    """False if the agent existed, in which case it kept its trust and fleet."""
+    trust_level: int
+    fleet_id: str | None
+
+
+def _issued(issued: keys.IssuedKey) -> dict[str, Any]:
+    return KeyReply.model_validate(issued.key).model_dump() | {"raw_key": issued.raw}
+
+
+class ProvisionView(APIView):
+    @endpoint("provision_agent_key", status=201)
+    def post(self, actor: Actor, body: NewAgentKey) -> ProvisionedReply:
+        """Issue a key for an agent, registering the agent if it is new."""
+        agent, issued, created = provision_agent(
+            actor=actor,
+            agent_id=body.agent_id,
+            trust=Trust(body.initial_trust),
+            fleet_id=body.initial_fleet,
+            display_name=body.display_name,
+            label=body.label,
+            expires_at=body.expires_at,
+        )
+        return ProvisionedReply(
+            **_issued(issued),
+            agent_row_created=created,
+            trust_level=agent.trust_level,
+            fleet_id=agent.fleet_id,
+        )
+
+
+class AgentKeysView(APIView):
+    @endpoint("list_agent_keys")
+    def get(self, actor: Actor, query: AgentKeysQuery) -> list[KeyReply]:
+        """Agents' keys, revoked and expired ones included."""
+        found = keys.tenant_keys(actor=actor, kind=KeyKind.AGENT)
+        if query.agent_id is not None:
+            found = found.filter(agent_id=query.agent_id)
+        return [KeyReply.model_validate(key) for key in found]
+
+
+class TenantKeysView(APIView):
+    @endpoint("list_tenant_keys")
+    def get(self, actor: Actor) -> list[KeyReply]:
+        """The tenant's own keys, revoked and expired ones included."""
+        found = keys.tenant_keys(actor=actor, kind=KeyKind.TENANT)
+        return [KeyReply.model_validate(key) for key in found]
+
+    @endpoint("issue_tenant_key", status=201)
+    def post(self, actor: Actor, body: NewKey) -> IssuedKeyReply:
+        """Issue another tenant key. With the operator's key, this replaces a lost one."""
+        issued = keys.issue_key(actor=actor, label=body.label, expires_at=body.expires_at)
+        return IssuedKeyReply(**_issued(issued))
+
+
+def views_of_one_key(kind: KeyKind) -> tuple[type[APIView], type[APIView]]:
+    class RevokeView(APIView):
+        @endpoint(f"revoke_{kind}_key", status=204)
+        def delete(self, actor: Actor, key_id: UUID) -> None:
+            """Revoke a key, at once and for good."""
+            keys.revoke_key(actor=actor, kind=kind, key_id=key_id)
+
+    class RotateView(APIView):
+        @endpoint(f"rotate_{kind}_key", status=201)
+        def post(self, actor: Actor, key_id: UUID, body: Rotation) -> IssuedKeyReply:
+            """Replace a key with a new one for the same holder."""
+            grace = timedelta(seconds=body.grace_seconds)
+            issued = keys.rotate_key(actor=actor, kind=kind, key_id=key_id, grace=grace)
+            return IssuedKeyReply(**_issued(issued))
+
+    return RevokeView, RotateView

@@ -1,0 +1,179 @@
+from datetime import datetime
+from typing import Annotated, Literal
+from uuid import UUID
+
+import numpy as np
+from pydantic import Field
+from rest_framework.views import APIView
+
+from core.actor import Actor
+from core.api.endpoint import endpoint
+from core.errors import BadRequest
+from core.schema import Label, Output, TenantInput
+from governance.identity import act_as
+from inference import embedding
+from memory.api.selection import Acting
+from memory.models import Memory, Relation, Status
+from memory.replies import MemoryReply, StateReply, describe
+from memory.selectors import access_memory, earlier_versions, readable_memories, visible_links
+from memory.writing.deleting import delete_memory
+from memory.writing.editing import edit_memory, set_status
+from memory.writing.schemas import Edit
+
+PREVIEW_LENGTH = 200
+
+
+class MemoryEdit(Edit, TenantInput):
+    pass
+
+
+class StatusChange(TenantInput):
+    # Not the enum itself, since a wrong value is a 400 on this route.
+    status: Annotated[Label, Field(json_schema_extra={"enum": list(Status.values)})]
+
+
+class EmbeddingStats(Output):
+    model: str
+    dimensions: int
+    min: float
+    max: float
+    mean: float
+
+
+class MemoryDetail(MemoryReply):
+    embedding_preview: list[float] | None = None
+    embedding_stats: EmbeddingStats | None = None
+
+
+class StatusReply(Output):
+    memory_id: UUID
+    old_status: str
+    new_status: str
+
+
+class VersionReply(StateReply):
+    replaced_at: datetime | None = None
+    """Null for the current version."""
+    replaced_by: str | None = None
+    replaced_through: str | None = None
+
+
+class Preview(Output):
+    id: UUID
+    content_preview: str
+    status: str
+    created_at: datetime
+
+
+class Contradiction(Output):
+    memory_id: UUID
+    status: str
+    reason: Literal["rdf_conflict", "semantic_conflict", "unknown"]
+    content_preview: str
+    direction: Literal["superseded_by", "supersedes"]
+    created_at: datetime
+
+
+class Contradictions(Output):
+    memory_id: UUID
+    status: str
+    superseded_by: Preview | None
+    """Despite its name, which Caura's clients rely on: the older memory that this one replaced."""
+    superseded_memories: list[Preview]
+    """Likewise: the newer memories that replaced this one."""
+    detection_status: Literal["completed", "pending"]
+    contradictions: list[Contradiction]
+
+
+class MemoryView(APIView):
+    @endpoint("get_memory")
+    def get(self, actor: Actor, memory_id: UUID, query: Acting) -> MemoryDetail:
+        """One memory."""
+        actor = act_as(actor, query.agent_id)
+        memory = access_memory(actor, memory_id)
+        detail = MemoryDetail(**dict(describe(actor, [memory])[0]))
+        if stored := memory.embeddings.filter(model=embedding.MODEL).first():
+            vector = np.array(stored.vector)
+            detail.embedding_preview = vector[:20].tolist()
+            detail.embedding_stats = EmbeddingStats(
+                model=stored.model,
+                dimensions=len(vector),
+                min=vector.min(),
+                max=vector.max(),
+                mean=vector.mean(),
+            )
+        return detail
+
+    @endpoint("edit_memory")
+    def patch(self, actor: Actor, memory_id: UUID, query: Acting, body: MemoryEdit) -> MemoryReply:
+        """Edit a memory. What it was is kept as a version."""
+        actor = act_as(actor, query.agent_id)
+        return describe(actor, [edit_memory(actor=actor, memory_id=memory_id, edit=body)])[0]
+
+    @endpoint("delete_memory", status=204)
+    def delete(self, actor: Actor, memory_id: UUID, query: Acting) -> None:
+        """Delete a memory. An administrator can restore it by setting its status."""
+        delete_memory(actor=act_as(actor, query.agent_id), memory_id=memory_id)
+
+
+class StatusView(APIView):
+    @endpoint("set_memory_status")
+    def patch(
+        self, actor: Actor, memory_id: UUID, query: Acting, body: StatusChange
+    ) -> StatusReply:
+        """Move a memory to any status. Making an outdated one active undoes its superseding."""
+        if body.status not in Status.values:
+            raise BadRequest(f"status must be one of: {', '.join(Status.values)}.")
+        memory, before = set_status(
+            actor=act_as(actor, query.agent_id), memory_id=memory_id, status=Status(body.status)
+        )
+        return StatusReply(memory_id=memory.id, old_status=before, new_status=memory.status)
+
+
+class VersionsView(APIView):
+    @endpoint("list_memory_versions")
+    def get(self, actor: Actor, memory_id: UUID, query: Acting) -> list[VersionReply]:
+        """The memory as it is and as it was, newest first."""
+        actor = act_as(actor, query.agent_id)
+        memory = access_memory(actor, memory_id)
+        return [VersionReply.model_validate(v) for v in [memory, *earlier_versions(actor, memory)]]
+
+
+class ContradictionsView(APIView):
+    @endpoint("get_memory_contradictions")
+    def get(self, actor: Actor, memory_id: UUID, query: Acting) -> Contradictions:
+        """What this memory replaced, and what replaced it."""
+        actor = act_as(actor, query.agent_id)
+        memory = access_memory(actor, memory_id)
+        whole = memory.parent_id or memory.id
+        links = [x for x in visible_links(actor, [whole]) if x.relation == Relation.SUPERSEDES]
+        others = readable_memories(actor).exclude(id=whole).order_by("id")
+        older = [_preview(m) for m in others.filter(id__in=[link.target_id for link in links])]
+        newer = [_preview(m) for m in others.filter(id__in=[link.source_id for link in links])]
+        return Contradictions(
+            memory_id=memory.id,
+            status=memory.status,
+            superseded_by=older[0] if older else None,
+            superseded_memories=newer,
+            detection_status="completed" if links else "pending",
+            contradictions=[
+                Contradiction(
+                    memory_id=other.id,
+                    status=other.status,
+                    reason="unknown",
+                    content_preview=other.content_preview,
+                    direction="supersedes" if other in older else "superseded_by",
+                    created_at=other.created_at,
+                )
+                for other in older + newer
+            ],
+        )
+
+
+def _preview(memory: Memory) -> Preview:
+    return Preview(
+        id=memory.id,
+        content_preview=memory.content[:PREVIEW_LENGTH],
+        status=memory.status,
+        created_at=memory.created_at,
+    )

@@ -1,0 +1,17 @@
+from django.urls import path
+
+from memory.api import collection, search, single, writes
+
+urlpatterns = [
+    path("search", search.SearchView.as_view()),
+    path("recall", search.RecallView.as_view()),
+    path("stats", collection.TenantStatsView.as_view()),
+    path("memories", collection.MemoriesView.as_view()),
+    path("memories/bulk", writes.BulkView.as_view()),
+    path("memories/bulk-delete", collection.BulkDeleteView.as_view()),
+    path("memories/stats", collection.MemoryStatsView.as_view()),
+    path("memories/<memory_id>", single.MemoryView.as_view()),
+    path("memories/<memory_id>/status", single.StatusView.as_view()),
+    path("memories/<memory_id>/versions", single.VersionsView.as_view()),
+    path("memories/<memory_id>/contradictions", single.ContradictionsView.as_view()),
+]

@@ -1,0 +1,103 @@
+"""Keeps postings and term counts in step with the memories."""
+
+from collections import Counter
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import connection
+
+from core.sql import columns
+from governance.models import Visibility
+from memory.indexing.terms import text_terms
+from memory.models import Memory, TermCount
+
+K1 = 1.2
+B = 0.75
+# Impact only shortlists, and is stored, so it cannot follow the tenant's true average length.
+_TYPICAL_LENGTH = 25
+
+_ADD_POSTINGS = """
+    INSERT INTO memory_posting (term, impact, memory_id)
+    SELECT * FROM unnest(%s::text[], %s::smallint[], %s::uuid[])
+"""
+_REMOVE_POSTINGS = """
+    DELETE FROM memory_posting WHERE (term, impact, memory_id) IN
+        (SELECT * FROM unnest(%s::text[], %s::smallint[], %s::uuid[]))
+"""
+# In a fixed order, so that writers who share terms queue up and cannot deadlock.
+_ADJUST_COUNTS = """
+    INSERT INTO memory_termcount AS stored
+        (term, visibility, fleet_id, agent_id, memories, occurrences)
+    SELECT * FROM unnest(%s::text[], %s::text[], %s::text[], %s::text[], %s::int[], %s::bigint[])
+    ORDER BY 1 DESC, 2, 3, 4
+    ON CONFLICT (term, visibility, fleet_id, agent_id) DO UPDATE
+    SET memories = stored.memories + excluded.memories,
+        occurrences = stored.occurrences + excluded.occurrences
+"""
+
+
+class _Counted(NamedTuple):
+    term: str
+    visibility: str
+    fleet_id: str | None
+    agent_id: str | None
+
+
+def impact(frequency: int, length: int) -> int:
+    return round(100 * frequency / (frequency + K1 * (1 - B + B * length / _TYPICAL_LENGTH))) + 1
+
+
+class KeywordChanges:
+    """Collects one transaction's changes to the index, to be saved just before its audit entry."""
+
+    def __init__(self) -> None:
+        self._postings: Counter[tuple[str, int, UUID]] = Counter()
+        self._memories: Counter[_Counted] = Counter()
+        self._occurrences: Counter[_Counted] = Counter()
+
+    def add(self, memory: Memory, *, with_title: bool) -> None:
+        """Sets `memory.terms`, which the caller saves."""
+        memory.terms = text_terms(memory.content)
+        if with_title:
+            memory.terms.update(text_terms(memory.title))
+        memory.term_total = memory.terms.total()
+        self._count(memory, +1)
+
+    def remove(self, memory: Memory) -> None:
+        """Call it before the memory changes, since that is how its postings are found."""
+        if memory.terms is not None:
+            self._count(memory, -1)
+            memory.terms, memory.term_total = None, 0
+
+    def save(self) -> None:
+        added = [posting for posting, change in self._postings.items() if change > 0]
+        removed = [posting for posting, change in self._postings.items() if change < 0]
+        counts = [
+            (*counted, change, self._occurrences[counted])
+            for counted, change in self._memories.items()
+            if change or self._occurrences[counted]
+        ]
+        with connection.cursor() as cursor:
+            for statement, rows in (
+                (_REMOVE_POSTINGS, removed),
+                (_ADD_POSTINGS, added),
+                (_ADJUST_COUNTS, counts),
+            ):
+                if rows:
+                    cursor.execute(statement, columns(rows))
+        if fewer := {counted.term for counted, change in self._memories.items() if change < 0}:
+            TermCount.objects.filter(term__in=fewer, memories=0).delete()
+
+    def _count(self, memory: Memory, sign: int) -> None:
+        audience = (
+            memory.visibility,
+            memory.fleet_id if memory.visibility == Visibility.TEAM else None,
+            memory.agent_id if memory.visibility == Visibility.AGENT else None,
+        )
+        terms: dict[str, int] = memory.terms or {}
+        for term, frequency in terms.items():
+            self._postings[term, impact(frequency, memory.term_total), memory.id] += sign
+        for term, frequency in [*terms.items(), (TermCount.EVERYTHING, memory.term_total)]:
+            counted = _Counted(term, *audience)
+            self._memories[counted] += sign
+            self._occurrences[counted] += sign * frequency

@@ -1,0 +1,99 @@
+"""Text to keyword terms, the same way for memories and for queries.
+
+Stored postings depend on every rule here, so a change needs a migration that rebuilds them.
+"""
+
+import functools
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+
+import regex
+import Stemmer
+
+MAX_TERM_LENGTH = 120
+
+# Scripts written without spaces, and Korean, whose words carry their particles.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"
+_TOKEN = regex.compile(
+    rf"(?P<unspaced>[{_UNSPACED}]+)"
+    rf"|{_LETTER}++(?:(?:[-./\\:@]|_++|::){_LETTER}++)*+(?:(?:\+\+|#)(?!{_LETTER}))?",
+    regex.VERSION1,
+)
+# An identifier comes apart in stages: a path, then a file name, then a name, then its words.
+_JOINTS = [
+    regex.compile(r"[/\\:@]+"),
+    regex.compile(r"\."),
+    regex.compile(r"[-_+#]+"),
+    regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})"),
+    regex.compile(r"(?<=^\p{L}{2,20})(?=\d+$)"),
+]
+_ACCENTS = regex.compile(r"[\u0300-\u036f\p{Cf}]")
+_CONTRACTION = regex.compile(r"(?i)\b(?:ca|wo)?n['’]t\b|n['’]t\b|['’](?:s|d|m|ll|re|ve)\b")
+# Letters whose stroke or ligature Unicode does not treat as an accent.
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+
+STOP_WORDS = frozenset(
+    """
+    a about after again all also am an and any are as at be because been before being both but by
+    can could did do does doing during each for from had has have having he her here hers herself
+    him himself his how i if in into is it its itself just me more most my myself no nor not of on
+    once or other our ours ourselves own same she should so some such than that the their theirs
+    them themselves then there these they this those through to too until us very was we were what
+    when where which while who whom whose why will with would you your yours yourself
+    """.split()  # noqa: SIM905
+)
+
+
+def text_terms(text: str) -> Counter[str]:
+    return Counter(_terms(text, single_characters=True))
+
+
+def query_terms(query: str) -> list[str]:
+    return list(dict.fromkeys(_terms(query, single_characters=False)))
+
+
+def fold(text: str) -> str:
+    """The text without case or accents."""
+    return _without_accents(text).casefold().translate(_PLAIN_LETTERS)
+
+
+def _without_accents(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+
+
+def _terms(text: str, *, single_characters: bool) -> Iterator[str]:
+    text = _CONTRACTION.sub("", _without_accents(text))
+    if text.isupper() and " " in text:
+        text = text.lower()  # Shouting, where "IT" is no acronym.
+    for token in _TOKEN.finditer(text):
+        if run := token["unspaced"]:
+            yield from (run[i : i + 2] for i in range(len(run) - 1))
+            if single_characters or len(run) == 1:
+                yield from run
+        elif len(token[0]) > MAX_TERM_LENGTH:
+            yield from _token_terms.__wrapped__(token[0])
+        else:
+            yield from _token_terms(token[0])
+
+
+@functools.lru_cache(maxsize=50_000)
+def _token_terms(token: str) -> tuple[str, ...]:
+    """The token whole, and each part that it falls into."""
+    pieces, parts = [token], [token]
+    for joint in _JOINTS:
+        parts = [part for whole in parts for part in joint.split(whole) if part]
+        pieces += parts
+    return tuple(dict.fromkeys(term for piece in dict.fromkeys(pieces) if (term := _term(piece))))
+
+
+def _term(piece: str) -> str | None:
+    word = fold(piece)[:MAX_TERM_LENGTH]
+    is_acronym = len(piece) > 1 and piece.isupper()
+    if word in STOP_WORDS and not is_acronym:
+        return None
+    # A stemmer must not be shared between threads, and costs next to nothing to make.
+    return str(Stemmer.Stemmer("english", 0).stemWord(word)) if word.isalpha() else word

@@ -1,0 +1,36 @@
+from core import jobs
+from core.actor import Actor
+from inference import embedding
+from memory.indexing import vectors
+from memory.models import Memory
+from memory.writing import idempotency
+from memory.writing.deleting import expire_memories
+from memory.writing.revising import EMBED_JOB, EXPIRE_JOB
+
+
+@jobs.handler(EMBED_JOB)
+def embed_memory(*, actor: Actor, memory_id: str) -> None:
+    # The lock keeps an edit from slipping in between reading the text and storing its vector.
+    waiting = Memory.objects.filter(id=memory_id, embedding_pending=True)
+    memory = waiting.select_for_update(no_key=True).first()
+    if memory is None:
+        return
+    passages = list(memory.chunks.all()) or [memory]
+    try:
+        embedding.download()
+        embedded = embedding.embed([passage.content for passage in passages])
+    except embedding.EmbedderUnavailable as error:
+        raise jobs.Postpone from error
+    vectors.store({passage.id: vector for passage, vector in zip(passages, embedded, strict=True)})
+    waiting.update(embedding_pending=False)
+    memory.chunks.update(embedding_pending=False)
+
+
+@jobs.handler(EXPIRE_JOB)
+def expire(*, actor: Actor) -> None:
+    expire_memories()
+
+
+@jobs.handler(idempotency.PURGE_JOB)
+def purge_stored_replies(*, actor: Actor) -> None:
+    idempotency.purge()

@@ -1,0 +1,171 @@
+import hashlib
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from core.ids import new_id
+from governance.models import Visibility
+
+
+class MemoryType(models.TextChoices):
+    FACT = "fact"
+    EPISODE = "episode"
+    DECISION = "decision"
+    PREFERENCE = "preference"
+    TASK = "task"
+    PLAN = "plan"
+    ACTION = "action"
+    OUTCOME = "outcome"
+    RULE = "rule"
+    INSIGHT = "insight"
+
+
+class Status(models.TextChoices):
+    ACTIVE = "active"
+    PENDING = "pending"
+    CONFIRMED = "confirmed"
+    CANCELLED = "cancelled"
+    OUTDATED = "outdated"
+    CONFLICTED = "conflicted"
+    ARCHIVED = "archived"
+    DELETED = "deleted"
+
+
+# While a memory has one of these, writing it again is a duplicate. After that it is news.
+LIVE_STATUSES = (Status.ACTIVE, Status.PENDING, Status.CONFIRMED, Status.CONFLICTED)
+
+
+class MemoryState(models.Model):
+    """All that can change about a memory, and so all that a version keeps. Text is redacted."""
+
+    version = models.PositiveIntegerField(default=1)
+    updated_at = models.DateTimeField(default=timezone.now, help_text="When this version began.")
+    content = models.TextField()
+    title = models.CharField()
+    title_is_stated = models.BooleanField(default=False, help_text="Or else drawn from content.")
+    memory_type = models.CharField(choices=MemoryType)
+    status = models.CharField(choices=Status, default=Status.ACTIVE)
+    visibility = models.CharField(choices=Visibility, default=Visibility.TEAM)
+    weight = models.FloatField(default=0.5)
+    metadata = models.JSONField(default=dict)
+    system_metadata = models.JSONField(default=dict)
+    source_uri = models.CharField(null=True)
+    predicate = models.CharField(null=True)
+    object_value = models.CharField(null=True)
+    ts_valid_start = models.DateTimeField(null=True)
+    ts_valid_end = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
+    deleted_at = models.DateTimeField(null=True)
+    content_digest = models.CharField(help_text="Keyed digest of the unredacted content.")
+
+    class Meta:
+        abstract = True
+
+    def state(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in MemoryState._meta.fields}
+
+    @property
+    def content_hash(self) -> str:
+        return hashlib.sha256(self.content.encode()).hexdigest()
+
+
+class Memory(MemoryState):
+    id = models.UUIDField(primary_key=True, default=new_id)
+    created_at = models.DateTimeField(default=timezone.now)
+    agent_id = models.CharField()
+    agent_trust = models.PositiveSmallIntegerField(help_text="The author's trust when it wrote.")
+    fleet_id = models.CharField(null=True)
+    workspace = models.CharField(null=True)
+    run_id = models.CharField(null=True)
+    run_position = models.PositiveIntegerField(null=True)
+
+    parent = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="chunks", db_index=False
+    )
+    child_count = models.PositiveIntegerField(default=0)
+
+    duplicate_key = models.CharField(null=True, help_text="Equal for exact repeats.")
+    attempt_key = models.CharField(null=True, help_text="Equal for retries of one bulk item.")
+
+    terms = models.JSONField(null=True, help_text="Count per term, while in the keyword index.")
+    term_total = models.PositiveIntegerField(default=0)
+    embedding_pending = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name_plural = "memories"
+        constraints = [
+            models.UniqueConstraint(
+                "duplicate_key", name="one_live_copy", condition=Q(status__in=LIVE_STATUSES)
+            )
+        ]
+        indexes = [
+            models.Index("created_at", "id", name="memory_by_age"),
+            models.Index("visibility", "fleet_id", name="memory_by_audience"),
+            models.Index("agent_id", "visibility", name="memory_by_author"),
+            models.Index("run_id", "run_position", name="memory_by_run"),
+            models.Index("parent", name="memory_chunks", condition=Q(parent__isnull=False)),
+            models.Index(
+                "attempt_key", name="memory_by_attempt", condition=Q(attempt_key__isnull=False)
+            ),
+            models.Index(
+                "expires_at",
+                name="memory_expiring",
+                condition=Q(expires_at__isnull=False, deleted_at=None),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def seen_as(self, visibility: str) -> "Memory":
+        """A stand-in with another visibility, for the access rule to judge."""
+        return Memory(visibility=visibility, fleet_id=self.fleet_id, agent_id=self.agent_id)
+
+
+class Version(MemoryState):
+    """What a memory was from `updated_at` until `replaced_at`."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="versions", db_index=False)
+    replaced_at = models.DateTimeField(db_index=True)
+    replaced_by = models.CharField(null=True, help_text="The agent; null for the tenant or a job.")
+    replaced_through = models.CharField(help_text="The action, as the audit log has it.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("memory", "version", name="one_row_per_version")]
+
+    def __str__(self) -> str:
+        return f"{self.title} (version {self.version})"
+
+
+class Relation(models.TextChoices):
+    SUPERSEDES = "supersedes"
+
+
+class Link(models.Model):
+    """Reads as "source RELATION target". Only a reader of both ends may learn of it."""
+
+    source = models.ForeignKey(Memory, models.CASCADE, related_name="links_out", db_index=False)
+    relation = models.CharField(choices=Relation)
+    target = models.ForeignKey(Memory, models.CASCADE, related_name="links_in")
+    agent_id = models.CharField(null=True, help_text="The agent that stated it.")
+    created_at = models.DateTimeField(default=timezone.now)
+    retracted_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("source", "relation", "target", name="one_link")]
+
+    def __str__(self) -> str:
+        return f"{self.source_id} {self.relation} {self.target_id}"
+
+
+class Usage(models.Model):
+    """Kept apart from the memory so that reading one never rewrites it."""
+
+    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="usage")
+    recall_count = models.PositiveBigIntegerField()
+    last_recalled_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"{self.memory_id}: {self.recall_count}"

@@ -1,0 +1,115 @@
+"""A memory as callers see it, through any door."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from core.actor import Actor
+from core.schema import Output
+from governance.models import Agent, Visibility
+from memory.models import Memory, MemoryType, Relation, Status, Usage
+from memory.selectors import visible_links
+
+
+class StateReply(Output):
+    version: int
+    updated_at: datetime
+    title: str
+    content: str
+    content_hash: str
+    """SHA-256 of the content as stored, after redaction."""
+    memory_type: MemoryType
+    status: Status
+    visibility: Visibility
+    weight: float
+    metadata: dict[str, Any]
+    source_uri: str | None
+    predicate: str | None
+    object_value: str | None
+    ts_valid_start: datetime | None
+    ts_valid_end: datetime | None
+    expires_at: datetime | None
+    deleted_at: datetime | None
+
+
+class MemoryReply(StateReply):
+    id: UUID
+    tenant_id: str
+    fleet_id: str | None
+    agent_id: str
+    agent_trust: int
+    """The author's trust when it wrote this."""
+    agent_display_name: str | None
+    created_at: datetime
+    run_id: str | None
+    workspace: str | None
+    system_metadata: dict[str, Any]
+    """What the server noted, such as how many values of each kind it masked."""
+    embedding_pending: bool
+    """True while the memory can be found by its words only."""
+    supersedes_id: UUID | None
+    superseded_by: UUID | None
+    recall_count: int
+    last_recalled_at: datetime | None
+
+    similarity: float | None = None
+    """In search results, the cosine between query and memory."""
+    score: float | None = None
+    """In search results, what they are ordered by. It compares hits of one search only."""
+    score_parts: dict[str, float] | None = None
+    """With `diagnostic`, what each signal added to the score."""
+    injected: bool = False
+    """True for a successor that was added beyond `top_k`."""
+
+    # Clients written for Caura expect these keys.
+    subject_entity_id: UUID | None = None
+    entity_links: list[dict[str, Any]] = []
+    confidence: float | None = None
+    is_inferred: bool = False
+    scope: None = None
+    usage: None = None
+
+
+_STORED = [
+    name
+    for name in MemoryReply.model_fields
+    if name == "content_hash" or name in {field.name for field in Memory._meta.fields}
+]
+
+
+def describe(actor: Actor, memories: Sequence[Memory]) -> list[MemoryReply]:
+    ids = [memory.id for memory in memories]
+    usages = Usage.objects.in_bulk(ids)
+    authors = Agent.objects.filter(agent_id__in={memory.agent_id for memory in memories})
+    names = dict(authors.values_list("agent_id", "display_name"))
+    wholes = {memory.parent_id or memory.id for memory in memories}
+    links = [link for link in visible_links(actor, wholes) if link.relation == Relation.SUPERSEDES]
+    predecessors = {link.source_id: link.target_id for link in links}
+    successors = {link.target_id: link.source_id for link in links}
+
+    replies = []
+    for memory in memories:
+        usage = usages.get(memory.id)
+        fields = {name: getattr(memory, name) for name in _STORED} | {
+            "tenant_id": actor.tenant_id,
+            "agent_display_name": names.get(memory.agent_id),
+            "metadata": memory.metadata | _server_metadata(memory),
+            "supersedes_id": predecessors.get(memory.parent_id or memory.id),
+            "superseded_by": successors.get(memory.parent_id or memory.id),
+            "recall_count": usage.recall_count if usage else 0,
+            "last_recalled_at": usage.last_recalled_at if usage else None,
+        }
+        replies.append(MemoryReply.model_validate(fields))
+    return replies
+
+
+def _server_metadata(memory: Memory) -> dict[str, Any]:
+    notes: dict[str, Any] = {}
+    if memory.child_count:
+        notes |= {"auto_chunked": True, "child_count": memory.child_count}
+    if memory.parent_id:
+        notes |= {"source": "auto_chunk", "parent_memory_id": memory.parent_id}
+    if memory.embedding_pending:
+        notes["embedding_pending"] = True
+    return notes

@@ -1,0 +1,112 @@
+"""Every read of memories starts here, from what the actor may see."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Count, Q, QuerySet
+from django.db.models.functions import Coalesce, Now
+
+from core.actor import Actor
+from core.errors import NotFound
+from governance import access
+from memory.filters import MemoryFilter
+from memory.models import Link, Memory, Version
+
+PRESENT = Q(deleted_at=None) & (Q(expires_at=None) | Q(expires_at__gt=Now()))
+
+
+def visible(actor: Actor, action: access.Action, *, include_deleted: bool = False) -> Q:
+    return access.permitted(actor, action) & (Q() if include_deleted else PRESENT)
+
+
+def readable_memories(actor: Actor, *, include_deleted: bool = False) -> QuerySet[Memory]:
+    """For look-ups by id. To find memories, use `matching_memories`."""
+    return Memory.objects.filter(
+        visible(actor, access.Action.READ, include_deleted=include_deleted)
+    )
+
+
+def matching_memories(
+    actor: Actor, filters: MemoryFilter, *, include_deleted: bool = False
+) -> QuerySet[Memory]:
+    seen = visible(actor, access.Action.BROWSE, include_deleted=include_deleted)
+    return Memory.objects.filter(seen, filters.condition(actor))
+
+
+def access_memory(actor: Actor, memory_id: UUID) -> Memory:
+    """How an id becomes a memory. Hidden and missing are the same error."""
+    return _found(readable_memories(actor).filter(id=memory_id).first())
+
+
+def whole_ids(ids: Collection[UUID]) -> list[UUID]:
+    """The ids, with each chunk's replaced by its parent's."""
+    named = Memory.objects.filter(id__in=ids)
+    return list(named.values_list(Coalesce("parent_id", "id"), flat=True))
+
+
+def lock_memories(
+    actor: Actor, ids: Collection[UUID], *, include_deleted: bool = False
+) -> dict[UUID, Memory]:
+    """Locks the readable memories among `ids`. A chunk's id leads to its parent."""
+    if not ids:
+        return {}
+    wholes = dict(Memory.objects.filter(id__in=ids).values_list("id", Coalesce("parent_id", "id")))
+    readable = readable_memories(actor, include_deleted=include_deleted)
+    locking = readable.filter(id__in=wholes.values()).order_by("id").select_for_update(no_key=True)
+    locked = {memory.id: memory for memory in locking}
+    return {named: locked[whole] for named, whole in wholes.items() if whole in locked}
+
+
+def lock_memory(actor: Actor, memory_id: UUID, *, include_deleted: bool = False) -> Memory:
+    return _found(lock_memories(actor, [memory_id], include_deleted=include_deleted).get(memory_id))
+
+
+def _found(memory: Memory | None) -> Memory:
+    if memory is None:
+        raise NotFound("No such memory.")
+    return memory
+
+
+def earlier_versions(actor: Actor, memory: Memory) -> list[Version]:
+    """Newest first. Sharing a memory does not share what it said while it was private."""
+    return [
+        version
+        for version in memory.versions.order_by("-version")
+        if access.allows(actor, access.Action.READ, memory.seen_as(version.visibility))
+    ]
+
+
+def visible_links(actor: Actor, ids: Collection[UUID]) -> list[Link]:
+    """Standing links from or to these memories, oldest first, if the actor may see both ends."""
+    touching = Q(source__in=ids) | Q(target__in=ids)
+    links = list(Link.objects.filter(touching, retracted_at=None).order_by("id"))
+    if not links:
+        return []
+    ends = {end for link in links for end in (link.source_id, link.target_id)}
+    browsable = Memory.objects.filter(visible(actor, access.Action.BROWSE), id__in=ends - set(ids))
+    seen = {*ids, *browsable.values_list("id", flat=True)}
+    return [link for link in links if link.source_id in seen and link.target_id in seen]
+
+
+@dataclass
+class Tally:
+    by_type: Counter[str]
+    by_agent: Counter[str]
+    by_status: Counter[str]
+    deleted: int = 0
+
+
+def tally(memories: QuerySet[Memory]) -> Tally:
+    result = Tally(Counter(), Counter(), Counter())
+    groups = memories.values_list("memory_type", "agent_id", "status").annotate(
+        present=Count("id", filter=PRESENT), everything=Count("id")
+    )
+    for memory_type, agent_id, status, present, everything in groups:
+        result.deleted += everything - present
+        if present:
+            result.by_type[memory_type] += present
+            result.by_agent[agent_id] += present
+            result.by_status[status] += present
+    return result

@@ -1,0 +1,55 @@
+"""Long content is kept whole, and searched through child memories that each hold a part."""
+
+from collections.abc import Sequence
+
+from semantic_text_splitter import MarkdownSplitter
+
+from memory.indexing.keywords import KeywordChanges
+from memory.models import Memory
+
+CHUNK_ABOVE = 2000
+
+# About what the embedder reads at once. The overlap keeps a name whole where prose has no break.
+_splitter = MarkdownSplitter(1000, overlap=60)
+
+_OWN_TO_A_CHUNK = {"content", "content_digest", "system_metadata"}
+INHERITED = [name for name in Memory().state() if name not in _OWN_TO_A_CHUNK]
+
+
+def split(content: str) -> list[str]:
+    """The passages to search by, cut at headings, paragraphs or sentences where it can be."""
+    parts = _splitter.chunks(content) if len(content) > CHUNK_ABOVE else []
+    return parts if len(parts) > 1 else [content]
+
+
+def make_chunks(parent: Memory, passages: Sequence[str]) -> list[Memory]:
+    """Unsaved chunks, or none if the memory is its own only passage."""
+    chunks = [
+        Memory(
+            parent=parent,
+            content=passage,
+            created_at=parent.created_at,
+            agent_id=parent.agent_id,
+            agent_trust=parent.agent_trust,
+            fleet_id=parent.fleet_id,
+            workspace=parent.workspace,
+            run_id=parent.run_id,
+        )
+        for passage in (passages if len(passages) > 1 else [])
+    ]
+    parent.child_count = len(chunks)
+    inherit(parent, chunks)
+    return chunks
+
+
+def inherit(parent: Memory, chunks: Sequence[Memory]) -> None:
+    """Chunks repeat their parent's state, so that every rule and filter holds for them alike."""
+    for chunk in chunks:
+        for name in INHERITED:
+            setattr(chunk, name, getattr(parent, name))
+
+
+def index_keywords(keywords: KeywordChanges, parent: Memory, chunks: Sequence[Memory]) -> None:
+    # A title is indexed once, or it would bring up every chunk.
+    for position, passage in enumerate(chunks or [parent]):
+        keywords.add(passage, with_title=parent.title_is_stated and position == 0)

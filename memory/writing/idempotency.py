@@ -1,0 +1,75 @@
+"""A write that is sent twice under one key happens once, and gets the same reply."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.db import connection, transaction
+from django.utils import timezone
+from pydantic_core import to_jsonable_python
+
+from core import jobs
+from core.actor import Actor
+from core.digests import private_digest
+from core.errors import BadRequest, Conflict, FleetloreError, Invalid
+from memory.models import StoredReply
+
+KEPT_FOR = timedelta(hours=24)
+MAX_KEY_LENGTH = 255
+PURGE_JOB = "purge_stored_replies"
+
+
+class Reply(NamedTuple):
+    body: Any
+    status: int
+
+
+def once(*, actor: Actor, key: str | None, request: object, write: Callable[[], Reply]) -> Reply:
+    """The reply commits with the write, so a crash leaves neither and the key is free again."""
+    if key is None:
+        return write()
+    if not key.strip() or len(key) > MAX_KEY_LENGTH:
+        raise BadRequest(f"Idempotency-Key must have 1 to {MAX_KEY_LENGTH} characters.")
+    # Keys belong to one agent, or a guessed key would replay another's private memory.
+    key_digest = private_digest("idempotency key", actor.agent_id, key)
+    request_digest = private_digest("idempotent request", request)
+
+    with transaction.atomic():
+        _claim(key_digest)
+        recent = StoredReply.objects.filter(created_at__gt=timezone.now() - KEPT_FOR)
+        if stored := recent.filter(key_digest=key_digest).first():
+            if stored.request_digest != request_digest:
+                raise Invalid.field(
+                    "Idempotency-Key", "Already used for another request", place="header"
+                )
+            return Reply(stored.body, stored.status)
+        try:
+            reply = write()
+        except FleetloreError as error:
+            # Raised only after the commit, which keeps a duplicate's reinforcement.
+            refusal = error
+        else:
+            _store(key_digest, request_digest, reply)
+            return reply
+    raise refusal
+
+
+def purge() -> None:
+    StoredReply.objects.filter(created_at__lte=timezone.now() - KEPT_FOR).delete()
+
+
+def _claim(key_digest: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [int(key_digest[:15], 16)])
+        if cursor.fetchone() != (True,):
+            raise Conflict(
+                "A request with this Idempotency-Key is still running.", code="REQUEST_IN_PROGRESS"
+            )
+
+
+def _store(key_digest: str, request_digest: str, reply: Reply) -> None:
+    stored = StoredReply(key_digest, request_digest, reply.status, to_jsonable_python(reply.body))
+    stored.save()
+    # One purge serves all the replies of an hour.
+    hour_end = stored.created_at.replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
+    jobs.enqueue(PURGE_JOB, run_after=hour_end + KEPT_FOR, once=hour_end.isoformat())

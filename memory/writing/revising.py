@@ -1,0 +1,175 @@
+"""The one way in which stored memories change."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from audit import services as audit
+from core import jobs
+from core.actor import Actor
+from core.errors import Invalid
+from inference.embedding import Vector
+from memory.indexing import vectors
+from memory.indexing.keywords import KeywordChanges
+from memory.models import Embedding, Memory, Status, Version
+from memory.writing import chunking, duplicates
+
+EMBED_JOB = "embed_memory"
+EXPIRE_JOB = "expire_memories"
+
+# The log shows these before and after. Of other fields, which hold text, it has only the names.
+_LOGGED = {"status", "visibility", "memory_type", "weight", "expires_at", "ts_valid_start"}
+_UNLOGGED = {"content_digest", "title_is_stated", "system_metadata", "deleted_at"}
+_AFFECT_KEYWORDS = {"content", "title", "title_is_stated", "visibility", "deleted_at"}
+
+
+class Passages:
+    """A memory's searchable texts with their vectors, made before any lock is taken."""
+
+    def __init__(self, content: str) -> None:
+        self.texts = chunking.split(content)
+        self.vectors: Sequence[Vector] | None = None
+
+
+def embed_passages(batch: Sequence[Passages]) -> None:
+    texts = [text for passages in batch for text in passages.texts]
+    if texts and (embedded := vectors.try_embed(texts)) is not None:
+        remaining = iter(embedded)
+        for passages in batch:
+            passages.vectors = [next(remaining) for _ in passages.texts]
+
+
+def check_times(memory: Memory) -> None:
+    start, end = memory.ts_valid_start, memory.ts_valid_end
+    if start is not None and end is not None and end < start:
+        raise Invalid.field("ts_valid_end", "Cannot be before ts_valid_start")
+
+
+class Revision:
+    """Changes that commit together with their versions, index entries, jobs and audit entries."""
+
+    def __init__(self, actor: Actor) -> None:
+        self.actor = actor
+        self.now = timezone.now()
+        self._new: list[Memory] = []
+        self._versions: list[Version] = []
+        self._vectors: dict[UUID, Vector] = {}
+        self._unembedded: list[Memory] = []
+        self._expiries: set[datetime] = set()
+        self._keywords = KeywordChanges()
+        self._events: list[audit.Event] = []
+
+    def add(self, memory: Memory, passages: Passages) -> None:
+        chunks = self._attach(memory, passages)
+        chunking.index_keywords(self._keywords, memory, chunks)
+        self._new.append(memory)
+        if memory.expires_at is not None:
+            self._expiries.add(memory.expires_at)
+        detail = {
+            "visibility": memory.visibility,
+            "fleet_id": memory.fleet_id,
+            "redactions": memory.system_metadata.get("redactions", {}),
+        }
+        self._events.append(audit.Event("create", "memory", memory.id, detail))
+
+    def change(
+        self,
+        memory: Memory,
+        action: str,
+        changes: dict[str, Any],
+        passages: Passages | None = None,
+        **detail: Any,
+    ) -> None:
+        """Makes a new version of a locked memory. New content comes with its `passages`."""
+        before = memory.state()
+        if "status" in changes:
+            deleted = changes["status"] == Status.DELETED
+            changes = changes | {"deleted_at": (memory.deleted_at or self.now) if deleted else None}
+        changes = {name: new for name, new in changes.items() if not _same(before[name], new)}
+        if not changes:
+            return
+
+        chunks = list(memory.chunks.order_by("id")) if memory.child_count else []
+        reindex = not _AFFECT_KEYWORDS.isdisjoint(changes)
+        if reindex:
+            for passage in chunks or [memory]:
+                self._keywords.remove(passage)
+
+        for name, value in changes.items():
+            setattr(memory, name, value)
+        memory.version += 1
+        memory.updated_at = max(timezone.now(), memory.updated_at)
+        memory.duplicate_key = duplicates.duplicate_key(memory)
+        check_times(memory)
+
+        if passages is not None and "content" in changes:
+            memory.chunks.all().delete()
+            Embedding.objects.filter(memory=memory).delete()
+            chunks, kept = self._attach(memory, passages), []
+        else:
+            chunking.inherit(memory, kept := chunks)
+        if reindex and memory.deleted_at is None:
+            chunking.index_keywords(self._keywords, memory, chunks)
+        memory.save()
+        for chunk in kept:
+            chunk.save()
+
+        if changes.get("expires_at"):
+            self._expiries.add(changes["expires_at"])
+        self._versions.append(
+            Version(
+                **before,
+                memory=memory,
+                replaced_at=memory.updated_at,
+                replaced_by=self.actor.agent_id,
+                replaced_through=action,
+            )
+        )
+        detail |= {"version": memory.version, "fields": sorted(changes.keys() - _UNLOGGED)}
+        detail |= {name: [before[name], changes[name]] for name in _LOGGED & changes.keys()}
+        self._events.append(audit.Event(action, "memory", memory.id, detail))
+
+    def _attach(self, memory: Memory, passages: Passages) -> list[Memory]:
+        chunks = chunking.make_chunks(memory, passages.texts)
+        self._new += chunks
+        for row in [memory, *chunks]:
+            row.embedding_pending = passages.vectors is None
+        if passages.vectors is None:
+            self._unembedded.append(memory)
+        else:
+            ids = [passage.id for passage in chunks or [memory]]
+            self._vectors |= zip(ids, passages.vectors, strict=True)
+        return chunks
+
+    def _save(self) -> None:
+        # In key order, so that two batches with the same repeats cannot deadlock.
+        Memory.objects.bulk_create(sorted(self._new, key=lambda new: new.duplicate_key or ""))
+        Version.objects.bulk_create(self._versions)
+        vectors.store(self._vectors)
+        for memory in self._unembedded:
+            jobs.enqueue(EMBED_JOB, memory_id=str(memory.id))
+        for moment in self._expiries:
+            jobs.enqueue(EXPIRE_JOB, run_after=moment)
+        self._keywords.save()
+        audit.record_all(self.actor, self._events)
+
+
+@contextmanager
+def revision(actor: Actor) -> Iterator[Revision]:
+    with transaction.atomic():
+        pending = Revision(actor)
+        yield pending
+        pending._save()
+
+
+def _same(old: Any, new: Any) -> bool:
+    if isinstance(old, dict):
+        # Python holds 1 and True equal; JSON does not.
+        return json.dumps(old, sort_keys=True) == json.dumps(new, sort_keys=True)
+    return bool(old == new)

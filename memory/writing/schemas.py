@@ -1,0 +1,117 @@
+"""What a caller may say about a memory, through any door."""
+
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import AfterValidator, Field, field_validator
+
+from core.schema import Fraction, Input, JsonObject, Label, Moment, Text
+from governance.models import Visibility
+from memory.models import MemoryType, Status
+
+MAX_CONTENT_LENGTH = 200_000
+SERVER_ONLY_TYPES = (MemoryType.OUTCOME, MemoryType.RULE, MemoryType.INSIGHT)
+
+
+def _stored_type(name: str) -> str:
+    return name if name in MemoryType.values else MemoryType.FACT.value
+
+
+WritableType = Annotated[
+    Literal[
+        "fact",
+        "episode",
+        "decision",
+        "preference",
+        "task",
+        "plan",
+        "action",
+        "semantic",
+        "intention",
+        "commitment",
+        "cancellation",
+    ],
+    AfterValidator(_stored_type),
+]
+Content = Annotated[str, Text(MAX_CONTENT_LENGTH)]
+Count = Annotated[int, Field(strict=True, ge=0, lt=2**53)]
+
+
+class EntityLink(Input):
+    entity_id: UUID
+    role: Label
+
+
+class Origin(Input):
+    """The work that went into learning a memory."""
+
+    tokens_in: Count | None = None
+    tokens_out: Count | None = None
+    turns: Count | None = None
+    source: Label | None = None
+
+
+class _Attributes(Input):
+    title: Annotated[str, Text(300)] | None = None
+    """Drawn from the content if left out."""
+    memory_type: WritableType | None = None
+    """Drawn from the wording if left out. The last four are stored as `fact`."""
+    status: Status | None = None
+    visibility: Visibility | None = None
+    weight: Fraction | None = None
+    metadata: JsonObject | None = None
+    source_uri: Annotated[str, Text(2000)] | None = None
+    predicate: Label | None = None
+    object_value: Annotated[str, Text(2000)] | None = None
+    ts_valid_start: Moment | None = None
+    """When it happened, or became true."""
+    ts_valid_end: Moment | None = None
+    expires_at: Moment | None = None
+    """From this time the memory is deleted."""
+    subject_entity_id: UUID | None = None
+    entity_links: Annotated[list[EntityLink], Field(max_length=100)] | None = None
+
+    @field_validator("subject_entity_id", "entity_links")
+    @classmethod
+    def _no_entities_exist(cls, value: Any) -> Any:
+        if value:
+            raise ValueError("No such entity: this server keeps none")
+        return value
+
+
+class Draft(_Attributes):
+    content: Content
+    run_id: Label | None = None
+    """Memories of one conversation or task share this."""
+    workspace: Label | None = None
+    """The project or repository that it belongs to. It never decides who may read."""
+    supersedes_id: UUID | None = None
+    """A memory that this one replaces, and which becomes `outdated`."""
+    reference_datetime: Moment | None = None
+    """When the content was said, if that was not now."""
+    write_mode: Literal["fast", "strong", "auto"] = "fast"
+    """With the embedder down, `strong` fails; the others store, and embed later."""
+    origin: Origin | None = None
+
+    @field_validator("status")
+    @classmethod
+    def _not_deleted(cls, status: Status | None) -> Status | None:
+        if status == Status.DELETED:
+            raise ValueError("A new memory cannot be deleted already")
+        return status
+
+
+class Edit(_Attributes):
+    """Fields that are left out stay as they are; null clears those that may be empty."""
+
+    content: Content | None = None
+    metadata_mode: Literal["merge", "replace"] = "merge"
+    expected_version: Count | None = None
+    """If given, the edit fails with 409 unless the memory still has this version."""
+
+    @field_validator("content", "memory_type", "status", "visibility", "weight")
+    @classmethod
+    def _not_null(cls, value: Any) -> Any:
+        if value is None:
+            raise ValueError("Cannot be null")
+        return value

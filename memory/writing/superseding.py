@@ -1,0 +1,41 @@
+"""One memory taking the place of another, and giving it back."""
+
+from typing import Any
+
+from core.errors import Conflict
+from governance import access
+from memory.models import LIVE_STATUSES, Link, Memory, Relation, Status
+from memory.writing.revising import Revision
+
+
+def supersede(revision: Revision, *, old: Memory, new: Memory) -> None:
+    """Marks the locked memory `old` as outdated, and ends its valid time where `new` begins."""
+    access.require(revision.actor, access.Action.EDIT, old)
+    if old.status not in LIVE_STATUSES:
+        raise Conflict(
+            f"Memory {old.id} is {old.status} already, so it cannot be superseded.",
+            code="NOT_SUPERSEDABLE",
+            existing_status=old.status,
+        )
+    if old.ts_valid_start and new.ts_valid_start and new.ts_valid_start < old.ts_valid_start:
+        raise Conflict(
+            f"Memory {old.id} has a later ts_valid_start, so an earlier event cannot supersede it.",
+            code="NOT_SUPERSEDABLE",
+        )
+    end = new.ts_valid_start or new.created_at
+    end = min(end, old.ts_valid_end or end)
+    end = max(end, old.ts_valid_start or end)
+    changes = {"status": Status.OUTDATED, "ts_valid_end": end}
+    revision.change(old, "supersede", changes, superseded_by=new.id)
+    Link.objects.create(
+        source=new, relation=Relation.SUPERSEDES, target=old, agent_id=revision.actor.agent_id
+    )
+
+
+def reinstate(revision: Revision, memory: Memory) -> dict[str, Any]:
+    """Retracts what superseded the memory. Returns the changes that reopen its valid time."""
+    standing = memory.links_in.filter(relation=Relation.SUPERSEDES, retracted_at=None)
+    if not standing.update(retracted_at=revision.now):
+        return {}
+    before = memory.versions.filter(replaced_through="supersede").latest("version")
+    return {"ts_valid_end": before.ts_valid_end}

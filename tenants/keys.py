@@ -1,0 +1,119 @@
+"""Issuing, checking and withdrawing API keys."""
+
+import hashlib
+import secrets
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare
+
+from audit import services as audit
+from core.actor import Actor
+from core.errors import Conflict, Invalid, NotFound, Unauthorized
+from core.tenancy import current_tenant
+from tenants.models import ApiKey, KeyKind
+
+_SHOWN_CHARACTERS = 6
+
+
+class IssuedKey(NamedTuple):
+    key: ApiKey
+    raw: str
+
+
+def _digest(raw: str) -> str:
+    # A key holds 192 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(raw.encode()).hexdigest()
+
+
+def _mint(kind: KeyKind, **fields: object) -> IssuedKey:
+    head, secret = f"fl_{kind}_", secrets.token_hex(24)
+    raw, prefix = head + secret, head + secret[:_SHOWN_CHARACTERS]
+    key = ApiKey.objects.create(kind=kind, key_prefix=prefix, digest=_digest(raw), **fields)
+    return IssuedKey(key, raw)
+
+
+def check_key(raw: str) -> ApiKey:
+    """Nothing is cached, which is why a revocation holds at once in every process."""
+    if settings.ADMIN_API_KEY and constant_time_compare(raw, settings.ADMIN_API_KEY):
+        return ApiKey(id=None, kind=KeyKind.OPERATOR)
+    key = ApiKey.objects.select_related("tenant").filter(digest=_digest(raw)).first()
+    replaced = key is not None and key.kind == KeyKind.OPERATOR and settings.ADMIN_API_KEY
+    if key is None or replaced or not key.is_usable:
+        raise Unauthorized("The API key is unknown, revoked or expired.", code="INVALID_API_KEY")
+    return key
+
+
+@transaction.atomic
+def replace_operator_key() -> str:
+    ApiKey.objects.filter(kind=KeyKind.OPERATOR, revoked_at=None).update(revoked_at=timezone.now())
+    return _mint(KeyKind.OPERATOR).raw
+
+
+def tenant_keys(*, actor: Actor, kind: KeyKind) -> QuerySet[ApiKey]:
+    actor.require_tenant_admin()
+    return ApiKey.objects.filter(tenant=current_tenant(), kind=kind).order_by("id")
+
+
+@transaction.atomic
+def issue_key(
+    *,
+    actor: Actor,
+    agent_id: str | None = None,
+    label: str | None = None,
+    expires_at: datetime | None = None,
+) -> IssuedKey:
+    """A key for the named agent or, with none named, for the tenant itself."""
+    actor.require_tenant_admin()
+    if expires_at is not None and expires_at <= timezone.now():
+        raise Invalid.field("expires_at", "Must be in the future")
+    kind = KeyKind.AGENT if agent_id else KeyKind.TENANT
+    issued = _mint(
+        kind, tenant=current_tenant(), agent_id=agent_id, label=label, expires_at=expires_at
+    )
+    audit.record(
+        actor, "create", "key", issued.key.id, kind=kind, agent_id=agent_id, expires_at=expires_at
+    )
+    return issued
+
+
+@transaction.atomic
+def rotate_key(*, actor: Actor, kind: KeyKind, key_id: UUID, grace: timedelta) -> IssuedKey:
+    """Issues a successor with the same expiry. The old key works on for `grace`."""
+    old = _access_key(actor, kind, key_id)
+    if not old.is_usable:
+        raise Conflict("The key is revoked or expired. Issue a new one.")
+    issued = _mint(
+        kind, tenant=old.tenant, agent_id=old.agent_id, label=old.label, expires_at=old.expires_at
+    )
+    if grace:
+        end = timezone.now() + grace
+        old.expires_at = min(end, old.expires_at or end)
+    else:
+        old.revoked_at = timezone.now()
+    old.save()
+    audit.record(
+        actor, "rotate", "key", old.id, successor=issued.key.id, grace_seconds=grace.total_seconds()
+    )
+    return issued
+
+
+@transaction.atomic
+def revoke_key(*, actor: Actor, kind: KeyKind, key_id: UUID) -> None:
+    key = _access_key(actor, kind, key_id)
+    if key.revoked_at is None:
+        key.revoked_at = timezone.now()
+        key.save(update_fields=["revoked_at"])
+        audit.record(actor, "revoke", "key", key.id, agent_id=key.agent_id)
+
+
+def _access_key(actor: Actor, kind: KeyKind, key_id: UUID) -> ApiKey:
+    key = tenant_keys(actor=actor, kind=kind).select_for_update().filter(id=key_id).first()
+    if key is None:
+        raise NotFound("No such key.")
+    return key

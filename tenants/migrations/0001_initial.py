@@ -1,0 +1,94 @@
+import django.db.models.deletion
+import django.utils.timezone
+import django_tenants.postgresql_backend.base
+from django.db import migrations, models
+from pgvector.django import VectorExtension
+
+import core.ids
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = []
+
+    operations = [
+        # In the public schema, where every tenant can reach it.
+        VectorExtension(),
+        migrations.CreateModel(
+            name="Tenant",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "schema_name",
+                    models.CharField(
+                        db_index=True,
+                        max_length=63,
+                        unique=True,
+                        validators=[django_tenants.postgresql_backend.base._check_schema_name],
+                    ),
+                ),
+                ("slug", models.CharField(help_text="The `tenant_id` of the API.", unique=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("suspended_at", models.DateTimeField(null=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="ApiKey",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(default=core.ids.new_id, primary_key=True, serialize=False),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("operator", "Operator"), ("tenant", "Tenant"), ("agent", "Agent")]
+                    ),
+                ),
+                ("agent_id", models.CharField(null=True)),
+                ("label", models.CharField(null=True)),
+                ("key_prefix", models.CharField(help_text="Enough of the key to recognise it by.")),
+                ("digest", models.CharField(unique=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="keys",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            models.Q(("agent_id", None), ("kind", "operator"), ("tenant", None)),
+                            models.Q(
+                                ("agent_id", None), ("kind", "tenant"), ("tenant__isnull", False)
+                            ),
+                            models.Q(
+                                ("agent_id__isnull", False),
+                                ("kind", "agent"),
+                                ("tenant__isnull", False),
+                            ),
+                            _connector="OR",
+                        ),
+                        name="key_names_its_holder",
+                    )
+                ],
+            },
+        ),
+    ]

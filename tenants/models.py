@@ -1,0 +1,58 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django_tenants.models import TenantMixin
+
+from core.ids import new_id
+
+
+class Tenant(TenantMixin):
+    # `create_tenant` makes the schema itself, in the transaction that saves the row.
+    auto_create_schema = False
+    auto_drop_schema = True
+
+    slug = models.CharField(unique=True, help_text="The `tenant_id` of the API.")
+    created_at = models.DateTimeField(default=timezone.now)
+    suspended_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.slug
+
+
+class KeyKind(models.TextChoices):
+    OPERATOR = "operator"
+    TENANT = "tenant"
+    AGENT = "agent"
+
+
+class ApiKey(models.Model):
+    """Keys live in the public schema, since it takes a key to choose any other."""
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    kind = models.CharField(choices=KeyKind)
+    tenant = models.ForeignKey(Tenant, models.CASCADE, null=True, related_name="keys")
+    agent_id = models.CharField(null=True)
+    label = models.CharField(null=True)
+    key_prefix = models.CharField(help_text="Enough of the key to recognise it by.")
+    digest = models.CharField(unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                name="key_names_its_holder",
+                condition=Q(kind=KeyKind.OPERATOR, tenant=None, agent_id=None)
+                | Q(kind=KeyKind.TENANT, tenant__isnull=False, agent_id=None)
+                | Q(kind=KeyKind.AGENT, tenant__isnull=False, agent_id__isnull=False),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.key_prefix}…"
+
+    @property
+    def is_usable(self) -> bool:
+        expired = self.expires_at is not None and self.expires_at <= timezone.now()
+        return self.revoked_at is None and not expired

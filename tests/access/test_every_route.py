@@ -1,0 +1,118 @@
+"""Walks whatever is in the URL configuration, so a new route is covered without being named."""
+
+import re
+
+import pytest
+from django.urls import URLResolver, get_resolver
+
+from tests.api import Api, ok, refused
+from tests.conftest import everything_stored
+
+PUBLIC = {"health", "version", "openapi.json", "docs"}
+KEY_IS_OPTIONAL = {"whoami"}
+
+
+def routes(patterns, prefix=""):
+    for entry in patterns:
+        path = prefix + str(entry.pattern)
+        if isinstance(entry, URLResolver):
+            yield from routes(entry.url_patterns, path)
+        elif path.startswith("api/v1/"):
+            view = entry.callback.view_class
+            for method in ("get", "post", "put", "patch", "delete"):
+                if hasattr(view, method):
+                    yield method.upper(), path.removeprefix("api/v1/")
+
+
+GUARDED = [route for route in routes(get_resolver().url_patterns) if route[1] not in PUBLIC]
+
+
+@pytest.fixture
+def walk(acme, alice):
+    """Calls every guarded route with Acme's real ids in its path."""
+    memory = alice.write("The zircon-77 launch code is in the vault", visibility="scope_org")
+    spy = acme.provision("zircon-agent", fleet="zircon-fleet")
+    known = {
+        "memory_id": memory["id"],
+        "agent_id": "zircon-agent",
+        "key_id": spy.key_id,
+        "tenant_id": "acme",
+    }
+    bodies = [
+        {},
+        {"query": "zircon launch code"},
+        {"ids": [memory["id"]]},
+        {"status": "archived"},
+        {"trust_level": 3},
+        {"content": "Overwritten", "supersedes_id": memory["id"]},
+    ]
+
+    def walk(client, **params):
+        for method, route in GUARDED:
+            path = "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda name: known[name[1]], route)
+            for body in bodies:
+                yield route, client.request(method, path, json=body, params=params)
+
+    return walk
+
+
+def test_the_walk_finds_the_routes():
+    assert {("POST", "search"), ("DELETE", "memories/<memory_id>")} <= set(GUARDED)
+
+
+def test_no_route_answers_without_a_key(walk):
+    for route, reply in walk(Api()):
+        if route in KEY_IS_OPTIONAL:
+            assert ok(reply)["tenant_id"] is None
+        else:
+            refused(reply, 401, "MISSING_API_KEY")
+
+
+@pytest.mark.parametrize("kind", ["agent", "tenant"])
+def test_no_route_answers_a_revoked_key(walk, acme, kind):
+    if kind == "agent":
+        issued = ok(acme.post("/admin/agent-keys/provision", json={"agent_id": "gone"}), 201)
+    else:
+        issued = ok(acme.post("/admin/tenant-keys", json={}), 201)
+    ok(acme.delete(f"/admin/{kind}-keys/{issued['id']}"), 204)
+
+    for _, reply in walk(Api(issued["raw_key"])):
+        refused(reply, 401, "INVALID_API_KEY")
+
+
+@pytest.mark.parametrize("key", ["globex", "outsider"])
+def test_no_route_shows_or_changes_anything_of_another_tenant(walk, request, key):
+    client = request.getfixturevalue(key)
+    before = everything_stored("acme")
+
+    for route, reply in walk(client):
+        assert reply.status_code < 500, route
+        assert "zircon-" not in reply.text, route
+        if "<" in route:
+            assert not reply.is_success, route
+    assert everything_stored("acme") == before
+
+
+@pytest.mark.parametrize("key", ["globex", "outsider"])
+def test_no_route_lets_a_key_name_another_tenant(walk, request, key):
+    for _, reply in walk(request.getfixturevalue(key), tenant_id="acme"):
+        refused(reply, 403)
+
+
+def test_no_route_answers_a_suspended_tenant(walk, operator, acme):
+    ok(operator.post("/admin/tenants/acme/suspend"))
+
+    for _, reply in walk(acme):
+        refused(reply, 403)
+
+
+def test_no_admin_route_answers_an_agent(walk, acme):
+    for route, reply in walk(acme.provision("chief", trust=3)):
+        if route.startswith(("admin/", "audit-log")):
+            assert reply.status_code in (403, 422), route
+
+
+def test_every_route_refuses_an_unknown_parameter(walk, acme):
+    for route, reply in walk(acme, flete="red"):
+        if not route.startswith("admin/tenants"):
+            assert "flete" in refused(reply, 422)["message"], route

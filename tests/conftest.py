@@ -1,0 +1,139 @@
+"""One real PostgreSQL and two real tenants per run. Tests commit, and are cleaned up after."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.utils import timezone
+from django_tenants.utils import tenant_context
+
+from core.jobs import run_due_jobs
+from core.models import Job
+from fleetlore.embedded.services import running
+from inference import embedding
+from memory import usage
+from tenants.models import ApiKey, Tenant
+from tests.api import Api, ok
+from tests.settings import OPERATOR_KEY, folder
+
+
+def pytest_unconfigure():
+    shutil.rmtree(folder.path, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def tenant_keys(django_db_blocker):
+    embedding.download()
+    with running(folder), django_db_blocker.unblock():
+        call_command("migrate_schemas", verbosity=0)
+        operator = Api(OPERATOR_KEY)
+        yield {
+            name: ok(operator.post("/admin/tenants", json={"tenant_id": name}), 201)["raw_key"]
+            for name in ("acme", "globex")
+        }
+        usage.flush()
+        connection.close_pool()
+
+
+@pytest.fixture
+def tenants(tenant_keys):
+    first_keys = list(ApiKey.objects.values_list("id", flat=True))
+    yield tenant_keys
+    usage.flush()
+    Job.objects.all().delete()
+    ApiKey.objects.exclude(id__in=first_keys).delete()
+    for extra in Tenant.objects.exclude(slug__in=tenant_keys):
+        extra.delete()
+    Tenant.objects.update(suspended_at=None)
+    for slug in tenant_keys:
+        with inside(slug), connection.cursor() as cursor:
+            empty_tenant(cursor)
+
+
+def tenant_tables():
+    configs = [apps.get_app_config(label) for label in settings.TENANT_APPS]
+    return [model._meta.db_table for config in configs for model in config.get_models()]
+
+
+def empty_tenant(cursor):
+    # Far quicker than TRUNCATE on small tables. The role turns off constraints and triggers.
+    deletes = "".join(f"DELETE FROM {table};" for table in tenant_tables())
+    cursor.execute(f"SET LOCAL session_replication_role = replica; {deletes}")
+    cursor.execute("SELECT pg_relation_size('memory_embedding') > 100000")
+    if cursor.fetchone()[0]:
+        cursor.execute("TRUNCATE memory_embedding, memory_posting, memory_termcount")
+
+
+@contextmanager
+def inside(slug="acme"):
+    """For looking at a tenant's rows directly. A request in between leaves the tenant."""
+    with tenant_context(Tenant.objects.get(slug=slug)):
+        yield
+
+
+def sweep():
+    """Runs every waiting job now, however far off it was due."""
+    Job.objects.update(run_after=timezone.now())
+    run_due_jobs()
+
+
+def everything_stored(slug="acme"):
+    """Every row that the tenant has, in its own schema or the shared one, as text."""
+    with inside(slug), connection.cursor() as cursor:
+        rows = []
+        own = f"WHERE tenant_id = {connection.tenant.pk}"
+        tables = dict.fromkeys(tenant_tables(), "") | {"core_job": own, "tenants_apikey": own}
+        for table, where in tables.items():
+            cursor.execute(f"SELECT t::text FROM {table} t {where} ORDER BY 1")
+            rows += [row for (row,) in cursor.fetchall()]
+    return "\n".join(rows)
+
+
+@pytest.fixture
+def operator(tenants):
+    return Api(OPERATOR_KEY)
+
+
+@pytest.fixture
+def acme(tenants):
+    """The tenant's own key."""
+    return Api(tenants["acme"])
+
+
+@pytest.fixture
+def globex(tenants):
+    return Api(tenants["globex"])
+
+
+@pytest.fixture
+def alice(acme):
+    return acme.provision("alice", fleet="ops")
+
+
+@pytest.fixture
+def bob(acme):
+    """Alice's teammate."""
+    return acme.provision("bob", fleet="ops")
+
+
+@pytest.fixture
+def carol(acme):
+    """In Alice's tenant, but another fleet."""
+    return acme.provision("carol", fleet="sales")
+
+
+@pytest.fixture
+def outsider(globex):
+    """In another tenant, with Alice's name and fleet and the highest trust."""
+    return globex.provision("alice", fleet="ops", trust=3)
+
+
+@pytest.fixture
+def embedder_down(settings, tmp_path):
+    """Points the server at a folder with no model. Call it to bring the model back."""
+    settings.EMBEDDING_MODEL_DIR = str(tmp_path)
+    return lambda: setattr(settings, "EMBEDDING_MODEL_DIR", "")

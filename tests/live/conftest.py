@@ -1,0 +1,26 @@
+"""One real `fleetlore serve`, with two web processes and a worker, for all tests in here."""
+
+import uuid
+
+import pytest
+
+from tests.api import Api, ok
+from tests.serving.server import Server
+from tests.settings import OPERATOR_KEY
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("live"), {"ADMIN_API_KEY": OPERATOR_KEY})
+    server._command.append("--workers=2")
+    with server:
+        yield server
+
+
+@pytest.fixture
+def tenant(server):
+    name = uuid.uuid4().hex
+    created = Api(OPERATOR_KEY, server.url).post("/admin/tenants", json={"tenant_id": name})
+    client = Api(ok(created, 201)["raw_key"], server.url)
+    client.tenant_id = name
+    return client

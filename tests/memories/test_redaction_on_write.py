@@ -1,0 +1,70 @@
+import logging
+
+from inference import embedding
+from tests.api import at, contents, ok, refused
+from tests.conftest import everything_stored
+
+EMAIL = "dana.ops@example.com"
+
+
+def test_no_field_reaches_the_database_the_model_or_the_log_unmasked(alice, monkeypatch, caplog):
+    embedded, embed = [], embedding.embed
+    monkeypatch.setattr(embedding, "embed", lambda texts: embedded.extend(texts) or embed(texts))
+    caplog.set_level(logging.DEBUG)
+    fields = {
+        "content": f"Ask {EMAIL} first. " * 100,
+        "title": f"About {EMAIL}",
+        "metadata": {"cc": [{"to": EMAIL}], EMAIL: 1},
+        "source_uri": f"mailto:{EMAIL}",
+        "predicate": EMAIL,
+        "object_value": EMAIL,
+    }
+    created = fields | {"run_id": EMAIL, "workspace": EMAIL, "origin": {"source": EMAIL}}
+
+    replies = [
+        alice.post("/memories", json=created, headers={"Idempotency-Key": EMAIL}),
+        alice.bulk([created | {"content": f"Also {EMAIL}"}]),
+        alice.patch(at(alice.write("Clean")), json=fields | {"content": f"{EMAIL} now. " * 300}),
+        alice.post("/recall", json={"query": f"Who is {EMAIL}?"}),
+    ]
+
+    assert [reply.status_code for reply in replies] == [201, 200, 200, 200]
+    assert "«EMAIL»" in "".join(embedded)
+    seen = [everything_stored(), caplog.text, *embedded, *(reply.text for reply in replies)]
+    assert "dana" not in "".join(seen)
+
+
+def test_a_memory_says_what_was_masked(acme, alice):
+    memory = alice.write(f"Card 4111 1111 1111 1111 of {EMAIL}, password=blue-Otter-42")
+
+    assert memory["content"] == memory["title"] == "Card «CARD» of «EMAIL», password=«SECRET»"
+    counts = {"credit_card": 1, "email": 1, "secret": 1}
+    assert memory["system_metadata"]["redactions"] == counts
+    assert acme.audit(resource_id=memory["id"])[0]["detail"]["redactions"] == counts
+
+
+def test_our_own_keys_are_masked(alice):
+    assert alice.write(f"I use {alice.key} here")["content"] == "I use «API_KEY» here"
+
+
+def test_texts_that_differ_only_in_the_masked_value_are_not_duplicates(alice):
+    first, second = alice.write("Owner is a@example.com"), alice.write("Owner is b@example.com")
+
+    assert first["content_hash"] == second["content_hash"]
+    refused(alice.post("/memories", json={"content": "Owner is a@example.com"}), 409)
+
+
+def test_masked_run_ids_stay_distinct_and_can_be_filtered_by(alice):
+    run = alice.write("For A", run_id="a@example.com")["run_id"]
+    alice.write("For B", run_id="b@example.com")
+
+    assert contents(alice.list(run_id="a@example.com")) == ["For A"]
+    assert contents(alice.list(run_id=run)) == ["For A"]
+
+
+def test_a_write_fails_if_redaction_does(alice, monkeypatch):
+    monkeypatch.setattr("governance.redaction.recognizers.base.TIMEOUT_SECONDS", 1e-6)
+
+    refused(alice.post("/memories", json={"content": f"{EMAIL} " * 999}), 503, "REDACTION_FAILED")
+
+    assert ok(alice.get("/memories"))["items"] == []

@@ -1,0 +1,20 @@
+"""The real settings, on a data folder that lasts for one test run."""
+
+import os
+import tempfile
+from unittest import mock
+
+OPERATOR_KEY = "operator-key-for-tests"
+
+# Tests empty their tenants, and must never be let loose on a real database.
+for name in ("DATABASE_URL", "CELERY_BROKER_URL", "ADMIN_API_KEY"):
+    os.environ.pop(name, None)
+
+# Only while the settings load, so that servers which tests start choose their own.
+with mock.patch.dict(
+    os.environ,
+    FLEETLORE_DATA_DIR=tempfile.mkdtemp(prefix="fleetlore-tests-"),
+    ADMIN_API_KEY=OPERATOR_KEY,
+    FLEETLORE_WEB_THREADS="12",
+):
+    from fleetlore.settings import *  # noqa: F403

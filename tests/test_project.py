@@ -1,0 +1,31 @@
+import re
+from pathlib import Path
+
+from django.core.management import call_command
+
+from tests.access.test_every_route import GUARDED
+from tests.api import Api, ok
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_migrations_match_the_models(tenants, capsys):
+    call_command("makemigrations", "--check", "--dry-run")
+
+    assert "No changes detected" in capsys.readouterr().out
+
+
+def test_the_openapi_schema_is_valid_and_describes_every_route(tenants):
+    call_command("spectacular", "--validate", "--fail-on-warn", "--file", "/dev/null")
+
+    paths = ok(Api().get("/openapi.json"))["paths"]
+    for method, route in GUARDED:
+        path = "/api/v1/" + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route)
+        assert paths[path][method.lower()]["summary"]
+
+
+def test_every_setting_is_documented():
+    read = re.findall(r'env\.\w+\(\s*"(\w+)"', (ROOT / "fleetlore/settings.py").read_text())
+
+    assert read
+    assert [name for name in read if name not in (ROOT / "docs/settings.md").read_text()] == []
