@@ -31,8 +31,13 @@ async def download(prefix: Path, specs: list[str]) -> None:
     records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
     megabytes = sum(record.size or 0 for record in records) / 1e6
     report(f"Downloading {len(records)} packages ({megabytes:.0f} MB) into {prefix} ...")
-    reporter = None if sys.stderr.isatty() else ProgressLines(len(records))
-    await install(records, prefix, reporter=reporter)
+    if sys.stderr.isatty():
+        await install(records, prefix)
+        report("")  # rattler leaves the cursor at the end of its last bar.
+    else:
+        # mypy takes the reporter's empty default methods for abstract ones.
+        lines = ProgressLines(len(records))  # type: ignore[abstract]
+        await install(records, prefix, reporter=lines)
 
 
 if __name__ == "__main__":
