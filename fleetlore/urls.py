@@ -1,10 +1,10 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
 from fleetlore.health import HealthView, VersionView
 
-api = [
+api: list[URLPattern | URLResolver] = [
     path("", include("memory.api.urls")),
     path("", include("governance.api.urls")),
     path("", include("tenants.api.urls")),

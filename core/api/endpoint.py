@@ -48,10 +48,15 @@ def endpoint(
             result = method(view, **{parameter: arguments[parameter] for parameter in hints})
             return result if isinstance(result, Response) else Response(result, status=status)
 
+        in_path = [
+            OpenApiParameter(parameter, adapter.json_schema(), OpenApiParameter.PATH)
+            for parameter, adapter in adapters.items()
+            if parameter not in ("query", "body")
+        ]
         return extend_schema(
             operation_id=name,
             request=hints.get("body"),
-            parameters=[hints.get("query", TenantInput), *headers],
+            parameters=[*in_path, hints.get("query", TenantInput), *headers],
             responses={**(replies or {status: _documented(reply)}), "default": _ERROR},
         )(handler)
 

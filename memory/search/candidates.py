@@ -1,6 +1,7 @@
 """Gathers the memories worth scoring, with what the signals need, in one round trip."""
 
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -68,7 +69,7 @@ def gather(plan: Plan, scope: Scope) -> Candidates:
     )
 
 
-def _fetch(plan: Plan, scope: Scope, *, exact: bool) -> list[tuple]:
+def _fetch(plan: Plan, scope: Scope, *, exact: bool) -> list[Any]:
     vector = None if plan.vector is None else vectors.literal(plan.vector)
     texts = [term.text for term in plan.terms]
     in_scope = scope.memories
@@ -89,4 +90,4 @@ def _fetch(plan: Plan, scope: Scope, *, exact: bool) -> list[tuple]:
         cursor.execute(settings + statement, [vector, embedding.MODEL, *texts, *params])
         while cursor.nextset():
             pass
-        return cursor.fetchall()
+        return list(cursor.fetchall())

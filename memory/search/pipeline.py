@@ -38,7 +38,7 @@ def search(*, actor: Actor, request: SearchRequest) -> Results:
         "vector": np.where(has_vector, pool.cosines, 0.3 * (bm25 > 0)),
         "keywords": bm25 / max(rarities.sum(), 1e-9),
     }
-    scores = sum(parts.values())
+    scores = np.sum(list(parts.values()), axis=0)
     eligible = has_vector | (bm25 > 0)
     if request.min_similarity is not None:
         eligible &= ~(pool.cosines < request.min_similarity)

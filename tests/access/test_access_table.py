@@ -1,4 +1,4 @@
-"""Walks every trust, visibility, fleet, author and operation against the table in docs/access.md."""
+"""Walks each trust, visibility, fleet, author and operation against docs/access.md."""
 
 import itertools
 
