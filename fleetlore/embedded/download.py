@@ -1,6 +1,7 @@
 """Installs conda-forge packages: `python -m fleetlore.embedded.download PREFIX SPEC...`."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -45,3 +46,5 @@ if __name__ == "__main__":
         asyncio.run(download(Path(sys.argv[1]), sys.argv[2:]))
     except (GatewayError, InstallerError, SolverError) as error:
         sys.exit(f"Could not install from conda-forge: {error}")
+    # rattler's threads are still winding down, and can crash an interpreter that is finalising.
+    os._exit(0)
