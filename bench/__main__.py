@@ -1,7 +1,26 @@
+import os
+import tempfile
+
 import click
+import django
 
-from bench.locomo import locomo
-from bench.redaction import redaction
+with tempfile.TemporaryDirectory() as unused_folder:
+    # Some measurements call the product in this process, and must never reach a real deployment.
+    os.environ.update(
+        DJANGO_SETTINGS_MODULE="fleetlore.settings",
+        FLEETLORE_DATA_DIR=unused_folder,
+        DATABASE_URL="",
+        CELERY_BROKER_URL="",
+    )
+    django.setup()
 
-main = click.Group(commands=[locomo, redaction], help="Benchmarks. docs/benchmarks.md has methods.")
-main(prog_name="./run bench")
+    from bench.everything import everything
+    from bench.fit import fit
+    from bench.quality import quality
+    from bench.redaction import redaction
+    from bench.speed import speed
+
+    commands = [everything, quality, speed, fit, redaction]
+    click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
+        prog_name="./run bench"
+    )

@@ -15,6 +15,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
+from bench.conversations import Collection
+
 
 class Client:
     def __init__(self, port: int, key: str) -> None:
@@ -51,24 +55,40 @@ class Client:
 class Server:
     pid: int
     folder: Path
-    operator: Client
+    port: int
+    operator_key: str
 
-    def new_agent(self, tenant_id: str) -> Client:
-        """An agent with standard trust, alone in a new tenant with default settings."""
-        port = self.operator.port
-        operator = Client(port, self.operator.key)
-        tenant = Client(port, operator.post("/admin/tenants", {"tenant_id": tenant_id})["raw_key"])
-        agent = {"agent_id": "reader", "initial_fleet": "bench"}
-        return Client(port, tenant.post("/admin/agent-keys/provision", agent)["raw_key"])
+    def agent(self, tenant_id: str) -> Client:
+        """An agent with standard trust, alone in a tenant with default settings."""
+        operator = Client(self.port, self.operator_key)
+        if all(row["tenant_id"] != tenant_id for row in operator.send("GET", "/admin/tenants")):
+            operator.post("/admin/tenants", {"tenant_id": tenant_id})
+        agent = {"tenant_id": tenant_id, "agent_id": "reader", "initial_fleet": "bench"}
+        return Client(self.port, operator.post("/admin/agent-keys/provision", agent)["raw_key"])
+
+    def loaded(self, collection: Collection) -> Client:
+        """The agent of the collection's tenant, which is filled unless it has been already."""
+        agent = self.agent(collection.name)
+        if not agent.send("GET", "/stats")["memory_count"]:
+            agent.load(collection.memories)
+        return agent
+
+    def megabytes(self) -> dict[str, float]:
+        """Memory of every process but PostgreSQL's. RSS counts shared pages once per process."""
+        supervisor = psutil.Process(self.pid)
+        family = [supervisor, *supervisor.children(recursive=True)]
+        used = [member.memory_full_info() for member in family if member.name() != "postgres"]
+        return {"rss": sum(u.rss for u in used) / 1e6, "pss": sum(u.pss for u in used) / 1e6}
 
 
 @contextmanager
-def serving() -> Iterator[Server]:
+def serving(folder: Path | None = None) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     key = secrets.token_hex()
-    environment = os.environ | {"ADMIN_API_KEY": key, "DATABASE_URL": "", "CELERY_BROKER_URL": ""}
-    with tempfile.TemporaryDirectory(prefix="fleetlore-bench-") as folder:
+    environment = os.environ | {"ADMIN_API_KEY": key}
+    with tempfile.TemporaryDirectory(prefix="fleetlore-bench-") as scratch:
+        folder = folder or Path(scratch)
         command = [sys.executable, "-m", "fleetlore", "serve", f"--port={port}"]
         with subprocess.Popen(
             [*command, f"--data-dir={folder}"], env=environment, stdout=subprocess.PIPE, text=True
@@ -76,6 +96,6 @@ def serving() -> Iterator[Server]:
             try:
                 if not any("ready at" in line for line in process.stdout or []):
                     raise RuntimeError("The server did not start.")
-                yield Server(process.pid, Path(folder), Client(port, key))
+                yield Server(process.pid, folder, port, key)
             finally:
                 process.terminate()

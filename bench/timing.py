@@ -20,3 +20,8 @@ class Timings:
 
     def __str__(self) -> str:
         return f"p50 {self.percentile(50):.1f} ms, p95 {self.percentile(95):.1f} ms"
+
+    def in_units(self, unit: float) -> str:
+        return (
+            f"{self} ({self.percentile(50) / unit:.1f} and {self.percentile(95) / unit:.1f} units)"
+        )

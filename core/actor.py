@@ -1,5 +1,7 @@
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
+from typing import Any
 from uuid import UUID
 
 from core.errors import Forbidden
@@ -27,6 +29,9 @@ class Identity:
     trust: Trust
     fleet_id: str | None
     registered: bool = True
+    enrolling: bool = False
+    """The agent, or its home, is new with this request and is saved only if that succeeds."""
+    search_profile: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from typing import Any, Self, TypedDict
 from pydantic import ValidationError
 
 MAX_PROBLEMS = 20
+_MESSAGES = {"model_type": "Expected a JSON object", "extra_forbidden": "Unknown field"}
 
 
 class FleetloreError(Exception):
@@ -98,7 +99,7 @@ class Invalid(FleetloreError):
                 Problem(
                     type=found["type"],
                     loc=[*place, *(p[:100] if isinstance(p, str) else p for p in found["loc"])],
-                    msg=found["msg"].removeprefix("Value error, "),
+                    msg=_MESSAGES.get(found["type"], found["msg"].removeprefix("Value error, ")),
                     input=None,
                 )
                 for found in error.errors(include_url=False, include_input=False)[:MAX_PROBLEMS]

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from celery import shared_task
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 from django_tenants.utils import tenant_context
 from kombu.exceptions import OperationalError
@@ -68,15 +67,12 @@ def run_due_jobs() -> None:
             _run(job)
 
 
-def _unclaimed() -> QuerySet[Job]:
-    return Job.objects.select_related("tenant").select_for_update(skip_locked=True, of=["self"])
-
-
 @transaction.atomic
 def _claim() -> Job | None:
     """Counts the attempt before it is made, so that a job which kills its worker also runs out."""
     now = timezone.now()
-    job = _unclaimed().filter(failed_at=None, run_after__lte=now).order_by("run_after").first()
+    due = Job.objects.filter(failed_at=None, run_after__lte=now).order_by("run_after")
+    job = due.select_related("tenant").select_for_update(skip_locked=True, of=["self"]).first()
     if job is None:
         return None
     if job.attempts >= MAX_ATTEMPTS:
@@ -94,7 +90,7 @@ def _run(job: Job) -> None:
     row = Job.objects.filter(pk=job.pk)
     try:
         with tenant_context(job.tenant), transaction.atomic():
-            if _unclaimed().filter(pk=job.pk).first():
+            if row.select_for_update().first():
                 actor = Actor(Credential.SYSTEM, tenant_id=job.tenant.slug)
                 _handlers[job.kind](actor=actor, **job.arguments)
                 row.delete()

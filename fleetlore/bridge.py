@@ -10,7 +10,7 @@ from wsgiref.types import WSGIApplication
 
 from pydantic_core import to_json
 
-from core.errors import TooLarge
+from core.errors import BadRequest, FleetloreError, TooLarge
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -53,7 +53,11 @@ class WsgiBridge:
         def start_response(status: str, headers: list[tuple[str, str]], *_: Any) -> Any:
             unsent.append(_start(int(status[:3]), headers))
 
-        response: Any = self._application(environ, start_response)
+        try:
+            response: Any = self._application(environ, start_response)
+        except (LookupError, ValueError):
+            # Django parses this header before its own error handling begins.
+            return _refusal(BadRequest("The Content-Type header is malformed."))
         try:
             if not response.streaming:
                 return [*unsent, {"type": "http.response.body", "body": response.content}]
@@ -71,9 +75,13 @@ class WsgiBridge:
             message = await receive()
             drained += len(message.get("body", b""))
             more = message.get("more_body", False)
-        error = TooLarge(f"The request body is larger than {self._max_body:,} bytes.")
-        await send(_start(error.status, [("Content-Type", "application/json")]))
-        await send({"type": "http.response.body", "body": to_json(error.envelope())})
+        for message in _refusal(TooLarge(f"The body is larger than {self._max_body:,} bytes.")):
+            await send(message)
+
+
+def _refusal(error: FleetloreError) -> list[Message]:
+    start = _start(error.status, [("Content-Type", "application/json")])
+    return [start, {"type": "http.response.body", "body": to_json(error.envelope())}]
 
 
 async def _awaited(sending: Awaitable[None]) -> None:

@@ -1,7 +1,7 @@
 """Agents, their fleets and their trust."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from audit import services as audit
 from core.actor import Actor, Trust
-from core.errors import NotFound
+from core.errors import Forbidden, NotFound
 from governance import access
 from governance.models import Agent
 from tenants import keys
@@ -39,21 +39,6 @@ def access_agent(actor: Actor, agent_id: str, *, for_update: bool = False) -> Ag
 
 
 @transaction.atomic
-def register_agent(*, actor: Actor, agent_id: str, fleet_id: str | None) -> Agent:
-    """Makes sure that the agent exists, and gives it `fleet_id` as a home if it has none."""
-    agent, created = Agent.objects.select_for_update().get_or_create(
-        agent_id=agent_id, defaults={"fleet_id": fleet_id}
-    )
-    if created:
-        _record_creation(actor, agent)
-    elif agent.fleet_id is None and fleet_id is not None:
-        agent.fleet_id = fleet_id
-        agent.save()
-        audit.record(actor, "update", "agent", agent_id, fleet_id=[None, fleet_id])
-    return agent
-
-
-@transaction.atomic
 def provision_agent(
     *,
     actor: Actor,
@@ -71,7 +56,7 @@ def provision_agent(
         defaults={"trust_level": trust, "fleet_id": fleet_id, "display_name": display_name},
     )
     if created:
-        _record_creation(actor, agent)
+        audit.record_all(actor, [creation_of(agent)])
     issued = keys.issue_key(actor=actor, agent_id=agent_id, label=label, expires_at=expires_at)
     return Provisioned(agent, issued, created)
 
@@ -79,7 +64,21 @@ def provision_agent(
 @transaction.atomic
 def change_agent(*, actor: Actor, agent_id: str, **changes: object) -> Agent:
     actor.require_tenant_admin()
+    return _change(actor, access_agent(actor, agent_id, for_update=True), changes)
+
+
+@transaction.atomic
+def tune_agent(*, actor: Actor, agent_id: str, knobs: dict[str, Any], reset: bool) -> Agent:
+    """Merges knobs into the agent's search profile; a null removes one."""
+    if actor.agent_id not in (None, agent_id):
+        raise Forbidden("An agent may tune only itself.", code="AGENT_IDENTITY_MISMATCH")
     agent = access_agent(actor, agent_id, for_update=True)
+    merged = knobs if reset else agent.search_profile | knobs
+    profile = {name: value for name, value in merged.items() if value is not None}
+    return _change(actor, agent, {"search_profile": profile})
+
+
+def _change(actor: Actor, agent: Agent, changes: dict[str, object]) -> Agent:
     changed = {
         name: [getattr(agent, name), value]
         for name, value in changes.items()
@@ -89,7 +88,7 @@ def change_agent(*, actor: Actor, agent_id: str, **changes: object) -> Agent:
         for name, (_, value) in changed.items():
             setattr(agent, name, value)
         agent.save()
-        audit.record(actor, "update", "agent", agent_id, **changed)
+        audit.record(actor, "update", "agent", agent.agent_id, **changed)
     return agent
 
 
@@ -106,12 +105,6 @@ def delete_agent(*, actor: Actor, agent_id: str) -> None:
     audit.record(actor, "delete", "agent", agent_id, keys_revoked=revoked)
 
 
-def _record_creation(actor: Actor, agent: Agent) -> None:
-    audit.record(
-        actor,
-        "create",
-        "agent",
-        agent.agent_id,
-        trust_level=agent.trust_level,
-        fleet_id=agent.fleet_id,
-    )
+def creation_of(agent: Agent) -> audit.Event:
+    rights = {"trust_level": agent.trust_level, "fleet_id": agent.fleet_id}
+    return audit.Event("create", "agent", agent.agent_id, rights)

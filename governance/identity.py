@@ -7,11 +7,20 @@ from django.db import transaction
 
 from audit import services as audit
 from core.actor import Actor, Credential, Identity, Trust
-from core.errors import Forbidden, Invalid, Unauthorized
-from governance.agents import register_agent
+from core.errors import Conflict, Forbidden, Invalid, Unauthorized
+from core.sql import Columns, sql
+from governance.agents import creation_of
 from governance.models import Agent
 from tenants.models import ApiKey
 from tenants.services import access_tenant
+
+_AGENT = Columns(Agent)
+_FIND_AGENT = "SELECT {columns} FROM governance_agent WHERE agent_id = {agent_id}"
+
+
+def _identify(agent_id: str) -> Identity | None:
+    rows = sql(_FIND_AGENT, columns=_AGENT.sql, agent_id=agent_id).rows()
+    return _AGENT.instance(rows[0]).identity if rows else None
 
 
 def enter_tenant(actor: Actor, key: ApiKey, *, named: Collection[str]) -> Actor:
@@ -33,10 +42,10 @@ def enter_tenant(actor: Actor, key: ApiKey, *, named: Collection[str]) -> Actor:
             audit.record(actor, "enter", "tenant", tenant.slug)
     if key.agent_id is None:
         return actor
-    agent = Agent.objects.filter(agent_id=key.agent_id).first()
+    agent = _identify(key.agent_id)
     if agent is None:
         raise Unauthorized("The key's agent was deleted.", code="INVALID_API_KEY")
-    return replace(actor, agent=agent.identity)
+    return replace(actor, agent=agent)
 
 
 def act_as(actor: Actor, agent_id: str | None) -> Actor:
@@ -48,22 +57,37 @@ def act_as(actor: Actor, agent_id: str | None) -> Actor:
             f"This request acts as {actor.agent_id!r} and cannot also name {agent_id!r}.",
             code="AGENT_IDENTITY_MISMATCH",
         )
-    agent = Agent.objects.filter(agent_id=agent_id).first()
     stranger = Identity(agent_id, Trust.STANDARD, fleet_id=None, registered=False)
-    return replace(actor, agent=agent.identity if agent else stranger)
+    return replace(actor, agent=_identify(agent_id) or stranger)
 
 
-def enrol(actor: Actor, fleet_id: str | None, *, save: bool = True) -> Actor:
-    """Registers an agent that the tenant names for the first time, in the first fleet it names.
+def enrol(actor: Actor, fleet_id: str | None) -> Actor:
+    """An agent that the tenant names takes the first fleet named for it as its home.
 
     An agent's own key never chooses its fleet: that would let it walk into any of them.
     """
     agent = actor.agent
-    if agent is None or actor.credential is Credential.AGENT or agent.trust is Trust.RESTRICTED:
+    if agent is None or actor.credential is Credential.AGENT:
         return actor
     if agent.registered and (agent.fleet_id is not None or fleet_id is None):
         return actor
-    if not save:
-        return replace(actor, agent=replace(agent, fleet_id=fleet_id))
-    registered = register_agent(actor=actor, agent_id=agent.agent_id, fleet_id=fleet_id)
-    return replace(actor, agent=registered.identity)
+    return replace(actor, agent=replace(agent, fleet_id=fleet_id, enrolling=True))
+
+
+def save_enrolment(actor: Actor) -> list[audit.Event]:
+    """Saves what `enrol` assumed. The caller records the events in the same transaction."""
+    if actor.agent is None or not actor.agent.enrolling:
+        return []
+    agent_id, fleet_id = actor.agent.agent_id, actor.agent.fleet_id
+    agent, created = Agent.objects.select_for_update().get_or_create(
+        agent_id=agent_id, defaults={"fleet_id": fleet_id}
+    )
+    if created:
+        return [creation_of(agent)]
+    if fleet_id in (None, agent.fleet_id):
+        return []
+    if agent.fleet_id is not None:
+        raise Conflict(f"Another request has just made {agent.fleet_id!r} this agent's home.")
+    agent.fleet_id = fleet_id
+    agent.save()
+    return [audit.Event("update", "agent", agent_id, {"fleet_id": [None, fleet_id]})]

@@ -30,4 +30,5 @@ class Agent(models.Model):
 
     @property
     def identity(self) -> Identity:
-        return Identity(self.agent_id, Trust(self.trust_level), self.fleet_id)
+        trust = Trust(self.trust_level)
+        return Identity(self.agent_id, trust, self.fleet_id, search_profile=self.search_profile)

@@ -21,6 +21,7 @@ _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _WEIGHTS = "onnx/model_quantized.onnx"
 _TOKENIZER = "tokenizer.json"
 _WINDOW_TOKENS = 254
+_TEXTS_A_TURN = 12
 
 _loading = threading.Lock()
 _batch_threads = ThreadPoolExecutor(min(4, os.cpu_count() or 1), thread_name_prefix="embed")
@@ -66,7 +67,9 @@ def embed(texts: Sequence[str]) -> list[Vector]:
     # Texts never share a run: int8 scales are set per run, so a vector would depend on its batch.
     if len(texts) == 1:
         return [model.embed(texts[0])]
-    return list(_batch_threads.map(model.embed, texts))
+    # A few at a time, so that a long batch lets other requests' texts in between its own.
+    turns = (texts[start : start + _TEXTS_A_TURN] for start in range(0, len(texts), _TEXTS_A_TURN))
+    return [vector for turn in turns for vector in _batch_threads.map(model.embed, turn)]
 
 
 def download() -> None:

@@ -10,11 +10,12 @@ from django.db.models.lookups import Exact
 from pydantic import BeforeValidator, Field
 
 from core.actor import Actor
+from core.errors import Invalid
 from core.schema import Input, JsonObject, Label, Moment, Name
 from governance import access
 from governance.models import Visibility
-from memory.models import MemoryType, Status
-from memory.redacting import redact_label
+from memory.models import SERVER_METADATA, MemoryType, Status
+from memory.redacting import redact_fields, redact_label
 
 _LOOKUPS = {
     "written_by": "agent_id",
@@ -62,20 +63,29 @@ class MemoryFilter(CommonFilter):
     workspace: Label | None = None
 
     def narrows(self) -> bool:
-        return bool(self._conditions())
+        return bool(self._conditions(_FIXED | _CHANGING))
 
     def condition(self, actor: Actor) -> Q:
+        return self.on_origin(actor) & self.on_state()
+
+    def on_origin(self, actor: Actor) -> Q:
+        """The part about what never changes."""
         if self.fleet_id is not None:
             access.require_fleet_readable(actor, self.fleet_id)
-        return Q(*self._conditions())
+        return Q(*self._conditions(_FIXED))
 
-    def _conditions(self) -> list[Any]:
+    def on_state(self) -> Q:
+        """The part that applies to a `Version` as well."""
+        return Q(*self._conditions(_CHANGING))
+
+    def _conditions(self, names: set[str]) -> list[Any]:
         conditions: list[Any] = []
-        for name in MemoryFilter.model_fields:
+        for name in sorted(names):
             value = getattr(self, name)
             if value is None or value == []:
                 continue
             if name == "metadata_filter":
+                _check_matchable(value)
                 conditions += [_metadata_equals(*entry) for entry in value.items()]
             elif name == "exclude_memory_types":
                 conditions.append(~Q(memory_type__in=value))
@@ -84,6 +94,21 @@ class MemoryFilter(CommonFilter):
             else:
                 conditions.append((_LOOKUPS.get(name, name), value))
         return conditions
+
+
+_FIXED = {"written_by", "fleet_id", "run_id", "workspace", "parent_id"}
+_FIXED |= {"created_after", "created_before"}
+_CHANGING = MemoryFilter.model_fields.keys() - _FIXED
+
+
+def _check_matchable(wanted: dict[str, Any]) -> None:
+    """An empty answer would be taken to mean that there is no such memory, or no longer."""
+    if wanted.keys() & SERVER_METADATA or wanted.get("source") == "auto_chunk":
+        raise Invalid.field(
+            "metadata_filter", "The server's own keys are not stored: see parent_id"
+        )
+    if redact_fields({"metadata": wanted})[1]:
+        raise Invalid.field("metadata_filter", "Holds a value that is masked when it is stored")
 
 
 def _metadata_equals(key: str, value: Any) -> "Exact[Any]":

@@ -4,7 +4,7 @@ from inference import embedding
 from memory.indexing import vectors
 from memory.models import Memory
 from memory.writing import idempotency
-from memory.writing.deleting import expire_memories
+from memory.writing.deleting import expire_some
 from memory.writing.revising import EMBED_JOB, EXPIRE_JOB
 
 
@@ -28,7 +28,9 @@ def embed_memory(*, actor: Actor, memory_id: str) -> None:
 
 @jobs.handler(EXPIRE_JOB)
 def expire(*, actor: Actor) -> None:
-    expire_memories()
+    # A job is one transaction, and must not take more locks once it holds the audit chain's.
+    if expire_some(actor=actor):
+        jobs.enqueue(EXPIRE_JOB)
 
 
 @jobs.handler(idempotency.PURGE_JOB)

@@ -7,8 +7,9 @@ from uuid import UUID
 
 from core.actor import Actor
 from core.schema import Output
-from governance.models import Agent, Visibility
-from memory.models import Memory, MemoryType, Relation, Status, Usage
+from core.sql import sql
+from governance.models import Visibility
+from memory.models import Memory, MemoryType, Relation, Status
 from memory.selectors import visible_links
 
 
@@ -60,7 +61,7 @@ class MemoryReply(StateReply):
     score_parts: dict[str, float] | None = None
     """With `diagnostic`, what each signal added to the score."""
     injected: bool = False
-    """True for a successor that was added beyond `top_k`."""
+    """True for a successor that is a hit only because the memory that it replaced matched."""
 
     # Clients written for Caura expect these keys.
     subject_entity_id: UUID | None = None
@@ -77,28 +78,40 @@ _STORED = [
     if name == "content_hash" or name in {field.name for field in Memory._meta.fields}
 ]
 
+_SURROUNDINGS = """
+    SELECT (SELECT display_name FROM governance_agent WHERE agent_id = author),
+        recall_count, last_recalled_at,
+        (SELECT true FROM memory_link WHERE source_id = whole OR target_id = whole LIMIT 1)
+    FROM unnest({ids}::uuid[], {wholes}::uuid[], {authors}::text[])
+        WITH ORDINALITY shown (id, whole, author, place)
+    LEFT JOIN memory_usage ON memory_id = id ORDER BY place
+"""
+
 
 def describe(actor: Actor, memories: Sequence[Memory]) -> list[MemoryReply]:
-    ids = [memory.id for memory in memories]
-    usages = Usage.objects.in_bulk(ids)
-    authors = Agent.objects.filter(agent_id__in={memory.agent_id for memory in memories})
-    names = dict(authors.values_list("agent_id", "display_name"))
-    wholes = {memory.parent_id or memory.id for memory in memories}
-    links = [link for link in visible_links(actor, wholes) if link.relation == Relation.SUPERSEDES]
+    rows = sql(
+        _SURROUNDINGS,
+        ids=[memory.id for memory in memories],
+        wholes=[memory.parent_id or memory.id for memory in memories],
+        authors=[memory.agent_id for memory in memories],
+    ).rows()
+    linked = {m.parent_id or m.id for m, row in zip(memories, rows, strict=True) if row[-1]}
+    links = [link for link in visible_links(actor, linked) if link.relation == Relation.SUPERSEDES]
     predecessors = {link.source_id: link.target_id for link in links}
     successors = {link.target_id: link.source_id for link in links}
 
     replies = []
-    for memory in memories:
-        usage = usages.get(memory.id)
+    for memory, (display_name, recall_count, last_recalled_at, _) in zip(
+        memories, rows, strict=True
+    ):
         fields = {name: getattr(memory, name) for name in _STORED} | {
             "tenant_id": actor.tenant_id,
-            "agent_display_name": names.get(memory.agent_id),
+            "agent_display_name": display_name,
             "metadata": memory.metadata | _server_metadata(memory),
             "supersedes_id": predecessors.get(memory.parent_id or memory.id),
             "superseded_by": successors.get(memory.parent_id or memory.id),
-            "recall_count": usage.recall_count if usage else 0,
-            "last_recalled_at": usage.last_recalled_at if usage else None,
+            "recall_count": recall_count or 0,
+            "last_recalled_at": last_recalled_at,
         }
         replies.append(MemoryReply.model_validate(fields))
     return replies

@@ -18,7 +18,11 @@ PRESENT = Q(deleted_at=None) & (Q(expires_at=None) | Q(expires_at__gt=Now()))
 
 
 def visible(actor: Actor, action: access.Action, *, include_deleted: bool = False) -> Q:
-    return access.permitted(actor, action) & (Q() if include_deleted else PRESENT)
+    shown = PRESENT
+    # What was deleted stays readable only to those who could have deleted it.
+    if include_deleted and access.grants(actor, access.Action.DELETE):
+        shown = shown | access.permitted(actor, access.Action.DELETE)
+    return access.permitted(actor, action) & shown
 
 
 def readable_memories(actor: Actor, *, include_deleted: bool = False) -> QuerySet[Memory]:
@@ -40,10 +44,9 @@ def access_memory(actor: Actor, memory_id: UUID) -> Memory:
     return _found(readable_memories(actor).filter(id=memory_id).first())
 
 
-def whole_ids(ids: Collection[UUID]) -> list[UUID]:
-    """The ids, with each chunk's replaced by its parent's."""
-    named = Memory.objects.filter(id__in=ids)
-    return list(named.values_list(Coalesce("parent_id", "id"), flat=True))
+def whole_ids(ids: Collection[UUID]) -> dict[UUID, UUID]:
+    """For each id that exists, itself or, if it is a chunk's, its parent's."""
+    return dict(Memory.objects.filter(id__in=ids).values_list("id", Coalesce("parent_id", "id")))
 
 
 def lock_memories(
@@ -52,7 +55,7 @@ def lock_memories(
     """Locks the readable memories among `ids`. A chunk's id leads to its parent."""
     if not ids:
         return {}
-    wholes = dict(Memory.objects.filter(id__in=ids).values_list("id", Coalesce("parent_id", "id")))
+    wholes = whole_ids(ids)
     readable = readable_memories(actor, include_deleted=include_deleted)
     locking = readable.filter(id__in=wholes.values()).order_by("id").select_for_update(no_key=True)
     locked = {memory.id: memory for memory in locking}
@@ -80,6 +83,8 @@ def earlier_versions(actor: Actor, memory: Memory) -> list[Version]:
 
 def visible_links(actor: Actor, ids: Collection[UUID]) -> list[Link]:
     """Standing links from or to these memories, oldest first, if the actor may see both ends."""
+    if not ids:
+        return []
     touching = Q(source__in=ids) | Q(target__in=ids)
     links = list(Link.objects.filter(touching, retracted_at=None).order_by("id"))
     if not links:

@@ -15,10 +15,17 @@ from django.utils.crypto import constant_time_compare
 from audit import services as audit
 from core.actor import Actor
 from core.errors import Conflict, Invalid, NotFound, Unauthorized
+from core.sql import Columns, sql
 from core.tenancy import current_tenant
-from tenants.models import ApiKey, KeyKind
+from tenants.models import ApiKey, KeyKind, Tenant
 
 _SHOWN_CHARACTERS = 6
+
+_KEY, _TENANT = Columns(ApiKey), Columns(Tenant)
+_FIND_KEY = """
+    SELECT {key}, {tenant} FROM tenants_apikey
+    LEFT JOIN tenants_tenant ON tenants_tenant.id = tenant_id WHERE digest = {digest}
+"""
 
 
 class IssuedKey(NamedTuple):
@@ -38,11 +45,20 @@ def _mint(kind: KeyKind, **fields: object) -> IssuedKey:
     return IssuedKey(key, raw)
 
 
+def _find_key(digest: str) -> ApiKey | None:
+    for row in sql(_FIND_KEY, key=_KEY.sql, tenant=_TENANT.sql, digest=digest).rows():
+        key = _KEY.instance(row)
+        if key.tenant_id is not None:
+            key.tenant = _TENANT.instance(row[_KEY.count :])
+        return key
+    return None
+
+
 def check_key(raw: str) -> ApiKey:
     """Nothing is cached, which is why a revocation holds at once in every process."""
     if settings.ADMIN_API_KEY and constant_time_compare(raw, settings.ADMIN_API_KEY):
         return ApiKey(id=None, kind=KeyKind.OPERATOR)
-    key = ApiKey.objects.select_related("tenant").filter(digest=_digest(raw)).first()
+    key = _find_key(_digest(raw))
     replaced = key is not None and key.kind == KeyKind.OPERATOR and settings.ADMIN_API_KEY
     if key is None or replaced or not key.is_usable:
         raise Unauthorized("The API key is unknown, revoked or expired.", code="INVALID_API_KEY")

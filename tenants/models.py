@@ -14,6 +14,7 @@ class Tenant(TenantMixin):
     slug = models.CharField(unique=True, help_text="The `tenant_id` of the API.")
     created_at = models.DateTimeField(default=timezone.now)
     suspended_at = models.DateTimeField(null=True)
+    settings = models.JSONField(default=dict, help_text="Only what differs from the defaults.")
 
     def __str__(self) -> str:
         return self.slug

@@ -48,7 +48,7 @@ def tenants(tenant_keys):
     ApiKey.objects.exclude(id__in=first_keys).delete()
     for extra in Tenant.objects.exclude(slug__in=tenant_keys):
         extra.delete()
-    Tenant.objects.update(suspended_at=None)
+    Tenant.objects.update(suspended_at=None, settings={})
     for slug in tenant_keys:
         with inside(slug), connection.cursor() as cursor:
             empty_tenant(cursor)

@@ -35,7 +35,7 @@ def endpoint(
         reply = hints.pop("return")
         adapters = {
             parameter: TypeAdapter(hint)
-            for parameter, hint in ({"query": TenantInput} | hints).items()
+            for parameter, hint in ({"query": TenantInput, "body": TenantInput} | hints).items()
             if parameter != "actor"
         }
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.core.exceptions import SuspiciousOperation
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
+from psycopg.errors import DeadlockDetected
 from pydantic_core import to_json
 from rest_framework import exceptions
 
@@ -46,6 +47,9 @@ def handle_exception(exception: Exception, context: dict[str, Any]) -> HttpRespo
             return error_response(errors.MethodNotAllowed(str(exception.detail)))
         case SuspiciousOperation():
             return error_response(errors.BadRequest(str(exception)))
+        case OperationalError(__cause__=DeadlockDetected()):
+            logger.error("%s", exception)
+            return error_response(errors.Conflict("Another change was in the way. Try again."))
         case OperationalError() | InterfaceError():
             logger.error("The database did not answer: %s", exception)
             return error_response(errors.Unavailable("The database is unavailable. Try again."))

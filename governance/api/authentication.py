@@ -18,10 +18,16 @@ def _name(value: object, *place: str) -> str | None:
         raise Invalid.from_validation(error, *place) from None
 
 
+def _header_name(request: Request, header: str) -> str | None:
+    value = request.META.get(f"HTTP_{header.upper().replace('-', '_')}")
+    # WSGI reads headers as Latin-1. Pydantic reads the original bytes as UTF-8, or refuses them.
+    return _name(None if value is None else value.encode("latin-1"), "header", header)
+
+
 def _named_tenants(request: Request) -> set[str]:
     body = request.data if isinstance(request.data, dict) else {}
     names = {
-        _name(request.META.get("HTTP_X_TENANT_ID"), "header", "X-Tenant-ID"),
+        _header_name(request, "X-Tenant-ID"),
         _name(request.query_params.get("tenant_id"), "query", "tenant_id"),
         _name(body.get("tenant_id"), "body", "tenant_id"),
     }
@@ -33,7 +39,7 @@ class TenantAuthentication(KeyAuthentication):
 
     def admit(self, request: Request, key: ApiKey, actor: Actor) -> Actor:
         actor = enter_tenant(actor, key, named=_named_tenants(request))
-        return act_as(actor, _name(request.META.get("HTTP_X_AGENT_ID"), "header", "X-Agent-ID"))
+        return act_as(actor, _header_name(request, "X-Agent-ID"))
 
 
 class OptionalAuthentication(TenantAuthentication):

@@ -34,7 +34,7 @@ class Redactor:
         return self._field("", text)
 
     def json(self, value: Any) -> Any:
-        """A masked copy of a JSON value. A masked integer becomes a string."""
+        """A masked copy of a JSON value. A masked number becomes a string."""
         try:
             return self._value("", value)
         except RecursionError:
@@ -44,9 +44,10 @@ class Redactor:
         match value:
             case str():
                 return self._field(name, value)
-            case int() if not isinstance(value, bool):
-                masked = self._field(name, str(value))
-                return value if masked == str(value) else masked
+            case int() | float() if not isinstance(value, bool) and value % 1 == 0:
+                digits = str(int(value))
+                masked = self._field(name, digits)
+                return value if masked == digits else masked
             case list() | tuple():
                 return [self._value(name, item) for item in value]
             case dict():

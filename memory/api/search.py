@@ -1,18 +1,25 @@
 import time
-from typing import Any
+from typing import Annotated, Any
+from uuid import UUID
 
+from django.db import transaction
 from pydantic import Field, StrictBool
 from rest_framework.views import APIView
 
+from audit import services as audit
 from core.actor import Actor, Credential
 from core.api.endpoint import endpoint
 from core.errors import Invalid
 from core.schema import Name, Output, TenantInput
-from governance.identity import act_as, enrol
+from governance.identity import act_as, enrol, save_enrolment
+from memory.indexing.traits import estimate_tokens
 from memory.replies import MemoryReply
-from memory.search.pipeline import Results, search
+from memory.search.packing import MIN_BUDGET, pack
+from memory.search.pipeline import Results, count_use, search
+from memory.search.profile import MAX_TOP_K
 from memory.search.request import SearchRequest
-from memory.search.summary import summarise
+
+_TOKENS_A_HIT = 20
 
 
 class SearchBody(SearchRequest, TenantInput):
@@ -23,6 +30,8 @@ class SearchBody(SearchRequest, TenantInput):
 
 
 class RecallBody(SearchBody):
+    token_budget: Annotated[int, Field(strict=True, ge=MIN_BUDGET, le=100_000)] = 2000
+    """The most that `summary` may take. If given without `top_k`, it alone sets how many hits."""
     items_alias: StrictBool = True
     """With false, the reply does not repeat `memories` as `items`."""
 
@@ -45,6 +54,12 @@ class SearchReply(Output):
 class RecallReply(Output):
     query: str
     summary: str
+    """The hits, best first, each quoted under its number, date and author."""
+    citations: list[UUID]
+    """The memory behind [1], [2] and so on."""
+    tokens: int
+    history_tokens: int
+    """What all that the reader may see would take."""
     memory_count: int
     memories: list[MemoryReply]
     """Oldest first."""
@@ -55,7 +70,7 @@ class RecallReply(Output):
     recall_ms: int
 
 
-def _search(actor: Actor, body: SearchBody) -> Results:
+def _search(actor: Actor, body: SearchBody) -> tuple[Actor, Results]:
     actor = act_as(actor, body.caller_agent_id)
     if body.filter_agent_id is not None:
         if body.written_by not in (None, body.filter_agent_id):
@@ -63,7 +78,13 @@ def _search(actor: Actor, body: SearchBody) -> Results:
         if body.caller_agent_id is None or actor.credential is Credential.AGENT:
             actor = act_as(actor, body.filter_agent_id)
         body = body.model_copy(update={"written_by": body.filter_agent_id})
-    return search(actor=enrol(actor, body.fleet_ids[0] if body.fleet_ids else None), request=body)
+    if actor.agent is None or actor.agent.registered:
+        return actor, search(actor=actor, request=body)
+    actor = enrol(actor, body.fleet_ids[0] if body.fleet_ids else None)
+    results = search(actor=actor, request=body)
+    with transaction.atomic():
+        audit.record_all(actor, save_enrolment(actor))
+    return actor, results
 
 
 def _state(results: Results) -> dict[str, Any]:
@@ -80,8 +101,9 @@ class SearchView(APIView):
     @endpoint("search")
     def post(self, actor: Actor, body: SearchBody) -> SearchReply:
         """Find memories by meaning and by keyword, best first."""
-        results = _search(actor, body)
-        return SearchReply(items=results.hits, recall_tracked=results.tracked, **_state(results))
+        actor, results = _search(actor, body)
+        tracked = count_use(actor, results, results.hits)
+        return SearchReply(items=results.hits, recall_tracked=tracked, **_state(results))
 
 
 class RecallView(APIView):
@@ -89,11 +111,19 @@ class RecallView(APIView):
     def post(self, actor: Actor, body: RecallBody) -> RecallReply:
         """Search, and get the hits as context for a prompt."""
         started = time.perf_counter()
-        results = _search(actor, body)
-        memories = sorted(results.hits, key=lambda hit: hit.ts_valid_start or hit.created_at)
+        if body.top_k is None and "token_budget" in body.model_fields_set:
+            top_k = min(MAX_TOP_K, body.token_budget // _TOKENS_A_HIT)
+            body = body.model_copy(update={"top_k": top_k})
+        actor, results = _search(actor, body)
+        context = pack(results.plan, results.hits, body.token_budget)
+        count_use(actor, results, context.cited)
+        memories = sorted(context.cited, key=lambda hit: hit.ts_valid_start or hit.created_at)
         return RecallReply(
             query=results.plan.query,
-            summary=summarise(results),
+            summary=context.text,
+            citations=[memory.id for memory in context.cited],
+            tokens=estimate_tokens(context.text),
+            history_tokens=results.plan.history_tokens,
             memory_count=len(memories),
             memories=memories,
             items=memories if body.items_alias else None,

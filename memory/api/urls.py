@@ -1,10 +1,11 @@
 from django.urls import path
 
-from memory.api import collection, search, single, writes
+from memory.api import collection, search, single, tuning, writes
 
 urlpatterns = [
     path("search", search.SearchView.as_view()),
     path("recall", search.RecallView.as_view()),
+    path("agents/<agent_id>/tune", tuning.TuneView.as_view()),
     path("stats", collection.TenantStatsView.as_view()),
     path("memories", collection.MemoriesView.as_view()),
     path("memories/bulk", writes.BulkView.as_view()),

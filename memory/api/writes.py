@@ -13,7 +13,7 @@ from rest_framework.views import APIView
 
 from core.actor import Actor
 from core.api.endpoint import endpoint
-from core.errors import BadRequest, FleetloreError, Invalid
+from core.errors import BadRequest, FleetloreError, Invalid, TooLarge
 from core.schema import Name, Output, TenantInput
 from governance import access
 from governance.identity import act_as, enrol
@@ -24,6 +24,8 @@ from memory.writing import idempotency
 from memory.writing.creating import preview_memory, write_memories, write_memory
 from memory.writing.duplicates import Duplicate, RepeatedAttempt
 from memory.writing.schemas import SERVER_ONLY_TYPES, Draft
+
+MAX_BULK_CONTENT = 1_000_000
 
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key",
@@ -75,11 +77,11 @@ class BulkReply(Output):
     results: list[BulkResult]
 
 
-def _author(actor: Actor, body: Authored, *, save: bool = True) -> Actor:
+def _author(actor: Actor, body: Authored) -> Actor:
     actor = act_as(actor, body.agent_id)
     if actor.agent is None:
         raise Invalid.field("agent_id", "Required, unless the key is an agent's own")
-    actor = enrol(actor, body.fleet_id, save=save)
+    actor = enrol(actor, body.fleet_id)
     # The pipeline checks this too, but a replayed reply never reaches it.
     access.require_author(actor, body.fleet_id)
     return actor
@@ -96,7 +98,7 @@ def _once(request: Request, actor: Actor, write: Callable[[], idempotency.Reply]
 
 
 def create_memory(request: Request, actor: Actor, body: NewMemory) -> Response:
-    actor = _author(actor, body, save=body.persist)
+    actor = _author(actor, body)
     if not body.persist:
         memory = preview_memory(actor=actor, draft=body, fleet_id=body.fleet_id)
         return Response(describe(actor, [memory])[0], status=201)
@@ -156,6 +158,8 @@ def _drafts(body: NewMemories) -> tuple[dict[int, Draft], dict[int, FleetloreErr
             drafts[index] = draft.model_copy(
                 update={"visibility": draft.visibility or body.visibility}
             )
+    if sum(len(draft.content) for draft in drafts.values()) > MAX_BULK_CONTENT:
+        raise TooLarge(f"items hold more than {MAX_BULK_CONTENT:,} characters of content in all.")
     return drafts, invalid
 
 

@@ -8,11 +8,13 @@ from django.db import connection
 
 from core.sql import columns
 from governance.models import Visibility
+from memory.indexing import traits
 from memory.indexing.terms import text_terms
 from memory.models import Memory, TermCount
 
+# BM25's usual 0.75 suits documents. Among memories, a longer one more often just says more.
 K1 = 1.2
-B = 0.75
+B = 0.4
 # Impact only shortlists, and is stored, so it cannot follow the tenant's true average length.
 _TYPICAL_LENGTH = 25
 
@@ -56,11 +58,12 @@ class KeywordChanges:
         self._occurrences: Counter[_Counted] = Counter()
 
     def add(self, memory: Memory, *, with_title: bool) -> None:
-        """Sets `memory.terms`, which the caller saves."""
+        """Sets the memory's terms and traits, which the caller saves."""
         memory.terms = text_terms(memory.content)
         if with_title:
             memory.terms.update(text_terms(memory.title))
         memory.term_total = memory.terms.total()
+        traits.set_traits(memory)
         self._count(memory, +1)
 
     def remove(self, memory: Memory) -> None:
@@ -97,7 +100,13 @@ class KeywordChanges:
         terms: dict[str, int] = memory.terms or {}
         for term, frequency in terms.items():
             self._postings[term, impact(frequency, memory.term_total), memory.id] += sign
-        for term, frequency in [*terms.items(), (TermCount.EVERYTHING, memory.term_total)]:
+        totals = {
+            TermCount.ALL_WORDS: memory.term_total,
+            TermCount.ALL_TOKENS: traits.estimate_tokens(memory.content),
+        }
+        if memory.speaker is not None:
+            totals[TermCount.SPEAKER + memory.speaker] = 1
+        for term, frequency in (terms | totals).items():
             counted = _Counted(term, *audience)
             self._memories[counted] += sign
             self._occurrences[counted] += sign * frequency

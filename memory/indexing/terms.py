@@ -29,6 +29,8 @@ _JOINTS = [
     regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})"),
     regex.compile(r"(?<=^\p{L}{2,20})(?=\d+$)"),
 ]
+# Not a hyphen alone, which joins plain words too, nor digits alone, nor "3rd".
+_IDENTIFIER = regex.compile(r"[_/\\:@+#]|\w\w\.\w|\p{L}[-.]?\d|\d{5}|\p{Ll}\p{Lu}\p{Ll}")
 _ACCENTS = regex.compile(r"[\u0300-\u036f\p{Cf}]")
 _CONTRACTION = regex.compile(r"(?i)\b(?:ca|wo)?n['’]t\b|n['’]t\b|['’](?:s|d|m|ll|re|ve)\b")
 # Letters whose stroke or ligature Unicode does not treat as an accent.
@@ -45,6 +47,22 @@ STOP_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 
+# Questions ask "did she buy" of texts that say "bought", which no stemmer bridges.
+_INFLECTIONS = """
+    become became, begin began begun, break broke broken, bring brought, build built, buy bought,
+    catch caught, child children, choose chose chosen, come came, draw drew drawn, drive drove,
+    eat ate eaten, fall fell fallen, feel felt, find found, fly flew flown, forget forgot forgotten,
+    freeze froze frozen, get got gotten, give gave given, go went gone goes, grow grew grown,
+    hear heard, hide hid hidden, hold held, keep kept, know knew known, lose lost, make made,
+    meet met, pay paid, ride rode, run ran, say said, see saw seen, sell sold, send sent,
+    sing sang sung, sleep slept, speak spoke spoken, spend spent, steal stole stolen, swim swam,
+    take took taken, teach taught, tell told, think thought, throw threw thrown, wear wore worn,
+    win won, write wrote written
+"""
+_IRREGULAR = {
+    form: base for base, *forms in map(str.split, _INFLECTIONS.split(",")) for form in forms
+}
+
 
 def text_terms(text: str) -> Counter[str]:
     return Counter(_terms(text, single_characters=True))
@@ -52,6 +70,12 @@ def text_terms(text: str) -> Counter[str]:
 
 def query_terms(query: str) -> list[str]:
     return list(dict.fromkeys(_terms(query, single_characters=False)))
+
+
+def identifiers(query: str) -> list[str]:
+    """The terms for the query's codes, paths and names from code, each taken whole."""
+    tokens = (token[0] for token in _TOKEN.finditer(_without_accents(query)))
+    return [term for token in tokens if _IDENTIFIER.search(token) and (term := _term(token))]
 
 
 def fold(text: str) -> str:
@@ -95,5 +119,6 @@ def _term(piece: str) -> str | None:
     is_acronym = len(piece) > 1 and piece.isupper()
     if word in STOP_WORDS and not is_acronym:
         return None
+    word = _IRREGULAR.get(word, word)
     # A stemmer must not be shared between threads, and costs next to nothing to make.
     return str(Stemmer.Stemmer("english", 0).stemWord(word)) if word.isalpha() else word

@@ -102,7 +102,16 @@ class Migration(migrations.Migration):
                 ("fleet_id", models.CharField(null=True)),
                 ("workspace", models.CharField(null=True)),
                 ("run_id", models.CharField(null=True)),
-                ("run_position", models.PositiveIntegerField(null=True)),
+                (
+                    "run_position",
+                    models.PositiveIntegerField(help_text="Set for a run's turns.", null=True),
+                ),
+                (
+                    "said_at",
+                    models.DateTimeField(
+                        help_text="What its relative dates count from.", null=True
+                    ),
+                ),
                 ("child_count", models.PositiveIntegerField(default=0)),
                 (
                     "duplicate_key",
@@ -113,6 +122,10 @@ class Migration(migrations.Migration):
                     models.CharField(help_text="Equal for retries of one bulk item.", null=True),
                 ),
                 (
+                    "reinforced_by",
+                    models.CharField(help_text="The last bulk item that repeated it.", null=True),
+                ),
+                (
                     "terms",
                     models.JSONField(
                         help_text="Count per term, while in the keyword index.", null=True
@@ -120,6 +133,12 @@ class Migration(migrations.Migration):
                 ),
                 ("term_total", models.PositiveIntegerField(default=0)),
                 ("embedding_pending", models.BooleanField(default=False)),
+                ("speaker", models.CharField(null=True)),
+                ("asks", models.BooleanField(default=False)),
+                ("tells_time", models.BooleanField(default=False)),
+                ("about_first", models.DateField(null=True)),
+                ("about_last", models.DateField(null=True)),
+                ("fingerprint", models.BinaryField(default=bytes)),
                 (
                     "parent",
                     models.ForeignKey(
@@ -412,6 +431,22 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="memory",
             index=models.Index(models.F("run_id"), models.F("run_position"), name="memory_by_run"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                django.db.models.functions.comparison.Coalesce("ts_valid_start", "created_at"),
+                name="memory_by_event_time",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                models.F("speaker"),
+                django.db.models.functions.comparison.Coalesce("ts_valid_start", "created_at"),
+                condition=models.Q(("speaker__isnull", False)),
+                name="memory_by_speaker",
+            ),
         ),
         migrations.AddIndex(
             model_name="memory",

@@ -1,6 +1,8 @@
 from memory.models.index import Embedding, Posting, TermCount
 from memory.models.memory import (
+    EVENT_TIME,
     LIVE_STATUSES,
+    SERVER_METADATA,
     Link,
     Memory,
     MemoryType,
@@ -12,7 +14,9 @@ from memory.models.memory import (
 from memory.models.replies import StoredReply
 
 __all__ = [
+    "EVENT_TIME",
     "LIVE_STATUSES",
+    "SERVER_METADATA",
     "Embedding",
     "Link",
     "Memory",

@@ -56,8 +56,10 @@ class TermCount(models.Model):
     The access rule applies to these rows, so a score reveals nothing of the words in hidden ones.
     """
 
-    # The row with this term counts all of the audience's memories and words.
-    EVERYTHING = ""
+    # No real term holds a space. These count all words, all LLM tokens, and a speaker's turns.
+    ALL_WORDS = " words"
+    ALL_TOKENS = " tokens"
+    SPEAKER = " speaker "
 
     term = models.CharField(db_collation="C")
     visibility = models.CharField(choices=Visibility)

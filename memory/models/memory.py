@@ -3,6 +3,7 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from core.ids import new_id
@@ -35,6 +36,11 @@ class Status(models.TextChoices):
 
 # While a memory has one of these, writing it again is a duplicate. After that it is news.
 LIVE_STATUSES = (Status.ACTIVE, Status.PENDING, Status.CONFIRMED, Status.CONFLICTED)
+
+# Replies show these in `metadata`, where Caura's clients look for them. They are not stored there.
+SERVER_METADATA = {"auto_chunked", "child_count", "parent_memory_id", "embedding_pending"}
+
+EVENT_TIME = Coalesce("ts_valid_start", "created_at")
 
 
 class MemoryState(models.Model):
@@ -79,7 +85,8 @@ class Memory(MemoryState):
     fleet_id = models.CharField(null=True)
     workspace = models.CharField(null=True)
     run_id = models.CharField(null=True)
-    run_position = models.PositiveIntegerField(null=True)
+    run_position = models.PositiveIntegerField(null=True, help_text="Set for a run's turns.")
+    said_at = models.DateTimeField(null=True, help_text="What its relative dates count from.")
 
     parent = models.ForeignKey(
         "self", models.CASCADE, null=True, related_name="chunks", db_index=False
@@ -88,10 +95,19 @@ class Memory(MemoryState):
 
     duplicate_key = models.CharField(null=True, help_text="Equal for exact repeats.")
     attempt_key = models.CharField(null=True, help_text="Equal for retries of one bulk item.")
+    reinforced_by = models.CharField(null=True, help_text="The last bulk item that repeated it.")
 
     terms = models.JSONField(null=True, help_text="Count per term, while in the keyword index.")
     term_total = models.PositiveIntegerField(default=0)
     embedding_pending = models.BooleanField(default=False)
+
+    # For ranking; see memory/indexing/traits.py.
+    speaker = models.CharField(null=True)
+    asks = models.BooleanField(default=False)
+    tells_time = models.BooleanField(default=False)
+    about_first = models.DateField(null=True)
+    about_last = models.DateField(null=True)
+    fingerprint = models.BinaryField(default=bytes)
 
     class Meta:
         verbose_name_plural = "memories"
@@ -105,6 +121,10 @@ class Memory(MemoryState):
             models.Index("visibility", "fleet_id", name="memory_by_audience"),
             models.Index("agent_id", "visibility", name="memory_by_author"),
             models.Index("run_id", "run_position", name="memory_by_run"),
+            models.Index(EVENT_TIME, name="memory_by_event_time"),
+            models.Index(
+                "speaker", EVENT_TIME, name="memory_by_speaker", condition=Q(speaker__isnull=False)
+            ),
             models.Index("parent", name="memory_chunks", condition=Q(parent__isnull=False)),
             models.Index(
                 "attempt_key", name="memory_by_attempt", condition=Q(attempt_key__isnull=False)
@@ -118,6 +138,10 @@ class Memory(MemoryState):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
 
     def seen_as(self, visibility: str) -> "Memory":
         """A stand-in with another visibility, for the access rule to judge."""

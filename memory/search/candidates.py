@@ -1,93 +1,154 @@
-"""Gathers the memories worth scoring, with what the signals need, in one round trip."""
+"""Gathers the memories worth scoring: a few shortlists and their neighbours, in one statement."""
 
-from dataclasses import dataclass
+import math
 from typing import Any
-from uuid import UUID
 
-import numpy as np
-from django.db import connection
-from numpy.typing import NDArray
-
+from core.sql import Sql, joined, sql
 from inference import embedding
-from memory.indexing import vectors
+from memory.search import pool
 from memory.search.plan import Plan
 from memory.search.scope import Scope
 
-Floats = NDArray[np.float64]
+SHORTLIST = 24
+WITH_NEIGHBOURS = 12
+POSTINGS_BUDGET = 3000
+TOLD_WITHIN_DAYS = 8
 
-_IN_SCOPE = "(SELECT true FROM memory_memory WHERE id = memory_id AND {scope})"
-
-# A plain HNSW scan stops after ef_search rows, however few of them pass the filter.
+# A plain HNSW scan stops after ef_search rows, however few of them are in scope. The other
+# settings hold the plan steady when statistics lag behind a bulk load.
 _SETTINGS = """
-    SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 100;
-    SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off;
+    SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = {breadth};
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off; SET LOCAL jit = off;
+    {statement}
 """
-_NEAREST = f"""
-    SELECT memory_id FROM memory_embedding WHERE model = %s AND {_IN_SCOPE}
-    ORDER BY vector::halfvec({embedding.DIMENSIONS}) <#> %s LIMIT %s
+# Each ranking is read lazily, until enough of its rows have passed the scope. "IS TRUE" keeps
+# the planner from weighing indexes for a condition that is only ever checked on one row.
+_SHORTLIST = """(
+    SELECT kept.*, row_number() OVER () <= {with_neighbours} AS leads
+    FROM ({ranking} OFFSET 0) ranked, LATERAL (
+        SELECT ctid AS place, run_id AS run, run_position AS turn FROM memory_memory
+        WHERE id = memory_id AND ({scope}) IS TRUE LIMIT 1
+    ) kept LIMIT {length}
+)"""
+_BY_KEYWORDS = """
+    SELECT memory_id
+    FROM unnest({terms}::text[], {rarities}::float[], {caps}::int[]) wanted (word, rarity, cap),
+    LATERAL (
+        SELECT memory_id, impact FROM memory_posting WHERE term = word
+        ORDER BY impact DESC, memory_id DESC LIMIT cap
+    ) best
+    GROUP BY memory_id ORDER BY sum(impact * rarity) DESC, memory_id DESC
 """
-_MATCHING = f"""
-    SELECT memory_id FROM (
-        SELECT memory_id FROM unnest(%s::text[], %s::float[], %s::int[]) wanted (text, rarity, cap),
-        LATERAL (
-            SELECT memory_id, impact FROM memory_posting WHERE term = text
-            ORDER BY impact DESC, memory_id DESC LIMIT cap
-        ) best
-        GROUP BY memory_id ORDER BY sum(impact * rarity) DESC, memory_id DESC OFFSET 0
-    ) ranked WHERE {_IN_SCOPE} LIMIT %s
+_BY_INDEXED_MEANING = f"""
+    SELECT memory_id FROM memory_embedding WHERE model = {{model}}
+    ORDER BY vector::halfvec({embedding.DIMENSIONS}) <#> {{vector}}
 """
-_FEATURES = """
-    SELECT id, term_total,
-        (SELECT -(vector <#> %s::halfvec) FROM memory_embedding
-         WHERE memory_id = id AND model = %s)
-        {frequencies}
-    FROM memory_memory WHERE {chosen}
+_BY_EXACT_MEANING = """
+    SELECT id AS memory_id FROM memory_memory WHERE {among} ORDER BY (
+        SELECT vector <#> {vector}::halfvec FROM memory_embedding
+        WHERE memory_id = id AND model = {model}
+    ), id DESC
 """
+_LISTED_OR_NEAR = """
+    memory_memory.ctid = ANY(ARRAY(
+        SELECT unnest(CASE WHEN leads AND turn IS NOT NULL THEN ARRAY(
+            SELECT ctid FROM memory_memory
+            WHERE run_id = run AND run_position BETWEEN turn - 1 AND turn + 2 LIMIT 8
+        ) || place ELSE ARRAY[place] END) FROM ({shortlists}) listed
+    )) AND ({scope}) IS TRUE
+"""
+_IN_PERIOD = """
+    coalesce(ts_valid_start, created_at) >= {first}::date
+    AND coalesce(ts_valid_start, created_at) < {last}::date + {told_within}
+"""
+_COUNT_UP_TO = "SELECT count(*) FROM (SELECT FROM memory_memory WHERE {where} LIMIT {most}) few"
 
 
-@dataclass(frozen=True)
-class Candidates:
-    ids: list[UUID]
-    lengths: Floats
-    cosines: Floats
-    """NaN where the memory or the query has no vector."""
-    frequencies: Floats
-    """A row for each memory, a column for each term of the plan."""
+def gather(plan: Plan, scope: Scope, *, widen: int = 1) -> list[Any]:
+    length = widen * max(SHORTLIST, 2 * plan.profile.top_k)
+    in_scope = plan.words.readable
+    if scope.is_filtered and in_scope > _worth_indexing(plan, length):
+        in_scope = _count_up_to(scope.passages, _worth_indexing(plan, length))
+    if in_scope <= max(8 * length, _worth_indexing(plan, length) // 2):
+        return gather_all(plan, scope)
+
+    shortlists = [(_by_keywords(plan, widen), scope.passages)]
+    if plan.vector is not None:
+        everything = _by_meaning(plan, scope.passages, in_scope, length)
+        shortlists += [(everything, scope.passages), *_by_focus(plan, scope, length)]
+    listed = joined(
+        " UNION ALL ",
+        (
+            sql(
+                _SHORTLIST,
+                ranking=ranking,
+                scope=within,
+                length=length,
+                with_neighbours=max(WITH_NEIGHBOURS, plan.profile.top_k),
+            )
+            for ranking, within in shortlists
+        ),
+    )
+    chosen = sql(_LISTED_OR_NEAR, shortlists=listed, scope=scope.passages)
+    breadth = min(1000, max(length, round(math.sqrt(plan.words.stored) / 2)))
+    rows = sql(_SETTINGS, breadth=breadth, statement=pool.select(plan, chosen)).rows()
+    if plan.vector is not None and len(rows) < length:
+        # The index walk gave up among rows that are deleted or out of scope.
+        nearest = _by_meaning(plan, scope.passages, 0, length)
+        ids = sql("id IN ({nearest} LIMIT {length})", nearest=nearest, length=length)
+        rows = list({row[0]: row for row in rows + pool.select(plan, ids).rows()}.values())
+    return rows
 
 
-def gather(plan: Plan, scope: Scope) -> Candidates:
-    rows = _fetch(plan, scope, exact=plan.exact)
-    if not plan.exact and plan.vector is not None and len(rows) < plan.shortlist:
-        # The walk gave up among deleted or hidden rows.
-        rows = _fetch(plan, scope, exact=True)
-    numbers = np.array([row[1:] for row in rows], float).reshape(len(rows), 2 + len(plan.terms))
-    return Candidates(
-        ids=[row[0] for row in rows],
-        lengths=numbers[:, 0],
-        cosines=numbers[:, 1],
-        frequencies=np.nan_to_num(numbers[:, 2:]),
+def gather_all(plan: Plan, scope: Scope) -> list[Any]:
+    return pool.select(plan, scope.passages).rows()
+
+
+def _worth_indexing(plan: Plan, length: int) -> int:
+    """The number of rows in scope from which the vector index beats comparing with them all.
+
+    A walk passes stored/in_scope rows for each that it keeps, and a step costs three comparisons.
+    """
+    return round(math.sqrt(3 * length * plan.words.stored))
+
+
+def _count_up_to(where: Sql, most: int) -> int:
+    return int(sql(_COUNT_UP_TO, where=where, most=most + 1).rows()[0][0])
+
+
+def _by_keywords(plan: Plan, widen: int) -> Sql:
+    """Rare terms are read in full. Common ones share what is left of the budget, best first."""
+    caps, budget = [], widen * POSTINGS_BUDGET
+    for position, term in enumerate(plan.terms):
+        share = min(term.count.readable, budget // (len(plan.terms) - position))
+        budget -= share
+        # Hidden postings lie among the readable ones, and must not crowd them out.
+        caps.append(math.ceil(share * term.count.stored / max(term.count.readable, 1)))
+    return sql(
+        _BY_KEYWORDS,
+        terms=[term.text for term in plan.terms],
+        rarities=[term.rarity * (3 if term.is_identifier else 1) for term in plan.terms],
+        caps=caps,
     )
 
 
-def _fetch(plan: Plan, scope: Scope, *, exact: bool) -> list[Any]:
-    vector = None if plan.vector is None else vectors.literal(plan.vector)
-    texts = [term.text for term in plan.terms]
-    in_scope = scope.memories
-    if exact:
-        settings, chosen, params = "", in_scope.sql, list(in_scope.params)
-    else:
-        settings = _SETTINGS
-        lists = [_MATCHING]
-        params = [texts, [t.rarity for t in plan.terms], [t.postings for t in plan.terms]]
-        params += [*in_scope.params, plan.shortlist]
-        if vector is not None:
-            lists.append(_NEAREST)
-            params += [embedding.MODEL, *in_scope.params, vector, plan.shortlist]
-        union = " UNION ALL ".join(f"({sql.format(scope=in_scope.sql)})" for sql in lists)
-        chosen = f"id = ANY(ARRAY({union}))"
-    statement = _FEATURES.format(frequencies=", (terms -> %s)::int" * len(texts), chosen=chosen)
-    with connection.cursor() as cursor:
-        cursor.execute(settings + statement, [vector, embedding.MODEL, *texts, *params])
-        while cursor.nextset():
-            pass
-        return list(cursor.fetchall())
+def _by_meaning(plan: Plan, among: Sql, count: int, length: int) -> Sql:
+    template = _BY_INDEXED_MEANING if count > _worth_indexing(plan, length) else _BY_EXACT_MEANING
+    return sql(template, among=among, vector=plan.vector_literal, model=embedding.MODEL)
+
+
+def _by_focus(plan: Plan, scope: Scope, length: int) -> list[tuple[Sql, Sql]]:
+    """The nearest among a named speaker's turns, and in a named period: they score far higher."""
+    focuses = []
+    if plan.speakers:
+        spoken = sql("speaker = ANY({names})", names=list(plan.speakers))
+        focuses.append((spoken, sum(count.stored for count in plan.speakers.values())))
+    if (period := plan.period) is not None:
+        dated = sql(_IN_PERIOD, first=period.first, last=period.last, told_within=TOLD_WITHIN_DAYS)
+        dated = joined(" AND ", [dated, *(spoken for spoken, _ in focuses)])
+        focuses.append((dated, _count_up_to(dated, _worth_indexing(plan, length))))
+    return [
+        (_by_meaning(plan, focus, count, length), joined(" AND ", [focus, scope.passages]))
+        for focus, count in focuses
+        if count
+    ]

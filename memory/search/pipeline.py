@@ -1,61 +1,84 @@
-"""The search pipeline: plan the query, gather candidates within the reader's rights, score."""
+"""The search pipeline: plan the query, gather candidates within the reader's rights, rank, load."""
 
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from core.actor import Actor
+from core.sql import Columns, sql
 from memory import usage
-from memory.indexing.keywords import K1, B
-from memory.redacting import redact_text
+from memory.models import Memory
 from memory.replies import MemoryReply, describe
+from memory.search import past, signals
 from memory.search.candidates import gather
 from memory.search.plan import Plan, plan_query
+from memory.search.profile import profile_of
+from memory.search.ranking import MOST_PENALTY, Hit, rank
 from memory.search.request import SearchRequest
-from memory.search.scope import scope_of
-from memory.selectors import readable_memories
+from memory.search.scope import Scope, scope_of
+from memory.search.succession import yield_to_successors
+
+_WIDER = 10
+_MEMORY = Columns(Memory, without=["terms", "fingerprint"])
+# The scope is checked again, since a memory may have been hidden while it was being ranked.
+_LOAD = "SELECT {columns} FROM memory_memory WHERE id = ANY({ids}::uuid[]) AND ({scope}) IS TRUE"
 
 
 @dataclass(frozen=True)
 class Results:
     plan: Plan
     hits: list[MemoryReply]
-    tracked: bool
     diagnostic: dict[str, Any] | None
 
 
 def search(*, actor: Actor, request: SearchRequest) -> Results:
+    """Finds memories. The caller passes those that it hands on to `count_use`."""
     scope = scope_of(actor, request)
-    plan = plan_query(redact_text(request.query), scope, request.top_k)
-    pool = gather(plan, scope)
+    plan = plan_query(request, scope, profile_of(actor))
+    rows = past.with_earlier_texts(plan, scope, gather(plan, scope))
+    hits, replaced = rank(plan, rows, yields=scope.yields)
 
-    rarities = np.array([term.rarity for term in plan.terms])
-    norm = K1 * (1 - B + B * pool.lengths / plan.average_length)
-    bm25 = (pool.frequencies / (pool.frequencies + norm[:, None])) @ rarities
-    has_vector = ~np.isnan(pool.cosines)
-    parts = {
-        "vector": np.where(has_vector, pool.cosines, 0.3 * (bm25 > 0)),
-        "keywords": bm25 / max(rarities.sum(), 1e-9),
-    }
-    scores = np.sum(list(parts.values()), axis=0)
-    eligible = has_vector | (bm25 > 0)
-    if request.min_similarity is not None:
-        eligible &= ~(pool.cosines < request.min_similarity)
-    order = sorted(np.flatnonzero(eligible), key=lambda i: (scores[i], pool.ids[i]), reverse=True)
-    best = {pool.ids[i]: i for i in order[: request.top_k]}
+    if _is_crowded(plan, hits, replaced) and len(rows) < plan.words.readable:
+        current = scope_of(actor, request, outdated=False)
+        rows = past.with_earlier_texts(plan, current, gather(plan, current, widen=_WIDER))
+        hits, _ = rank(plan, rows, yields=scope.yields)
+    if replaced:
+        hits = yield_to_successors(actor, plan, scope, hits, replaced)
 
-    found = readable_memories(actor).defer("terms").in_bulk(best)
-    hits = describe(actor, [found[memory_id] for memory_id in best if memory_id in found])
-    for hit in hits:
-        i = best[hit.id]
-        hit.similarity = float(pool.cosines[i]) if has_vector[i] else None
-        hit.score = float(scores[i])
-        if request.diagnostic:
-            hit.score_parts = {name: float(values[i]) for name, values in parts.items()}
+    replies = _load(actor, scope, hits, explain=request.diagnostic)
+    return Results(plan, replies, _diagnostic(plan, len(rows)) if request.diagnostic else None)
 
-    tracked = actor.agent is not None and not request.diagnostic
+
+def count_use(actor: Actor, results: Results, given: list[MemoryReply]) -> bool:
+    tracked = actor.agent is not None and results.diagnostic is None
     if tracked:
-        usage.count_later([hit.id for hit in hits])
-    diagnostic = {"terms": [term.text for term in plan.terms], "candidates": len(pool.ids)}
-    return Results(plan, hits, tracked, diagnostic if request.diagnostic else None)
+        usage.count_later([memory.id for memory in given])
+    return tracked
+
+
+def _is_crowded(plan: Plan, hits: list[Hit], replaced: list[Hit]) -> bool:
+    """Whether repeats or old versions may have filled the shortlists, and kept the rest out."""
+    repeats = sum(hit.parts["repetition"] == -MOST_PENALTY for hit in hits)
+    return repeats > 0 or len(replaced) >= plan.profile.top_k
+
+
+def _load(actor: Actor, scope: Scope, hits: list[Hit], *, explain: bool) -> list[MemoryReply]:
+    by_id = {hit.id: hit for hit in hits}
+    rows = sql(_LOAD, columns=_MEMORY.sql, ids=list(by_id), scope=scope.memories).rows()
+    found = {memory.id: memory for memory in map(_MEMORY.instance, rows)}
+    memories = past.turn_back(scope, [found[id] for id in by_id if id in found])
+    replies = describe(actor, memories)
+    for reply in replies:
+        hit = by_id[reply.id]
+        reply.score, reply.similarity, reply.injected = hit.score, hit.cosine, hit.injected
+        reply.score_parts = hit.parts if explain else None
+    return replies
+
+
+def _diagnostic(plan: Plan, candidates: int) -> dict[str, Any]:
+    return {
+        "terms": [term.text for term in plan.terms],
+        "speakers": list(plan.speakers),
+        "period": plan.period and [plan.period.first, plan.period.last],
+        "candidates": candidates,
+        "weights": {s.__name__: weight for s, weight in signals.weights(plan.profile).items()},
+    }

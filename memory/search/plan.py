@@ -1,83 +1,116 @@
-"""What a query asks for, and the cheapest sure way to look for it."""
+"""What a query asks for, read against the words and speakers that the reader can see."""
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
-from django.db import connection
+import regex
+from django.utils import timezone
 
+from core.sql import sql
 from inference.embedding import Vector
-from memory.indexing import vectors
-from memory.indexing.terms import query_terms
+from memory.indexing import dates, traits, vectors
+from memory.indexing.terms import identifiers, query_terms
 from memory.models import TermCount
+from memory.redacting import redact_label, redact_text
+from memory.search.profile import Profile
+from memory.search.request import SearchRequest
 from memory.search.scope import Scope
 
 MAX_TERMS = 32
-SHORTLIST = 50
-POSTINGS_BUDGET = 3000
+MAX_SPEAKERS = 4
 
-_STATISTICS = """
-    SELECT term, sum(memories) FILTER (WHERE readable), sum(memories),
-           sum(occurrences) FILTER (WHERE readable)::float
-    FROM (SELECT *, {readable} AS readable FROM memory_termcount WHERE term = ANY(%s)) counts
-    GROUP BY term
+_COUNTS = """
+    SELECT term, coalesce(sum(memories) FILTER (WHERE {readable}), 0), sum(memories),
+        coalesce(sum(occurrences) FILTER (WHERE {readable}), 0)::bigint
+    FROM memory_termcount WHERE term = ANY({terms}) GROUP BY term
 """
-_COUNT_UP_TO = "SELECT count(*) FROM (SELECT FROM memory_memory WHERE {scope} LIMIT %s) some_rows"
 
 
-@dataclass(frozen=True)
+class Count(NamedTuple):
+    readable: int = 0
+    stored: int = 0
+    """Hidden memories too. It may steer how an index is read, but never a score."""
+    occurrences: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Term:
     text: str
+    count: Count
     rarity: float
-    postings: int
-    """How many of its postings to read, best first."""
+    is_identifier: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Plan:
     query: str
     vector: Vector | None
     """None while the embedder is down."""
+    vector_literal: str | None
     terms: list[Term]
-    average_length: float
-    shortlist: int
-    exact: bool
-    """Score everything in scope, instead of asking the indexes for a shortlist."""
+    """The rarest first."""
+    speakers: dict[str, Count]
+    """In the order in which the query names them."""
+    period: dates.Period | None
+    asks_when: bool
+    workspace: str | None
+    now: datetime
+    """The time that the question is asked from."""
+    profile: Profile
+    """With the request's own `top_k` and `min_similarity`."""
+    words: Count
+    history_tokens: int
 
 
-def plan_query(query: str, scope: Scope, top_k: int) -> Plan:
-    embedded = vectors.try_embed([query])
-    shortlist = max(SHORTLIST, 2 * top_k)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            _STATISTICS.format(readable=scope.term_counts.sql),
-            [*scope.term_counts.params, [TermCount.EVERYTHING, *query_terms(query)]],
-        )
-        counts = {term: numbers for term, *numbers in cursor.fetchall() if numbers[0]}
-        readable, stored, words = counts.pop(TermCount.EVERYTHING, (0, 0, 0))
+def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
+    query = redact_text(request.query)
+    texts = query_terms(query)
+    names = dict.fromkeys(filter(None, map(_name, traits.NAME.finditer(query))))
+    wanted = [TermCount.ALL_WORDS, TermCount.ALL_TOKENS, *texts]
+    wanted += [TermCount.SPEAKER + name for name in names]
+    rows = sql(_COUNTS, readable=scope.term_counts, terms=wanted).rows()
+    counts = {term: Count(*numbers) for term, *numbers in rows if numbers[0]}
 
-        # An index walk passes stored/in_scope rows for each that it keeps, and a step costs about
-        # three exact comparisons. Below this size, comparing with all of the scope is cheaper.
-        small = round(math.sqrt(3 * shortlist * stored))
-        in_scope = readable
-        if scope.is_filtered and readable > small:
-            cursor.execute(
-                _COUNT_UP_TO.format(scope=scope.memories.sql), [*scope.memories.params, small + 1]
-            )
-            (in_scope,) = cursor.fetchone()
+    speaking = [name for name in names if TermCount.SPEAKER + name in counts][:MAX_SPEAKERS]
+    words = counts.get(TermCount.ALL_WORDS, Count())
+    # A word that no memory holds today may be in an earlier version of one.
+    texts = [text for text in texts if text in counts or request.known_at]
+    whole = identifiers(query)
+    terms = [_term(text, counts.get(text, Count()), words, text in whole) for text in texts]
 
-    terms, budget = [], POSTINGS_BUDGET
-    rarest = sorted(counts.items(), key=lambda item: (item[1][0], item[0]))[:MAX_TERMS]
-    for position, (text, (with_term, with_term_stored, _)) in enumerate(rarest):
-        share = min(with_term, budget // (len(rarest) - position))
-        budget -= share
-        rarity = math.log(1 + (readable - with_term + 0.5) / (with_term + 0.5))
-        # Hidden postings lie among the readable ones, and must not crowd them out.
-        terms.append(Term(text, rarity, postings=math.ceil(share * with_term_stored / with_term)))
+    embedded = vectors.try_embed([_topic(query, speaking)])
+    now = request.valid_at or request.known_at or timezone.now()
+    own_knobs = {"top_k": request.top_k, "min_similarity": request.min_similarity}
     return Plan(
         query=query,
         vector=embedded[0] if embedded else None,
-        terms=terms,
-        average_length=max(words, 1) / max(readable, 1),
-        shortlist=shortlist,
-        exact=in_scope <= small,
+        vector_literal=vectors.literal(embedded[0]) if embedded else None,
+        terms=sorted(terms, key=lambda term: -term.rarity)[:MAX_TERMS],
+        speakers={name: counts[TermCount.SPEAKER + name] for name in speaking},
+        period=dates.named_period(query, now.date()),
+        asks_when=dates.asks_when(query),
+        workspace=request.workspace and redact_label(request.workspace),
+        now=now,
+        profile=profile.model_copy(update={k: v for k, v in own_knobs.items() if v is not None}),
+        words=words,
+        history_tokens=counts.get(TermCount.ALL_TOKENS, Count()).occurrences,
     )
+
+
+def _name(found: "regex.Match[str]") -> str | None:
+    return traits.name_key(found["name"])
+
+
+def _term(text: str, count: Count, words: Count, is_identifier: bool) -> Term:
+    rarity = math.log(1 + (words.readable - count.readable + 0.5) / (count.readable + 0.5))
+    return Term(text, count, rarity, is_identifier)
+
+
+def _topic(query: str, speakers: list[str]) -> str:
+    """The query without its speakers, whose names would pull it towards every "Thanks, Dana!"."""
+    if not speakers:
+        return query
+    topic = traits.NAME.sub(lambda found: "" if _name(found) in speakers else found[0], query)
+    return topic if query_terms(topic) else query

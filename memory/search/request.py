@@ -1,27 +1,36 @@
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AliasChoices, Field, StrictBool
+from pydantic import AliasChoices, Field, StrictBool, model_validator
 
-from core.schema import Moment, Name, Text
+from core.schema import Label, Moment, Name, Text
 from memory.filters import CommonFilter
 from memory.models import MemoryType, Status
-
-MAX_TOP_K = 200
+from memory.search.profile import Similarity, TopK
 
 
 class SearchRequest(CommonFilter):
     query: Annotated[str, Text(5000)]
-    top_k: Annotated[int, Field(strict=True, ge=1, le=MAX_TOP_K)] = Field(
-        5, validation_alias=AliasChoices("top_k", "limit")
-    )
+    top_k: TopK | None = Field(None, validation_alias=AliasChoices("top_k", "limit"))
+    """5, unless the reader's profile says otherwise."""
     fleet_ids: Annotated[list[Name], Field(max_length=100)] | None = None
     """Only these fleets. Organisation-wide memories and those of no fleet still count."""
     memory_type_filter: MemoryType | None = None
     status_filter: Status | None = None
-    """Without it, outdated and archived memories are left out."""
+    """Without it, archived memories are left out and outdated ones yield to their successors."""
+    workspace: Label | None = None
+    """Prefer this workspace's memories. It leaves nothing out."""
     valid_at: Moment | None = None
-    """Leave out what became true after this time."""
-    min_similarity: Annotated[float, Field(strict=True, ge=-1, le=1)] | None = None
+    """What was true at this time."""
+    known_at: Moment | None = None
+    """What had been recorded by this time, as it then stood."""
+    min_similarity: Similarity | None = None
     """Leave out hits whose cosine with the query is lower. There is no floor by default."""
     diagnostic: StrictBool = False
     """Explain the ranking. Such a search does not count as a use."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_name_for_top_k(cls, data: Any) -> Any:
+        if isinstance(data, dict) and {"top_k", "limit"} <= data.keys():
+            raise ValueError("limit is another name for top_k: give one of them")
+        return data

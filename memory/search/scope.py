@@ -1,49 +1,123 @@
 """Which memories a search may return. All of it applies before any cut."""
 
+import functools
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from core.actor import Actor
-from core.sql import Condition, condition
+from core.sql import Sql, condition, sql
 from governance import access
 from governance.models import Visibility
 from memory.filters import CommonFilter, MemoryFilter
-from memory.models import Memory, Status, TermCount
+from memory.models import Link, Memory, MemoryType, Relation, Status, TermCount, Version
 from memory.search.request import SearchRequest
 from memory.selectors import visible
 
-_RETIRED = (Status.OUTDATED, Status.ARCHIVED)
+_NARROWING = {*CommonFilter.model_fields, "fleet_ids", "memory_type_filter", "status_filter"}
+_NARROWING |= {"valid_at", "known_at"}
 
 
 @dataclass(frozen=True)
 class Scope:
-    memories: Condition
-    term_counts: Condition
+    q: Q
+    """Whole memories and chunks alike."""
+    memories: Sql
+    """The same, for raw statements."""
+    term_counts: Sql
     is_filtered: bool
+    yields: bool
+    """Outdated memories are in scope, but only so that they can lead to their successors."""
+    versions: QuerySet[Version] | None
+    """With `known_at`: how the memories that have changed since then stood."""
+
+    @property
+    def passages(self) -> Sql:
+        """Less the long memories, which their chunks stand for."""
+        return sql("{memories} AND child_count = 0", memories=self.memories)
 
 
-def scope_of(actor: Actor, request: SearchRequest) -> Scope:
+def scope_of(actor: Actor, request: SearchRequest, *, outdated: bool = True) -> Scope:
+    if _NARROWING.isdisjoint(request.model_fields_set):
+        return _unfiltered(Actor(actor.credential, agent=actor.agent), outdated)
+    return _build(actor, request, outdated)
+
+
+@functools.lru_cache(maxsize=4096)
+def _unfiltered(reader: Actor, outdated: bool) -> Scope:
+    """Compiling costs as much as running. The key holds all of the reader's rights."""
+    return _build(reader, SearchRequest(query="any"), outdated)
+
+
+def _build(actor: Actor, request: SearchRequest, outdated: bool) -> Scope:
     filters = MemoryFilter.model_construct(
         **{name: getattr(request, name) for name in CommonFilter.model_fields},
         memory_type=request.memory_type_filter,
         status=request.status_filter,
     )
-    narrowing = filters.condition(actor)
-    if request.fleet_ids:
-        for fleet_id in request.fleet_ids:
-            access.require_fleet_readable(actor, fleet_id)
-        narrowing &= (
-            Q(fleet_id__in=request.fleet_ids) | Q(fleet_id=None) | Q(visibility=Visibility.ORG)
-        )
-    if request.valid_at is not None:
-        narrowing &= Q(ts_valid_start=None) | Q(ts_valid_start__lte=request.valid_at)
+    origin = filters.on_origin(actor) & _in_fleets(actor, request.fleet_ids)
+    state = filters.on_state()
+    is_filtered = bool(origin or state or request.valid_at or request.known_at)
 
-    searchable = visible(actor, access.Action.BROWSE) & Q(child_count=0)
+    yields = outdated and not (request.status_filter or request.valid_at or request.known_at)
+    if request.valid_at is not None:
+        state &= _true_at(request.valid_at)
+        origin &= ~_undated_successor_after(request.valid_at)
     if request.status_filter is None:
-        searchable &= ~Q(status__in=_RETIRED)
+        state &= ~Q(status=Status.ARCHIVED)
+        if not yields:
+            # One that was true at the time asked about is not outdated for this question.
+            superseded_later = Q(ts_valid_end__gt=request.valid_at) if request.valid_at else Q()
+            state &= ~Q(status=Status.OUTDATED) | superseded_later
+
+    readable = access.permitted(actor, access.Action.BROWSE)
+    versions = None
+    if (known_at := request.known_at) is not None:
+        versions = _versions_at(known_at, readable).filter(state)
+        changed_since = Exists(versions.filter(memory=Coalesce(OuterRef("parent"), OuterRef("id"))))
+        state = (Q(updated_at__lte=known_at) & state) | Q(changed_since)
+
+    q = visible(actor, access.Action.BROWSE) & origin & state
     return Scope(
-        memories=condition(Memory, searchable & narrowing),
-        term_counts=condition(TermCount, access.permitted(actor, access.Action.BROWSE)),
-        is_filtered=bool(narrowing),
+        q=q,
+        memories=condition(Memory, q),
+        term_counts=condition(TermCount, readable),
+        is_filtered=is_filtered,
+        yields=yields,
+        versions=versions,
     )
+
+
+def _in_fleets(actor: Actor, fleet_ids: list[str] | None) -> Q:
+    if not fleet_ids:
+        return Q()
+    for fleet_id in fleet_ids:
+        access.require_fleet_readable(actor, fleet_id)
+    return Q(fleet_id__in=fleet_ids) | Q(fleet_id=None) | Q(visibility=Visibility.ORG)
+
+
+def _true_at(moment: datetime) -> Q:
+    begun = Q(ts_valid_start=None) | Q(ts_valid_start__lte=moment)
+    # That something happened stays true after it is over.
+    happened = Q(memory_type=MemoryType.EPISODE)
+    return begun & (Q(ts_valid_end=None) | Q(ts_valid_end__gt=moment) | happened)
+
+
+def _undated_successor_after(moment: datetime) -> Q:
+    """An undated memory has always been true, unless it replaced one that was true until later."""
+    replaced = Link.objects.filter(
+        source=Coalesce(OuterRef("parent"), OuterRef("id")),
+        relation=Relation.SUPERSEDES,
+        retracted_at=None,
+    )
+    return Q(ts_valid_start=None, created_at__gt=moment) & Q(Exists(replaced))
+
+
+def _versions_at(moment: datetime, readable: Q) -> QuerySet[Version]:
+    """The reader needs the right to the memory as it was, besides the right to it as it is."""
+    owner: dict[str, Any] = {name: F(f"memory__{name}") for name in ("fleet_id", "agent_id")}
+    current_then = Q(updated_at__lte=moment, replaced_at__gt=moment, deleted_at=None)
+    return Version.objects.alias(**owner).filter(current_then, readable)

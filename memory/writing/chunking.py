@@ -1,6 +1,6 @@
 """Long content is kept whole, and searched through child memories that each hold a part."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from semantic_text_splitter import MarkdownSplitter
 
@@ -9,8 +9,12 @@ from memory.models import Memory
 
 CHUNK_ABOVE = 2000
 
+_OVERLAP = 60
+_SECTION = 12_000
+_BREAKS = ("\n#", "\n\n", "\n", ". ", "。", " ")
+
 # About what the embedder reads at once. The overlap keeps a name whole where prose has no break.
-_splitter = MarkdownSplitter(1000, overlap=60)
+_splitter = MarkdownSplitter(1000, overlap=_OVERLAP)
 
 _OWN_TO_A_CHUNK = {"content", "content_digest", "system_metadata"}
 INHERITED = [name for name in Memory().state() if name not in _OWN_TO_A_CHUNK]
@@ -18,8 +22,22 @@ INHERITED = [name for name in Memory().state() if name not in _OWN_TO_A_CHUNK]
 
 def split(content: str) -> list[str]:
     """The passages to search by, cut at headings, paragraphs or sentences where it can be."""
-    parts = _splitter.chunks(content) if len(content) > CHUNK_ABOVE else []
+    if len(content) <= CHUNK_ABOVE:
+        return [content]
+    parts = [part for section in _sections(content) for part in _splitter.chunks(section)]
     return parts if len(parts) > 1 else [content]
+
+
+def _sections(content: str) -> Iterator[str]:
+    """The splitter's time is quadratic where text has no breaks, so it gets a little at once."""
+    start = 0
+    while len(content) - start > _SECTION:
+        end = start + _SECTION
+        breaks = (content.rfind(mark, start + _SECTION // 2, end) for mark in _BREAKS)
+        cut = next((position + 1 for position in breaks if position >= 0), None)
+        yield content[start : cut or end]
+        start = cut or end - _OVERLAP
+    yield content[start:]
 
 
 def make_chunks(parent: Memory, passages: Sequence[str]) -> list[Memory]:
@@ -34,6 +52,7 @@ def make_chunks(parent: Memory, passages: Sequence[str]) -> list[Memory]:
             fleet_id=parent.fleet_id,
             workspace=parent.workspace,
             run_id=parent.run_id,
+            said_at=parent.said_at,
         )
         for passage in (passages if len(passages) > 1 else [])
     ]

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
+from uuid import UUID
 
 from django.db import IntegrityError
 from django.db.models import Max, Q
@@ -13,16 +15,17 @@ from core.actor import Actor, Identity
 from core.digests import private_digest
 from core.errors import FleetloreError, NotFound, Unavailable
 from governance import access
-from memory.models import LIVE_STATUSES, Memory
+from governance.identity import save_enrolment
+from memory.indexing import dates, traits
+from memory.models import LIVE_STATUSES, Memory, MemoryType, Status
 from memory.redacting import redact_fields
 from memory.selectors import lock_memories
 from memory.writing import chunking, duplicates, labelling
-from memory.writing.deleting import expire_memories
-from memory.writing.revising import Passages, check_times, embed_passages, revision
+from memory.writing.revising import Passages, Revision, check_times, embed_passages, revision
 from memory.writing.schemas import Draft
 from memory.writing.superseding import supersede
 
-_STORE_ATTEMPTS = 4
+_STORE_RETRIES = 3
 _STORED_FIELDS = Draft.model_fields.keys() & {field.name for field in Memory._meta.fields}
 
 
@@ -56,8 +59,6 @@ def write_memories(
     batch.drop_duplicates()
     batch.embed()
     batch.store()
-    repeats = [error for error in batch.refused.values() if type(error) is duplicates.Duplicate]
-    duplicates.reinforce(actor, [repeat.original for repeat in repeats])
     return {number: write.memory for number, write in batch.writes.items()} | batch.refused
 
 
@@ -86,10 +87,20 @@ def _redacted_memory(author: Identity, draft: Draft, fleet_id: str | None) -> Me
     )
     memory.title = memory.title or labelling.guess_title(memory.content)
     memory.memory_type = memory.memory_type or labelling.guess_type(memory.content)
-    memory.ts_valid_start = memory.ts_valid_start or draft.reference_datetime
+    if draft.reference_datetime is not None:
+        memory.said_at = draft.reference_datetime
+        memory.ts_valid_start = memory.ts_valid_start or _event_time(memory.content, memory.said_at)
     memory.duplicate_key = duplicates.duplicate_key(memory)
     check_times(memory)
     return memory
+
+
+def _event_time(content: str, said_at: datetime) -> datetime:
+    """What was done "yesterday" happened the day before that was said."""
+    period = dates.named_period(content, said_at.date())
+    if period is not None and period.relative and period.last < said_at.date():
+        return datetime.combine(period.first, said_at.timetz())
+    return said_at
 
 
 class _Batch:
@@ -99,6 +110,7 @@ class _Batch:
         self.actor = actor
         self.writes: dict[int, _Write] = {}
         self.refused: dict[int, FleetloreError] = {}
+        self._expired_copies: list[UUID] = []
 
     @contextmanager
     def _judging(self, number: int) -> Iterator[None]:
@@ -126,13 +138,16 @@ class _Batch:
 
     def drop_duplicates(self) -> None:
         stored = _stored_copies([write.memory for write in self.writes.values()])
-        attempts = {memory.attempt_key: memory for memory in stored if memory.attempt_key}
-        originals = {m.duplicate_key: m for m in stored if m.status in LIVE_STATUSES}
+        attempts = {copy.attempt_key: copy for copy in stored if copy.attempt_key}
+        live = [copy for copy in stored if copy.status in LIVE_STATUSES]
+        # An expired copy holds its key until it is deleted, and its job may not have run yet.
+        self._expired_copies = [copy.id for copy in live if copy.has_expired]
+        originals = {c.duplicate_key: c for c in live if c.id not in self._expired_copies}
         for number, write in list(self.writes.items()):
             if first_attempt := attempts.get(write.memory.attempt_key or ""):
                 self._refuse(number, duplicates.RepeatedAttempt(first_attempt))
             elif original := originals.get(write.memory.duplicate_key):
-                self._refuse(number, duplicates.Duplicate(original))
+                self._refuse(number, duplicates.Duplicate(original, write.memory.attempt_key))
 
     def embed(self) -> None:
         embed_passages([write.passages for write in self.writes.values()])
@@ -141,53 +156,63 @@ class _Batch:
                 self._refuse(number, Unavailable("The embedder is down, and write_mode is strong."))
 
     def store(self) -> None:
-        for attempts_left in reversed(range(_STORE_ATTEMPTS)):
+        for _ in range(_STORE_RETRIES):
             writes, refused = dict(self.writes), dict(self.refused)
             try:
-                return self._store() if self.writes else None
+                self._store()
+                return
             except IntegrityError:
-                if not attempts_left:
-                    raise
                 # The same text was stored since the check. The constraint has named the winner.
                 self.writes, self.refused = writes, refused
                 self.drop_duplicates()
-        return None
+        self._store()
 
     def _store(self) -> None:
-        replaced_ids = {
-            w.draft.supersedes_id for w in self.writes.values() if w.draft.supersedes_id
-        }
+        repeats = [error for error in self.refused.values() if type(error) is duplicates.Duplicate]
+        touched = {repeat.original.id for repeat in repeats} | set(self._expired_copies)
+        touched |= {w.draft.supersedes_id for w in self.writes.values() if w.draft.supersedes_id}
         with revision(self.actor) as pending:
-            replaced = lock_memories(self.actor, replaced_ids)
-            positions = _next_positions([write.memory for write in self.writes.values()])
-            in_batch: dict[str | None, Memory] = {}
-            for number, write in list(self.writes.items()):
-                memory, old_id = write.memory, write.draft.supersedes_id
-                with self._judging(number):
-                    if memory.duplicate_key in in_batch:
-                        raise duplicates.Duplicate(in_batch[memory.duplicate_key])
-                    if old_id is not None:
-                        if old_id not in replaced:
-                            raise NotFound("supersedes_id: No such memory.")
-                        supersede(pending, old=replaced[old_id], new=memory)
-                    if memory.run_id is not None:
-                        memory.run_position = next(positions[memory.run_id])
-                    pending.add(memory, write.passages)
-                    in_batch[memory.duplicate_key] = memory
+            locked = lock_memories(self.actor, touched, include_deleted=True)
+            for memory in locked.values():
+                if memory.has_expired:
+                    pending.change(memory, "expire", {"status": Status.DELETED})
+            present = {id: memory for id, memory in locked.items() if memory.deleted_at is None}
+            for repeat in repeats:
+                if repeat.original.id in present:
+                    pending.reinforce(present[repeat.original.id], repeat.attempt_key)
+            self._add_writes(pending, present)
+            if self.writes:
+                pending.note(*save_enrolment(self.actor))
+
+    def _add_writes(self, pending: Revision, present: dict[UUID, Memory]) -> None:
+        positions = _next_positions([write.memory for write in self.writes.values()])
+        in_batch: dict[str | None, Memory] = {}
+        for number, write in list(self.writes.items()):
+            memory, old_id = write.memory, write.draft.supersedes_id
+            with self._judging(number):
+                if memory.duplicate_key in in_batch:
+                    raise duplicates.Duplicate(in_batch[memory.duplicate_key])
+                if old_id is not None:
+                    if old_id not in present:
+                        raise NotFound("supersedes_id: No such memory.")
+                    supersede(pending, old=present[old_id], new=memory)
+                if memory.run_id is not None and _is_turn(memory):
+                    memory.run_position = next(positions[memory.run_id])
+                pending.add(memory, write.passages)
+                in_batch[memory.duplicate_key] = memory
 
 
 def _stored_copies(memories: Sequence[Memory]) -> list[Memory]:
     same = Q(duplicate_key__in=[m.duplicate_key for m in memories], status__in=LIVE_STATUSES)
     if attempt_keys := [m.attempt_key for m in memories if m.attempt_key]:
         same |= Q(attempt_key__in=attempt_keys)
-    copies = Memory.objects.filter(same).only(
-        "duplicate_key", "attempt_key", "status", "expires_at"
-    )
-    if any(copy.expires_at and copy.expires_at <= timezone.now() for copy in copies):
-        # An expired copy holds its key until it is deleted, and its job may not have run yet.
-        expire_memories()
-        copies = copies.all()
-    return list(copies)
+    copies = Memory.objects.filter(same)
+    return list(copies.only("duplicate_key", "attempt_key", "status", "expires_at"))
+
+
+def _is_turn(memory: Memory) -> bool:
+    """Turns explain one another. Facts that merely share a run do not."""
+    return memory.memory_type == MemoryType.EPISODE or bool(traits.speaker_in(memory.metadata))
 
 
 def _next_positions(memories: Sequence[Memory]) -> dict[str, Iterator[int]]:

@@ -3,12 +3,11 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from core.actor import Actor, Credential
+from core.actor import Actor
 from core.errors import Invalid
-from core.tenancy import current_tenant
 from governance import access
 from memory.filters import MemoryFilter
 from memory.models import Memory, Status
@@ -29,8 +28,8 @@ def delete_memory(*, actor: Actor, memory_id: UUID) -> None:
 
 def delete_by_ids(*, actor: Actor, ids: Collection[UUID]) -> int:
     """Ids that are unknown, hidden or beyond the actor's rights are passed over."""
-    named = readable_memories(actor).filter(id__in=whole_ids(ids))
-    return _delete_all(actor, named.filter(access.permitted(actor, access.Action.DELETE)), "delete")
+    named = readable_memories(actor).filter(id__in=whole_ids(ids).values())
+    return _delete_all(actor, named.filter(access.permitted(actor, access.Action.DELETE)))
 
 
 def delete_matching(*, actor: Actor, filters: MemoryFilter, exclude_ids: Collection[UUID]) -> int:
@@ -38,24 +37,32 @@ def delete_matching(*, actor: Actor, filters: MemoryFilter, exclude_ids: Collect
     deletable = access.permitted(actor, access.Action.DELETE)
     if not filters.narrows():
         raise Invalid.field(None, "Give at least one filter, or this would delete everything")
+    if filters.parent_id is not None:
+        raise Invalid.field("parent_id", "Chunks go with their parent: delete that", place="query")
     matching = matching_memories(actor, filters).filter(deletable, parent=None)
-    return _delete_all(actor, matching.exclude(id__in=whole_ids(exclude_ids)), "delete")
+    spared = whole_ids(exclude_ids).values()
+    return _delete_all(actor, matching.exclude(id__in=spared))
 
 
-def expire_memories() -> None:
-    """Reads hide a memory from the moment it expires. This makes the record agree."""
-    actor = Actor(Credential.SYSTEM, tenant_id=current_tenant().slug)
-    expired = Q(expires_at__lte=timezone.now(), deleted_at=None, parent=None)
-    _delete_all(actor, Memory.objects.filter(expired), "expire")
+def expire_some(*, actor: Actor) -> bool:
+    """Reads hide a memory once it expires; this makes the record agree. True if more remain."""
+    expired = Memory.objects.filter(expires_at__lte=timezone.now(), deleted_at=None, parent=None)
+    ids = list(expired.values_list("id", flat=True)[:_BATCH])
+    _delete_batch(actor, expired.filter(id__in=ids), "expire")
+    return len(ids) == _BATCH
 
 
-def _delete_all(actor: Actor, memories: QuerySet[Memory], action: str) -> int:
+def _delete_all(actor: Actor, memories: QuerySet[Memory]) -> int:
     ids = list(memories.order_by("id").values_list("id", flat=True))
-    deleted = 0
-    for start in range(0, len(ids), _BATCH):
-        batch = memories.filter(id__in=ids[start : start + _BATCH])
-        with revision(actor) as pending:
-            for memory in batch.order_by("id").select_for_update(no_key=True):
-                pending.change(memory, action, {"status": Status.DELETED})
-                deleted += 1
-    return deleted
+    return sum(
+        _delete_batch(actor, memories.filter(id__in=ids[start : start + _BATCH]), "delete")
+        for start in range(0, len(ids), _BATCH)
+    )
+
+
+def _delete_batch(actor: Actor, memories: QuerySet[Memory], action: str) -> int:
+    with revision(actor) as pending:
+        locked = list(memories.order_by("id").select_for_update(no_key=True))
+        for memory in locked:
+            pending.change(memory, action, {"status": Status.DELETED})
+    return len(locked)

@@ -1,23 +1,14 @@
 """Exact repeats. Text that is merely similar is never refused or merged."""
 
-from django.db import transaction
-from django.db.models import F
-from django.db.models.functions import Least, Round
-
-from audit import services as audit
-from core.actor import Actor
 from core.digests import private_digest
 from core.errors import Conflict
-from memory import usage
 from memory.models import Memory
-
-REINFORCEMENT = 0.05
 
 
 class Duplicate(Conflict):
     code = "DUPLICATE_MEMORY"
 
-    def __init__(self, original: Memory) -> None:
+    def __init__(self, original: Memory, attempt_key: str | None = None) -> None:
         super().__init__(
             f"Duplicate memory exists: {original.id}",
             reason="exact_content_hash",
@@ -25,6 +16,7 @@ class Duplicate(Conflict):
             existing_status=original.status,
         )
         self.original = original
+        self.attempt_key = attempt_key
 
 
 class RepeatedAttempt(Duplicate):
@@ -45,14 +37,3 @@ def duplicate_key(memory: Memory) -> str:
         memory.run_id,
         memory.ts_valid_start,
     )
-
-
-def reinforce(actor: Actor, originals: list[Memory]) -> None:
-    """Saying something again makes it weigh more, and counts as a use. It is no new version."""
-    for memory_id in sorted({memory.id for memory in originals}):
-        with transaction.atomic():
-            weight = Least(Round(F("weight") + REINFORCEMENT, 6), 1.0)
-            Memory.objects.filter(id=memory_id).update(weight=weight)
-            Memory.objects.filter(parent=memory_id).update(weight=weight)
-            usage.count_now([memory_id])
-            audit.record(actor, "reinforce", "memory", memory_id)

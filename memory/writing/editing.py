@@ -40,7 +40,8 @@ def edit_memory(*, actor: Actor, memory_id: UUID, edit: Edit) -> Memory:
     changes, found = redact_fields(given)
     passages = None
     if edit.content is not None:
-        embed_passages([passages := Passages(changes["content"])])
+        passages = Passages(changes["content"])
+        embed_passages([passages])
 
     with _locked(actor, memory_id) as (pending, memory):
         if edit.expected_version not in (None, memory.version):
@@ -94,9 +95,9 @@ def _status_changes(pending: Revision, memory: Memory, status: Status) -> dict[s
     if status == Status.DELETED:
         access.require(pending.actor, access.Action.DELETE, memory)
         return changes
-    if memory.expires_at is not None and memory.expires_at <= pending.now:
+    if memory.has_expired:
         changes["expires_at"] = None
-    if status in (Status.ACTIVE, Status.CONFIRMED):
+    if status in LIVE_STATUSES:
         changes |= reinstate(pending, memory)
     return changes
 

@@ -15,18 +15,27 @@ from core import jobs
 from core.actor import Actor
 from core.errors import Invalid
 from inference.embedding import Vector
-from memory.indexing import vectors
+from memory import usage
+from memory.indexing import traits, vectors
 from memory.indexing.keywords import KeywordChanges
 from memory.models import Embedding, Memory, Status, Version
 from memory.writing import chunking, duplicates
 
 EMBED_JOB = "embed_memory"
 EXPIRE_JOB = "expire_memories"
+REINFORCEMENT = 0.05
 
 # The log shows these before and after. Of other fields, which hold text, it has only the names.
 _LOGGED = {"status", "visibility", "memory_type", "weight", "expires_at", "ts_valid_start"}
 _UNLOGGED = {"content_digest", "title_is_stated", "system_metadata", "deleted_at"}
-_AFFECT_KEYWORDS = {"content", "title", "title_is_stated", "visibility", "deleted_at"}
+_AFFECT_INDEX = {
+    "content",
+    "title",
+    "title_is_stated",
+    "visibility",
+    "ts_valid_start",
+    "deleted_at",
+}
 
 
 class Passages:
@@ -62,6 +71,7 @@ class Revision:
         self._vectors: dict[UUID, Vector] = {}
         self._unembedded: list[Memory] = []
         self._expiries: set[datetime] = set()
+        self._used: list[UUID] = []
         self._keywords = KeywordChanges()
         self._events: list[audit.Event] = []
 
@@ -76,7 +86,7 @@ class Revision:
             "fleet_id": memory.fleet_id,
             "redactions": memory.system_metadata.get("redactions", {}),
         }
-        self._events.append(audit.Event("create", "memory", memory.id, detail))
+        self.note(audit.Event("create", "memory", memory.id, detail))
 
     def change(
         self,
@@ -95,33 +105,13 @@ class Revision:
         if not changes:
             return
 
-        chunks = list(memory.chunks.order_by("id")) if memory.child_count else []
-        reindex = not _AFFECT_KEYWORDS.isdisjoint(changes)
-        if reindex:
-            for passage in chunks or [memory]:
-                self._keywords.remove(passage)
-
-        for name, value in changes.items():
-            setattr(memory, name, value)
-        memory.version += 1
-        memory.updated_at = max(timezone.now(), memory.updated_at)
-        memory.duplicate_key = duplicates.duplicate_key(memory)
-        check_times(memory)
-
-        if passages is not None and "content" in changes:
-            memory.chunks.all().delete()
-            Embedding.objects.filter(memory=memory).delete()
-            chunks, kept = self._attach(memory, passages), []
+        new_speaker = traits.speaker_in(changes.get("metadata", memory.metadata))
+        if _AFFECT_INDEX.isdisjoint(changes) and new_speaker == traits.speaker_in(memory.metadata):
+            self._apply(memory, changes)
         else:
-            chunking.inherit(memory, kept := chunks)
-        if reindex and memory.deleted_at is None:
-            chunking.index_keywords(self._keywords, memory, chunks)
+            self._apply_and_reindex(memory, changes, passages if "content" in changes else None)
         memory.save()
-        for chunk in kept:
-            chunk.save()
 
-        if changes.get("expires_at"):
-            self._expiries.add(changes["expires_at"])
         self._versions.append(
             Version(
                 **before,
@@ -133,7 +123,54 @@ class Revision:
         )
         detail |= {"version": memory.version, "fields": sorted(changes.keys() - _UNLOGGED)}
         detail |= {name: [before[name], changes[name]] for name in _LOGGED & changes.keys()}
-        self._events.append(audit.Event(action, "memory", memory.id, detail))
+        self.note(audit.Event(action, "memory", memory.id, detail))
+
+    def reinforce(self, memory: Memory, attempt_key: str | None) -> None:
+        """Saying something again makes it weigh more, and counts as a use. It is no new version."""
+        if attempt_key is not None and attempt_key == memory.reinforced_by:
+            return
+        memory.weight = min(round(memory.weight + REINFORCEMENT, 6), 1.0)
+        memory.reinforced_by = attempt_key or memory.reinforced_by
+        memory.save(update_fields=["weight", "reinforced_by"])
+        if memory.child_count:
+            memory.chunks.update(weight=memory.weight)
+        self._used.append(memory.id)
+        self.note(audit.Event("reinforce", "memory", memory.id))
+
+    def note(self, *events: audit.Event) -> None:
+        self._events += events
+
+    def _apply(self, memory: Memory, changes: dict[str, Any]) -> None:
+        updated_at = max(timezone.now(), memory.updated_at)
+        changes = changes | {"version": memory.version + 1, "updated_at": updated_at}
+        for name, value in changes.items():
+            setattr(memory, name, value)
+        check_times(memory)
+        memory.duplicate_key = duplicates.duplicate_key(memory)
+        if memory.child_count:
+            memory.chunks.update(**{n: changes[n] for n in chunking.INHERITED if n in changes})
+        if changes.get("expires_at"):
+            self._expiries.add(changes["expires_at"])
+
+    def _apply_and_reindex(
+        self, memory: Memory, changes: dict[str, Any], passages: Passages | None
+    ) -> None:
+        chunks = list(memory.chunks.order_by("id")) if memory.child_count else []
+        for passage in chunks or [memory]:
+            self._keywords.remove(passage)
+        self._apply(memory, changes)
+
+        if passages is None:
+            chunking.inherit(memory, chunks)
+        else:
+            memory.chunks.all().delete()
+            Embedding.objects.filter(memory=memory).delete()
+            chunks = self._attach(memory, passages)
+        if memory.deleted_at is None:
+            chunking.index_keywords(self._keywords, memory, chunks)
+        if passages is None:
+            for chunk in chunks:
+                chunk.save(update_fields=traits.INDEXED_FIELDS)
 
     def _attach(self, memory: Memory, passages: Passages) -> list[Memory]:
         chunks = chunking.make_chunks(memory, passages.texts)
@@ -156,6 +193,8 @@ class Revision:
             jobs.enqueue(EMBED_JOB, memory_id=str(memory.id))
         for moment in self._expiries:
             jobs.enqueue(EXPIRE_JOB, run_after=moment)
+        if self._used:
+            usage.count_now(self._used)
         self._keywords.save()
         audit.record_all(self.actor, self._events)
 

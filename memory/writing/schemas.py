@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, field_validator
 
 from core.schema import Fraction, Input, JsonObject, Label, Moment, Text
 from governance.models import Visibility
-from memory.models import MemoryType, Status
+from memory.models import SERVER_METADATA, MemoryType, Status
 
 MAX_CONTENT_LENGTH = 200_000
 SERVER_ONLY_TYPES = (MemoryType.OUTCOME, MemoryType.RULE, MemoryType.INSIGHT)
@@ -70,6 +70,12 @@ class _Attributes(Input):
     """From this time the memory is deleted."""
     subject_entity_id: UUID | None = None
     entity_links: Annotated[list[EntityLink], Field(max_length=100)] | None = None
+
+    @field_validator("metadata")
+    @classmethod
+    def _without_server_keys(cls, metadata: dict[str, Any] | None) -> dict[str, Any] | None:
+        """Dropped, not refused, so that metadata can be read, changed and sent back."""
+        return metadata and {k: v for k, v in metadata.items() if k not in SERVER_METADATA}
 
     @field_validator("subject_entity_id", "entity_links")
     @classmethod

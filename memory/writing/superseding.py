@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from core.errors import Conflict
+from audit import services as audit
+from core.errors import Conflict, Invalid
 from governance import access
 from memory.models import LIVE_STATUSES, Link, Memory, Relation, Status
 from memory.writing.revising import Revision
@@ -17,6 +18,8 @@ def supersede(revision: Revision, *, old: Memory, new: Memory) -> None:
             code="NOT_SUPERSEDABLE",
             existing_status=old.status,
         )
+    if new.status not in LIVE_STATUSES:
+        raise Invalid.field("status", f"A memory that is {new.status} cannot supersede another")
     if old.ts_valid_start and new.ts_valid_start and new.ts_valid_start < old.ts_valid_start:
         raise Conflict(
             f"Memory {old.id} has a later ts_valid_start, so an earlier event cannot supersede it.",
@@ -35,7 +38,14 @@ def supersede(revision: Revision, *, old: Memory, new: Memory) -> None:
 def reinstate(revision: Revision, memory: Memory) -> dict[str, Any]:
     """Retracts what superseded the memory. Returns the changes that reopen its valid time."""
     standing = memory.links_in.filter(relation=Relation.SUPERSEDES, retracted_at=None)
-    if not standing.update(retracted_at=revision.now):
+    successors = [link.source for link in standing.select_related("source")]
+    if not successors:
         return {}
+    for successor in successors:
+        # Or an author could overrule the administrator who corrected it.
+        if successor.deleted_at is None:
+            access.require(revision.actor, access.Action.EDIT, successor)
+        revision.note(audit.Event("retract", "memory", successor.id, {"supersedes": memory.id}))
+    standing.update(retracted_at=revision.now)
     before = memory.versions.filter(replaced_through="supersede").latest("version")
     return {"ts_valid_end": before.ts_valid_end}

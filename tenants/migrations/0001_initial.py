@@ -36,6 +36,12 @@ class Migration(migrations.Migration):
                 ("slug", models.CharField(help_text="The `tenant_id` of the API.", unique=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("suspended_at", models.DateTimeField(null=True)),
+                (
+                    "settings",
+                    models.JSONField(
+                        default=dict, help_text="Only what differs from the defaults."
+                    ),
+                ),
             ],
             options={
                 "abstract": False,

@@ -1,6 +1,7 @@
 """Walks whatever is in the URL configuration, so a new route is covered without being named."""
 
 import re
+from collections import defaultdict
 
 import pytest
 from django.urls import URLResolver, get_resolver
@@ -32,6 +33,7 @@ def walk(acme, alice):
     """Calls every guarded route with Acme's real ids in its path."""
     memory = alice.write("The zircon-77 launch code is in the vault", visibility="scope_org")
     spy = acme.provision("zircon-agent", fleet="zircon-fleet")
+    tenant_key = ok(acme.post("/admin/tenant-keys", json={}), 201)
     known = {
         "memory_id": memory["id"],
         "agent_id": "zircon-agent",
@@ -44,14 +46,20 @@ def walk(acme, alice):
         {"ids": [memory["id"]]},
         {"status": "archived"},
         {"trust_level": 3},
+        {"agent_id": "minted", "initial_trust": 3},
+        {"items": [{"content": "Planted"}]},
         {"content": "Overwritten", "supersedes_id": memory["id"]},
     ]
 
+    attempt = {"X-Bulk-Attempt-Id": "walk"}
+
     def walk(client, **params):
         for method, route in GUARDED:
-            path = "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda name: known[name[1]], route)
+            ids = known | ({"key_id": tenant_key["id"]} if "tenant-keys" in route else {})
+            path = "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda name, ids=ids: ids[name[1]], route)
             for body in bodies:
-                yield route, client.request(method, path, json=body, params=params)
+                reply = client.request(method, path, json=body, params=params, headers=attempt)
+                yield route, reply
 
     return walk
 
@@ -63,7 +71,7 @@ def test_the_walk_finds_the_routes():
 def test_no_route_answers_without_a_key(walk):
     for route, reply in walk(Api()):
         if route in KEY_IS_OPTIONAL:
-            assert ok(reply)["tenant_id"] is None
+            assert reply.json().get("tenant_id") is None
         else:
             refused(reply, 401, "MISSING_API_KEY")
 
@@ -107,9 +115,13 @@ def test_no_route_answers_a_suspended_tenant(walk, operator, acme):
 
 
 def test_no_admin_route_answers_an_agent(walk, acme):
+    statuses = defaultdict(set)
     for route, reply in walk(acme.provision("chief", trust=3)):
-        if route.startswith(("admin/", "audit-log")):
-            assert reply.status_code in (403, 422), route
+        if route.startswith(("admin/", "audit-log", "settings")):
+            statuses[reply.request.method, route].add(reply.status_code)
+
+    # A 422 alone would mean that no body of the walk got as far as the check.
+    assert {route: seen - {422} for route, seen in statuses.items()} == {r: {403} for r in statuses}
 
 
 def test_every_route_refuses_an_unknown_parameter(walk, acme):

@@ -146,3 +146,31 @@ def test_whoami_describes_each_kind_of_caller(operator, acme, alice):
     assert whoami(operator) == ("operator", None, None, None)
     assert whoami(acme) == ("tenant", "acme", None, None)
     assert whoami(alice) == ("agent", "acme", "alice", 1)
+
+
+def test_a_refused_first_write_registers_nobody(acme, alice):
+    missing = "00000000-0000-7000-8000-000000000000"
+    body = {"content": "x", "agent_id": "new", "fleet_id": "typo", "supersedes_id": missing}
+
+    refused(acme.post("/memories", json=body), 404)
+
+    assert acme.write("x", agent_id="new", fleet_id="ops")["fleet_id"] == "ops"
+
+
+def test_a_search_never_gives_a_known_agent_a_home(acme):
+    acme.provision("nomad", fleet=None)
+    body = {"query": "x", "filter_agent_id": "nomad", "fleet_ids": ["ops"]}
+
+    refused(acme.post("/search", json=body), 403)
+
+
+def test_what_an_administrator_deleted_is_hidden_from_peers(acme, alice, bob):
+    ok(acme.delete(at(alice.write("Should never have been said"))), 204)
+
+    assert bob.list(include_deleted=True) == bob.list(status="deleted") == []
+
+
+def test_a_delete_does_not_ignore_its_body(acme, alice):
+    memory = alice.write("Mine alone", visibility="scope_agent")
+
+    refused(acme.request("DELETE", at(memory), json={"agent_id": "bob"}), 422)

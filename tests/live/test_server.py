@@ -55,3 +55,17 @@ def test_the_docs_page_is_served_with_its_own_assets(server):
     for asset in assets:
         assert asset.startswith("/static/")
         assert httpx.get(server.url + asset).status_code == 200
+
+
+def test_a_name_in_a_header_is_utf_8(tenant):
+    tenant.provision("zoë", trust=0)
+
+    refused(tenant.get("/memories", headers={"X-Agent-ID": "zoë".encode()}), 403)
+    refused(tenant.get("/memories", headers={"X-Agent-ID": "zoë".encode("latin-1")}), 422)
+
+
+def test_a_malformed_content_type_is_refused(tenant):
+    for parameter in ("charset=base64", "a*=bogus''%41"):
+        headers = {"Content-Type": f"application/json; {parameter}"}
+
+        refused(tenant.get("/memories?limit=1", headers=headers), 400)

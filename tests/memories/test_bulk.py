@@ -1,3 +1,4 @@
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -89,3 +90,32 @@ def test_racing_batches_store_each_item_once(alice):
 
     assert sum(reply["created"] for reply in replies) == 20
     assert sorted(contents(alice.list())) == sorted(items)
+
+
+def test_a_retried_attempt_reinforces_once(alice):
+    known = alice.write("Known")
+
+    for _ in range(3):
+        ok(alice.bulk(["Known", "New"], attempt="a1"))
+
+    assert alice.read(known)["weight"] == 0.55
+
+
+def test_a_batch_with_too_much_content_is_refused(alice):
+    refused(alice.bulk([str(n) * 200_000 for n in range(6)]), 413)
+
+
+def test_keyed_batches_with_repeats_do_not_deadlock_with_edits(acme, alice):
+    known = alice.write("Known")
+    alice.headers["X-Bulk-Attempt-Id"] = "a1"
+
+    def write(n):
+        items = [{"content": text} for text in ["Known", *(f"New {n} {i}" for i in range(5))]]
+        ok(alice.post("/memories/bulk", json={"items": items}, headers={"Idempotency-Key": str(n)}))
+
+    with ThreadPoolExecutor(1) as thread:
+        batches = [thread.submit(write, n) for n in range(10)]
+        while not batches[-1].done():
+            alice.edit(known, metadata={"edit": str(uuid.uuid4())})
+
+    assert [batch.exception() for batch in batches] == [None] * 10

@@ -90,3 +90,16 @@ def test_no_word_is_lost_between_chunks(markup):
     text = "".join(f"{markup[n % len(markup)] if markup else ''} {w} " for n, w in enumerate(words))
 
     assert set(words) <= {word for part in split(text) for word in part.split()}
+
+
+def test_metadata_can_be_sent_back_as_it_was_read(alice, runbook):
+    edited = alice.edit(runbook, content="Short", metadata=runbook["metadata"])
+
+    assert edited["metadata"] == {"kind": "runbook"}
+
+
+def test_text_with_no_breaks_is_cut_with_an_overlap():
+    text = "".join(chr(0x4E00 + n % 20_000) for n in range(30_000))
+    joined = " ".join(split(text))
+
+    assert all(text[start : start + 10] in joined for start in range(0, 29_990, 5))

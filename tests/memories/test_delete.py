@@ -125,3 +125,19 @@ def test_expiry_is_recorded(acme, alice, expired):
     (entry,) = acme.audit(action="expire")
     assert (entry["resource_id"], entry["credential"]) == (expired["id"], "system")
     assert ids(alice.list()) == [lasting["id"]]
+
+
+@pytest.mark.parametrize("wanted", [{"customer": "dana@example.com"}, {"auto_chunked": True}])
+def test_a_filter_that_could_never_match_is_refused(alice, wanted):
+    error = refused(delete_matching(alice, {"metadata_filter": wanted}), 422)
+
+    assert "metadata_filter" in error["message"]
+
+
+def test_many_memories_expire_a_batch_at_a_time(acme, alice, monkeypatch):
+    monkeypatch.setattr("memory.writing.deleting._BATCH", 2)
+    alice.write_all([{"content": f"Stale {n}", "expires_at": "2020-01-01"} for n in range(5)])
+
+    run_due_jobs()
+
+    assert len(acme.audit(action="expire")) == 5

@@ -68,3 +68,9 @@ def test_a_write_fails_if_redaction_does(alice, monkeypatch):
     refused(alice.post("/memories", json={"content": f"{EMAIL} " * 999}), 503, "REDACTION_FAILED")
 
     assert ok(alice.get("/memories"))["items"] == []
+
+
+def test_a_card_number_is_masked_however_json_spells_it(alice):
+    memory = alice.write("x", metadata={"cards": [4111111111111111, 4111111111111111.0], "n": 2.0})
+
+    assert memory["metadata"] == {"cards": ["«CARD»", "«CARD»"], "n": 2.0}

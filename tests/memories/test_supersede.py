@@ -61,3 +61,17 @@ def test_an_earlier_event_cannot_supersede_a_later_one(alice):
     refused(alice.post("/memories", json=body | {"supersedes_id": current["id"]}), 409)
 
     assert [memory["status"] for memory in alice.list()] == ["active"]
+
+
+def test_an_author_cannot_overrule_an_administrators_correction(acme, alice):
+    wrong = alice.write("Timeout is 30 s")
+    acme.provision("chief", trust=3).write("Timeout is 45 s", supersedes_id=wrong["id"])
+
+    for status in ("active", "pending"):
+        refused(alice.set_status(wrong, status), 403)
+
+
+def test_a_successor_must_be_live(alice):
+    body = {"content": "Never mind", "status": "cancelled", "supersedes_id": alice.write("x")["id"]}
+
+    refused(alice.post("/memories", json=body), 422)

@@ -1,0 +1,55 @@
+"""What ranking needs to know of a passage besides its words, worked out once, as it is stored."""
+
+import math
+import zlib
+from collections.abc import Iterable
+from typing import Any
+
+import regex
+
+from memory.indexing import dates
+from memory.indexing.terms import STOP_WORDS, fold
+from memory.models import Memory
+
+FINGERPRINT_BYTES = 32
+INDEXED_FIELDS = ["terms", "term_total", "speaker", "asks", "tells_time", "fingerprint"]
+INDEXED_FIELDS += ["about_first", "about_last"]
+
+NAME = regex.compile(r"(?P<name>\w+(?:[-.]\w+)*)(?:['’]s\b)?")
+_NOT_NAMES = STOP_WORDS | {"dr", "mr", "mrs", "ms", "prof"}
+
+
+def set_traits(memory: Memory) -> None:
+    said_at = memory.said_at or memory.ts_valid_start or memory.created_at
+    period = dates.named_period(memory.content, said_at.date())
+    memory.about_first, memory.about_last = (period.first, period.last) if period else (None, None)
+    memory.tells_time = period is not None or dates.tells_time(memory.content)
+    memory.asks = "?" in memory.content or "\N{FULLWIDTH QUESTION MARK}" in memory.content
+    memory.speaker = speaker_in(memory.metadata)
+    memory.fingerprint = fingerprint(memory.terms or ())
+
+
+def speaker_in(metadata: dict[str, Any]) -> str | None:
+    """The first name in `metadata.speaker`, which is how questions refer to people."""
+    speaker = metadata.get("speaker")
+    names = NAME.finditer(speaker[:100]) if isinstance(speaker, str) else ()
+    return next((name for found in names if (name := name_key(found["name"]))), None)
+
+
+def name_key(word: str) -> str | None:
+    name = fold(word)
+    return None if name in _NOT_NAMES else name
+
+
+def fingerprint(terms: Iterable[str]) -> bytes:
+    """One bit per term, from which the overlap of two passages can be estimated."""
+    bits = 0
+    for term in terms:
+        bits |= 1 << zlib.crc32(term.encode()) % (8 * FINGERPRINT_BYTES)
+    return bits.to_bytes(FINGERPRINT_BYTES)
+
+
+def estimate_tokens(text: str) -> int:
+    """Roughly what an LLM would count: four ASCII characters, or one of any other, to a token."""
+    plain = len(text.encode("ascii", "ignore"))
+    return math.ceil(plain / 4) + len(text) - plain

@@ -1,0 +1,76 @@
+"""Hits as context for a prompt: quoted, cited, and within a token budget. Nothing is reworded."""
+
+import re
+from dataclasses import dataclass
+
+from memory.indexing.terms import text_terms
+from memory.indexing.traits import estimate_tokens
+from memory.models import Status
+from memory.replies import MemoryReply
+from memory.search.plan import Plan
+
+NOTHING = "No memories match."
+MIN_BUDGET = 50
+
+_SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。\uff01\uff1f]|$)", re.MULTILINE)
+_FEWEST_TOKENS = 12
+
+
+@dataclass(frozen=True)
+class Context:
+    text: str
+    cited: list[MemoryReply]
+    """In the order of their numbers, which is best first."""
+
+
+def pack(plan: Plan, hits: list[MemoryReply], budget: int) -> Context:
+    entries: list[str] = []
+    cited: list[MemoryReply] = []
+    for hit in hits:
+        heading = _heading(len(cited) + 1, hit)
+        room = budget - estimate_tokens(heading)
+        if len(hits) > 1 and not cited:
+            room = room * 2 // 3  # One long memory must not take all.
+        if quote := _quote(plan, hit.content, room, may_cut=not cited):
+            entries.append(heading + quote)
+            cited.append(hit)
+            budget -= estimate_tokens(entries[-1])
+    return Context("".join(entries).rstrip() or NOTHING, cited)
+
+
+def _heading(number: int, hit: MemoryReply) -> str:
+    day = (hit.ts_valid_start or hit.created_at).date()
+    status = "" if hit.status == Status.ACTIVE else f", {hit.status}"
+    return f"[{number}] {day}, {hit.agent_id[:24]}{status}\n"
+
+
+def _quoted(text: str) -> str:
+    """Every line is marked, so that a memory's text cannot pose as another's heading."""
+    return "".join(f"> {line}\n" for line in text.splitlines() if line.strip())
+
+
+def _quote(plan: Plan, content: str, room: int, *, may_cut: bool) -> str:
+    """The whole text if it fits, or else the sentences that bear most on the query."""
+    if estimate_tokens(whole := _quoted(content)) <= room:
+        return whole
+    if room < _FEWEST_TOKENS and not may_cut:
+        return ""
+    rarities = {term.text: term.rarity for term in plan.terms}
+    sentences = [sentence.strip() for sentence in _SENTENCE.findall(content) if sentence.strip()]
+    bearing = [sum(rarities.get(term, 0) for term in text_terms(text)) for text in sentences]
+    best_first = sorted(range(len(sentences)), key=lambda number: -bearing[number])
+
+    chosen, left = [], room
+    for number in best_first:
+        cost = estimate_tokens(_quoted(sentences[number]))
+        if cost > left or (chosen and not bearing[number]):
+            break
+        chosen.append(number)
+        left -= cost
+    if chosen or not may_cut or not sentences:
+        return "".join(_quoted(sentences[number]) for number in sorted(chosen))
+
+    start = sentences[best_first[0]][: 4 * room]
+    while start and estimate_tokens(_quoted(start + "…")) > room:
+        start = start[: len(start) * 9 // 10]
+    return _quoted(start + "…")

@@ -1,0 +1,85 @@
+"""`known_at`: memories as they stood then. The indexes hold only today's text."""
+
+from collections import Counter
+from copy import copy
+from typing import Any
+
+from django.db.models import F, Q
+
+from core.sql import sql
+from memory.indexing import traits, vectors
+from memory.indexing.terms import text_terms
+from memory.models import Memory, Version
+from memory.search import pool
+from memory.search.plan import Plan
+from memory.search.scope import Scope
+from memory.writing.chunking import split
+
+MOST_REWRITTEN = 2000
+MOST_EMBEDDED = 24
+
+
+def with_earlier_texts(plan: Plan, scope: Scope, rows: list[Any]) -> list[Any]:
+    """Where a memory was rewritten since, swaps its rows for one made from its earlier text."""
+    if scope.versions is None:
+        return rows
+    rewritten = scope.versions.exclude(content_digest=F("memory__content_digest"))
+    in_scope = rewritten.filter(memory__in=Memory.objects.filter(scope.q))
+    found = Memory.objects.filter(id__in=[row[0] for row in rows])
+    changed = rewritten.values("memory")
+    stale = found.filter(Q(id__in=changed) | Q(parent__in=changed)).values_list("id", flat=True)
+    stale_ids = set(map(str, stale))
+
+    texts = {
+        str(memory_id): max(map(_Text, split(content)), key=lambda text: text.match(plan))
+        for memory_id, content in in_scope.order_by("replaced_at").values_list("memory", "content")[
+            :MOST_REWRITTEN
+        ]
+    }
+    # Words decide which are worth the model's time; failing those, that today's text was found.
+    promising = sorted(texts, key=lambda id: (texts[id].match(plan), id in stale_ids, id))
+    promising = promising[-MOST_EMBEDDED:]
+    embedded = vectors.try_embed([texts[id].content for id in promising]) if promising else None
+    cosines = {}
+    if embedded and plan.vector is not None:
+        cosines = {id: float(v @ plan.vector) for id, v in zip(promising, embedded, strict=True)}
+
+    kept = [row for row in rows if row[0] not in stale_ids]
+    for row in pool.select(plan, sql("id = ANY({ids}::uuid[])", ids=promising)).rows():
+        terms = texts[row[0]].terms
+        columns = dict(zip(pool.NAMES, row, strict=False)) | {
+            "cosine": cosines.get(row[0]),
+            "length": terms.total(),
+            "fingerprint": traits.fingerprint(terms),
+        }
+        kept.append((*columns.values(), *(terms[term.text] for term in plan.terms)))
+    return kept
+
+
+class _Text:
+    def __init__(self, content: str) -> None:
+        self.content = content
+        self.terms: Counter[str] = text_terms(content)
+
+    def match(self, plan: Plan) -> float:
+        return sum(term.rarity for term in plan.terms if term.text in self.terms)
+
+
+def turn_back(scope: Scope, memories: list[Memory]) -> list[Memory]:
+    if scope.versions is None:
+        return memories
+    wholes = [memory.parent_id or memory.id for memory in memories]
+    versions = {version.memory_id: version for version in scope.versions.filter(memory__in=wholes)}
+    return [
+        _as_it_stood(memory, versions[whole]) if whole in versions else memory
+        for memory, whole in zip(memories, wholes, strict=True)
+    ]
+
+
+def _as_it_stood(memory: Memory, version: Version) -> Memory:
+    past = copy(memory)
+    for name, value in version.state().items():
+        # A chunk is a hit only if its parent's text has not changed, so neither has its own.
+        if name != "content" or memory.parent_id is None:
+            setattr(past, name, value)
+    return past

@@ -1,0 +1,52 @@
+"""Search knobs. An agent's own beat its tenant's, which beat the defaults."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from core.actor import Actor
+from core.schema import Fraction, Input
+from tenants.settings import Section
+
+MAX_TOP_K = 200
+
+
+def _between(low: float, high: float) -> Any:
+    return Field(strict=True, ge=low, le=high)
+
+
+TopK = Annotated[int, _between(1, MAX_TOP_K)]
+Similarity = Annotated[float, _between(-1, 1)]
+
+
+class Profile(Input):
+    top_k: TopK = 5
+    min_similarity: Similarity | None = None
+    fts_weight: Fraction = 0.3
+    """From meaning only (0) to keywords only (1)."""
+    similarity_blend: Fraction = 1.0
+    """From the memory's weight only (0) to relevance only (1)."""
+    freshness_floor: Fraction = 0.7
+    """The factor by which age can at most lower a memory's odds."""
+    freshness_decay_days: Annotated[int, _between(7, 730)] = 90
+    freshness_reference: Annotated[int, _between(0, 1)] = 0
+    """Age counts from the write (0) or from the event (1)."""
+    recall_boost_cap: Annotated[float, _between(1, 3)] = 1.0
+    """The factor by which recent use can at most raise a memory's odds."""
+    recall_decay_window_days: Annotated[int, _between(7, 365)] = 14
+    graph_max_hops: Annotated[int, _between(0, 3)] = 2
+    """How many replacements are followed from an outdated match to the current fact."""
+    activation_weight: Annotated[float, _between(0, 20)] = 0.02
+    workspace_weight: Annotated[float, _between(0, 20)] = 0.5
+
+
+class SearchSettings(Input):
+    default_profile: Profile = Profile()
+
+
+_settings = Section("search", SearchSettings)
+
+
+def profile_of(actor: Actor) -> Profile:
+    profile = _settings.current().default_profile
+    return profile.model_copy(update=actor.agent.search_profile) if actor.agent else profile

@@ -1,0 +1,231 @@
+"""The signals. Each gives every candidate a value, and a score is their weighted sum.
+
+Scores are log-odds: adding 0.7 doubles a memory's odds of being the one that was wanted.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+
+from memory.indexing.keywords import K1, B
+from memory.indexing.terms import query_terms
+from memory.search.plan import Plan
+from memory.search.pool import REACH, Floats, Pool
+from memory.search.profile import Profile
+
+_EPOCH = date(1970, 1, 1)
+_DAYS_A_YEAR = 365.2425
+_NOTABLE_RANK = 24
+# How much a word counts for a turn when it is said from three turns before to three after.
+_CONTEXT = np.array([0.5, 0.7, 0.8, 1.0, 0.6, 0.5, 0.3])
+
+
+@dataclass
+class Evidence:
+    """A plan and its pool, with what several signals share."""
+
+    plan: Plan
+    pool: Pool
+
+    @cached_property
+    def today(self) -> float:
+        return self.plan.now.timestamp() / 86_400
+
+    @cached_property
+    def rarities(self) -> Floats:
+        """Of unit length, so that keyword values are on one scale for queries of any length."""
+        rarities = np.array([term.rarity for term in self.plan.terms])
+        return rarities / (np.linalg.norm(rarities) or 1)
+
+    @cached_property
+    def matches(self) -> Floats:
+        """BM25's share of each term, for each candidate."""
+        words, pool = self.plan.words, self.pool
+        average = max(words.occurrences, 1) / max(words.readable, 1)
+        damping = K1 * (1 - B + B * pool.length / average)
+        return pool.frequencies / (pool.frequencies + damping[:, None])
+
+    @cached_property
+    def cosines(self) -> Floats:
+        """A memory that awaits its vector is taken to be as close as its words suggest."""
+        cosines = self.pool.cosine
+        if self.plan.vector is None:
+            return np.zeros(self.pool.size)
+        return np.where(np.isnan(cosines), np.minimum(self.matches @ self.rarities, 0.6), cosines)
+
+    @cached_property
+    def notable(self) -> Floats:
+        """How far a cosine stands out. Memories outside the pool do not, so they can count as 0."""
+        rank = min(_NOTABLE_RANK, self.pool.size // 2 + 1)
+        return np.maximum(self.cosines - np.partition(self.cosines, -rank)[-rank], 0)
+
+    @cached_property
+    def notable_around(self) -> Floats:
+        return self.pool.around(self.notable)
+
+
+def meaning(e: Evidence) -> Floats:
+    return e.cosines
+
+
+def keywords(e: Evidence) -> Floats:
+    return e.matches @ e.rarities
+
+
+def coverage(e: Evidence) -> Floats:
+    """Having more of the query's words, however often and in however long a text."""
+    return (e.pool.frequencies > 0) @ e.rarities
+
+
+def identifier(e: Evidence) -> Floats:
+    """Having the query's code, path or name whole. To a vector, E4417 and E4471 are alike."""
+    whole = [term.is_identifier for term in e.plan.terms]
+    return (e.pool.frequencies[:, whole] > 0).sum(axis=1) / max(sum(whole), 1)
+
+
+def nearby_keywords(e: Evidence) -> Floats:
+    """The query's words that a turn lacks and its neighbours have."""
+    best = (e.pool.around(e.matches) * _CONTEXT[:, None, None]).max(axis=0)
+    return np.maximum(best - e.matches, 0) @ e.rarities
+
+
+def nearby_meaning(e: Evidence) -> Floats:
+    """Two turns back is the same speaker's last word on the matter."""
+    around = e.notable_around
+    return around[REACH - 2] + 0.3 * (around[REACH + 1] + around[REACH + 2])
+
+
+def answer(e: Evidence) -> Floats:
+    """Following a question that resembles the query."""
+    return e.pool.around(e.notable * e.pool.asks)[REACH - 1]
+
+
+def same_run(e: Evidence) -> Floats:
+    """How much closer to the query the best turn of its run is."""
+    best = np.zeros(2 * e.pool.size)
+    np.maximum.at(best, e.pool.run_numbers, e.notable)
+    return best[e.pool.run_numbers] - e.notable
+
+
+def speaker(e: Evidence) -> Floats:
+    """Being said by someone whom the query names or, with no speaker, being about them."""
+    values = np.zeros(e.pool.size)
+    speakers = np.array(e.pool.speakers, object)
+    for order, name in enumerate(e.plan.speakers):
+        name_terms = query_terms(name)[:1]
+        has_name = e.pool.frequencies[:, [t.text in name_terms for t in e.plan.terms]].any(axis=1)
+        matches = (speakers == name) | (has_name & np.equal(speakers, np.array(None)))
+        # The first name is as a rule the question's subject.
+        values = np.maximum(values, matches * (0.6 if order else 1.0))
+    return values
+
+
+def named_date(e: Evidence) -> Floats:
+    """Dating from the period that the query names, or speaking of it."""
+    period, pool = e.plan.period, e.pool
+    if period is None:
+        return np.zeros(pool.size)
+    first, days = (period.first - _EPOCH).days, (period.last - period.first).days + 1
+
+    def offset(times: Floats) -> Floats:
+        if period.any_year:
+            return (times - first + 30) % _DAYS_A_YEAR - 30
+        return times - first
+
+    undated = np.isnan(pool.begins)
+    start = offset(np.where(undated, pool.written, pool.begins))
+    # People tell of things in the days after, and seldom before. What a turn says of its own
+    # dates is caught below, so "yesterday" need not reach into today.
+    late, early = np.maximum(start - days, 0), np.maximum(-start, 0)
+    near = np.where((late > 0) | (early > 0), 0.8 * np.exp(-late / 7 - early / 2), 1.0)
+    # When a standing fact was written says little of when it held.
+    near *= np.where(undated & ~pool.is_turn, 0.25, 1.0)
+
+    about, about_days = offset(pool.about_first), pool.about_last - pool.about_first + 1
+    overlap = np.minimum(about + about_days, days) - np.maximum(about, 0)
+    return np.fmax(near, np.sqrt(np.maximum(overlap, 0) / about_days))
+
+
+def says_when(e: Evidence) -> Floats:
+    """A turn with no time in it is a poor answer to "when"."""
+    return (e.pool.tells_time - 1) * (e.pool.is_turn & e.plan.asks_when)
+
+
+def substance(e: Evidence) -> Floats:
+    """A turn of a few words is more often a greeting than news."""
+    return np.minimum(np.log((e.pool.length + 1) / 25), 0) * e.pool.is_turn
+
+
+def freshness(e: Evidence) -> Floats:
+    pool, profile = e.pool, e.plan.profile
+    since = pool.written
+    if profile.freshness_reference:
+        since = np.where(np.isnan(pool.begins), since, pool.begins)
+    left = np.clip(1 - (e.today - since) / profile.freshness_decay_days, 0, 1)
+    odds = profile.freshness_floor + (1 - profile.freshness_floor) * left
+    ended = (pool.ends <= e.today) & ~pool.is_turn
+    return np.log(np.maximum(np.where(ended, profile.freshness_floor / 2, odds), 1e-4))
+
+
+def activation(e: Evidence) -> Floats:
+    """Importance that fades while a memory lies idle, plus use. From 0 to 1."""
+    pool = e.pool
+    idle_hours = np.maximum(e.today - np.fmax(pool.written, pool.last_used), 0) * 24
+    level = pool.weight * np.exp(-0.01 * idle_hours) + 0.2 * np.log1p(np.fmax(pool.uses, 0))
+    return np.minimum(level, 1.5) / 1.5
+
+
+def recent_use(e: Evidence) -> Floats:
+    pool, profile = e.pool, e.plan.profile
+    left = np.minimum(1 - (e.today - pool.last_used) / profile.recall_decay_window_days, 1)
+    return np.fmax(left * pool.uses / (pool.uses + 3), 0)
+
+
+def importance(e: Evidence) -> Floats:
+    return e.pool.weight
+
+
+def workspace(e: Evidence) -> Floats:
+    return np.fmax(e.pool.in_workspace, 0)
+
+
+Signal = Callable[[Evidence], Floats]
+
+# Fitted by `./run bench fit`.
+BY_MEANING: dict[Signal, float] = {meaning: 8.5, nearby_meaning: 2.5, answer: 3.5, same_run: 4.0}
+BY_WORDS: dict[Signal, float] = {keywords: 1.0, coverage: 2.5, nearby_keywords: 7.0}
+BY_CUES: dict[Signal, float] = {speaker: 2.5, named_date: 5.3, says_when: 2.2, substance: 0.5}
+
+# Not fitted: it is set to outweigh what a look-alike can gain by the other signals.
+_IDENTIFIER_WEIGHT = 5.0
+_RELEVANCE_RANGE = 10.0
+
+
+def weights(profile: Profile) -> dict[Signal, float]:
+    blend, usual = profile.similarity_blend, Profile.model_fields["fts_weight"].default
+    by_meaning = blend * (1 - profile.fts_weight) / (1 - usual)
+    by_words = blend * profile.fts_weight / usual
+    return {
+        **{signal: weight * by_meaning for signal, weight in BY_MEANING.items()},
+        **{signal: weight * by_words for signal, weight in BY_WORDS.items()},
+        **{signal: weight * blend for signal, weight in BY_CUES.items()},
+        identifier: _IDENTIFIER_WEIGHT * by_words,
+        freshness: 1.0,
+        activation: profile.activation_weight,
+        workspace: profile.workspace_weight,
+        recent_use: math.log(profile.recall_boost_cap),
+        importance: _RELEVANCE_RANGE * (1 - blend),
+    }
+
+
+def score_parts(plan: Plan, pool: Pool) -> dict[str, Floats]:
+    evidence = Evidence(plan, pool)
+    return {
+        signal.__name__: weight * signal(evidence)
+        for signal, weight in weights(plan.profile).items()
+        if weight
+    }
