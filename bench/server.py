@@ -10,7 +10,7 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -77,7 +77,11 @@ class Server:
         """Memory of every process but PostgreSQL's. RSS counts shared pages once per process."""
         supervisor = psutil.Process(self.pid)
         family = [supervisor, *supervisor.children(recursive=True)]
-        used = [member.memory_full_info() for member in family if member.name() != "postgres"]
+        used = []
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                if member.name() != "postgres":
+                    used.append(member.memory_full_info())
         return {"rss": sum(u.rss for u in used) / 1e6, "pss": sum(u.pss for u in used) / 1e6}
 
 

@@ -57,10 +57,26 @@ def measure_tenant(server: Server, corpus: Collection) -> Latency:
                 agent.search(query)
     unit = embeds.percentile(50)
     click.echo(f"{size}: unit {unit:.2f} ms; search {searches.in_units(unit)}")
+    click.echo(f"{size}: of that, {_floor(agent, queries, searches.percentile(50))}")
     click.echo(f"{size}: {CLIENTS} clients, {_throughput(agent, queries):.0f} searches a second")
     click.echo(f"{size}: {_agreement(corpus, queries):.1%} of the top ten that exact scoring gives")
     click.echo(f"{size}: write {_writes(server, corpus).in_units(unit)}")
     return Latency(searches, unit)
+
+
+def _floor(agent: Client, queries: list[str], pause_ms: float) -> str:
+    """What a search costs before it reads an index, at the pace at which searches arrive."""
+    requests, embeds = Timings(), Timings()
+    for query in queries[:150]:
+        time.sleep(pause_ms / 1000)
+        with requests.measure():
+            agent.send("GET", "/whoami")
+        with embeds.measure():
+            embedding.embed([query])
+    return (
+        f"{requests.percentile(50):.1f} ms go to any request with a key, "
+        f"and {embeds.percentile(50):.1f} ms to embedding with cold caches"
+    )
 
 
 def _throughput(agent: Client, queries: list[str]) -> float:

@@ -1,5 +1,6 @@
 """Help for the few statements that the ORM cannot write, or cannot write fast enough."""
 
+import functools
 import string
 from collections.abc import Iterable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -19,22 +20,29 @@ class Sql(NamedTuple):
         """Runs the statements in one round trip, and returns the rows of the last."""
         with connection.cursor() as cursor:
             cursor.execute(self.text, self.params)
-            while cursor.nextset():
-                pass
+            cursor.set_result(-1)
             return list(cursor.fetchall())
 
 
 def sql(template: str, /, **values: Any) -> Sql:
     """Fills each `{name}`: an `Sql` is spliced in, and any other value becomes a parameter."""
     text, params = [], []
-    for literal, name, _, _ in string.Formatter().parse(template):
+    for literal, name in _parsed(template):
         text.append(literal)
         if name is not None:
             value = values[name]
-            part = value if isinstance(value, Sql) else Sql("%s", [value])
-            text.append(part.text)
-            params.extend(part.params)
+            if isinstance(value, Sql):
+                text.append(value.text)
+                params.extend(value.params)
+            else:
+                text.append("%s")
+                params.append(value)
     return Sql("".join(text), params)
+
+
+@functools.cache
+def _parsed(template: str) -> list[tuple[str, str | None]]:
+    return [(literal, name) for literal, name, _, _ in string.Formatter().parse(template)]
 
 
 def joined(separator: str, parts: Iterable[Sql]) -> Sql:

@@ -8,6 +8,7 @@ from django.db import transaction
 from audit import services as audit
 from core.actor import Actor, Credential, Identity, Trust
 from core.errors import Conflict, Forbidden, Invalid, Unauthorized
+from core.prepared import run_prepared
 from core.sql import Columns, sql
 from governance.agents import creation_of
 from governance.models import Agent
@@ -19,7 +20,7 @@ _FIND_AGENT = "SELECT {columns} FROM governance_agent WHERE agent_id = {agent_id
 
 
 def _identify(agent_id: str) -> Identity | None:
-    rows = sql(_FIND_AGENT, columns=_AGENT.sql, agent_id=agent_id).rows()
+    rows = run_prepared(sql(_FIND_AGENT, columns=_AGENT.sql, agent_id=agent_id))
     return _AGENT.instance(rows[0]).identity if rows else None
 
 

@@ -74,28 +74,35 @@ def embed(texts: Sequence[str]) -> list[Vector]:
 
 def download() -> None:
     """Fetches the model unless it is here already. Requests never do, so they cannot hang on it."""
-    if settings.EMBEDDING_MODEL_DIR:
+    from huggingface_hub import hf_hub_download
+
+    if settings.EMBEDDING_MODEL_DIR or _cached_folder():
         return
     try:
-        _from_hub(local_files_only=True)
-    except OSError:
-        try:
-            _from_hub(local_files_only=False)
-        except OSError as error:
-            raise EmbedderUnavailable(f"Cannot download {MODEL}: {error}") from error
+        for name in (_WEIGHTS, _TOKENIZER):
+            hf_hub_download(MODEL, name, revision=_REVISION)
+    except OSError as error:
+        raise EmbedderUnavailable(f"Cannot download {MODEL}: {error}") from error
 
 
 @functools.cache
-def _load(folder: str) -> _LocalModel:
+def _load(chosen_folder: str) -> _LocalModel:
+    folder = Path(chosen_folder) if chosen_folder else _cached_folder()
+    if folder is None:
+        raise EmbedderUnavailable(f"{MODEL} has not been downloaded.")
     try:
-        return _LocalModel(Path(folder) if folder else _from_hub(local_files_only=True))
+        return _LocalModel(folder)
     except Exception as error:  # The runtime's errors share no narrower base.
         raise EmbedderUnavailable(f"Cannot load {MODEL}: {error}") from error
 
 
-def _from_hub(*, local_files_only: bool) -> Path:
-    from huggingface_hub import hf_hub_download
+def _cached_folder() -> Path | None:
+    # Not hf_hub_download(local_files_only=True), which still calls the hub to build its headers.
+    from huggingface_hub import try_to_load_from_cache
 
-    for name in (_WEIGHTS, _TOKENIZER):
-        path = hf_hub_download(MODEL, name, revision=_REVISION, local_files_only=local_files_only)
-    return Path(path).parent
+    weights, tokenizer = (
+        try_to_load_from_cache(MODEL, name, revision=_REVISION) for name in (_WEIGHTS, _TOKENIZER)
+    )
+    if isinstance(weights, str) and isinstance(tokenizer, str):
+        return Path(tokenizer).parent
+    return None

@@ -6,8 +6,9 @@ from typing import Any
 from uuid import UUID
 
 from core.actor import Actor
+from core.prepared import run_prepared
 from core.schema import Output
-from core.sql import sql
+from core.sql import Sql, sql
 from governance.models import Visibility
 from memory.models import Memory, MemoryType, Relation, Status
 from memory.selectors import visible_links
@@ -78,23 +79,37 @@ _STORED = [
     if name == "content_hash" or name in {field.name for field in Memory._meta.fields}
 ]
 
-_SURROUNDINGS = """
-    SELECT (SELECT display_name FROM governance_agent WHERE agent_id = author),
-        recall_count, last_recalled_at,
-        (SELECT true FROM memory_link WHERE source_id = whole OR target_id = whole LIMIT 1)
-    FROM unnest({ids}::uuid[], {wholes}::uuid[], {authors}::text[])
-        WITH ORDINALITY shown (id, whole, author, place)
-    LEFT JOIN memory_usage ON memory_id = id ORDER BY place
+SURROUNDINGS = Sql("""
+    (SELECT display_name FROM governance_agent WHERE agent_id = memory_memory.agent_id),
+    (SELECT recall_count FROM memory_usage WHERE memory_id = memory_memory.id),
+    (SELECT last_recalled_at FROM memory_usage WHERE memory_id = memory_memory.id),
+    (SELECT true FROM memory_link
+     WHERE source_id = coalesce(parent_id, memory_memory.id)
+        OR target_id = coalesce(parent_id, memory_memory.id) LIMIT 1)
+""")
+"""What a reply needs from other tables, as columns to select beside a memory's own."""
+
+_SURROUNDINGS_OF = """
+    SELECT {columns} FROM unnest({ids}::uuid[], {parents}::uuid[], {authors}::text[])
+    WITH ORDINALITY memory_memory (id, parent_id, agent_id, place) ORDER BY place
 """
 
 
 def describe(actor: Actor, memories: Sequence[Memory]) -> list[MemoryReply]:
-    rows = sql(
-        _SURROUNDINGS,
+    statement = sql(
+        _SURROUNDINGS_OF,
+        columns=SURROUNDINGS,
         ids=[memory.id for memory in memories],
-        wholes=[memory.parent_id or memory.id for memory in memories],
+        parents=[memory.parent_id for memory in memories],
         authors=[memory.agent_id for memory in memories],
-    ).rows()
+    )
+    return describe_with(actor, memories, run_prepared(statement))
+
+
+def describe_with(
+    actor: Actor, memories: Sequence[Memory], rows: Sequence[Any]
+) -> list[MemoryReply]:
+    """For callers that selected `SURROUNDINGS` themselves, and so save a round trip."""
     linked = {m.parent_id or m.id for m, row in zip(memories, rows, strict=True) if row[-1]}
     links = [link for link in visible_links(actor, linked) if link.relation == Relation.SUPERSEDES]
     predecessors = {link.source_id: link.target_id for link in links}

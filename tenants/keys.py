@@ -15,6 +15,7 @@ from django.utils.crypto import constant_time_compare
 from audit import services as audit
 from core.actor import Actor
 from core.errors import Conflict, Invalid, NotFound, Unauthorized
+from core.prepared import run_prepared
 from core.sql import Columns, sql
 from core.tenancy import current_tenant
 from tenants.models import ApiKey, KeyKind, Tenant
@@ -46,7 +47,7 @@ def _mint(kind: KeyKind, **fields: object) -> IssuedKey:
 
 
 def _find_key(digest: str) -> ApiKey | None:
-    for row in sql(_FIND_KEY, key=_KEY.sql, tenant=_TENANT.sql, digest=digest).rows():
+    for row in run_prepared(sql(_FIND_KEY, key=_KEY.sql, tenant=_TENANT.sql, digest=digest)):
         key = _KEY.instance(row)
         if key.tenant_id is not None:
             key.tenant = _TENANT.instance(row[_KEY.count :])

@@ -4,6 +4,7 @@ Stored postings depend on every rule here, so a change needs a migration that re
 """
 
 import functools
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ _JOINTS = [
 # Not a hyphen alone, which joins plain words too, nor digits alone, nor "3rd".
 _IDENTIFIER = regex.compile(r"[_/\\:@+#]|\w\w\.\w|\p{L}[-.]?\d|\d{5}|\p{Ll}\p{Lu}\p{Ll}")
 _ACCENTS = regex.compile(r"[\u0300-\u036f\p{Cf}]")
-_CONTRACTION = regex.compile(r"(?i)\b(?:ca|wo)?n['’]t\b|n['’]t\b|['’](?:s|d|m|ll|re|ve)\b")
+_CONTRACTION = re.compile(r"(?i)\b(?:ca|wo)?n['’]t\b|n['’]t\b|['’](?:s|d|m|ll|re|ve)\b")
 # Letters whose stroke or ligature Unicode does not treat as an accent.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
@@ -74,13 +75,22 @@ def query_terms(query: str) -> list[str]:
 
 def identifiers(query: str) -> list[str]:
     """The terms for the query's codes, paths and names from code, each taken whole."""
-    tokens = (token[0] for token in _TOKEN.finditer(_without_accents(query)))
-    return [term for token in tokens if _IDENTIFIER.search(token) and (term := _term(token))]
+    tokens = (token[0] for token in _tokens(_without_accents(query)))
+    return [
+        term
+        for token in tokens
+        if _IDENTIFIER.search(token, concurrent=False) and (term := _term(token))
+    ]
 
 
 def fold(text: str) -> str:
     """The text without case or accents."""
     return _without_accents(text).casefold().translate(_PLAIN_LETTERS)
+
+
+def _tokens(text: str) -> Iterator["regex.Match[str]"]:
+    # A match takes a microsecond, and winning the GIL back after each would take far longer.
+    return _TOKEN.finditer(text, concurrent=False)
 
 
 def _without_accents(text: str) -> str:
@@ -93,7 +103,7 @@ def _terms(text: str, *, single_characters: bool) -> Iterator[str]:
     text = _CONTRACTION.sub("", _without_accents(text))
     if text.isupper() and " " in text:
         text = text.lower()  # Shouting, where "IT" is no acronym.
-    for token in _TOKEN.finditer(text):
+    for token in _tokens(text):
         if run := token["unspaced"]:
             yield from (run[i : i + 2] for i in range(len(run) - 1))
             if single_characters or len(run) == 1:
@@ -109,7 +119,7 @@ def _token_terms(token: str) -> tuple[str, ...]:
     """The token whole, and each part that it falls into."""
     pieces, parts = [token], [token]
     for joint in _JOINTS:
-        parts = [part for whole in parts for part in joint.split(whole) if part]
+        parts = [part for whole in parts for part in joint.split(whole, concurrent=False) if part]
         pieces += parts
     return tuple(dict.fromkeys(term for piece in dict.fromkeys(pieces) if (term := _term(piece))))
 

@@ -1,11 +1,10 @@
 """What ranking needs to know of a passage besides its words, worked out once, as it is stored."""
 
 import math
+import re
 import zlib
 from collections.abc import Iterable
 from typing import Any
-
-import regex
 
 from memory.indexing import dates
 from memory.indexing.terms import STOP_WORDS, fold
@@ -15,7 +14,7 @@ FINGERPRINT_BYTES = 32
 INDEXED_FIELDS = ["terms", "term_total", "speaker", "asks", "tells_time", "fingerprint"]
 INDEXED_FIELDS += ["about_first", "about_last"]
 
-NAME = regex.compile(r"(?P<name>\w+(?:[-.]\w+)*)(?:['’]s\b)?")
+NAME = re.compile(r"(?P<name>\w+(?:[-.]\w+)*)(?:['’]s\b)?")
 _NOT_NAMES = STOP_WORDS | {"dr", "mr", "mrs", "ms", "prof"}
 
 

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from core.prepared import run_prepared
 from core.sql import Sql, joined, sql
 from inference import embedding
 from memory.search import pool
@@ -10,17 +11,11 @@ from memory.search.plan import Plan
 from memory.search.scope import Scope
 
 SHORTLIST = 24
-WITH_NEIGHBOURS = 12
 POSTINGS_BUDGET = 3000
 TOLD_WITHIN_DAYS = 8
 
-# A plain HNSW scan stops after ef_search rows, however few of them are in scope. The other
-# settings hold the plan steady when statistics lag behind a bulk load.
-_SETTINGS = """
-    SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = {breadth};
-    SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off; SET LOCAL jit = off;
-    {statement}
-"""
+# A plain HNSW scan stops after ef_search rows, however few of them are in scope.
+_WALK = "SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = {breadth}"
 # Each ranking is read lazily, until enough of its rows have passed the scope. "IS TRUE" keeps
 # the planner from weighing indexes for a condition that is only ever checked on one row.
 _SHORTLIST = """(
@@ -40,13 +35,13 @@ _BY_KEYWORDS = """
     GROUP BY memory_id ORDER BY sum(impact * rarity) DESC, memory_id DESC
 """
 _BY_INDEXED_MEANING = f"""
-    SELECT memory_id FROM memory_embedding WHERE model = {{model}}
-    ORDER BY vector::halfvec({embedding.DIMENSIONS}) <#> {{vector}}
+    SELECT memory_id FROM memory_embedding WHERE model = '{embedding.MODEL}'
+    ORDER BY vector::halfvec({embedding.DIMENSIONS}) <#> (TABLE asked)
 """
-_BY_EXACT_MEANING = """
-    SELECT id AS memory_id FROM memory_memory WHERE {among} ORDER BY (
-        SELECT vector <#> {vector}::halfvec FROM memory_embedding
-        WHERE memory_id = id AND model = {model}
+_BY_EXACT_MEANING = f"""
+    SELECT id AS memory_id FROM memory_memory WHERE {{among}} ORDER BY (
+        SELECT vector <#> (TABLE asked) FROM memory_embedding
+        WHERE memory_id = id AND model = '{embedding.MODEL}'
     ), id DESC
 """
 _LISTED_OR_NEAR = """
@@ -59,40 +54,38 @@ _LISTED_OR_NEAR = """
 """
 _IN_PERIOD = """
     coalesce(ts_valid_start, created_at) >= {first}::date
-    AND coalesce(ts_valid_start, created_at) < {last}::date + {told_within}
+    AND coalesce(ts_valid_start, created_at) < {last}::date + {told_within}::int
 """
 _COUNT_UP_TO = "SELECT count(*) FROM (SELECT FROM memory_memory WHERE {where} LIMIT {most}) few"
 
 
 def gather(plan: Plan, scope: Scope, *, widen: int = 1) -> list[Any]:
-    length = widen * max(SHORTLIST, 2 * plan.profile.top_k)
+    # The larger the tenant, the more memories are about as good as the best.
+    length = widen * max(SHORTLIST, 2 * plan.profile.top_k, round(plan.words.readable ** (1 / 3)))
     in_scope = plan.words.readable
     if scope.is_filtered and in_scope > _worth_indexing(plan, length):
         in_scope = _count_up_to(scope.passages, _worth_indexing(plan, length))
     if in_scope <= max(8 * length, _worth_indexing(plan, length) // 2):
         return gather_all(plan, scope)
 
-    shortlists = [(_by_keywords(plan, widen), scope.passages)]
+    shortlists = [_shortlist(plan, _by_keywords(plan, widen), scope.passages, length)]
+    general = length
     if plan.vector is not None:
-        everything = _by_meaning(plan, scope.passages, in_scope, length)
-        shortlists += [(everything, scope.passages), *_by_focus(plan, scope, length)]
-    listed = joined(
-        " UNION ALL ",
-        (
-            sql(
-                _SHORTLIST,
-                ranking=ranking,
-                scope=within,
-                length=length,
-                with_neighbours=max(WITH_NEIGHBOURS, plan.profile.top_k),
+        focuses = _focuses(plan, length)
+        for focus, count in focuses:
+            within = joined(" AND ", [focus, scope.passages])
+            shortlists.append(
+                _shortlist(plan, _by_meaning(plan, focus, count, length), within, length)
             )
-            for ranking, within in shortlists
-        ),
-    )
+        # What lies outside a focus starts far behind, so only the very nearest can catch up.
+        general = length // 2 if focuses else length
+        nearest = _by_meaning(plan, scope.passages, in_scope, length)
+        shortlists.append(_shortlist(plan, nearest, scope.passages, general))
+    listed = joined(" UNION ALL ", shortlists)
     chosen = sql(_LISTED_OR_NEAR, shortlists=listed, scope=scope.passages)
-    breadth = min(1000, max(length, round(math.sqrt(plan.words.stored) / 2)))
-    rows = sql(_SETTINGS, breadth=breadth, statement=pool.select(plan, chosen)).rows()
-    if plan.vector is not None and len(rows) < length:
+    breadth = min(1000, max(general, round(plan.words.stored**0.75 / 40)))
+    rows = run_prepared(pool.select(plan, chosen), sql(_WALK, breadth=breadth))
+    if plan.vector is not None and len(rows) < general:
         # The index walk gave up among rows that are deleted or out of scope.
         nearest = _by_meaning(plan, scope.passages, 0, length)
         ids = sql("id IN ({nearest} LIMIT {length})", nearest=nearest, length=length)
@@ -101,7 +94,12 @@ def gather(plan: Plan, scope: Scope, *, widen: int = 1) -> list[Any]:
 
 
 def gather_all(plan: Plan, scope: Scope) -> list[Any]:
-    return pool.select(plan, scope.passages).rows()
+    return run_prepared(pool.select(plan, scope.passages))
+
+
+def _shortlist(plan: Plan, ranking: Sql, within: Sql, length: int) -> Sql:
+    leaders = max(length // 2, plan.profile.top_k)
+    return sql(_SHORTLIST, ranking=ranking, scope=within, length=length, with_neighbours=leaders)
 
 
 def _worth_indexing(plan: Plan, length: int) -> int:
@@ -113,7 +111,7 @@ def _worth_indexing(plan: Plan, length: int) -> int:
 
 
 def _count_up_to(where: Sql, most: int) -> int:
-    return int(sql(_COUNT_UP_TO, where=where, most=most + 1).rows()[0][0])
+    return int(run_prepared(sql(_COUNT_UP_TO, where=where, most=most + 1))[0][0])
 
 
 def _by_keywords(plan: Plan, widen: int) -> Sql:
@@ -134,21 +132,17 @@ def _by_keywords(plan: Plan, widen: int) -> Sql:
 
 def _by_meaning(plan: Plan, among: Sql, count: int, length: int) -> Sql:
     template = _BY_INDEXED_MEANING if count > _worth_indexing(plan, length) else _BY_EXACT_MEANING
-    return sql(template, among=among, vector=plan.vector_literal, model=embedding.MODEL)
+    return sql(template, among=among)
 
 
-def _by_focus(plan: Plan, scope: Scope, length: int) -> list[tuple[Sql, Sql]]:
-    """The nearest among a named speaker's turns, and in a named period: they score far higher."""
+def _focuses(plan: Plan, length: int) -> list[tuple[Sql, int]]:
+    """A named speaker's turns, and a named period, each with its size. They score far higher."""
     focuses = []
     if plan.speakers:
-        spoken = sql("speaker = ANY({names})", names=list(plan.speakers))
+        spoken = sql("speaker = ANY({names}::text[])", names=list(plan.speakers))
         focuses.append((spoken, sum(count.stored for count in plan.speakers.values())))
     if (period := plan.period) is not None:
         dated = sql(_IN_PERIOD, first=period.first, last=period.last, told_within=TOLD_WITHIN_DAYS)
         dated = joined(" AND ", [dated, *(spoken for spoken, _ in focuses)])
         focuses.append((dated, _count_up_to(dated, _worth_indexing(plan, length))))
-    return [
-        (_by_meaning(plan, focus, count, length), joined(" AND ", [focus, scope.passages]))
-        for focus, count in focuses
-        if count
-    ]
+    return [(focus, count) for focus, count in focuses if count]

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from core.actor import Actor
+from core.prepared import run_prepared
 from core.sql import Columns, sql
 from memory import usage
 from memory.models import Memory
-from memory.replies import MemoryReply, describe
+from memory.replies import SURROUNDINGS, MemoryReply, describe_with
 from memory.search import past, signals
 from memory.search.candidates import gather
 from memory.search.plan import Plan, plan_query
@@ -20,7 +21,10 @@ from memory.search.succession import yield_to_successors
 _WIDER = 10
 _MEMORY = Columns(Memory, without=["terms", "fingerprint"])
 # The scope is checked again, since a memory may have been hidden while it was being ranked.
-_LOAD = "SELECT {columns} FROM memory_memory WHERE id = ANY({ids}::uuid[]) AND ({scope}) IS TRUE"
+_LOAD = """
+    SELECT {columns}, {surroundings} FROM memory_memory
+    WHERE id = ANY({ids}::uuid[]) AND ({scope}) IS TRUE
+"""
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,14 @@ def _is_crowded(plan: Plan, hits: list[Hit], replaced: list[Hit]) -> bool:
 
 def _load(actor: Actor, scope: Scope, hits: list[Hit], *, explain: bool) -> list[MemoryReply]:
     by_id = {hit.id: hit for hit in hits}
-    rows = sql(_LOAD, columns=_MEMORY.sql, ids=list(by_id), scope=scope.memories).rows()
-    found = {memory.id: memory for memory in map(_MEMORY.instance, rows)}
-    memories = past.turn_back(scope, [found[id] for id in by_id if id in found])
-    replies = describe(actor, memories)
+    places = {id: place for place, id in enumerate(by_id)}
+    statement = sql(
+        _LOAD, columns=_MEMORY.sql, surroundings=SURROUNDINGS, ids=list(by_id), scope=scope.memories
+    )
+    found = [(_MEMORY.instance(row), row[_MEMORY.count :]) for row in run_prepared(statement)]
+    found.sort(key=lambda pair: places[pair[0].id])
+    memories = past.turn_back(scope, [memory for memory, _ in found])
+    replies = describe_with(actor, memories, [surroundings for _, surroundings in found])
     for reply in replies:
         hit = by_id[reply.id]
         reply.score, reply.similarity, reply.injected = hit.score, hit.cosine, hit.injected

@@ -1,13 +1,14 @@
 """What a query asks for, read against the words and speakers that the reader can see."""
 
 import math
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-import regex
 from django.utils import timezone
 
+from core.prepared import run_prepared
 from core.sql import sql
 from inference.embedding import Vector
 from memory.indexing import dates, traits, vectors
@@ -22,9 +23,11 @@ MAX_TERMS = 32
 MAX_SPEAKERS = 4
 
 _COUNTS = """
-    SELECT term, coalesce(sum(memories) FILTER (WHERE {readable}), 0), sum(memories),
-        coalesce(sum(occurrences) FILTER (WHERE {readable}), 0)::bigint
-    FROM memory_termcount WHERE term = ANY({terms}) GROUP BY term
+    SELECT term, sum(memories * readable), sum(memories), sum(occurrences * readable)::bigint
+    FROM (
+        SELECT term, memories, occurrences, ({readable} IS TRUE)::int AS readable
+        FROM memory_termcount WHERE term = ANY({terms}::text[]) OFFSET 0
+    ) counts GROUP BY term
 """
 
 
@@ -70,7 +73,7 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
     names = dict.fromkeys(filter(None, map(_name, traits.NAME.finditer(query))))
     wanted = [TermCount.ALL_WORDS, TermCount.ALL_TOKENS, *texts]
     wanted += [TermCount.SPEAKER + name for name in names]
-    rows = sql(_COUNTS, readable=scope.term_counts, terms=wanted).rows()
+    rows = run_prepared(sql(_COUNTS, readable=scope.term_counts, terms=wanted))
     counts = {term: Count(*numbers) for term, *numbers in rows if numbers[0]}
 
     speaking = [name for name in names if TermCount.SPEAKER + name in counts][:MAX_SPEAKERS]
@@ -99,7 +102,7 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
     )
 
 
-def _name(found: "regex.Match[str]") -> str | None:
+def _name(found: re.Match[str]) -> str | None:
     return traits.name_key(found["name"])
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from core.sql import Sql, joined, sql
+from core.sql import Sql, sql
 from inference import embedding
 from memory.indexing.traits import FINGERPRINT_BYTES
 from memory.search.plan import Plan
@@ -25,8 +25,8 @@ _COLUMNS = {
     "speaker": "speaker",
     "status": "status",
     "fingerprint": "fingerprint",
-    "cosine": """(SELECT -(vector <#> {vector}::halfvec) FROM memory_embedding
-                  WHERE memory_id = id AND model = {model})""",
+    "cosine": """(SELECT -(vector <#> (TABLE asked)) FROM memory_embedding
+                  WHERE memory_id = id AND model = '{model}')""".format(model=embedding.MODEL),
     "length": "term_total",
     "position": "run_position",
     "asks": "asks",
@@ -44,6 +44,7 @@ _COLUMNS = {
 NAMES = list(_COLUMNS)
 _FIRST_NUMBER = NAMES.index("cosine")
 _SELECT = f"""
+    WITH asked AS MATERIALIZED (SELECT {{vector}}::halfvec({embedding.DIMENSIONS}))
     SELECT {", ".join(_COLUMNS.values())} {{frequencies}} FROM memory_memory LEFT JOIN LATERAL (
         SELECT recall_count, last_recalled_at FROM memory_usage WHERE memory_id = id LIMIT 1
     ) used ON true WHERE {{where}}
@@ -51,13 +52,18 @@ _SELECT = f"""
 
 
 def select(plan: Plan, where: Sql) -> Sql:
-    """A row for each memory: the columns above, then how often it has each of the plan's terms."""
+    """A row for each memory: the columns above, then how often it has each of the plan's terms.
+
+    `where` may refer to the query's vector as `(TABLE asked)`.
+    """
+    texts: list[str | None] = [term.text for term in plan.terms]
+    # In fours, so that fewer statements serve all queries.
+    texts += [None] * (-len(texts) % 4)
     return sql(
         _SELECT,
         vector=plan.vector_literal,
-        model=embedding.MODEL,
         workspace=plan.workspace,
-        frequencies=joined("", (sql(", (terms -> {t})::int", t=t.text) for t in plan.terms)),
+        frequencies=Sql(", (terms -> %s::text)::int" * len(texts), texts),
         where=where,
     )
 
@@ -78,9 +84,11 @@ class Pool:
     uses: Floats
     last_used: Floats
 
-    def __init__(self, rows: Sequence[Sequence[Any]]) -> None:
+    def __init__(self, plan: Plan, rows: Sequence[Sequence[Any]]) -> None:
         # Newest first, which then settles every tie.
-        columns = list(zip(*sorted(rows, reverse=True), strict=True))
+        columns = list(zip(*sorted(rows, reverse=True), strict=False))[
+            : len(NAMES) + len(plan.terms)
+        ]
         self.size = len(rows)
         self.ids: tuple[str, ...] = columns[0]
         self._runs, self.speakers, self.statuses, self._fingerprints = columns[1:_FIRST_NUMBER]

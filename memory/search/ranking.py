@@ -32,7 +32,7 @@ def rank(plan: Plan, rows: list[Any], *, yields: bool) -> tuple[list[Hit], list[
     """The page, and the replaced memories that would have made it."""
     if not rows:
         return [], []
-    pool = Pool(rows)
+    pool = Pool(plan, rows)
     parts = score_parts(plan, pool)
     values = np.array(list(parts.values()))
     scores = values.sum(axis=0)
@@ -66,22 +66,27 @@ def rank(plan: Plan, rows: list[Any], *, yields: bool) -> tuple[list[Hit], list[
 
 def _without_repeats(pool: Pool, scores: Floats, order: Any, top_k: int) -> list[tuple[int, float]]:
     """Picks the best, lowers those that repeat it, and so on. Gives rows with their penalties."""
-    if not len(order):
-        return []
+    best = order[:top_k]
+    if not np.triu(_repeats(pool.fingerprints[best], pool.fingerprints[best]), 1).any():
+        return [(row, 0.0) for row in best.tolist()]
+
     # Whatever lies further below the last place than the greatest penalty cannot reach the page.
-    rows = order[scores[order] >= scores[order[:top_k][-1]] - MOST_PENALTY]
+    rows = order[scores[order] >= scores[best[-1]] - MOST_PENALTY]
     bits = pool.fingerprints[rows]
-    sizes = _term_counts(bits)
-    remaining, penalties, chosen = scores[rows].copy(), np.zeros(len(rows)), []
-    for _ in range(min(top_k, len(rows))):
-        best = int(np.argmax(remaining - penalties))
-        chosen.append((int(rows[best]), float(penalties[best])))
-        remaining[best] = -np.inf
-        union = _term_counts(bits | bits[best])
-        overlap = (sizes + sizes[best] - union) / np.maximum(union, 1)
-        repeats = _REPEAT_PENALTY * np.maximum(2 * overlap - 1, 0)
-        penalties = np.minimum(penalties + repeats, MOST_PENALTY)
+    remaining, penalties, chosen = scores[rows], np.zeros(len(rows)), []
+    for _ in best:
+        pick = int(np.argmax(remaining - penalties))
+        chosen.append((int(rows[pick]), float(penalties[pick])))
+        remaining[pick] = -np.inf
+        penalties = np.minimum(penalties + _repeats(bits[[pick]], bits)[0], MOST_PENALTY)
     return chosen
+
+
+def _repeats(these: Any, those: Any) -> Floats:
+    """The penalty for each pair. It starts where half of their words are shared."""
+    union = _term_counts(these[:, None] | those)
+    shared = _term_counts(these)[:, None] + _term_counts(those) - union
+    return _REPEAT_PENALTY * np.maximum(2 * shared / np.maximum(union, 1) - 1, 0)
 
 
 # How many terms it takes, on average, to set each number of bits.
@@ -90,5 +95,5 @@ _TERMS_FOR_BITS = -_BITS * np.log1p(-np.arange(_BITS + 1) / (_BITS + 1))
 
 
 def _term_counts(fingerprints: Any) -> Floats:
-    counts: Floats = _TERMS_FOR_BITS[np.bitwise_count(fingerprints).sum(axis=1)]
+    counts: Floats = _TERMS_FOR_BITS[np.bitwise_count(fingerprints).sum(axis=-1)]
     return counts

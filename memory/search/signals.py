@@ -84,7 +84,9 @@ def coverage(e: Evidence) -> Floats:
 def identifier(e: Evidence) -> Floats:
     """Having the query's code, path or name whole. To a vector, E4417 and E4471 are alike."""
     whole = [term.is_identifier for term in e.plan.terms]
-    return (e.pool.frequencies[:, whole] > 0).sum(axis=1) / max(sum(whole), 1)
+    if not any(whole):
+        return np.zeros(e.pool.size)
+    return (e.pool.frequencies[:, whole] > 0).sum(axis=1) / sum(whole)
 
 
 def nearby_keywords(e: Evidence) -> Floats:
@@ -196,9 +198,9 @@ def workspace(e: Evidence) -> Floats:
 Signal = Callable[[Evidence], Floats]
 
 # Fitted by `./run bench fit`.
-BY_MEANING: dict[Signal, float] = {meaning: 8.5, nearby_meaning: 2.5, answer: 3.5, same_run: 4.0}
-BY_WORDS: dict[Signal, float] = {keywords: 1.0, coverage: 2.5, nearby_keywords: 7.0}
-BY_CUES: dict[Signal, float] = {speaker: 2.5, named_date: 5.3, says_when: 2.2, substance: 0.5}
+BY_MEANING: dict[Signal, float] = {meaning: 10.0, nearby_meaning: 0.8, answer: 4.2, same_run: 6.6}
+BY_WORDS: dict[Signal, float] = {keywords: 1.9, coverage: 2.4, nearby_keywords: 7.5}
+BY_CUES: dict[Signal, float] = {speaker: 2.5, named_date: 5.3, says_when: 2.4, substance: 0.5}
 
 # Not fitted: it is set to outweigh what a look-alike can gain by the other signals.
 _IDENTIFIER_WEIGHT = 5.0
