@@ -26,7 +26,7 @@ def grown(conversations: list[Collection], size: int) -> Collection:
 
 
 def _made_up(real: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """Turns by new speakers, each a few real sentences in a new combination, over the same dates."""
+    """Turns by new speakers, each a few real sentences newly combined, over the same dates."""
     chance = random.Random(0)
     speakers = "|".join({re.escape(memory["metadata"]["speaker"]) for memory in real})
     texts = (memory["content"].partition(": ")[2] for memory in real)

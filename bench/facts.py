@@ -44,7 +44,7 @@ def read_facts() -> Collection:
 
 
 def plain_hybrids(facts: Collection) -> dict[str, float]:
-    """Recall@10 of the usual ways to fuse the same vectors with textbook BM25, scoring every row."""
+    """Recall@10 of the usual fusions of the same vectors with textbook BM25, scoring every row."""
     vectors = np.array(embedding.embed([memory["content"] for memory in facts.memories]))
     terms = [text_terms(memory["content"]) for memory in facts.memories]
     lengths = np.array([counts.total() for counts in terms])

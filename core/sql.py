@@ -26,7 +26,8 @@ class Sql(NamedTuple):
 
 def sql(template: str, /, **values: Any) -> Sql:
     """Fills each `{name}`: an `Sql` is spliced in, and any other value becomes a parameter."""
-    text, params = [], []
+    text: list[str] = []
+    params: list[Any] = []
     for literal, name in _parsed(template):
         text.append(literal)
         if name is not None:

@@ -51,6 +51,8 @@ def _months(year: int, month: int, count: int = 1) -> tuple[date, date]:
 def _calendar(found: dict[str, str], today: date) -> Period:
     name = found.get("month", "")
     month = int(name) if name.isdigit() else _MONTHS.index(name[:3]) + 1
+    if not 1 <= month <= 12:
+        raise ValueError("No such month")
     year = int(found.get("year", today.year - (month > today.month)))
     if "day" in found:
         day = date(year, month, int(found["day"]))

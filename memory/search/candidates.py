@@ -14,6 +14,11 @@ SHORTLIST = 24
 POSTINGS_BUDGET = 3000
 TOLD_WITHIN_DAYS = 8
 
+# Comparing with every vector misses nothing, and takes about a millisecond for each thousand.
+_SCAN_UP_TO = 1500
+_SCAN_ON_DOUBT_UP_TO = 20_000
+_CLOSE = 0.35
+
 # A plain HNSW scan stops after ef_search rows, however few of them are in scope.
 _WALK = "SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = {breadth}"
 # Each ranking is read lazily, until enough of its rows have passed the scope. "IS TRUE" keeps
@@ -34,11 +39,12 @@ _BY_KEYWORDS = """
     ) best
     GROUP BY memory_id ORDER BY sum(impact * rarity) DESC, memory_id DESC
 """
-_BY_INDEXED_MEANING = f"""
-    SELECT memory_id FROM memory_embedding WHERE model = '{embedding.MODEL}'
-    ORDER BY vector::halfvec({embedding.DIMENSIONS}) <#> (TABLE asked)
-"""
-_BY_EXACT_MEANING = f"""
+_VECTORS = f"SELECT memory_id FROM memory_embedding WHERE model = '{embedding.MODEL}'"
+_BY_INDEXED_MEANING = Sql(
+    f"{_VECTORS} ORDER BY vector::halfvec({embedding.DIMENSIONS}) <#> (TABLE asked)"
+)
+_BY_SCANNED_MEANING = Sql(f"{_VECTORS} ORDER BY vector <#> (TABLE asked), memory_id DESC")
+_BY_MEANING_AMONG = f"""
     SELECT id AS memory_id FROM memory_memory WHERE {{among}} ORDER BY (
         SELECT vector <#> (TABLE asked) FROM memory_embedding
         WHERE memory_id = id AND model = '{embedding.MODEL}'
@@ -68,29 +74,38 @@ def gather(plan: Plan, scope: Scope, *, widen: int = 1) -> list[Any]:
     if in_scope <= max(8 * length, _worth_indexing(plan, length) // 2):
         return gather_all(plan, scope)
 
-    shortlists = [_shortlist(plan, _by_keywords(plan, widen), scope.passages, length)]
-    general = length
-    if plan.vector is not None:
-        focuses = _focuses(plan, length)
-        for focus, count in focuses:
-            within = joined(" AND ", [focus, scope.passages])
-            shortlists.append(
-                _shortlist(plan, _by_meaning(plan, focus, count, length), within, length)
-            )
-        # What lies outside a focus starts far behind, so only the very nearest can catch up.
-        general = length // 2 if focuses else length
-        nearest = _by_meaning(plan, scope.passages, in_scope, length)
-        shortlists.append(_shortlist(plan, nearest, scope.passages, general))
+    by_keywords = _shortlist(plan, _by_keywords(plan, widen), scope.passages, length)
+    if plan.vector is None:
+        return _fetch(plan, scope, [by_keywords], breadth=length)
+
+    focused = [
+        _shortlist(plan, ranking, joined(" AND ", [focus, scope.passages]), length)
+        for focus, ranking in _focuses(plan, length)
+    ]
+    # What lies outside a focus starts far behind, so only the very nearest can catch up.
+    general = length // 2 if focused else length
+    ranking = _by_meaning(plan, scope.passages, in_scope, length)
+    nearest = _shortlist(plan, ranking, scope.passages, general)
+    breadth = max(general, round(plan.words.stored**0.75 / 40))
+    rows = _fetch(plan, scope, [by_keywords, nearest, *focused], breadth)
+    if ranking != _BY_INDEXED_MEANING:
+        return rows
+
+    # A walk can give up among rows that are out of scope, or never reach a memory that is unlike
+    # all others. Few rows show the first, and nothing close the second.
+    closest = max((row[pool.COSINE] or 0 for row in rows), default=0)
+    if len(rows) >= general and closest >= _CLOSE:
+        return rows
+    if len(rows) < general or plan.words.stored <= _SCAN_ON_DOUBT_UP_TO:
+        ranking = _BY_SCANNED_MEANING
+    again = _fetch(plan, scope, [_shortlist(plan, ranking, scope.passages, general)], 5 * breadth)
+    return list({row[0]: row for row in rows + again}.values())
+
+
+def _fetch(plan: Plan, scope: Scope, shortlists: list[Sql], breadth: int) -> list[Any]:
     listed = joined(" UNION ALL ", shortlists)
     chosen = sql(_LISTED_OR_NEAR, shortlists=listed, scope=scope.passages)
-    breadth = min(1000, max(general, round(plan.words.stored**0.75 / 40)))
-    rows = run_prepared(pool.select(plan, chosen), sql(_WALK, breadth=breadth))
-    if plan.vector is not None and len(rows) < general:
-        # The index walk gave up among rows that are deleted or out of scope.
-        nearest = _by_meaning(plan, scope.passages, 0, length)
-        ids = sql("id IN ({nearest} LIMIT {length})", nearest=nearest, length=length)
-        rows = list({row[0]: row for row in rows + pool.select(plan, ids).rows()}.values())
-    return rows
+    return run_prepared(pool.select(plan, chosen), sql(_WALK, breadth=min(breadth, 1000)))
 
 
 def gather_all(plan: Plan, scope: Scope) -> list[Any]:
@@ -131,12 +146,13 @@ def _by_keywords(plan: Plan, widen: int) -> Sql:
 
 
 def _by_meaning(plan: Plan, among: Sql, count: int, length: int) -> Sql:
-    template = _BY_INDEXED_MEANING if count > _worth_indexing(plan, length) else _BY_EXACT_MEANING
-    return sql(template, among=among)
+    if count <= _worth_indexing(plan, length):
+        return sql(_BY_MEANING_AMONG, among=among)
+    return _BY_SCANNED_MEANING if plan.words.stored <= _SCAN_UP_TO else _BY_INDEXED_MEANING
 
 
-def _focuses(plan: Plan, length: int) -> list[tuple[Sql, int]]:
-    """A named speaker's turns, and a named period, each with its size. They score far higher."""
+def _focuses(plan: Plan, length: int) -> list[tuple[Sql, Sql]]:
+    """A named speaker's turns, and a named period, each with its ranking. They score far higher."""
     focuses = []
     if plan.speakers:
         spoken = sql("speaker = ANY({names}::text[])", names=list(plan.speakers))
@@ -145,4 +161,4 @@ def _focuses(plan: Plan, length: int) -> list[tuple[Sql, int]]:
         dated = sql(_IN_PERIOD, first=period.first, last=period.last, told_within=TOLD_WITHIN_DAYS)
         dated = joined(" AND ", [dated, *(spoken for spoken, _ in focuses)])
         focuses.append((dated, _count_up_to(dated, _worth_indexing(plan, length))))
-    return [(focus, count) for focus, count in focuses if count]
+    return [(focus, _by_meaning(plan, focus, count, length)) for focus, count in focuses if count]

@@ -60,7 +60,8 @@ def _quote(plan: Plan, content: str, room: int, *, may_cut: bool) -> str:
     bearing = [sum(rarities.get(term, 0) for term in text_terms(text)) for text in sentences]
     best_first = sorted(range(len(sentences)), key=lambda number: -bearing[number])
 
-    chosen, left = [], room
+    chosen: list[int] = []
+    left = room
     for number in best_first:
         cost = estimate_tokens(_quoted(sentences[number]))
         if cost > left or (chosen and not bearing[number]):

@@ -25,8 +25,8 @@ _COLUMNS = {
     "speaker": "speaker",
     "status": "status",
     "fingerprint": "fingerprint",
-    "cosine": """(SELECT -(vector <#> (TABLE asked)) FROM memory_embedding
-                  WHERE memory_id = id AND model = '{model}')""".format(model=embedding.MODEL),
+    "cosine": f"""(SELECT -(vector <#> (TABLE asked)) FROM memory_embedding
+                  WHERE memory_id = id AND model = '{embedding.MODEL}')""",
     "length": "term_total",
     "position": "run_position",
     "asks": "asks",
@@ -42,7 +42,8 @@ _COLUMNS = {
     "last_used": "date_part('epoch', last_recalled_at) / 86400",
 }
 NAMES = list(_COLUMNS)
-_FIRST_NUMBER = NAMES.index("cosine")
+STATUS, COSINE = NAMES.index("status"), NAMES.index("cosine")
+_FIRST_NUMBER = COSINE
 _SELECT = f"""
     WITH asked AS MATERIALIZED (SELECT {{vector}}::halfvec({embedding.DIMENSIONS}))
     SELECT {", ".join(_COLUMNS.values())} {{frequencies}} FROM memory_memory LEFT JOIN LATERAL (
@@ -84,7 +85,7 @@ class Pool:
     uses: Floats
     last_used: Floats
 
-    def __init__(self, plan: Plan, rows: Sequence[Sequence[Any]]) -> None:
+    def __init__(self, plan: Plan, rows: Sequence[tuple[Any, ...]]) -> None:
         # Newest first, which then settles every tie.
         columns = list(zip(*sorted(rows, reverse=True), strict=False))[
             : len(NAMES) + len(plan.terms)

@@ -12,8 +12,6 @@ from memory.search.ranking import Hit
 from memory.search.scope import Scope
 from memory.selectors import visible_links, whole_ids
 
-_STATUS, _COSINE = pool.NAMES.index("status"), pool.NAMES.index("cosine")
-
 
 def yield_to_successors(
     actor: Actor, plan: Plan, scope: Scope, hits: list[Hit], replaced: list[Hit]
@@ -37,10 +35,10 @@ def yield_to_successors(
     page = {hit.id: hit for hit in hits}
     heirs = sql("id = ANY({ids}) AND {scope}", ids=list(inherited), scope=scope.passages)
     for row in pool.select(plan, heirs).rows():
-        heir, cosine, floor = UUID(row[0]), row[_COSINE], plan.profile.min_similarity
+        heir, cosine, floor = UUID(row[0]), row[pool.COSINE], plan.profile.min_similarity
         too_far = cosine is not None and floor is not None and cosine < floor
         bequest, own = inherited[heir], page.get(heir)
-        if row[_STATUS] == Status.OUTDATED or too_far or (own and own.score > bequest.score):
+        if row[pool.STATUS] == Status.OUTDATED or too_far or (own and own.score > bequest.score):
             continue
         earned = own or Hit(heir, 0.0, cosine, {}, injected=True)
         parts = earned.parts | {"succession": bequest.score - earned.score}

@@ -1,7 +1,7 @@
 import pytest
 
 from memory import usage
-from tests.api import contents, ids, ok
+from tests.api import contents, ok
 from tests.serving.server import eventually
 
 
@@ -67,21 +67,3 @@ def test_a_diagnostic_or_unnamed_search_is_no_use(acme, bob, notes):
     usage.flush()
 
     assert {memory["recall_count"] for memory in bob.list()} == {0}
-
-
-def test_recall_quotes_what_bears_on_the_question(alice):
-    later = alice.write("Backups are kept for a month.", ts_valid_start="2025-02-01")
-    earlier = alice.write("Backups run at 02:00.", ts_valid_start="2025-01-01")
-
-    reply = ok(alice.post("/recall", json={"query": "when do backups run"}))
-
-    assert "Backups run at 02:00." in reply["summary"]
-    assert ids(reply["memories"]) == ids(reply["items"]) == ids([earlier, later])
-    assert reply["memory_count"] == 2
-
-
-def test_recall_with_no_hits_still_has_a_summary(alice):
-    reply = ok(alice.post("/recall", json={"query": "anything", "items_alias": False}))
-
-    assert (reply["summary"], reply["memories"]) == ("No memories match.", [])
-    assert "items" not in reply

@@ -1,0 +1,80 @@
+"""Enough rows that search goes through its indexes, and has to get past what it may not show."""
+
+import random
+
+from django.db import connection
+
+from tests.api import contents, ok
+
+WORDS = """amber badger canyon dynamo ember fjord glacier harbor igloo jasmine kettle lantern meadow
+nebula orchid pepper quartz raven saddle tundra umbrella velvet walnut yonder zephyr""".split()  # noqa: SIM905
+
+
+def filler(count, seed=0):
+    chance = random.Random(seed)
+    return [f"Service {' '.join(chance.sample(WORDS, 5))} {n}" for n in range(count)]
+
+
+def test_a_reader_who_sees_little_still_gets_a_full_page(acme, alice, carol):
+    carol.write_all(filler(3000))
+    own = [f"Unrelated memo number {n} about {WORDS[n % 25]}" for n in range(30)]
+    alice.write_all([{"content": text, "run_id": "few"} for text in own])
+
+    assert len(set(contents(alice.search("service", top_k=10))) & set(own)) == 10
+    assert len(set(contents(acme.search("service", top_k=10, run_id="few"))) & set(own)) == 10
+    assert len(acme.search("service", top_k=100)) == 100
+
+    # Deleted rows stay in the vector index, in the way of every walk.
+    nearest = [hit["id"] for hit in acme.search("badger canyon", top_k=200)]
+    assert ok(acme.post("/memories/bulk-delete", json={"ids": nearest})) == {"deleted": 200}
+    found = acme.search("badger canyon", top_k=10)
+    assert len(found) == 10
+    assert not {hit["id"] for hit in found} & set(nearest)
+
+
+def test_each_shortlist_finds_its_own(alice):
+    said = {"memory_type": "episode", "run_id": "talk", "ts_valid_start": "2021-05-04"}
+    alice.write_all(
+        [
+            "Our automobiles are insured by Helvetia",
+            "Error E4417 means that the ledger is locked",
+            said | {"content": "Which depot keeps the spare turbines?"},
+            said | {"content": "The green one."},
+            {"content": "I adore gemstones", "metadata": {"speaker": "Ann"}},
+            {"content": "A mineral arrived", "ts_valid_start": "2019-02-03"},
+            *filler(1600),
+        ]
+    )
+
+    for query, expected in [
+        ("who covers the cars", "Our automobiles are insured by Helvetia"),
+        ("service amber E4417", "Error E4417 means that the ledger is locked"),
+        ("turbine depot", "The green one."),
+        ("Ann jewel", "I adore gemstones"),
+        ("jewel in February 2019", "A mineral arrived"),
+    ]:
+        reply = ok(alice.post("/search", json={"query": query, "diagnostic": True}))
+        assert reply["diagnostic"]["candidates"] < 200
+        assert expected in contents(reply["items"]), query
+
+
+def test_old_versions_of_one_fact_do_not_empty_the_page(alice):
+    old = [{"content": f"The gateway timeout is {n} s", "status": "outdated"} for n in range(300)]
+    alice.write_all([*old, *filler(10)])
+
+    assert [hit["status"] for hit in alice.search("gateway timeout")] == ["active"] * 5
+
+
+def test_search_survives_a_pooler_that_swaps_its_session(alice):
+    alice.write("Backups run at 02:00")
+    pooled = connection.pool.get_stats()["pool_size"]
+    for _ in range(pooled + 1):
+        alice.search("backups")
+    connection.close()
+    sessions = [connection.pool.getconn() for _ in range(connection.pool.get_stats()["pool_size"])]
+    for session in sessions:
+        session.execute("DEALLOCATE ALL")
+        connection.pool.putconn(session)
+
+    for _ in range(2 * pooled + 1):
+        assert contents(alice.search("backups")) == ["Backups run at 02:00"]
