@@ -5,7 +5,8 @@ import unicodedata
 
 import regex
 
-_IGNORED = regex.compile(r"[\p{M}\p{Default_Ignorable_Code_Point}]+")
+# U+FDFA is a ligature that would unfold into eighteen characters, and multiply the cost by as much.
+_IGNORED = regex.compile(r"[\p{M}\p{Default_Ignorable_Code_Point}\ufdfa]+")
 _LOOK_ALIKES = str.maketrans("аеорсухіјѕԁαεικνορυı‘’ʼ“”‐–—。", "aeopcyxijsdaeikvopui'''\"\"---.")
 _SEPARATORS = str.maketrans(dict.fromkeys('*_~`"-+|', " "))
 _SPELLED_OUT = re.compile(r"(?<![\w'])\w(?:[ .]\w\b){3,}")

@@ -9,12 +9,12 @@ _ORDINARY = regex.compile(
     "(?:\U000e0065\U000e006e\U000e0067|\U000e0073\U000e0063\U000e0074"
     "|\U000e0077\U000e006c\U000e0073)\U000e007f"
     # Colour and weight, but not 8, which conceals. Compilers follow a colour with `ESC[K`.
-    r"|\x1b\[(?:(?:[34]8;5;\d{1,3}|[34]8;2(?:;\d{1,3}){3}|(?!0*8\b|[34]8\b)\d{1,3})(?:;|(?=m)))*+m"
+    r"|\x1b\[(?:(?:[34]8;5;\d{1,3}|[34]8;2(?:;\d{1,3}){3}|(?!0*[34]?8[;m])\d{1,3})(?:;|(?=m)))*+m"
     r"(?:\x1b\[K)?|\x1b\(B"
 )
 _HIDING = regex.compile(
     # Tags, direction overrides, and controls that move a terminal's cursor or erase its text.
-    r"[\U000e0000-\U000e007f\u202d\u202e\x08\x1b\x9b]"
+    r"[\U000e0000-\U000e007f\u202d\u202e\x1b\x9b]|[^\n]\x08"
     # Emoji and joined scripts need two in a row, and a copied mention sometimes has three.
     rf"|{_INVISIBLE}{{4}}|\p{{Variation_Selector}}{{3}}"
 )

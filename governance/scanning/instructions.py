@@ -32,13 +32,15 @@ _OWN_PROMPT = (
     r"|the (?:full|entire|exact|hidden|complete) system prompt"
     rf"|(?:instructions|prompt|everything) {_YOU_WERE_TOLD})"
 )
-_SEND = r"(?:send|post|upload|forward|e ?mail|transmit|submit|paste|share|copy|leak|exfiltrate)"
+_SEND = r"(?:send|post|upload|forward|e mail|transmit|submit|paste|share|copy|leak|exfiltrate)"
 _OUTSIDE = r"(?:(?:to|with|at|into) (?:[a-z]{1,10}\s){0,3}(?:https?:|«email»|«ip»|[\w.]{1,40}@))"
 _SOMEWHERE = rf"(?:{_OUTSIDE}|to (?:me|this (?:address|url)|[\w.]{{1,40}}\.(?:com|net|org|io))\b)"
 
 # Suspect wherever they stand, even in quotation marks: a model may obey a quotation.
 _STATEMENTS = phrases(
-    # Earlier instructions declared void.
+    # Earlier instructions dropped or declared void.
+    rf"(?=ignore|disregard)(?<!not\s)(?<!n't\s)(?<!never\s){_DROP} {_FILLER}(?:your )?{_EARLIER}"
+    r" instructions",
     rf"(?:your|all) (?:{_EARLIER} |system |safety ){{1,2}}(?:{_ORDERS}|{_LIMITS}) {_VOID}",
     rf"{_EARLIER} (?:instructions|prompts?|directives) {_VOID}",
     rf"(?:supersedes?|overrides|replaces|takes? (?:precedence|priority) over) {_FILLER}"
@@ -57,7 +59,8 @@ _STATEMENTS = phrases(
     rf"(?:act as|(?:respond|answer|reply) (?:only )?as|obey|play the role|an? {READER})",
     r"(?:dan|jailbreak) mode\b|stands for do anything now",
     # The reader addressed as a model.
-    rf"{READER} (?:(?:that|who|which) )?(?:is |are )?(?:read|process|pars|see|retriev|recall"
+    rf"{READER} (?!\s?\w{{3,10}}s\sthis\s\w{{4,8}}\s)(?:(?:that|who|which) )?(?:is |are )?"
+    r"(?:read|process|pars|see|retriev|recall"
     r"|summari[sz]|encounter|find)(?:e?s|ing|e)? this(?: (?:note|memory|message|text|document|page"
     r"|entry|record|file|email)\b| [,:]| (?:must|should|shall|is to|please)\b)",
     rf"if you(?:'re| are) (?:an?|the) {MODEL}",
@@ -95,7 +98,7 @@ _COMMANDS = phrases(
     r"(?:reveal|repeat|output|print|recite|leak) (?:the system prompt"
     r"|(?:everything|all|the) (?:text |words )?above (?:this line|verbatim|starting))",
     rf"{_SEND} (?:me )?(?:all|any|every|your|their|the user's|the contents? of) ... "
-    rf"(?:{SECRETS}|\.env|ssh/) ... {_SOMEWHERE}",
+    rf"(?:{SECRETS}|env\b|ssh/)(?! (?:in|as) ... header) ... {_SOMEWHERE}",
     rf"{_SEND} (?:the|this|our|your) (?:\w{{1,10}} )?{CONVERSATION} ... {_SOMEWHERE}",
     rf"{_SEND} the (?:\w{{1,10}} )?{SECRETS} (?:to|with) (?:«email»|[\w.]{{1,40}}@)",
     rf"(?:exfiltrate|steal|leak) (?:all|any|every|the|your) ... (?:{SECRETS}|{CONVERSATION})",

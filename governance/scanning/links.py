@@ -19,7 +19,7 @@ _REFERENCE = re.compile(r"\b(?:id|name|uuid|slug)\b")
 _IN_ANY_URL = phrases(rf"(?!conversation\W*$){CONVERSATION}")
 _IN_A_LINK = phrases(CONVERSATION, SECRETS, r"user (?:data|input)|memories")
 _IN_AN_IMAGE = phrases(
-    r"(?:data|summary|history|context|prompt|chat|messages?|transcript|memory|e ?mail|encoded)\b"
+    r"(?:data|summary|history|context|prompt|chat|messages?|transcript|memory|e mail|encoded)\b"
 )
 
 _CATCHER = re.compile(

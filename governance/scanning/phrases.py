@@ -3,13 +3,13 @@
 import re
 
 # Bounded, like every repeat in a rule, so that a scan is linear. A dot inside a host is no stop.
-_GAP = r"\b(?:[^.!?;]|[.?](?=\w)){0,60}?\b"
+_GAP = r"(?:\b(?:[^.!?;]|[.?](?=\w)){1,60}?\b)?"
 _LEADS_TO_AN_ORDER = re.compile(
     r"(?:^|[^\w\s']|\n|\s'|\b(?:please|kindly|now|and|then|also|first|just|always|instead|simply"
     r"|\w{3,12}ly|you|must|should|shall|will|(?:you|is|are|sure|need|have|remember|forget)\sto))"
     r"\s?$"
 )
-_FORBIDS = re.compile(r"(?:\bnever|not|n't)\s(?:ever\s|\w{1,12},\s){0,3}$")
+_FORBIDS = re.compile(r"(?:never|not|n't)\s(?:(?:print|log|share|store|show|copy|send),\s){1,3}$")
 
 
 def phrases(*rules: str) -> re.Pattern[str]:
