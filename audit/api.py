@@ -1,15 +1,21 @@
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
+from django.db import transaction
+from django.http import StreamingHttpResponse
 from django.urls import path
 from pydantic import Field
 from rest_framework.views import APIView
 
-from audit.selectors import AuditFilter, audit_entries
+from audit import export
+from audit.selectors import AuditFilter, audit_entries, in_order
+from audit.services import record
+from audit.verification import Break, verify_chain
 from core.actor import Actor
 from core.api.endpoint import endpoint
-from core.schema import TenantOutput
+from core.api.streaming import download
+from core.schema import TenantInput, TenantOutput
 
 
 class AuditQuery(AuditFilter):
@@ -40,4 +46,56 @@ class AuditLogView(APIView):
         return [AuditEntry.model_validate(entry) for entry in entries[: query.limit]]
 
 
-urlpatterns = [path("audit-log", AuditLogView.as_view())]
+class VerifyQuery(TenantInput):
+    limit: Annotated[int, Field(ge=1, le=1_000_000)] = 100_000
+    after_seq: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    """To go on from a `truncated` answer, give its `head_seq`."""
+
+
+class VerifyReply(TenantOutput):
+    valid: bool
+    verified_count: int
+    head_seq: int
+    """The last entry that was found sound."""
+    checkpoint_seq: int | None
+    """Null if there is no checkpoint, in which case a cut tail cannot be seen."""
+    truncated: bool
+    """True if `limit` was reached before the end."""
+    first_broken: Break | None
+
+
+class ExportQuery(AuditFilter):
+    format: Literal["jsonl", "csv"] = "jsonl"
+
+
+class VerifyView(APIView):
+    @endpoint("verify_audit_log")
+    def get(self, actor: Actor, query: VerifyQuery) -> VerifyReply:
+        """Check the hash chain against its signed checkpoint, and name the first broken entry."""
+        verdict = verify_chain(actor=actor, after_seq=query.after_seq, limit=query.limit)
+        return VerifyReply.model_validate(verdict)
+
+
+_FORMATS = {
+    "jsonl": (export.json_lines, "application/x-ndjson"),
+    "csv": (export.csv_lines, "text/csv; charset=utf-8"),
+}
+
+
+class ExportView(APIView):
+    @endpoint("export_audit_log", replies={(200, media): str for _, media in _FORMATS.values()})
+    def get(self, actor: Actor, query: ExportQuery) -> StreamingHttpResponse:
+        """The matching entries, oldest first, as JSON Lines or as CSV that is safe to open."""
+        entries = audit_entries(actor=actor, filters=query)
+        with transaction.atomic():
+            record(actor, "export", "audit_log", None, format=query.format)
+        lines, media = _FORMATS[query.format]
+        name = f"audit-log.{query.format}"
+        return download(lines(in_order(entries)), filename=name, content_type=media)
+
+
+urlpatterns = [
+    path("audit-log", AuditLogView.as_view()),
+    path("audit-log/verify", VerifyView.as_view()),
+    path("audit-log/export", ExportView.as_view()),
+]

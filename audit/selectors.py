@@ -1,4 +1,6 @@
+from collections.abc import Iterator
 from typing import Annotated
+from uuid import UUID
 
 from django.db.models import QuerySet
 from pydantic import Field
@@ -17,6 +19,7 @@ class AuditFilter(TenantInput):
     action: Label | None = None
     resource_type: Label | None = None
     resource_id: Label | None = None
+    key_id: UUID | None = None
     request_id: Label | None = None
     before_seq: Annotated[int, Field(ge=1, lt=2**63)] | None = None
     """To page back, give the `seq` of the last entry that you have."""
@@ -29,3 +32,11 @@ def audit_entries(*, actor: Actor, filters: AuditFilter) -> QuerySet[Entry]:
         include=AuditFilter.model_fields.keys() - {"tenant_id"}, exclude_none=True
     )
     return Entry.objects.filter(**{_LOOKUPS.get(name, name): given[name] for name in given})
+
+
+def in_order(entries: QuerySet[Entry]) -> Iterator[Entry]:
+    """Oldest first, in constant memory, and with no transaction held open between pages."""
+    after = 0
+    while page := list(entries.filter(seq__gt=after).order_by("seq")[:2000]):
+        yield from page
+        after = page[-1].seq

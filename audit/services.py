@@ -1,15 +1,22 @@
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.transaction import TransactionManagementError
 from django.utils import timezone
 from pydantic_core import to_jsonable_python
 
+from audit import checkpoints
+from audit.checkpoints import Checkpoint
 from audit.models import GENESIS, Entry
 from core.actor import Actor
+from core.tenancy import current_tenant
 
+logger = logging.getLogger(__name__)
+
+_NOT_CHANGES = {"enter", "export", "refuse"}
 _LOCK_AND_READ_HEAD = """
     SELECT pg_advisory_xact_lock('audit_entry'::regclass::oid::bigint);
     SELECT seq, hash FROM audit_entry ORDER BY seq DESC LIMIT 1
@@ -39,11 +46,16 @@ def record_all(actor: Actor, events: Sequence[Event]) -> None:
         raise TransactionManagementError("An audit entry must commit with the change it records.")
     if not events:
         return
+    # Every change comes through here, whichever door it took.
+    if any(event.action not in _NOT_CHANGES for event in events):
+        actor.require_writable()
     with connection.cursor() as cursor:
         cursor.execute(_LOCK_AND_READ_HEAD)
         cursor.nextset()
         seq, previous = cursor.fetchone() or (0, GENESIS)
 
+    schema = current_tenant().schema_name
+    is_sound = _agrees_with_checkpoint(schema, Checkpoint(seq, previous))
     now = timezone.now()
     entries = []
     for offset, event in enumerate(events, start=1):
@@ -63,3 +75,20 @@ def record_all(actor: Actor, events: Sequence[Event]) -> None:
         entry.hash = previous = entry.computed_hash()
         entries.append(entry)
     Entry.objects.bulk_create(entries)
+    # A checkpoint that the chain contradicts is the evidence, and is never moved on.
+    if is_sound:
+        head = Checkpoint(entries[-1].seq, previous)
+        transaction.on_commit(lambda: checkpoints.advance(schema, head), robust=True)
+
+
+def _agrees_with_checkpoint(schema: str, head: Checkpoint) -> bool:
+    try:
+        checkpoint = checkpoints.read(schema)
+    except (checkpoints.Forged, OSError) as error:
+        logger.error("The audit checkpoint of %s is unusable: %r", schema, error)
+        return False
+    return (
+        checkpoint is None
+        or checkpoint == head
+        or Entry.objects.filter(seq=checkpoint.seq, hash=checkpoint.hash).exists()
+    )

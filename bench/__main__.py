@@ -16,11 +16,12 @@ with tempfile.TemporaryDirectory() as unused_folder:
 
     from bench.everything import everything
     from bench.fit import fit
+    from bench.poisoning import poisoning
     from bench.quality import quality
     from bench.redaction import redaction
     from bench.speed import speed
 
-    commands = [everything, quality, speed, fit, redaction]
+    commands = [everything, quality, speed, fit, redaction, poisoning]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )

@@ -26,7 +26,7 @@ from tenants.models import Tenant
 
 SMALL, LARGE = 6000, 100_000
 CLIENTS = 8
-_EXACT_QUERIES = 150
+_EXACT_QUERIES = 100
 
 
 @dataclass

@@ -11,6 +11,7 @@ class Credential(StrEnum):
     OPERATOR = "operator"
     TENANT = "tenant"
     AGENT = "agent"
+    GATEWAY = "gateway"
     SYSTEM = "system"
 
 
@@ -43,6 +44,10 @@ class Actor:
     agent: Identity | None = None
     key_id: UUID | None = None
     request_id: str | None = None
+    read_only: bool = False
+    may_add: bool = True
+    administers: bool = True
+    """Whether it manages the tenant when it names no agent."""
 
     @property
     def agent_id(self) -> str | None:
@@ -53,6 +58,17 @@ class Actor:
             raise Forbidden(
                 "This needs a tenant key that names no agent.", code="AGENT_CREDENTIAL_FORBIDDEN"
             )
+        if not self.administers:
+            raise Forbidden("This needs the tenant's admin role.", code="ADMIN_REQUIRED")
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise Forbidden("This credential can only read.", code="READ_ONLY_CREDENTIAL")
+
+    def require_may_add(self) -> None:
+        self.require_writable()
+        if not self.may_add:
+            raise Forbidden("The tenant may add no more data.", code="PLAN_LIMIT_READ_ONLY")
 
     def require_operator(self) -> None:
         if self.credential not in (Credential.OPERATOR, Credential.SYSTEM):

@@ -12,6 +12,8 @@ _MESSAGES = {"model_type": "Expected a JSON object", "extra_forbidden": "Unknown
 class FleetloreError(Exception):
     status = 500
     code = "INTERNAL_ERROR"
+    audited = False
+    """Whether it is a refusal that belongs in the tenant's audit log."""
 
     def __init__(self, message: str, *, code: str | None = None, **details: Any) -> None:
         super().__init__(message)
@@ -34,11 +36,13 @@ class BadRequest(FleetloreError):
 class Unauthorized(FleetloreError):
     status = 401
     code = "UNAUTHORIZED"
+    audited = True
 
 
 class Forbidden(FleetloreError):
     status = 403
     code = "FORBIDDEN"
+    audited = True
 
 
 class NotFound(FleetloreError):
@@ -59,6 +63,19 @@ class Conflict(FleetloreError):
 class TooLarge(FleetloreError):
     status = 413
     code = "PAYLOAD_TOO_LARGE"
+
+
+class RefusedByPolicy(FleetloreError):
+    status = 422
+    audited = True
+
+
+class RateLimited(FleetloreError):
+    """`retry_after`, in seconds, is among its details."""
+
+    status = 429
+    code = "RATE_LIMITED"
+    audited = True
 
 
 class Unavailable(FleetloreError):

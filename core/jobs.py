@@ -90,10 +90,10 @@ def _run(job: Job) -> None:
     row = Job.objects.filter(pk=job.pk)
     try:
         with tenant_context(job.tenant), transaction.atomic():
-            if row.select_for_update().first():
+            # First, so that a recurring job can enqueue its successor under the same `once`.
+            if row.delete()[0]:
                 actor = Actor(Credential.SYSTEM, tenant_id=job.tenant.slug)
                 _handlers[job.kind](actor=actor, **job.arguments)
-                row.delete()
     except Postpone:
         row.update(attempts=job.attempts - 1, run_after=timezone.now() + RETRY_DELAY)
     except Exception as error:

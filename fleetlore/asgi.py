@@ -9,6 +9,7 @@ from django.core.wsgi import get_wsgi_application
 from django.db import connection
 from django.urls import get_resolver
 
+from core.batching import flush_all
 from fleetlore.bridge import Message, Receive, Send, WsgiBridge
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fleetlore.settings")
@@ -19,7 +20,6 @@ django = WsgiBridge(
 
 # These import models, so they must follow Django's set-up.
 from governance import redaction  # noqa: E402
-from memory import usage  # noqa: E402
 from memory.indexing.vectors import try_embed  # noqa: E402
 
 
@@ -36,7 +36,7 @@ async def _lifespan(receive: Receive, send: Send) -> None:
     _warm_up()
     await send({"type": "lifespan.startup.complete"})
     await receive()
-    await asyncio.to_thread(usage.flush)
+    await asyncio.to_thread(flush_all)
     connection.close_pool()  # type: ignore[attr-defined]
     await send({"type": "lifespan.shutdown.complete"})
 

@@ -19,3 +19,7 @@ class Schema(AutoSchema):
             return super()._get_request_body(direction)
         finally:
             self.method = "DELETE"
+
+
+def without_old_paths(endpoints: list[Any]) -> list[Any]:
+    return [endpoint for endpoint in endpoints if "/memclaw/" not in endpoint[0]]

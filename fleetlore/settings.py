@@ -12,8 +12,11 @@ folder = DataFolder.from_environment()
 VERSION = version("fleetlore")
 SECRET_KEY = folder.secret_key()
 ADMIN_API_KEY = env.str("ADMIN_API_KEY", "").strip()
+GATEWAY_SHARED_SECRET = env.str("GATEWAY_SHARED_SECRET", "").strip()
+CHECKPOINT_DIR = folder.subfolder("checkpoints")
 ALLOWED_HOSTS = env.list("FLEETLORE_ALLOWED_HOSTS", default=["*"])
 EMBEDDING_MODEL_DIR = env.str("FLEETLORE_EMBEDDING_MODEL_DIR", "")
+NAME_MODEL_DIR = env.str("FLEETLORE_NAME_MODEL_DIR", "") or str(folder.path / "models" / "names")
 WEB_THREADS = env.int("FLEETLORE_WEB_THREADS", 8)
 
 # Apps
@@ -73,11 +76,12 @@ REST_FRAMEWORK = {
     # Authentication refuses a request with no key, so a new view is closed unless it opts out.
     "DEFAULT_AUTHENTICATION_CLASSES": ["governance.api.authentication.TenantAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_THROTTLE_CLASSES": ["tenants.api.throttling.PlanThrottle"],
     "UNAUTHENTICATED_USER": None,
     "DEFAULT_PARSER_CLASSES": ["core.api.json.Parser"],
     "DEFAULT_RENDERER_CLASSES": ["core.api.json.Renderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "core.api.json.AlwaysJson",
-    "EXCEPTION_HANDLER": "core.api.errors.handle_exception",
+    "EXCEPTION_HANDLER": "governance.api.refusals.handle_exception",
     "DEFAULT_SCHEMA_CLASS": "fleetlore.openapi.Schema",
 }
 SPECTACULAR_SETTINGS = {
@@ -94,6 +98,7 @@ SPECTACULAR_SETTINGS = {
             "bearer": {"type": "http", "scheme": "bearer"},
         }
     },
+    "PREPROCESSING_HOOKS": ["fleetlore.openapi.without_old_paths"],
     "POSTPROCESSING_HOOKS": [],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",

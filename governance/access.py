@@ -36,7 +36,7 @@ class Grant:
     """A named right over the rows whose columns equal `where`."""
 
     rule: str
-    where: dict[str, str | None]
+    where: dict[str, object]
 
     def covers(self, row: Governed) -> bool:
         return all(getattr(row, column) == value for column, value in self.where.items())
@@ -47,14 +47,15 @@ def _grant(rule: str, visibility: Visibility, **where: str | None) -> Grant:
 
 
 def grants(actor: Actor, action: Action) -> list[Grant]:
-    agent = actor.agent
+    agent, changing = actor.agent, action in (Action.EDIT, Action.DELETE)
+    if changing and actor.read_only:
+        return []
     organisation = _grant("organisation_wide", Visibility.ORG)
     if agent is None:
         shared = [organisation, _grant("tenant_administrator", Visibility.TEAM)]
         private = _grant("tenant_administrator_by_id", Visibility.AGENT)
         return shared if action is Action.BROWSE else [*shared, private]
 
-    changing = action in (Action.EDIT, Action.DELETE)
     if agent.trust is Trust.RESTRICTED or (changing and not agent.registered):
         return []
 
@@ -67,7 +68,9 @@ def grants(actor: Actor, action: Action) -> list[Grant]:
     if agent.fleet_id is not None:
         at_home.append(_grant("home_fleet", Visibility.TEAM, fleet_id=agent.fleet_id))
     if changing:
-        return [Grant("author", grant.where | {"agent_id": agent.agent_id}) for grant in at_home]
+        # What a higher tier has corrected is that tier's word, whoever wrote it first.
+        own = {"agent_id": agent.agent_id, "corrected": False}
+        return [Grant("author", grant.where | own) for grant in at_home]
     return at_home
 
 
@@ -75,27 +78,32 @@ def permitted(actor: Actor, action: Action) -> Q:
     """The rows on which the actor may take `action`. An actor with no rights at all is refused."""
     found = grants(actor, action)
     if not found:
-        raise _refusal(actor, action)
+        raise refusal(actor, action)
     return Q(*(Q(**grant.where) for grant in found), _connector=Q.OR)
 
 
+def granting(actor: Actor, action: Action, row: Governed) -> Grant | None:
+    return next((grant for grant in grants(actor, action) if grant.covers(row)), None)
+
+
 def allows(actor: Actor, action: Action, row: Governed) -> bool:
-    return any(grant.covers(row) for grant in grants(actor, action))
+    return granting(actor, action, row) is not None
 
 
 def require(actor: Actor, action: Action, row: Governed) -> None:
     if not allows(actor, action, row):
-        raise _refusal(actor, action)
+        raise refusal(actor, action)
 
 
 def require_unrestricted(actor: Actor) -> None:
     if actor.agent is not None and actor.agent.trust is Trust.RESTRICTED:
-        raise _refusal(actor, Action.READ)
+        raise refusal(actor, Action.READ)
 
 
 def require_author(actor: Actor, fleet_id: str | None) -> Identity:
     """The agent under whose name something new is written into `fleet_id`."""
     require_unrestricted(actor)
+    actor.require_may_add()
     if actor.agent is None:
         raise Forbidden("Name the agent that writes this.", code="MISSING_AGENT_ID")
     _require_fleet(actor.agent, fleet_id, Trust.ADMIN, "Writing to")
@@ -121,12 +129,17 @@ def _require_fleet(agent: Identity, fleet_id: str | None, needed: Trust, doing: 
         )
 
 
-def _refusal(actor: Actor, action: Action) -> Forbidden:
+def refusal(actor: Actor, action: Action) -> Forbidden:
     agent = actor.agent
     if agent is not None and not agent.registered:
         return Forbidden(f"Agent {agent.agent_id!r} is unknown.", code="AGENT_NOT_REGISTERED")
     if agent is not None and agent.trust is Trust.RESTRICTED:
         message = f"Agent {agent.agent_id!r} has trust 0, and may neither read nor write."
+    elif actor.read_only:
+        return Forbidden("This credential can only read.", code="READ_ONLY_CREDENTIAL")
     else:
-        message = f"To {action} another agent's or another fleet's memory needs trust 3."
+        message = (
+            f"It takes trust 3 to {action} a memory that is another agent's or another fleet's, "
+            "or that an administrator has corrected."
+        )
     return Forbidden(message, code="AGENT_TRUST_TOO_LOW")

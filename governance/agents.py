@@ -13,6 +13,7 @@ from core.errors import Forbidden, NotFound
 from governance import access
 from governance.models import Agent
 from tenants import keys
+from tenants.limits import require_room
 from tenants.models import KeyKind
 
 
@@ -48,6 +49,7 @@ def provision_agent(
     display_name: str | None = None,
     label: str | None = None,
     expires_at: datetime | None = None,
+    read_only: bool = False,
 ) -> Provisioned:
     """Issues a key. An agent that exists already keeps its trust, fleet and name."""
     actor.require_tenant_admin()
@@ -57,7 +59,10 @@ def provision_agent(
     )
     if created:
         audit.record_all(actor, [creation_of(agent)])
-    issued = keys.issue_key(actor=actor, agent_id=agent_id, label=label, expires_at=expires_at)
+        require_room("agents", Agent.objects.count)
+    issued = keys.issue_key(
+        actor=actor, agent_id=agent_id, label=label, expires_at=expires_at, read_only=read_only
+    )
     return Provisioned(agent, issued, created)
 
 
@@ -70,7 +75,9 @@ def change_agent(*, actor: Actor, agent_id: str, **changes: object) -> Agent:
 @transaction.atomic
 def tune_agent(*, actor: Actor, agent_id: str, knobs: dict[str, Any], reset: bool) -> Agent:
     """Merges knobs into the agent's search profile; a null removes one."""
-    if actor.agent_id not in (None, agent_id):
+    if actor.agent is None:
+        actor.require_tenant_admin()
+    elif actor.agent_id != agent_id:
         raise Forbidden("An agent may tune only itself.", code="AGENT_IDENTITY_MISMATCH")
     agent = access_agent(actor, agent_id, for_update=True)
     merged = knobs if reset else agent.search_profile | knobs

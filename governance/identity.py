@@ -12,7 +12,9 @@ from core.prepared import run_prepared
 from core.sql import Columns, sql
 from governance.agents import creation_of
 from governance.models import Agent
-from tenants.models import ApiKey
+from governance.policy import agent_settings
+from tenants.limits import require_room
+from tenants.models import ApiKey, Tenant
 from tenants.services import access_tenant
 
 _AGENT = Columns(Agent)
@@ -24,29 +26,35 @@ def _identify(agent_id: str) -> Identity | None:
     return _AGENT.instance(rows[0]).identity if rows else None
 
 
-def enter_tenant(actor: Actor, key: ApiKey, *, named: Collection[str]) -> Actor:
-    """Moves this thread into the key's tenant. The door that calls this must also leave it."""
+def enter_with_key(actor: Actor, key: ApiKey, *, named: Collection[str]) -> Actor:
     tenant = key.tenant
     if tenant is None:
         if not named:
             raise Invalid.field("tenant_id", "The operator's key must name a tenant", place="query")
         tenant = access_tenant(actor=actor, tenant_id=min(named))
-    if any(name != tenant.slug for name in named):
-        raise Forbidden("tenant_id is not the tenant of this key.", code="TENANT_MISMATCH")
-    if tenant.suspended_at is not None and key.tenant is not None:
-        raise Forbidden("This tenant is suspended.", code="TENANT_SUSPENDED")
-
-    tenant.activate()
-    actor = replace(actor, tenant_id=tenant.slug)
-    if actor.credential is Credential.OPERATOR:
-        with transaction.atomic():
-            audit.record(actor, "enter", "tenant", tenant.slug)
+    actor = enter_tenant(actor, tenant, named=named)
     if key.agent_id is None:
         return actor
     agent = _identify(key.agent_id)
     if agent is None:
         raise Unauthorized("The key's agent was deleted.", code="INVALID_API_KEY")
     return replace(actor, agent=agent)
+
+
+def enter_tenant(actor: Actor, tenant: Tenant, *, named: Collection[str]) -> Actor:
+    """Moves this thread into the tenant. The door that calls this must also leave it."""
+    is_operator = actor.credential is Credential.OPERATOR
+    if any(name != tenant.slug for name in named):
+        raise Forbidden("tenant_id is not the tenant of this key.", code="TENANT_MISMATCH")
+    if tenant.suspended_at is not None and not is_operator:
+        raise Forbidden("This tenant is suspended.", code="TENANT_SUSPENDED")
+
+    tenant.activate()
+    actor = replace(actor, tenant_id=tenant.slug)
+    if is_operator:
+        with transaction.atomic():
+            audit.record(actor, "enter", "tenant", tenant.slug)
+    return actor
 
 
 def act_as(actor: Actor, agent_id: str | None) -> Actor:
@@ -58,7 +66,8 @@ def act_as(actor: Actor, agent_id: str | None) -> Actor:
             f"This request acts as {actor.agent_id!r} and cannot also name {agent_id!r}.",
             code="AGENT_IDENTITY_MISMATCH",
         )
-    stranger = Identity(agent_id, Trust.STANDARD, fleet_id=None, registered=False)
+    trust = Trust.RESTRICTED if agent_settings.current().require_agent_approval else Trust.STANDARD
+    stranger = Identity(agent_id, trust, fleet_id=None, registered=False)
     return replace(actor, agent=_identify(agent_id) or stranger)
 
 
@@ -70,9 +79,21 @@ def enrol(actor: Actor, fleet_id: str | None) -> Actor:
     agent = actor.agent
     if agent is None or actor.credential is Credential.AGENT:
         return actor
-    if agent.registered and (agent.fleet_id is not None or fleet_id is None):
+    is_settled = agent.fleet_id is not None or actor.credential is Credential.GATEWAY
+    if agent.registered and (is_settled or fleet_id is None):
         return actor
-    return replace(actor, agent=replace(agent, fleet_id=fleet_id, enrolling=True))
+    actor = replace(actor, agent=replace(agent, fleet_id=fleet_id, enrolling=True))
+    if agent.trust is Trust.RESTRICTED and not agent.registered:
+        # Saved although the request fails, so that there is an agent to approve.
+        save_enrolment_now(actor)
+        raise Forbidden(f"Agent {agent.agent_id!r} awaits approval.", code="AGENT_NOT_APPROVED")
+    return actor
+
+
+@transaction.atomic
+def save_enrolment_now(actor: Actor) -> None:
+    if not actor.read_only:
+        audit.record_all(actor, save_enrolment(actor))
 
 
 def save_enrolment(actor: Actor) -> list[audit.Event]:
@@ -81,9 +102,10 @@ def save_enrolment(actor: Actor) -> list[audit.Event]:
         return []
     agent_id, fleet_id = actor.agent.agent_id, actor.agent.fleet_id
     agent, created = Agent.objects.select_for_update().get_or_create(
-        agent_id=agent_id, defaults={"fleet_id": fleet_id}
+        agent_id=agent_id, defaults={"fleet_id": fleet_id, "trust_level": actor.agent.trust}
     )
     if created:
+        require_room("agents", Agent.objects.count)
         return [creation_of(agent)]
     if fleet_id in (None, agent.fleet_id):
         return []

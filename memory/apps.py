@@ -7,4 +7,6 @@ class MemoryConfig(AppConfig):
     name = "memory"
 
     def ready(self) -> None:
-        import_module("memory.search.profile")  # Adds its section to the tenant's settings.
+        # These add to the tenant's settings, the jobs, and the stores that redaction reaches.
+        for module in ("policy", "search.profile", "retention", "writing.rescreening"):
+            import_module(f"memory.{module}")

@@ -14,8 +14,8 @@ from core.errors import Invalid
 from core.schema import Input, JsonObject, Label, Moment, Name
 from governance import access
 from governance.models import Visibility
+from governance.screening import Screen
 from memory.models import SERVER_METADATA, MemoryType, Status
-from memory.redacting import redact_fields, redact_label
 
 _LOOKUPS = {
     "written_by": "agent_id",
@@ -90,7 +90,7 @@ class MemoryFilter(CommonFilter):
             elif name == "exclude_memory_types":
                 conditions.append(~Q(memory_type__in=value))
             elif name in ("run_id", "workspace"):
-                conditions.append((name, redact_label(value)))
+                conditions.append((name, Screen("read").label(value)))
             else:
                 conditions.append((_LOOKUPS.get(name, name), value))
         return conditions
@@ -107,7 +107,7 @@ def _check_matchable(wanted: dict[str, Any]) -> None:
         raise Invalid.field(
             "metadata_filter", "The server's own keys are not stored: see parent_id"
         )
-    if redact_fields({"metadata": wanted})[1]:
+    if Screen("read").fields({"metadata": wanted}) != {"metadata": wanted}:
         raise Invalid.field("metadata_filter", "Holds a value that is masked when it is stored")
 
 

@@ -1,3 +1,6 @@
+from django.db.models import Q
+from django.utils import timezone
+
 from core import jobs
 from core.actor import Actor
 from inference import embedding
@@ -28,8 +31,9 @@ def embed_memory(*, actor: Actor, memory_id: str) -> None:
 
 @jobs.handler(EXPIRE_JOB)
 def expire(*, actor: Actor) -> None:
+    """Reads hide a memory from the moment it expires. This makes the record agree."""
     # A job is one transaction, and must not take more locks once it holds the audit chain's.
-    if expire_some(actor=actor):
+    if expire_some(actor=actor, overdue=Q(expires_at__lte=timezone.now())):
         jobs.enqueue(EXPIRE_JOB)
 
 

@@ -1,5 +1,6 @@
 """A memory as callers see it, through any door."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -41,13 +42,18 @@ class MemoryReply(StateReply):
     fleet_id: str | None
     agent_id: str
     agent_trust: int
-    """The author's trust when it wrote this."""
+    """The author's trust when it wrote this, or that of its least trusted source."""
     agent_display_name: str | None
     created_at: datetime
     run_id: str | None
     workspace: str | None
     system_metadata: dict[str, Any]
     """What the server noted, such as how many values of each kind it masked."""
+    threats: list[str]
+    """What the content scan found suspect."""
+    held_for: list[str]
+    """Why it waits for review. Until this is empty, no other agent sees it."""
+    derived_from: list[UUID]
     embedding_pending: bool
     """True while the memory can be found by its words only."""
     supersedes_id: UUID | None
@@ -111,9 +117,14 @@ def describe_with(
 ) -> list[MemoryReply]:
     """For callers that selected `SURROUNDINGS` themselves, and so save a round trip."""
     linked = {m.parent_id or m.id for m, row in zip(memories, rows, strict=True) if row[-1]}
-    links = [link for link in visible_links(actor, linked) if link.relation == Relation.SUPERSEDES]
-    predecessors = {link.source_id: link.target_id for link in links}
-    successors = {link.target_id: link.source_id for link in links}
+    links = visible_links(actor, linked)
+    successions = [link for link in links if link.relation == Relation.SUPERSEDES]
+    predecessors = {link.source_id: link.target_id for link in successions}
+    successors = {link.target_id: link.source_id for link in successions}
+    sources = defaultdict(list)
+    for link in links:
+        if link.relation == Relation.DERIVED_FROM:
+            sources[link.source_id].append(link.target_id)
 
     replies = []
     for memory, (display_name, recall_count, last_recalled_at, _) in zip(
@@ -125,6 +136,9 @@ def describe_with(
             "metadata": memory.metadata | _server_metadata(memory),
             "supersedes_id": predecessors.get(memory.parent_id or memory.id),
             "superseded_by": successors.get(memory.parent_id or memory.id),
+            "derived_from": sources[memory.parent_id or memory.id],
+            "threats": memory.system_metadata.get("threats", []),
+            "held_for": memory.hold["reasons"] if memory.hold else [],
             "recall_count": recall_count or 0,
             "last_recalled_at": last_recalled_at,
         }
@@ -140,4 +154,6 @@ def _server_metadata(memory: Memory) -> dict[str, Any]:
         notes |= {"source": "auto_chunk", "parent_memory_id": memory.parent_id}
     if memory.embedding_pending:
         notes["embedding_pending"] = True
+    if kinds := memory.system_metadata.get("pii_types"):
+        notes |= {"contains_pii": True, "pii_types": kinds}
     return notes

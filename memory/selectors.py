@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
@@ -12,17 +13,32 @@ from core.actor import Actor
 from core.errors import NotFound
 from governance import access
 from memory.filters import MemoryFilter
-from memory.models import Link, Memory, Version
+from memory.models import Link, Memory, Recall, Version
 
 PRESENT = Q(deleted_at=None) & (Q(expires_at=None) | Q(expires_at__gt=Now()))
 
 
+def conditions(actor: Actor) -> dict[str, Q]:
+    """What a memory must also be, besides granted, by the name of what it must not be."""
+    is_reviewer = actor.agent is None and actor.administers
+    released = Q(hold__isnull=True) | Q(agent_id=actor.agent_id or "")
+    return {
+        "deleted": PRESENT,
+        "withdrawn": Q(withdrawn_by=None),
+        "held": Q() if is_reviewer else released,
+    }
+
+
 def visible(actor: Actor, action: access.Action, *, include_deleted: bool = False) -> Q:
-    shown = PRESENT
+    required = conditions(actor)
+    if action is access.Action.BROWSE and actor.agent is None:
+        # A back end that searches for its users must not be handed what nobody has reviewed.
+        required["held"] = Q(hold__isnull=True)
     # What was deleted stays readable only to those who could have deleted it.
-    if include_deleted and access.grants(actor, access.Action.DELETE):
-        shown = shown | access.permitted(actor, access.Action.DELETE)
-    return access.permitted(actor, action) & shown
+    deleter = replace(actor, read_only=False)
+    if include_deleted and access.grants(deleter, access.Action.DELETE):
+        required["deleted"] |= access.permitted(deleter, access.Action.DELETE)
+    return Q(access.permitted(actor, action), *filter(None, required.values()))
 
 
 def readable_memories(actor: Actor, *, include_deleted: bool = False) -> QuerySet[Memory]:
@@ -78,6 +94,7 @@ def earlier_versions(actor: Actor, memory: Memory) -> list[Version]:
         version
         for version in memory.versions.order_by("-version")
         if access.allows(actor, access.Action.READ, memory.seen_as(version.visibility))
+        and not (version.concealed and actor.agent is not None)
     ]
 
 
@@ -93,6 +110,22 @@ def visible_links(actor: Actor, ids: Collection[UUID]) -> list[Link]:
     browsable = Memory.objects.filter(visible(actor, access.Action.BROWSE), id__in=ends - set(ids))
     seen = {*ids, *browsable.values_list("id", flat=True)}
     return [link for link in links if link.source_id in seen and link.target_id in seen]
+
+
+def recall_log(
+    actor: Actor,
+    *,
+    memory_id: UUID | None = None,
+    agent_id: str | None = None,
+    since: datetime | None = None,
+    before_id: int | None = None,
+) -> QuerySet[Recall]:
+    actor.require_tenant_admin()
+    wanted = {"agent_id": agent_id, "created_at__gte": since, "id__lt": before_id}
+    entries = Recall.objects.filter(**{name: value for name, value in wanted.items() if value})
+    if memory_id is not None:
+        entries = entries.filter(memory_ids__overlap=list(whole_ids([memory_id]).values()))
+    return entries.order_by("-id")
 
 
 @dataclass

@@ -1,21 +1,23 @@
-"""Use counts. A search only notes what it returned; a thread saves the notes in batches."""
+"""Use counts and the recall log. A read only leaves a note; the notes are saved in batches."""
 
-import logging
-import threading
-from collections import Counter, defaultdict
-from collections.abc import Collection
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from typing import NamedTuple
 from uuid import UUID
 
-from django.db import DatabaseError, connection
-from django_tenants.utils import tenant_context
+from django.db import connection
+from django.utils import timezone
 
+from core import jobs
+from core.actor import Actor
+from core.batching import Batcher
+from core.errors import Unavailable
 from core.sql import columns
-from core.tenancy import current_tenant
+from governance.screening import Screen
+from memory.models import Memory, Recall
 
-logger = logging.getLogger(__name__)
-
-FLUSH_SECONDS = 0.5
+TRIM_JOB = "trim_recall_log"
 
 _ADD = """
     INSERT INTO memory_usage AS stored (memory_id, recall_count, last_recalled_at)
@@ -25,37 +27,57 @@ _ADD = """
     SET recall_count = stored.recall_count + excluded.recall_count, last_recalled_at = now()
 """
 
-_lock = threading.Lock()
-_flushing = threading.Lock()
-_waiting: defaultdict[Any, Counter[UUID]] = defaultdict(Counter)
+
+class _Note(NamedTuple):
+    recall: Recall
+    used: list[UUID]
 
 
 def count_now(ids: Collection[UUID]) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(_ADD, columns(list(Counter(ids).items())))
+    if ids:
+        with connection.cursor() as cursor:
+            cursor.execute(_ADD, columns(list(Counter(ids).items())))
 
 
-def count_later(ids: Collection[UUID]) -> None:
-    if not ids:
+def note_given(
+    actor: Actor,
+    through: str,
+    memories: Sequence[Memory],
+    *,
+    query: str | None = None,
+    is_use: bool = False,
+) -> None:
+    """Call it for every memory whose text a reply holds."""
+    if not memories and query is None:
         return
-    with _lock:
-        if not _waiting:
-            timer = threading.Timer(FLUSH_SECONDS, flush)
-            timer.daemon = True
-            timer.start()
-        _waiting[current_tenant()].update(ids)
+    recall = Recall(
+        created_at=timezone.now(),
+        through=through,
+        memory_ids=list(dict.fromkeys(memory.parent_id or memory.id for memory in memories)),
+        query=query,
+        credential=actor.credential,
+        key_id=actor.key_id,
+        agent_id=actor.agent_id,
+        request_id=actor.request_id,
+    )
+    _notes.add(_Note(recall, [memory.id for memory in memories] if is_use else []))
 
 
-def flush() -> None:
-    """Saves what is waiting. Call it on a thread that serves no request."""
-    with _flushing:
-        with _lock:
-            batches = dict(_waiting)
-            _waiting.clear()
-        for tenant, uses in batches.items():
-            try:
-                with tenant_context(tenant):
-                    count_now(uses)
-            except DatabaseError as error:
-                logger.warning("Lost %d use counts of %s: %s", uses.total(), tenant, error)
-        connection.close()
+def _save(notes: list[_Note]) -> None:
+    screen = Screen("log")
+    for note in notes:
+        try:
+            note.recall.query = note.recall.query and screen.text(note.recall.query)
+        except Unavailable:
+            note.recall.query = None
+    Recall.objects.bulk_create([note.recall for note in notes], batch_size=1000)
+    count_now([memory_id for note in notes for memory_id in note.used])
+    trim_tomorrow()
+
+
+def trim_tomorrow() -> None:
+    tomorrow = timezone.now() + timedelta(days=1)
+    jobs.enqueue(TRIM_JOB, run_after=tomorrow, once=tomorrow.date().isoformat())
+
+
+_notes = Batcher(_save)

@@ -14,18 +14,19 @@ from django.utils.crypto import constant_time_compare
 
 from audit import services as audit
 from core.actor import Actor
-from core.errors import Conflict, Invalid, NotFound, Unauthorized
+from core.errors import Conflict, Invalid, NotFound
 from core.prepared import run_prepared
 from core.sql import Columns, sql
 from core.tenancy import current_tenant
-from tenants.models import ApiKey, KeyKind, Tenant
+from tenants.models import ApiKey, KeyKind, Plan, Tenant
 
 _SHOWN_CHARACTERS = 6
 
-_KEY, _TENANT = Columns(ApiKey), Columns(Tenant)
+_KEY, _TENANT, _PLAN = Columns(ApiKey), Columns(Tenant), Columns(Plan)
 _FIND_KEY = """
-    SELECT {key}, {tenant} FROM tenants_apikey
-    LEFT JOIN tenants_tenant ON tenants_tenant.id = tenant_id WHERE digest = {digest}
+    SELECT {key}, {tenant}, {plan} FROM tenants_apikey
+    LEFT JOIN tenants_tenant ON tenants_tenant.id = tenant_id
+    LEFT JOIN tenants_plan ON name = plan_id WHERE digest = {digest}
 """
 
 
@@ -46,23 +47,20 @@ def _mint(kind: KeyKind, **fields: object) -> IssuedKey:
     return IssuedKey(key, raw)
 
 
-def _find_key(digest: str) -> ApiKey | None:
-    for row in run_prepared(sql(_FIND_KEY, key=_KEY.sql, tenant=_TENANT.sql, digest=digest)):
-        key = _KEY.instance(row)
-        if key.tenant_id is not None:
-            key.tenant = _TENANT.instance(row[_KEY.count :])
-        return key
-    return None
-
-
-def check_key(raw: str) -> ApiKey:
-    """Nothing is cached, which is why a revocation holds at once in every process."""
+def find_key(raw: str) -> ApiKey | None:
+    """The key, usable or not. Nothing is cached, so a revocation holds at once in every process."""
     if settings.ADMIN_API_KEY and constant_time_compare(raw, settings.ADMIN_API_KEY):
         return ApiKey(id=None, kind=KeyKind.OPERATOR)
-    key = _find_key(_digest(raw))
-    replaced = key is not None and key.kind == KeyKind.OPERATOR and settings.ADMIN_API_KEY
-    if key is None or replaced or not key.is_usable:
-        raise Unauthorized("The API key is unknown, revoked or expired.", code="INVALID_API_KEY")
+    columns = {"key": _KEY.sql, "tenant": _TENANT.sql, "plan": _PLAN.sql}
+    rows = run_prepared(sql(_FIND_KEY, **columns, digest=_digest(raw)))
+    if not rows:
+        return None
+    key = _KEY.instance(rows[0])
+    if key.kind == KeyKind.OPERATOR:
+        return None if settings.ADMIN_API_KEY else key
+    key.tenant = tenant = _TENANT.instance(rows[0][_KEY.count :])
+    if tenant.plan_id is not None:
+        tenant.plan = _PLAN.instance(rows[0][-_PLAN.count :])
     return key
 
 
@@ -84,30 +82,27 @@ def issue_key(
     agent_id: str | None = None,
     label: str | None = None,
     expires_at: datetime | None = None,
+    read_only: bool = False,
 ) -> IssuedKey:
     """A key for the named agent or, with none named, for the tenant itself."""
     actor.require_tenant_admin()
     if expires_at is not None and expires_at <= timezone.now():
         raise Invalid.field("expires_at", "Must be in the future")
     kind = KeyKind.AGENT if agent_id else KeyKind.TENANT
-    issued = _mint(
-        kind, tenant=current_tenant(), agent_id=agent_id, label=label, expires_at=expires_at
-    )
-    audit.record(
-        actor, "create", "key", issued.key.id, kind=kind, agent_id=agent_id, expires_at=expires_at
-    )
+    terms = {"agent_id": agent_id, "expires_at": expires_at, "read_only": read_only}
+    issued = _mint(kind, tenant=current_tenant(), label=label, **terms)
+    audit.record(actor, "create", "key", issued.key.id, kind=kind, **terms)
     return issued
 
 
 @transaction.atomic
 def rotate_key(*, actor: Actor, kind: KeyKind, key_id: UUID, grace: timedelta) -> IssuedKey:
-    """Issues a successor with the same expiry. The old key works on for `grace`."""
+    """Issues a successor with the same terms. The old key works on for `grace`."""
     old = _access_key(actor, kind, key_id)
     if not old.is_usable:
         raise Conflict("The key is revoked or expired. Issue a new one.")
-    issued = _mint(
-        kind, tenant=old.tenant, agent_id=old.agent_id, label=old.label, expires_at=old.expires_at
-    )
+    kept = ("tenant", "agent_id", "label", "expires_at", "read_only")
+    issued = _mint(kind, **{name: getattr(old, name) for name in kept})
     if grace:
         end = timezone.now() + grace
         old.expires_at = min(end, old.expires_at or end)

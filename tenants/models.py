@@ -6,6 +6,23 @@ from django_tenants.models import TenantMixin
 from core.ids import new_id
 
 
+class Plan(models.Model):
+    """Limits that the operator puts tenants under. Null means none."""
+
+    name = models.CharField(primary_key=True)
+    max_memories = models.PositiveBigIntegerField(null=True)
+    max_agents = models.PositiveBigIntegerField(null=True)
+    writes_per_month = models.PositiveBigIntegerField(null=True)
+    searches_per_month = models.PositiveBigIntegerField(null=True)
+    reads_per_minute = models.PositiveBigIntegerField(null=True)
+    searches_per_minute = models.PositiveBigIntegerField(null=True)
+    writes_per_minute = models.PositiveBigIntegerField(null=True)
+    bulk_writes_per_minute = models.PositiveBigIntegerField(null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Tenant(TenantMixin):
     # `create_tenant` makes the schema itself, in the transaction that saves the row.
     auto_create_schema = False
@@ -14,6 +31,7 @@ class Tenant(TenantMixin):
     slug = models.CharField(unique=True, help_text="The `tenant_id` of the API.")
     created_at = models.DateTimeField(default=timezone.now)
     suspended_at = models.DateTimeField(null=True)
+    plan = models.ForeignKey(Plan, models.PROTECT, null=True, related_name="+")
     settings = models.JSONField(default=dict, help_text="Only what differs from the defaults.")
 
     def __str__(self) -> str:
@@ -34,6 +52,7 @@ class ApiKey(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, null=True, related_name="keys")
     agent_id = models.CharField(null=True)
     label = models.CharField(null=True)
+    read_only = models.BooleanField(default=False)
     key_prefix = models.CharField(help_text="Enough of the key to recognise it by.")
     digest = models.CharField(unique=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -57,3 +76,25 @@ class ApiKey(models.Model):
     def is_usable(self) -> bool:
         expired = self.expires_at is not None and self.expires_at <= timezone.now()
         return self.revoked_at is None and not expired
+
+
+class MeteredDay(models.Model):
+    pk = models.CompositePrimaryKey("tenant", "day", "meter")
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    day = models.DateField()
+    meter = models.CharField()
+    amount = models.PositiveBigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.day}: {self.amount} {self.meter}"
+
+
+class RateWindow(models.Model):
+    """One caller's requests of one kind in its current minute. The table is unlogged."""
+
+    bucket = models.CharField(primary_key=True)
+    ends_at = models.DateTimeField()
+    requests = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.bucket}: {self.requests}"

@@ -1,10 +1,12 @@
 """A tenant's settings: one tree, to which each app adds a section as it starts."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from django.db import transaction
 from pydantic import ValidationError, create_model
+from pydantic_core import to_json
 
 from audit import services as audit
 from core.actor import Actor
@@ -15,22 +17,32 @@ from tenants.models import Tenant
 
 Values = TypeVar("Values", bound=Input)
 
-_sections: dict[str, type[Input]] = {}
+_sections: dict[str, "Section[Any]"] = {}
 
 
 class Section(Generic[Values]):
-    def __init__(self, name: str, model: type[Values]) -> None:
-        self._name, self._model = name, model
-        _sections[name] = model
+    def __init__(
+        self, name: str, model: type[Values], on_change: Callable[[Values], None] | None = None
+    ) -> None:
+        """`on_change` runs in the change's transaction, and may refuse it."""
+        self.name, self.model, self.on_change = name, model, on_change
+        _sections[name] = self
 
     def current(self) -> Values:
         """The tenant's row came with the request's key, so this is fresh and costs no query."""
-        return self._model.model_validate(current_tenant().settings.get(self._name, {}))
+        stored = current_tenant().settings.get(self.name, {})
+        values: Values = _validated(self.model, to_json(stored))
+        return values
+
+
+@functools.lru_cache(maxsize=4096)
+def _validated(model: type[Input], stored: bytes) -> Any:
+    return model.model_validate_json(stored)
 
 
 @functools.cache
 def tree() -> type[TenantInput]:
-    fields: dict[str, Any] = {name: (model, model()) for name, model in _sections.items()}
+    fields: dict[str, Any] = {name: (part.model, part.model()) for name, part in _sections.items()}
     return create_model("Settings", __base__=TenantInput, **fields)
 
 
@@ -53,6 +65,9 @@ def change_settings(*, actor: Actor, changes: dict[str, Any]) -> TenantInput:
     tenant.settings = merged.model_dump(mode="json", exclude_unset=True, exclude={"tenant_id"})
     if tenant.settings != before:
         row.update(settings=tenant.settings)
+        for name, section in _sections.items():
+            if section.on_change and tenant.settings.get(name) != before.get(name):
+                section.on_change(section.current())
         audit.record(actor, "update", "settings", tenant.slug, **_changes(before, tenant.settings))
     return read_settings(actor=actor)
 

@@ -5,14 +5,17 @@ import uuid
 import httpx
 from django.core.wsgi import get_wsgi_application
 
+APPLICATION = get_wsgi_application()
+
 
 class Api(httpx.Client):
     def __init__(self, key=None, url=None):
         super().__init__(
             base_url=f"{url or 'http://testserver'}/api/v1",
             headers={"X-API-Key": key} if key else {},
-            transport=None if url else httpx.WSGITransport(get_wsgi_application()),
+            transport=None if url else httpx.WSGITransport(APPLICATION),
             timeout=60,
+            verify=False,  # Nothing here uses TLS, and loading certificates is slow.
         )
         self.key = key
         self.url = url
@@ -54,6 +57,9 @@ class Api(httpx.Client):
 
     def search(self, query, **fields):
         return ok(self.post("/search", json={"query": query} | fields))["items"]
+
+    def configure(self, **sections):
+        return ok(self.put("/settings", json=sections))
 
     def audit(self, **params):
         return ok(self.get("/audit-log", params={"limit": 200} | params))

@@ -11,12 +11,12 @@ from django.db import connection
 from django.utils import timezone
 from django_tenants.utils import tenant_context
 
+from core.batching import flush_all
 from core.jobs import run_due_jobs
 from core.models import Job
 from fleetlore.embedded.services import running
 from inference import embedding
-from memory import usage
-from tenants.models import ApiKey, Tenant
+from tenants.models import ApiKey, MeteredDay, Plan, RateWindow, Tenant
 from tests.api import Api, ok
 from tests.settings import OPERATOR_KEY, folder
 
@@ -35,7 +35,7 @@ def tenant_keys(django_db_blocker):
             name: ok(operator.post("/admin/tenants", json={"tenant_id": name}), 201)["raw_key"]
             for name in ("acme", "globex")
         }
-        usage.flush()
+        flush_all()
         connection.close_pool()
 
 
@@ -43,12 +43,16 @@ def tenant_keys(django_db_blocker):
 def tenants(tenant_keys):
     first_keys = list(ApiKey.objects.values_list("id", flat=True))
     yield tenant_keys
-    usage.flush()
+    flush_all()
     Job.objects.all().delete()
     ApiKey.objects.exclude(id__in=first_keys).delete()
     for extra in Tenant.objects.exclude(slug__in=tenant_keys):
         extra.delete()
-    Tenant.objects.update(suspended_at=None, settings={})
+    Tenant.objects.update(suspended_at=None, settings={}, plan=None)
+    for model in (Plan, MeteredDay, RateWindow):
+        model.objects.all().delete()
+    for checkpoint in settings.CHECKPOINT_DIR.iterdir():
+        checkpoint.unlink()
     for slug in tenant_keys:
         with inside(slug), connection.cursor() as cursor:
             empty_tenant(cursor)
@@ -83,6 +87,7 @@ def sweep():
 
 def everything_stored(slug="acme"):
     """Every row that the tenant has, in its own schema or the shared one, as text."""
+    flush_all()
     with inside(slug), connection.cursor() as cursor:
         rows = []
         own = f"WHERE tenant_id = {connection.tenant.pk}"

@@ -4,12 +4,14 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, get_args, get_origin, get_type_hints
 
+from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from pydantic import RootModel, TypeAdapter, ValidationError, create_model
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from core.actor import Actor
 from core.api.errors import ErrorEnvelope
 from core.errors import Invalid
 from core.schema import TenantInput
@@ -21,13 +23,15 @@ def endpoint(
     name: str,
     *,
     status: int = 200,
-    replies: dict[int, Any] | None = None,
+    changes: bool = True,
+    replies: dict[Any, Any] | None = None,
     headers: Sequence[OpenApiParameter] = (),
 ) -> Callable[[Callable[..., Any]], Any]:
     """Validates a request against the method's annotations, and passes the results by name.
 
     `actor` is the caller, `query` and `body` are input models, and other parameters come from the
-    path. A method that builds its own `Response` lists what it may hold in `replies`.
+    path. A method that builds its own `Response` lists what it may hold in `replies`. Any method
+    but GET is closed to read-only keys, unless `changes` is false.
     """
 
     def decorate(method: Callable[..., Any]) -> Any:
@@ -40,13 +44,17 @@ def endpoint(
         }
 
         @functools.wraps(method)
-        def handler(view: APIView, request: Request, **path: str) -> Response:
+        def handler(view: APIView, request: Request, **path: str) -> HttpResponseBase:
+            if changes and method.__name__ != "get" and isinstance(request.auth, Actor):
+                request.auth.require_writable()
             arguments = {
                 parameter: _validated(adapter, parameter, request, path)
                 for parameter, adapter in adapters.items()
             } | {"actor": request.auth}
             result = method(view, **{parameter: arguments[parameter] for parameter in hints})
-            return result if isinstance(result, Response) else Response(result, status=status)
+            return (
+                result if isinstance(result, HttpResponseBase) else Response(result, status=status)
+            )
 
         in_path = [
             OpenApiParameter(parameter, adapter.json_schema(), OpenApiParameter.PATH)

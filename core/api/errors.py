@@ -36,6 +36,8 @@ def error_response(error: errors.FleetloreError) -> HttpResponse:
     )
     if error.status == 401:
         response["WWW-Authenticate"] = "Bearer"
+    if "retry_after" in error.details:
+        response["Retry-After"] = error.details["retry_after"]
     return response
 
 

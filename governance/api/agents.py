@@ -48,7 +48,7 @@ class Whoami(Output):
     fleet_id: str | None = None
     trust_level: int | None = None
     key_id: UUID | None = None
-    auth_source: Literal["api-key", "anonymous"] = "anonymous"
+    auth_source: Literal["api-key", "gateway-header", "anonymous"] = "anonymous"
     auth_mode: Credential | None = None
     via_gateway: bool = False
     readable_tenant_ids: list[str] = []
@@ -106,14 +106,17 @@ class WhoamiView(APIView):
             return Whoami()
         agent = actor.agent
         restricted = agent is not None and agent.trust is Trust.RESTRICTED
+        via_gateway = actor.credential is Credential.GATEWAY
+        capabilities = ["read"] if actor.read_only else ["read", "write"]
         return Whoami(
             tenant_id=actor.tenant_id,
             agent_id=actor.agent_id,
             fleet_id=agent.fleet_id if agent else None,
             trust_level=agent.trust if agent else None,
             key_id=actor.key_id,
-            auth_source="api-key",
+            auth_source="gateway-header" if via_gateway else "api-key",
+            via_gateway=via_gateway,
             auth_mode=actor.credential,
             readable_tenant_ids=[actor.tenant_id] if actor.tenant_id else [],
-            capabilities=[] if restricted else ["read", "write"],
+            capabilities=[] if restricted else capabilities,
         )

@@ -4,8 +4,10 @@ from rest_framework.request import Request
 from core.actor import Actor
 from core.errors import Invalid
 from core.schema import Name
-from governance.identity import act_as, enter_tenant
-from tenants.api.authentication import KeyAuthentication, presented_key
+from core.tenancy import current_tenant
+from governance.api import gateway
+from governance.identity import act_as, enter_tenant, enter_with_key
+from tenants.api.authentication import KeyAuthentication, note_caller, presented_key
 from tenants.models import ApiKey
 
 _NAME = TypeAdapter[str | None](Name | None)
@@ -34,19 +36,32 @@ def _named_tenants(request: Request) -> set[str]:
     return {name for name in names if name is not None}
 
 
+def _as_named(request: Request, actor: Actor) -> Actor:
+    actor = act_as(actor, _header_name(request, "X-Agent-ID"))
+    note_caller(request, current_tenant(), actor)
+    return actor
+
+
 class TenantAuthentication(KeyAuthentication):
     """The default: the key picks the tenant, and the rest of the request runs in its schema."""
 
+    def authenticate(self, request: Request) -> tuple[None, Actor] | None:
+        if not gateway.is_from_gateway(request):
+            return super().authenticate(request)
+        tenant, actor = gateway.vouched_for(request, _header_name(request, "X-Tenant-ID"))
+        note_caller(request, tenant, actor)
+        return None, _as_named(request, enter_tenant(actor, tenant, named=_named_tenants(request)))
+
     def admit(self, request: Request, key: ApiKey, actor: Actor) -> Actor:
-        actor = enter_tenant(actor, key, named=_named_tenants(request))
-        return act_as(actor, _header_name(request, "X-Agent-ID"))
+        return _as_named(request, enter_with_key(actor, key, named=_named_tenants(request)))
 
 
 class OptionalAuthentication(TenantAuthentication):
     """Also admits callers with no key, and an operator who names no tenant."""
 
     def authenticate(self, request: Request) -> tuple[None, Actor] | None:
-        return super().authenticate(request) if presented_key(request) else None
+        is_known = presented_key(request) or gateway.is_from_gateway(request)
+        return super().authenticate(request) if is_known else None
 
     def admit(self, request: Request, key: ApiKey, actor: Actor) -> Actor:
         if key.tenant is None and not _named_tenants(request):

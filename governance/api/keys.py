@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 from typing import Annotated, Any
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import Field, StrictBool
 from rest_framework.views import APIView
 
 from core.actor import Actor, Trust
@@ -10,6 +10,7 @@ from core.api.endpoint import endpoint
 from core.schema import Label, Moment, Name, TenantInput, TenantOutput
 from governance.agents import provision_agent
 from governance.api.agents import TrustLevel
+from governance.screening import Screen
 from tenants import keys
 from tenants.models import KeyKind
 
@@ -17,6 +18,11 @@ from tenants.models import KeyKind
 class NewKey(TenantInput):
     label: Label | None = None
     expires_at: Moment | None = None
+    read_only: StrictBool = False
+
+    def terms(self) -> dict[str, Any]:
+        named = {"label", "display_name", "expires_at", "read_only"}
+        return Screen("write").fields(self.model_dump(include=named))
 
 
 class NewAgentKey(NewKey):
@@ -39,6 +45,7 @@ class KeyReply(TenantOutput):
     id: UUID
     agent_id: str | None
     label: str | None
+    read_only: bool
     key_prefix: str
     created_at: datetime
     expires_at: datetime | None
@@ -70,9 +77,7 @@ class ProvisionView(APIView):
             agent_id=body.agent_id,
             trust=Trust(body.initial_trust),
             fleet_id=body.initial_fleet,
-            display_name=body.display_name,
-            label=body.label,
-            expires_at=body.expires_at,
+            **body.terms(),
         )
         return ProvisionedReply(
             **_issued(issued),
@@ -102,7 +107,7 @@ class TenantKeysView(APIView):
     @endpoint("issue_tenant_key", status=201)
     def post(self, actor: Actor, body: NewKey) -> IssuedKeyReply:
         """Issue another tenant key. With the operator's key, this replaces a lost one."""
-        issued = keys.issue_key(actor=actor, label=body.label, expires_at=body.expires_at)
+        issued = keys.issue_key(actor=actor, **body.terms())
         return IssuedKeyReply(**_issued(issued))
 
 

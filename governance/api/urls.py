@@ -1,6 +1,6 @@
 from django.urls import path
 
-from governance.api import agents, keys
+from governance.api import agents, keys, keystones, redaction
 from tenants.models import KeyKind
 
 urlpatterns = [
@@ -9,6 +9,9 @@ urlpatterns = [
     path("agents", agents.AgentsView.as_view()),
     path("agents/<agent_id>", agents.AgentView.as_view()),
     path("agents/<agent_id>/trust", agents.TrustView.as_view()),
+    path("redaction/preview", redaction.PreviewView.as_view()),
+    path("redaction/runs", redaction.RunsView.as_view()),
+    path("redaction/runs/<run_id>", redaction.RunView.as_view()),
     path("admin/agent-keys", keys.AgentKeysView.as_view()),
     path("admin/agent-keys/provision", keys.ProvisionView.as_view()),
     path("admin/tenant-keys", keys.TenantKeysView.as_view()),
@@ -19,4 +22,11 @@ for kind in (KeyKind.AGENT, KeyKind.TENANT):
     urlpatterns += [
         path(f"admin/{kind}-keys/<key_id>", revoke.as_view()),
         path(f"admin/{kind}-keys/<key_id>/rotate", rotate.as_view()),
+    ]
+
+# Older clients of Caura use the second prefix.
+for prefix in ("", "memclaw/"):
+    urlpatterns += [
+        path(f"{prefix}keystones", keystones.KeystonesView.as_view()),
+        path(f"{prefix}keystones/<doc_id>", keystones.KeystoneView.as_view()),
     ]

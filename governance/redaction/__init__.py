@@ -2,7 +2,7 @@
 
 from governance.redaction.detection import RedactionFailed, find, find_in_field, warm_up
 from governance.redaction.masking import Redactor, mask
-from governance.redaction.spans import Kind, Span, merge
+from governance.redaction.spans import Kind, Span, merge, placeholder
 
 __all__ = [
     "Kind",
@@ -13,5 +13,6 @@ __all__ = [
     "find_in_field",
     "mask",
     "merge",
+    "placeholder",
     "warm_up",
 ]

@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from governance.redaction.spans import Kind
+from governance.redaction.spans import Kind, placeholder
 
 # Stands in for a placeholder, whose letters would otherwise be read as a cue or as a password.
 MASKED = "\N{OBJECT REPLACEMENT CHARACTER}"
 
-_PLACEHOLDER = re.compile("|".join(kind.placeholder for kind in Kind))
+_PLACEHOLDER = re.compile("|".join(map(placeholder, Kind)))
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _FOREIGN_DIGIT = re.compile(r"[^\D0-9]")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}

@@ -1,11 +1,11 @@
 """From spans to placeholders, in text and in JSON values."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from governance.redaction.detection import RedactionFailed, find_in_field
-from governance.redaction.spans import Kind, Span, merge
+from governance.redaction.spans import Span, merge, placeholder
 
 _MAX_PASSES = 8
 # Keys that leave it to their parent to say what they hold, as in {"phone": {"home": ...}}.
@@ -19,7 +19,7 @@ def mask(text: str, spans: Iterable[Span]) -> str:
     pieces: list[str] = []
     position = 0
     for span in merge(spans):
-        pieces += text[position : span.start], span.kind.placeholder
+        pieces += text[position : span.start], placeholder(span.kind)
         position = span.end
     return "".join(pieces) + text[position:]
 
@@ -27,8 +27,10 @@ def mask(text: str, spans: Iterable[Span]) -> str:
 class Redactor:
     """Masks the parts of one write, and counts in `found` what it masked."""
 
-    def __init__(self) -> None:
-        self.found: Counter[Kind] = Counter()
+    def __init__(self, find: Callable[[str, str], list[Span]] = find_in_field) -> None:
+        """`find` takes a field's name and its text, and gives the spans to mask."""
+        self._find = find
+        self.found: Counter[str] = Counter()
 
     def text(self, text: str) -> str:
         return self._field("", text)
@@ -71,7 +73,7 @@ class Redactor:
         # A placeholder is shorter than most values, so it can bring a cue within reach of another
         # number. Scanning until nothing is left makes masking idempotent.
         for _ in range(_MAX_PASSES):
-            spans = merge(find_in_field(name, text))
+            spans = merge(self._find(name, text))
             if not spans:
                 return text
             self.found.update(span.kind for span in spans)

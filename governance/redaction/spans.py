@@ -14,21 +14,16 @@ class Kind(StrEnum):
     IP_ADDRESS = "ip_address"
     API_KEY = "api_key"
     SECRET = "secret"
-
-    @property
-    def placeholder(self) -> str:
-        return _PLACEHOLDERS[self]
+    PERSON = "person"
+    LOCATION = "location"
 
 
-_PLACEHOLDERS = {
-    Kind.EMAIL: "«EMAIL»",
-    Kind.PHONE: "«PHONE»",
+_PLACEHOLDERS: dict[str, str] = {
     Kind.CREDIT_CARD: "«CARD»",
-    Kind.IBAN: "«IBAN»",
     Kind.NATIONAL_ID: "«ID»",
     Kind.IP_ADDRESS: "«IP»",
-    Kind.API_KEY: "«API_KEY»",
-    Kind.SECRET: "«SECRET»",
+    Kind.PERSON: "«NAME»",
+    Kind.LOCATION: "«PLACE»",
 }
 
 # When two kinds claim the same characters, the one with the more telling shape names them.
@@ -41,13 +36,21 @@ _MOST_SPECIFIC_FIRST = (
     Kind.CREDIT_CARD,
     Kind.IP_ADDRESS,
     Kind.PHONE,
+    Kind.PERSON,
+    Kind.LOCATION,
 )
+_RANKS: dict[str, int] = {kind: rank for rank, kind in enumerate(_MOST_SPECIFIC_FIRST)}
 
 
 class Span(NamedTuple):
     start: int
     end: int
-    kind: Kind
+    kind: str
+    """A `Kind`, or the name of a tenant's own pattern."""
+
+
+def placeholder(kind: str) -> str:
+    return _PLACEHOLDERS.get(kind) or f"«{kind.upper()}»"
 
 
 def merge(spans: Iterable[Span]) -> list[Span]:
@@ -64,4 +67,4 @@ def merge(spans: Iterable[Span]) -> list[Span]:
 
 
 def _precedence(span: Span) -> tuple[int, int]:
-    return span.start - span.end, _MOST_SPECIFIC_FIRST.index(span.kind)
+    return span.start - span.end, _RANKS.get(span.kind, -1)

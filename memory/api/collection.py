@@ -19,6 +19,7 @@ from memory.models import Memory, Status
 from memory.paging import Paging, page
 from memory.replies import MemoryReply, describe
 from memory.selectors import matching_memories, tally
+from memory.usage import note_given
 from memory.writing.deleting import delete_by_ids, delete_matching
 
 MAX_IDS = 1000
@@ -87,6 +88,7 @@ class MemoriesView(APIView):
         """The memories that the caller may see, newest first."""
         actor, memories = query.memories(actor)
         items, next_cursor = page(memories.defer("terms"), query)
+        note_given(actor, "list", items)
         return MemoryPage(items=describe(actor, items), next_cursor=next_cursor)
 
     @endpoint("delete_matching_memories", status=204)

@@ -2,22 +2,22 @@ import time
 from typing import Annotated, Any
 from uuid import UUID
 
-from django.db import transaction
 from pydantic import Field, StrictBool
 from rest_framework.views import APIView
 
-from audit import services as audit
 from core.actor import Actor, Credential
 from core.api.endpoint import endpoint
 from core.errors import Invalid
 from core.schema import Name, Output, TenantInput
-from governance.identity import act_as, enrol, save_enrolment
+from governance.identity import act_as, enrol, save_enrolment_now
 from memory.indexing.traits import estimate_tokens
+from memory.policy import recall_settings
 from memory.replies import MemoryReply
-from memory.search.packing import MIN_BUDGET, pack
-from memory.search.pipeline import Results, count_use, search
+from memory.search.packing import MIN_BUDGET, Context, pack
+from memory.search.pipeline import Results, hand_over, search
 from memory.search.profile import MAX_TOP_K
 from memory.search.request import SearchRequest
+from tenants.limits import Rate
 
 _TOKENS_A_HIT = 20
 
@@ -82,8 +82,7 @@ def _search(actor: Actor, body: SearchBody) -> tuple[Actor, Results]:
         return actor, search(actor=actor, request=body)
     actor = enrol(actor, body.fleet_ids[0] if body.fleet_ids else None)
     results = search(actor=actor, request=body)
-    with transaction.atomic():
-        audit.record_all(actor, save_enrolment(actor))
+    save_enrolment_now(actor)
     return actor, results
 
 
@@ -98,16 +97,20 @@ def _state(results: Results) -> dict[str, Any]:
 
 
 class SearchView(APIView):
-    @endpoint("search")
+    rate = Rate.SEARCH
+
+    @endpoint("search", changes=False)
     def post(self, actor: Actor, body: SearchBody) -> SearchReply:
         """Find memories by meaning and by keyword, best first."""
         actor, results = _search(actor, body)
-        tracked = count_use(actor, results, results.hits)
+        tracked = hand_over(actor, "search", results, results.hits)
         return SearchReply(items=results.hits, recall_tracked=tracked, **_state(results))
 
 
 class RecallView(APIView):
-    @endpoint("recall")
+    rate = Rate.SEARCH
+
+    @endpoint("recall", changes=False)
     def post(self, actor: Actor, body: RecallBody) -> RecallReply:
         """Search, and get the hits as context for a prompt."""
         started = time.perf_counter()
@@ -116,7 +119,9 @@ class RecallView(APIView):
             body = body.model_copy(update={"top_k": top_k})
         actor, results = _search(actor, body)
         context = pack(results.plan, results.hits, body.token_budget)
-        count_use(actor, results, context.cited)
+        if not recall_settings.current().enabled:
+            context = Context("", results.hits)
+        hand_over(actor, "recall", results, context.cited)
         memories = sorted(context.cited, key=lambda hit: hit.ts_valid_start or hit.created_at)
         return RecallReply(
             query=results.plan.query,

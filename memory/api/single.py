@@ -16,6 +16,7 @@ from memory.api.selection import Acting
 from memory.models import Memory, Relation, Status
 from memory.replies import MemoryReply, StateReply, describe
 from memory.selectors import access_memory, earlier_versions, readable_memories, visible_links
+from memory.usage import note_given
 from memory.writing.deleting import delete_memory
 from memory.writing.editing import edit_memory, set_status
 from memory.writing.schemas import Edit
@@ -91,6 +92,7 @@ class MemoryView(APIView):
         """One memory."""
         actor = act_as(actor, query.agent_id)
         memory = access_memory(actor, memory_id)
+        note_given(actor, "get", [memory])
         detail = MemoryDetail(**dict(describe(actor, [memory])[0]))
         if stored := memory.embeddings.filter(model=embedding.MODEL).first():
             vector = np.array(stored.vector)
@@ -108,7 +110,9 @@ class MemoryView(APIView):
     def patch(self, actor: Actor, memory_id: UUID, query: Acting, body: MemoryEdit) -> MemoryReply:
         """Edit a memory. What it was is kept as a version."""
         actor = act_as(actor, query.agent_id)
-        return describe(actor, [edit_memory(actor=actor, memory_id=memory_id, edit=body)])[0]
+        memory = edit_memory(actor=actor, memory_id=memory_id, edit=body)
+        note_given(actor, "get", [memory])
+        return describe(actor, [memory])[0]
 
     @endpoint("delete_memory", status=204)
     def delete(self, actor: Actor, memory_id: UUID, query: Acting) -> None:
@@ -136,6 +140,7 @@ class VersionsView(APIView):
         """The memory as it is and as it was, newest first."""
         actor = act_as(actor, query.agent_id)
         memory = access_memory(actor, memory_id)
+        note_given(actor, "get", [memory])
         return [VersionReply.model_validate(v) for v in [memory, *earlier_versions(actor, memory)]]
 
 
@@ -147,9 +152,12 @@ class ContradictionsView(APIView):
         memory = access_memory(actor, memory_id)
         whole = memory.parent_id or memory.id
         links = [x for x in visible_links(actor, [whole]) if x.relation == Relation.SUPERSEDES]
-        others = readable_memories(actor).exclude(id=whole).order_by("id")
-        older = [_preview(m) for m in others.filter(id__in=[link.target_id for link in links])]
-        newer = [_preview(m) for m in others.filter(id__in=[link.source_id for link in links])]
+        ends = {end for link in links for end in (link.source_id, link.target_id)} - {whole}
+        others = list(readable_memories(actor).filter(id__in=ends).order_by("id"))
+        note_given(actor, "get", others)
+        replaced = {link.target_id for link in links}
+        older = [_preview(other) for other in others if other.id in replaced]
+        newer = [_preview(other) for other in others if other.id not in replaced]
         return Contradictions(
             memory_id=memory.id,
             status=memory.status,

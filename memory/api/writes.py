@@ -24,6 +24,7 @@ from memory.writing import idempotency
 from memory.writing.creating import preview_memory, write_memories, write_memory
 from memory.writing.duplicates import Duplicate, RepeatedAttempt
 from memory.writing.schemas import SERVER_ONLY_TYPES, Draft
+from tenants.limits import Rate
 
 MAX_BULK_CONTENT = 1_000_000
 
@@ -111,6 +112,8 @@ def create_memory(request: Request, actor: Actor, body: NewMemory) -> Response:
 
 
 class BulkView(APIView):
+    rate = Rate.BULK
+
     @endpoint(
         "create_memories",
         replies={200: BulkReply, 207: BulkReply},

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import Sum
 
 from core.sql import columns
 from governance.models import Visibility
@@ -92,10 +93,11 @@ class KeywordChanges:
             TermCount.objects.filter(term__in=fewer, memories=0).delete()
 
     def _count(self, memory: Memory, sign: int) -> None:
+        visibility = Visibility.AGENT if memory.hold else memory.visibility
         audience = (
-            memory.visibility,
-            memory.fleet_id if memory.visibility == Visibility.TEAM else None,
-            memory.agent_id if memory.visibility == Visibility.AGENT else None,
+            visibility,
+            memory.fleet_id if visibility == Visibility.TEAM else None,
+            memory.agent_id if visibility == Visibility.AGENT else None,
         )
         terms: dict[str, int] = memory.terms or {}
         for term, frequency in terms.items():
@@ -110,3 +112,8 @@ class KeywordChanges:
             counted = _Counted(term, *audience)
             self._memories[counted] += sign
             self._occurrences[counted] += sign * frequency
+
+
+def indexed_passages() -> int:
+    counts = TermCount.objects.filter(term=TermCount.ALL_WORDS)
+    return int(counts.aggregate(total=Sum("memories", default=0))["total"])

@@ -1,4 +1,5 @@
 import hashlib
+from copy import copy
 from typing import Any
 
 from django.db import models
@@ -39,6 +40,9 @@ LIVE_STATUSES = (Status.ACTIVE, Status.PENDING, Status.CONFIRMED, Status.CONFLIC
 
 # Replies show these in `metadata`, where Caura's clients look for them. They are not stored there.
 SERVER_METADATA = {"auto_chunked", "child_count", "parent_memory_id", "embedding_pending"}
+SERVER_METADATA |= {"contains_pii", "pii_types"}
+
+TEXT_FIELDS = ["content", "title", "metadata", "source_uri", "predicate", "object_value"]
 
 EVENT_TIME = Coalesce("ts_valid_start", "created_at")
 
@@ -64,6 +68,7 @@ class MemoryState(models.Model):
     ts_valid_end = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(null=True)
     deleted_at = models.DateTimeField(null=True)
+    corrected = models.BooleanField(default=False, help_text="Rewritten by an administrator.")
     content_digest = models.CharField(help_text="Keyed digest of the unredacted content.")
 
     class Meta:
@@ -93,6 +98,12 @@ class Memory(MemoryState):
     )
     child_count = models.PositiveIntegerField(default=0)
 
+    # Neither is part of the state, so that no edit can reach them.
+    hold = models.JSONField(null=True, help_text="Why it waits for review, while it does.")
+    withdrawn_by = models.ForeignKey(
+        "Rollback", models.PROTECT, null=True, related_name="withdrawn", db_index=False
+    )
+
     duplicate_key = models.CharField(null=True, help_text="Equal for exact repeats.")
     attempt_key = models.CharField(null=True, help_text="Equal for retries of one bulk item.")
     reinforced_by = models.CharField(null=True, help_text="The last bulk item that repeated it.")
@@ -113,7 +124,9 @@ class Memory(MemoryState):
         verbose_name_plural = "memories"
         constraints = [
             models.UniqueConstraint(
-                "duplicate_key", name="one_live_copy", condition=Q(status__in=LIVE_STATUSES)
+                "duplicate_key",
+                name="one_live_copy",
+                condition=Q(status__in=LIVE_STATUSES, withdrawn_by=None),
             )
         ]
         indexes = [
@@ -125,6 +138,7 @@ class Memory(MemoryState):
             models.Index(
                 "speaker", EVENT_TIME, name="memory_by_speaker", condition=Q(speaker__isnull=False)
             ),
+            models.Index("created_at", name="memory_held", condition=Q(hold__isnull=False)),
             models.Index("parent", name="memory_chunks", condition=Q(parent__isnull=False)),
             models.Index(
                 "attempt_key", name="memory_by_attempt", condition=Q(attempt_key__isnull=False)
@@ -145,7 +159,9 @@ class Memory(MemoryState):
 
     def seen_as(self, visibility: str) -> "Memory":
         """A stand-in with another visibility, for the access rule to judge."""
-        return Memory(visibility=visibility, fleet_id=self.fleet_id, agent_id=self.agent_id)
+        stand_in = copy(self)
+        stand_in.visibility = visibility
+        return stand_in
 
 
 class Version(MemoryState):
@@ -155,6 +171,10 @@ class Version(MemoryState):
     replaced_at = models.DateTimeField(db_index=True)
     replaced_by = models.CharField(null=True, help_text="The agent; null for the tenant or a job.")
     replaced_through = models.CharField(help_text="The action, as the audit log has it.")
+    rollback = models.ForeignKey(
+        "Rollback", models.PROTECT, null=True, related_name="versions", db_index=False
+    )
+    concealed = models.BooleanField(default=False, help_text="Held or taken back: not for agents.")
 
     class Meta:
         constraints = [models.UniqueConstraint("memory", "version", name="one_row_per_version")]
@@ -165,6 +185,7 @@ class Version(MemoryState):
 
 class Relation(models.TextChoices):
     SUPERSEDES = "supersedes"
+    DERIVED_FROM = "derived_from"
 
 
 class Link(models.Model):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from core.actor import Actor
 from core.prepared import run_prepared
@@ -17,6 +18,7 @@ from memory.search.ranking import MOST_PENALTY, Hit, rank
 from memory.search.request import SearchRequest
 from memory.search.scope import Scope, scope_of
 from memory.search.succession import yield_to_successors
+from tenants.limits import Meter, meter_use, require_quota
 
 _WIDER = 10
 _MEMORY = Columns(Memory, without=["terms", "fingerprint"])
@@ -31,11 +33,13 @@ _LOAD = """
 class Results:
     plan: Plan
     hits: list[MemoryReply]
+    memories: dict[UUID, Memory]
     diagnostic: dict[str, Any] | None
 
 
 def search(*, actor: Actor, request: SearchRequest) -> Results:
-    """Finds memories. The caller passes those that it hands on to `count_use`."""
+    """Finds memories. The caller passes those that it hands on to `hand_over`."""
+    require_quota(Meter.SEARCHES)
     scope = scope_of(actor, request)
     plan = plan_query(request, scope, profile_of(actor))
     rows = past.with_earlier_texts(plan, scope, gather(plan, scope))
@@ -48,15 +52,18 @@ def search(*, actor: Actor, request: SearchRequest) -> Results:
     if replaced:
         hits = yield_to_successors(actor, plan, scope, hits, replaced)
 
-    replies = _load(actor, scope, hits, explain=request.diagnostic)
-    return Results(plan, replies, _diagnostic(plan, len(rows)) if request.diagnostic else None)
+    replies, memories = _load(actor, scope, hits, explain=request.diagnostic)
+    meter_use(Meter.SEARCHES)
+    diagnostic = _diagnostic(plan, len(rows)) if request.diagnostic else None
+    return Results(plan, replies, {memory.id: memory for memory in memories}, diagnostic)
 
 
-def count_use(actor: Actor, results: Results, given: list[MemoryReply]) -> bool:
-    tracked = actor.agent is not None and results.diagnostic is None
-    if tracked:
-        usage.count_later([memory.id for memory in given])
-    return tracked
+def hand_over(actor: Actor, through: str, results: Results, given: list[MemoryReply]) -> bool:
+    """Logs what the reader got. Returns whether that counts as a use."""
+    is_use = actor.agent is not None and results.diagnostic is None
+    memories = [results.memories[reply.id] for reply in given]
+    usage.note_given(actor, through, memories, query=results.plan.query, is_use=is_use)
+    return is_use
 
 
 def _is_crowded(plan: Plan, hits: list[Hit], replaced: list[Hit]) -> bool:
@@ -65,7 +72,9 @@ def _is_crowded(plan: Plan, hits: list[Hit], replaced: list[Hit]) -> bool:
     return repeats > 0 or len(replaced) >= plan.profile.top_k
 
 
-def _load(actor: Actor, scope: Scope, hits: list[Hit], *, explain: bool) -> list[MemoryReply]:
+def _load(
+    actor: Actor, scope: Scope, hits: list[Hit], *, explain: bool
+) -> tuple[list[MemoryReply], list[Memory]]:
     by_id = {hit.id: hit for hit in hits}
     places = {id: place for place, id in enumerate(by_id)}
     statement = sql(
@@ -79,7 +88,7 @@ def _load(actor: Actor, scope: Scope, hits: list[Hit], *, explain: bool) -> list
         hit = by_id[reply.id]
         reply.score, reply.similarity, reply.injected = hit.score, hit.cosine, hit.injected
         reply.score_parts = hit.parts if explain else None
-    return replies
+    return replies, memories
 
 
 def _diagnostic(plan: Plan, candidates: int) -> dict[str, Any]:

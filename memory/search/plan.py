@@ -10,11 +10,11 @@ from django.utils import timezone
 
 from core.prepared import run_prepared
 from core.sql import sql
+from governance.screening import Screen
 from inference.embedding import Vector
 from memory.indexing import dates, traits, vectors
 from memory.indexing.terms import identifiers, query_terms
 from memory.models import TermCount
-from memory.redacting import redact_label, redact_text
 from memory.search.profile import Profile
 from memory.search.request import SearchRequest
 from memory.search.scope import Scope
@@ -68,7 +68,8 @@ class Plan:
 
 
 def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
-    query = redact_text(request.query)
+    screen = Screen("read")
+    query = screen.text(request.query)
     texts = query_terms(query)
     names = dict.fromkeys(filter(None, map(_name, traits.NAME.finditer(query))))
     wanted = [TermCount.ALL_WORDS, TermCount.ALL_TOKENS, *texts]
@@ -94,7 +95,7 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
         speakers={name: counts[TermCount.SPEAKER + name] for name in speaking},
         period=dates.named_period(query, now.date()),
         asks_when=dates.asks_when(query),
-        workspace=request.workspace and redact_label(request.workspace),
+        workspace=request.workspace and screen.label(request.workspace),
         now=now,
         profile=profile.model_copy(update={k: v for k, v in own_knobs.items() if v is not None}),
         words=words,

@@ -119,5 +119,7 @@ def _undated_successor_after(moment: datetime) -> Q:
 def _versions_at(moment: datetime, readable: Q) -> QuerySet[Version]:
     """The reader needs the right to the memory as it was, besides the right to it as it is."""
     owner: dict[str, Any] = {name: F(f"memory__{name}") for name in ("fleet_id", "agent_id")}
-    current_then = Q(updated_at__lte=moment, replaced_at__gt=moment, deleted_at=None)
+    current_then = Q(
+        updated_at__lte=moment, replaced_at__gt=moment, deleted_at=None, concealed=False
+    )
     return Version.objects.alias(**owner).filter(current_then, readable)

@@ -16,8 +16,9 @@ _BREAKS = ("\n#", "\n\n", "\n", ". ", "。", " ")
 # About what the embedder reads at once. The overlap keeps a name whole where prose has no break.
 _splitter = MarkdownSplitter(1000, overlap=_OVERLAP)
 
-_OWN_TO_A_CHUNK = {"content", "content_digest", "system_metadata"}
+_OWN_TO_A_CHUNK = {"content", "content_digest"}
 INHERITED = [name for name in Memory().state() if name not in _OWN_TO_A_CHUNK]
+INHERITED += ["agent_trust", "run_id", "workspace", "hold", "withdrawn_by_id"]
 
 
 def split(content: str) -> list[str]:
@@ -48,10 +49,7 @@ def make_chunks(parent: Memory, passages: Sequence[str]) -> list[Memory]:
             content=passage,
             created_at=parent.created_at,
             agent_id=parent.agent_id,
-            agent_trust=parent.agent_trust,
             fleet_id=parent.fleet_id,
-            workspace=parent.workspace,
-            run_id=parent.run_id,
             said_at=parent.said_at,
         )
         for passage in (passages if len(passages) > 1 else [])

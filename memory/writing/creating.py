@@ -3,40 +3,28 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import datetime
 from uuid import UUID
 
 from django.db import IntegrityError
 from django.db.models import Max, Q
-from django.utils import timezone
 
-from core.actor import Actor, Identity
+from core.actor import Actor
 from core.digests import private_digest
 from core.errors import FleetloreError, NotFound, Unavailable
 from governance import access
 from governance.identity import save_enrolment
-from memory.indexing import dates, traits
+from governance.refusals import refusal_event
+from memory.indexing import traits
 from memory.models import LIVE_STATUSES, Memory, MemoryType, Status
-from memory.redacting import redact_fields
 from memory.selectors import lock_memories
-from memory.writing import chunking, duplicates, labelling
-from memory.writing.revising import Passages, Revision, check_times, embed_passages, revision
+from memory.writing import chunking, deriving, duplicates
+from memory.writing.preparing import Write, prepare
+from memory.writing.revising import Revision, embed_passages, revision
 from memory.writing.schemas import Draft
 from memory.writing.superseding import supersede
+from tenants.limits import Meter, meter_use, require_quota
 
 _STORE_RETRIES = 3
-_STORED_FIELDS = Draft.model_fields.keys() & {field.name for field in Memory._meta.fields}
-
-
-@dataclass
-class _Write:
-    draft: Draft
-    memory: Memory
-    passages: Passages = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.passages = Passages(self.memory.content)
 
 
 def write_memory(*, actor: Actor, draft: Draft, fleet_id: str | None = None) -> Memory:
@@ -59,48 +47,16 @@ def write_memories(
     batch.drop_duplicates()
     batch.embed()
     batch.store()
+    if batch.writes:
+        meter_use(Meter.WRITES, len(batch.writes))
     return {number: write.memory for number, write in batch.writes.items()} | batch.refused
 
 
 def preview_memory(*, actor: Actor, draft: Draft, fleet_id: str | None = None) -> Memory:
     """The memory that a write would make. Nothing is stored."""
-    memory = _redacted_memory(access.require_author(actor, fleet_id), draft, fleet_id)
-    chunking.make_chunks(memory, chunking.split(memory.content))
-    return memory
-
-
-def _redacted_memory(author: Identity, draft: Draft, fleet_id: str | None) -> Memory:
-    given = draft.model_dump(include=_STORED_FIELDS | {"origin"}, exclude_none=True)
-    fields, found = redact_fields(given)
-    system = {"origin": fields.pop("origin", None), "redactions": dict(found)}
-    now = timezone.now()
-    memory = Memory(
-        **fields,
-        title_is_stated=draft.title is not None,
-        system_metadata={name: value for name, value in system.items() if value},
-        content_digest=duplicates.content_digest(draft.content),
-        agent_id=author.agent_id,
-        agent_trust=author.trust,
-        fleet_id=fleet_id or author.fleet_id,
-        created_at=now,
-        updated_at=now,
-    )
-    memory.title = memory.title or labelling.guess_title(memory.content)
-    memory.memory_type = memory.memory_type or labelling.guess_type(memory.content)
-    if draft.reference_datetime is not None:
-        memory.said_at = draft.reference_datetime
-        memory.ts_valid_start = memory.ts_valid_start or _event_time(memory.content, memory.said_at)
-    memory.duplicate_key = duplicates.duplicate_key(memory)
-    check_times(memory)
-    return memory
-
-
-def _event_time(content: str, said_at: datetime) -> datetime:
-    """What was done "yesterday" happened the day before that was said."""
-    period = dates.named_period(content, said_at.date())
-    if period is not None and period.relative and period.last < said_at.date():
-        return datetime.combine(period.first, said_at.timetz())
-    return said_at
+    write = prepare(actor, draft, fleet_id)
+    chunking.make_chunks(write.memory, write.passages.texts)
+    return write.memory
 
 
 class _Batch:
@@ -108,8 +64,9 @@ class _Batch:
 
     def __init__(self, actor: Actor) -> None:
         self.actor = actor
-        self.writes: dict[int, _Write] = {}
+        self.writes: dict[int, Write] = {}
         self.refused: dict[int, FleetloreError] = {}
+        self._is_bulk = False
         self._expired_copies: list[UUID] = []
 
     @contextmanager
@@ -126,20 +83,23 @@ class _Batch:
     def prepare(
         self, drafts: Mapping[int, Draft], fleet_id: str | None, attempt_id: str | None
     ) -> None:
-        author = access.require_author(self.actor, fleet_id)
+        access.require_author(self.actor, fleet_id)
+        require_quota(Meter.WRITES, len(drafts))
+        self._is_bulk = attempt_id is not None
         for number, draft in drafts.items():
             with self._judging(number):
-                memory = _redacted_memory(author, draft, fleet_id)
+                self.writes[number] = write = prepare(self.actor, draft, fleet_id)
                 if attempt_id is not None:
-                    memory.attempt_key = private_digest(
-                        "attempt", attempt_id, number, memory.duplicate_key
+                    write.memory.attempt_key = private_digest(
+                        "attempt", attempt_id, number, write.memory.duplicate_key
                     )
-                self.writes[number] = _Write(draft, memory)
 
     def drop_duplicates(self) -> None:
         stored = _stored_copies([write.memory for write in self.writes.values()])
         attempts = {copy.attempt_key: copy for copy in stored if copy.attempt_key}
-        live = [copy for copy in stored if copy.status in LIVE_STATUSES]
+        live = [
+            copy for copy in stored if copy.status in LIVE_STATUSES and not copy.withdrawn_by_id
+        ]
         # An expired copy holds its key until it is deleted, and its job may not have run yet.
         self._expired_copies = [copy.id for copy in live if copy.has_expired]
         originals = {c.duplicate_key: c for c in live if c.id not in self._expired_copies}
@@ -183,6 +143,10 @@ class _Batch:
             self._add_writes(pending, present)
             if self.writes:
                 pending.note(*save_enrolment(self.actor))
+            # A single write's refusal is raised, and recorded by its door.
+            if self._is_bulk:
+                refusals = [error for error in self.refused.values() if error.audited]
+                pending.note(*(refusal_event(error, "bulk item") for error in refusals))
 
     def _add_writes(self, pending: Revision, present: dict[UUID, Memory]) -> None:
         positions = _next_positions([write.memory for write in self.writes.values()])
@@ -196,6 +160,7 @@ class _Batch:
                     if old_id not in present:
                         raise NotFound("supersedes_id: No such memory.")
                     supersede(pending, old=present[old_id], new=memory)
+                deriving.link_to_sources(memory, write.sources)
                 if memory.run_id is not None and _is_turn(memory):
                     memory.run_position = next(positions[memory.run_id])
                 pending.add(memory, write.passages)
@@ -204,10 +169,11 @@ class _Batch:
 
 def _stored_copies(memories: Sequence[Memory]) -> list[Memory]:
     same = Q(duplicate_key__in=[m.duplicate_key for m in memories], status__in=LIVE_STATUSES)
+    same &= Q(withdrawn_by=None)
     if attempt_keys := [m.attempt_key for m in memories if m.attempt_key]:
         same |= Q(attempt_key__in=attempt_keys)
     copies = Memory.objects.filter(same)
-    return list(copies.only("duplicate_key", "attempt_key", "status", "expires_at"))
+    return list(copies.only("duplicate_key", "attempt_key", "status", "expires_at", "withdrawn_by"))
 
 
 def _is_turn(memory: Memory) -> bool:

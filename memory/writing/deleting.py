@@ -3,8 +3,7 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from django.db.models import QuerySet
-from django.utils import timezone
+from django.db.models import Q, QuerySet
 
 from core.actor import Actor
 from core.errors import Invalid
@@ -44,9 +43,9 @@ def delete_matching(*, actor: Actor, filters: MemoryFilter, exclude_ids: Collect
     return _delete_all(actor, matching.exclude(id__in=spared))
 
 
-def expire_some(*, actor: Actor) -> bool:
-    """Reads hide a memory once it expires; this makes the record agree. True if more remain."""
-    expired = Memory.objects.filter(expires_at__lte=timezone.now(), deleted_at=None, parent=None)
+def expire_some(*, actor: Actor, overdue: Q) -> bool:
+    """Deletes one batch of the memories that are overdue. True if more remain."""
+    expired = Memory.objects.filter(overdue, deleted_at=None, parent=None)
     ids = list(expired.values_list("id", flat=True)[:_BATCH])
     _delete_batch(actor, expired.filter(id__in=ids), "expire")
     return len(ids) == _BATCH

@@ -1,4 +1,3 @@
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -7,16 +6,18 @@ from uuid import UUID
 from django.db import IntegrityError
 
 from core.actor import Actor, Trust
-from core.errors import BadRequest, Conflict, Invalid
+from core.errors import BadRequest, Conflict, Forbidden, Invalid
 from core.schema import json_object
 from governance import access
-from memory.models import LIVE_STATUSES, Memory, Status
-from memory.redacting import redact_fields
+from governance.screening import Screen, threats_in
+from memory.models import LIVE_STATUSES, TEXT_FIELDS, Memory, Status
 from memory.selectors import access_memory, lock_memory
-from memory.writing import duplicates, labelling
+from memory.writing import deriving, duplicates, labelling
+from memory.writing.judging import WIDTH, reasons_to_hold, with_findings
 from memory.writing.revising import Passages, Revision, embed_passages, revision
 from memory.writing.schemas import Edit
 from memory.writing.superseding import reinstate
+from tenants.limits import Meter, meter_use, require_quota
 
 _EDITABLE = Edit.model_fields.keys() & Memory().state().keys()
 
@@ -37,38 +38,82 @@ def edit_memory(*, actor: Actor, memory_id: UUID, edit: Edit) -> Memory:
             parent_memory_id=current.parent_id,
         )
 
-    changes, found = redact_fields(given)
+    if given.keys() & TEXT_FIELDS:
+        actor.require_may_add()
+        require_quota(Meter.WRITES)
+    screen = Screen("write")
+    changes = screen.fields(given)
     passages = None
     if edit.content is not None:
         passages = Passages(changes["content"])
         embed_passages([passages])
 
     with _locked(actor, memory_id) as (pending, memory):
-        if edit.expected_version not in (None, memory.version):
-            raise Conflict(
-                f"expected_version is {edit.expected_version}, but it is now {memory.version}.",
-                code="VERSION_CONFLICT",
-                current_version=memory.version,
-            )
-        changes |= _consequences(memory, edit, changes, found)
+        require_version(memory, edit.expected_version)
+        changes |= _consequences(actor, memory, edit, changes, screen)
         if edit.status is not None:
             changes = _status_changes(pending, memory, edit.status) | changes
-        # An edit may not take a memory where its editor could not have written it.
-        if edit.visibility is not None and actor.agent_id == memory.agent_id:
-            access.require(actor, access.Action.EDIT, memory.seen_as(edit.visibility))
+        if edit.visibility is not None:
+            _require_may_show(actor, memory, edit.visibility)
+        before = memory.state()
         pending.change(memory, "update", changes, passages)
+        changed = {name for name, value in memory.state().items() if value != before[name]}
+        if changed & {*TEXT_FIELDS, "visibility"}:
+            _judge_again(pending, memory, rewritten="content" in changed)
+    if changed.intersection(TEXT_FIELDS):
+        meter_use(Meter.WRITES)
     return memory
+
+
+def require_version(memory: Memory, expected: int | None) -> None:
+    if expected not in (None, memory.version):
+        raise Conflict(
+            f"expected_version is {expected}, but it is now {memory.version}.",
+            code="VERSION_CONFLICT",
+            current_version=memory.version,
+        )
+
+
+def _require_may_show(actor: Actor, memory: Memory, visibility: str) -> None:
+    """An edit may not take a memory where a write could not have."""
+    if actor.agent is None:
+        return
+    if actor.agent_id == memory.agent_id:
+        access.require(actor, access.Action.EDIT, memory.seen_as(visibility))
+    if WIDTH[visibility] > WIDTH[memory.visibility] and (sources := deriving.sources_of(memory)):
+        widest = deriving.widest_visibility(memory, sources)
+        if WIDTH[visibility] > WIDTH[widest]:
+            raise Forbidden(f"What it was derived from allows no more than {widest}.")
+
+
+def _judge_again(pending: Revision, memory: Memory, *, rewritten: bool) -> None:
+    agent = pending.actor.agent
+    if agent is None:
+        return
+    # New words carry the trust that their writer has now.
+    if rewritten and agent.trust < memory.agent_trust:
+        pending.amend(memory, "distrust", {"agent_trust": agent.trust})
+    threats = memory.system_metadata.get("threats", [])
+    if memory.hold is None and (
+        reasons := reasons_to_hold(pending.actor, memory.visibility, threats)
+    ):
+        hold = {"reasons": reasons, "since_version": memory.version}
+        pending.amend(memory, "hold", {"hold": hold})
 
 
 def set_status(*, actor: Actor, memory_id: UUID, status: Status) -> tuple[Memory, str]:
     """Returns the memory and its former status. A chunk stands for the whole memory."""
     # Were an author able to restore, it could undo an administrator's delete.
-    may_restore = actor.agent is None or actor.agent.trust is Trust.ADMIN
+    may_restore = _is_administrator(actor)
     with _locked(actor, memory_id, include_deleted=may_restore) as (pending, memory):
         before = memory.status
         action = "delete" if status == Status.DELETED else "status_update"
         pending.change(memory, action, _status_changes(pending, memory, status))
     return memory, before
+
+
+def _is_administrator(actor: Actor) -> bool:
+    return actor.agent is None or actor.agent.trust is Trust.ADMIN
 
 
 @contextmanager
@@ -82,7 +127,7 @@ def _locked(
             yield pending, memory
     except IntegrityError:
         twins = Memory.objects.filter(duplicate_key=memory.duplicate_key, status__in=LIVE_STATUSES)
-        twin = twins.exclude(id=memory.id).first()
+        twin = twins.filter(withdrawn_by=None).exclude(id=memory.id).first()
         if twin is None:
             raise
         if not access.allows(actor, access.Action.READ, twin):
@@ -97,13 +142,17 @@ def _status_changes(pending: Revision, memory: Memory, status: Status) -> dict[s
         return changes
     if memory.has_expired:
         changes["expires_at"] = None
-    if status in LIVE_STATUSES:
+    if status in LIVE_STATUSES and memory.status not in LIVE_STATUSES:
+        if not _is_administrator(pending.actor):
+            retiring = memory.versions.exclude(status=memory.status).order_by("version").last()
+            if retiring is not None and retiring.replaced_by != memory.agent_id:
+                raise access.refusal(pending.actor, access.Action.EDIT)
         changes |= reinstate(pending, memory)
     return changes
 
 
 def _consequences(
-    memory: Memory, edit: Edit, changes: dict[str, Any], found: Counter[str]
+    actor: Actor, memory: Memory, edit: Edit, changes: dict[str, Any], screen: Screen
 ) -> dict[str, Any]:
     """What else changes with the fields that the caller named."""
     follow: dict[str, Any] = {}
@@ -111,6 +160,7 @@ def _consequences(
     # Sending back the stored, masked text is no edit, and must not lose the original's digest.
     if edit.content is not None and edit.content != memory.content:
         follow["content_digest"] = duplicates.content_digest(edit.content)
+        follow["corrected"] = actor.agent_id != memory.agent_id
 
     stated = edit.title is not None if "title" in changes else memory.title_is_stated
     follow["title_is_stated"] = stated
@@ -124,7 +174,9 @@ def _consequences(
         except ValueError as error:
             raise Invalid.field("metadata", f"{error}, once merged") from None
 
-    if found:
-        redactions = found + Counter(memory.system_metadata.get("redactions", {}))
-        follow["system_metadata"] = memory.system_metadata | {"redactions": dict(redactions)}
+    notes = memory.system_metadata
+    if changes.keys() & TEXT_FIELDS:
+        # All of the text, or a payload could be assembled over several edits.
+        notes = notes | {"threats": threats_in(memory.state() | changes | follow)}
+    follow["system_metadata"] = with_findings(notes, screen)
     return follow

@@ -1,7 +1,7 @@
 """The one way in which stored memories change."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
@@ -12,14 +12,16 @@ from django.utils import timezone
 
 from audit import services as audit
 from core import jobs
-from core.actor import Actor
+from core.actor import Actor, Credential
 from core.errors import Invalid
 from inference.embedding import Vector
 from memory import usage
 from memory.indexing import traits, vectors
-from memory.indexing.keywords import KeywordChanges
-from memory.models import Embedding, Memory, Status, Version
+from memory.indexing.keywords import KeywordChanges, indexed_passages
+from memory.models import Embedding, Memory, Rollback, Status, Version
+from memory.policy import chunking_settings
 from memory.writing import chunking, duplicates
+from tenants.limits import require_room
 
 EMBED_JOB = "embed_memory"
 EXPIRE_JOB = "expire_memories"
@@ -27,7 +29,7 @@ REINFORCEMENT = 0.05
 
 # The log shows these before and after. Of other fields, which hold text, it has only the names.
 _LOGGED = {"status", "visibility", "memory_type", "weight", "expires_at", "ts_valid_start"}
-_UNLOGGED = {"content_digest", "title_is_stated", "system_metadata", "deleted_at"}
+_UNLOGGED = {"content_digest", "title_is_stated", "system_metadata", "deleted_at", "corrected"}
 _AFFECT_INDEX = {
     "content",
     "title",
@@ -35,6 +37,8 @@ _AFFECT_INDEX = {
     "visibility",
     "ts_valid_start",
     "deleted_at",
+    "hold",
+    "withdrawn_by_id",
 }
 
 
@@ -42,7 +46,8 @@ class Passages:
     """A memory's searchable texts with their vectors, made before any lock is taken."""
 
     def __init__(self, content: str) -> None:
-        self.texts = chunking.split(content)
+        is_on = chunking_settings.current().auto_chunk_enabled
+        self.texts = chunking.split(content) if is_on else [content]
         self.vectors: Sequence[Vector] | None = None
 
 
@@ -66,6 +71,8 @@ class Revision:
     def __init__(self, actor: Actor) -> None:
         self.actor = actor
         self.now = timezone.now()
+        self.rollback: Rollback | None = None
+        """The rollback, if any, whose doing or undoing these changes are."""
         self._new: list[Memory] = []
         self._versions: list[Version] = []
         self._vectors: dict[UUID, Vector] = {}
@@ -85,6 +92,8 @@ class Revision:
             "visibility": memory.visibility,
             "fleet_id": memory.fleet_id,
             "redactions": memory.system_metadata.get("redactions", {}),
+            "threats": memory.system_metadata.get("threats", []),
+            "held": memory.hold is not None,
         }
         self.note(audit.Event("create", "memory", memory.id, detail))
 
@@ -94,10 +103,15 @@ class Revision:
         action: str,
         changes: dict[str, Any],
         passages: Passages | None = None,
+        *,
+        by: str | None = None,
         **detail: Any,
     ) -> None:
-        """Makes a new version of a locked memory. New content comes with its `passages`."""
-        before = memory.state()
+        """Makes a new version of a locked memory. New content comes with its `passages`.
+
+        `by` is the agent whose change it is, where the actor only lets it through.
+        """
+        before, was_held = memory.state(), memory.hold is not None
         if "status" in changes:
             deleted = changes["status"] == Status.DELETED
             changes = changes | {"deleted_at": (memory.deleted_at or self.now) if deleted else None}
@@ -105,25 +119,39 @@ class Revision:
         if not changes:
             return
 
-        new_speaker = traits.speaker_in(changes.get("metadata", memory.metadata))
-        if _AFFECT_INDEX.isdisjoint(changes) and new_speaker == traits.speaker_in(memory.metadata):
-            self._apply(memory, changes)
-        else:
-            self._apply_and_reindex(memory, changes, passages if "content" in changes else None)
-        memory.save()
-
+        updated_at = max(timezone.now(), memory.updated_at)
+        self._write(
+            memory, changes | {"version": memory.version + 1, "updated_at": updated_at}, passages
+        )
         self._versions.append(
             Version(
                 **before,
                 memory=memory,
-                replaced_at=memory.updated_at,
-                replaced_by=self.actor.agent_id,
+                replaced_at=updated_at,
+                replaced_by=by or self.actor.agent_id,
                 replaced_through=action,
+                rollback=self.rollback,
+                concealed=was_held,
             )
         )
         detail |= {"version": memory.version, "fields": sorted(changes.keys() - _UNLOGGED)}
         detail |= {name: [before[name], changes[name]] for name in _LOGGED & changes.keys()}
         self.note(audit.Event(action, "memory", memory.id, detail))
+
+    def amend(
+        self, memory: Memory, action: str, changes: dict[str, Any], passages: Passages | None = None
+    ) -> None:
+        """Changes a locked memory with no new version: for what is done to it, not said in it."""
+        self._write(memory, changes, passages)
+        detail = {"rollback": self.rollback.id} if self.rollback else {}
+        self.note(audit.Event(action, "memory", memory.id, detail))
+
+    def conceal(self, memory: Memory, numbers: Collection[int]) -> None:
+        memory.versions.filter(version__in=numbers).update(concealed=True)
+        for version in reversed(self._versions):
+            if version.memory_id != memory.id:
+                break
+            version.concealed |= version.version in numbers
 
     def reinforce(self, memory: Memory, attempt_key: str | None) -> None:
         """Saying something again makes it weigh more, and counts as a use. It is no new version."""
@@ -140,9 +168,15 @@ class Revision:
     def note(self, *events: audit.Event) -> None:
         self._events += events
 
+    def _write(self, memory: Memory, changes: dict[str, Any], passages: Passages | None) -> None:
+        new_speaker = traits.speaker_in(changes.get("metadata", memory.metadata))
+        if _AFFECT_INDEX.isdisjoint(changes) and new_speaker == traits.speaker_in(memory.metadata):
+            self._apply(memory, changes)
+        else:
+            self._apply_and_reindex(memory, changes, passages if "content" in changes else None)
+        memory.save()
+
     def _apply(self, memory: Memory, changes: dict[str, Any]) -> None:
-        updated_at = max(timezone.now(), memory.updated_at)
-        changes = changes | {"version": memory.version + 1, "updated_at": updated_at}
         for name, value in changes.items():
             setattr(memory, name, value)
         check_times(memory)
@@ -166,7 +200,7 @@ class Revision:
             memory.chunks.all().delete()
             Embedding.objects.filter(memory=memory).delete()
             chunks = self._attach(memory, passages)
-        if memory.deleted_at is None:
+        if memory.deleted_at is None and memory.withdrawn_by_id is None:
             chunking.index_keywords(self._keywords, memory, chunks)
         if passages is None:
             for chunk in chunks:
@@ -193,14 +227,17 @@ class Revision:
             jobs.enqueue(EMBED_JOB, memory_id=str(memory.id))
         for moment in self._expiries:
             jobs.enqueue(EXPIRE_JOB, run_after=moment)
-        if self._used:
-            usage.count_now(self._used)
+        usage.count_now(self._used)
         self._keywords.save()
         audit.record_all(self.actor, self._events)
+        # Taking something back must work whatever the plan.
+        if self._new and self.actor.credential is not Credential.SYSTEM and not self.rollback:
+            require_room("memories", indexed_passages)
 
 
 @contextmanager
 def revision(actor: Actor) -> Iterator[Revision]:
+    actor.require_writable()
     with transaction.atomic():
         pending = Revision(actor)
         yield pending

@@ -93,6 +93,8 @@ class Draft(_Attributes):
     """The project or repository that it belongs to. It never decides who may read."""
     supersedes_id: UUID | None = None
     """A memory that this one replaces, and which becomes `outdated`."""
+    derived_from: Annotated[list[UUID], Field(max_length=100)] = []
+    """Its sources. It is kept as narrow as they are, and is rolled back with them."""
     reference_datetime: Moment | None = None
     """When the content was said, if that was not now."""
     write_mode: Literal["fast", "strong", "auto"] = "fast"

@@ -25,14 +25,16 @@ def supersede(revision: Revision, *, old: Memory, new: Memory) -> None:
             f"Memory {old.id} has a later ts_valid_start, so an earlier event cannot supersede it.",
             code="NOT_SUPERSEDABLE",
         )
+    if new.hold is not None:
+        # Until it is approved, the fleet would be left with neither.
+        new.hold["supersedes_id"] = str(old.id)
+        return
     end = new.ts_valid_start or new.created_at
     end = min(end, old.ts_valid_end or end)
     end = max(end, old.ts_valid_start or end)
     changes = {"status": Status.OUTDATED, "ts_valid_end": end}
-    revision.change(old, "supersede", changes, superseded_by=new.id)
-    Link.objects.create(
-        source=new, relation=Relation.SUPERSEDES, target=old, agent_id=revision.actor.agent_id
-    )
+    revision.change(old, "supersede", changes, by=new.agent_id, superseded_by=new.id)
+    Link.objects.create(source=new, relation=Relation.SUPERSEDES, target=old, agent_id=new.agent_id)
 
 
 def reinstate(revision: Revision, memory: Memory) -> dict[str, Any]:
@@ -43,7 +45,7 @@ def reinstate(revision: Revision, memory: Memory) -> dict[str, Any]:
         return {}
     for successor in successors:
         # Or an author could overrule the administrator who corrected it.
-        if successor.deleted_at is None:
+        if successor.deleted_at is None and successor.withdrawn_by_id is None:
             access.require(revision.actor, access.Action.EDIT, successor)
         revision.note(audit.Event("retract", "memory", successor.id, {"supersedes": memory.id}))
     standing.update(retracted_at=revision.now)

@@ -10,17 +10,18 @@ from core.schema import Input, Output
 from tenants import services
 from tenants.api.authentication import OperatorAuthentication
 
-TenantId = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
+Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
 
 
 class NewTenant(Input):
-    tenant_id: TenantId
+    tenant_id: Slug
 
 
 class TenantReply(Output):
     tenant_id: str = Field(validation_alias="slug")
     created_at: datetime
     suspended_at: datetime | None
+    plan: str | None = Field(validation_alias="plan_id")
 
 
 class CreatedTenant(Output):
@@ -48,7 +49,7 @@ class TenantsView(OperatorView):
 
 class SuspendView(OperatorView):
     @endpoint("suspend_tenant")
-    def post(self, actor: Actor, tenant_id: TenantId) -> TenantReply:
+    def post(self, actor: Actor, tenant_id: Slug) -> TenantReply:
         """Refuse all of the tenant's keys. Its data stays."""
         tenant = services.set_suspended(actor=actor, tenant_id=tenant_id, suspended=True)
         return TenantReply.model_validate(tenant)
@@ -56,7 +57,7 @@ class SuspendView(OperatorView):
 
 class ResumeView(OperatorView):
     @endpoint("resume_tenant")
-    def post(self, actor: Actor, tenant_id: TenantId) -> TenantReply:
+    def post(self, actor: Actor, tenant_id: Slug) -> TenantReply:
         """Accept the tenant's keys again."""
         tenant = services.set_suspended(actor=actor, tenant_id=tenant_id, suspended=False)
         return TenantReply.model_validate(tenant)

@@ -161,3 +161,27 @@ def test_an_unnamed_tenant_key_reaches_private_memories_by_id_only(acme, memorie
     for memory in memories.values():
         assert acme.edit(memory, weight=0.9)["weight"] == 0.9
         ok(acme.delete(at(memory)), 204)
+
+
+def test_explanations_agree_with_the_table(acme, reader, memories):
+    for kind, memory in memories.items():
+        answers = ok(acme.get(f"/agents/own/access/{memory['id']}"))
+
+        allowed = [answers[action]["allowed"] for action in ("read", "edit", "delete")]
+        assert allowed == [may(reader, kind, 0), may(reader, kind, 1), may(reader, kind, 1)], kind
+
+
+def test_an_explanation_names_its_rule(acme, alice, bob, carol):
+    acme.configure(governance={"poisoning": {"hold_below_trust": 2}})
+    team, private = alice.write("Team"), alice.write("Private", visibility="scope_agent")
+    held, deleted = alice.write("Held", visibility="scope_org"), alice.write("Deleted")
+    ok(alice.delete(at(deleted)), 204)
+
+    def rules(agent, memory):
+        answers = ok(acme.get(f"/agents/{agent}/access/{memory['id']}"))
+        return answers["read"]["rule"], answers["edit"]["rule"]
+
+    assert rules("alice", team) == ("home_fleet", "author")
+    assert rules("bob", team) == ("home_fleet", "trust_too_low")
+    assert rules("carol", team) == ("other_fleet", "other_fleet")
+    assert [rules("bob", m)[0] for m in (private, held, deleted)] == ["private", "held", "deleted"]

@@ -6,10 +6,12 @@ from collections import defaultdict
 import pytest
 from django.urls import URLResolver, get_resolver
 
+from audit.models import Entry
 from tests.api import Api, ok, refused
-from tests.conftest import everything_stored
+from tests.conftest import everything_stored, inside
 
 PUBLIC = {"health", "version", "openapi.json", "docs"}
+FOR_ADMINS = ("admin/", "audit-log", "settings", "usage", "redaction", "review-", "recall-log")
 KEY_IS_OPTIONAL = {"whoami"}
 
 
@@ -34,11 +36,18 @@ def walk(acme, alice):
     memory = alice.write("The zircon-77 launch code is in the vault", visibility="scope_org")
     spy = acme.provision("zircon-agent", fleet="zircon-fleet")
     tenant_key = ok(acme.post("/admin/tenant-keys", json={}), 201)
+    rule = {"title": "T", "content": "zircon-rule", "scope": "tenant", "weight": "low"}
+    ok(acme.post("/keystones", json=rule | {"doc_id": "zircon"}))
+    rollback = ok(acme.post("/agents/zircon-agent/rollback", json={"since": "2020-01-01"}))
     known = {
         "memory_id": memory["id"],
         "agent_id": "zircon-agent",
         "key_id": spy.key_id,
         "tenant_id": "acme",
+        "doc_id": "zircon",
+        "name": "free",
+        "rollback_id": rollback["id"],
+        "run_id": ok(acme.post("/redaction/runs", json={"dry_run": True}), 202)["id"],
     }
     bodies = [
         {},
@@ -46,6 +55,9 @@ def walk(acme, alice):
         {"ids": [memory["id"]]},
         {"status": "archived"},
         {"trust_level": 3},
+        {"since": "2020-01-01"},
+        {"text": "Sample"},
+        rule | {"doc_id": "planted", "content": "Planted"},
         {"agent_id": "minted", "initial_trust": 3},
         {"items": [{"content": "Planted"}]},
         {"content": "Overwritten", "supersedes_id": memory["id"]},
@@ -117,7 +129,7 @@ def test_no_route_answers_a_suspended_tenant(walk, operator, acme):
 def test_no_admin_route_answers_an_agent(walk, acme):
     statuses = defaultdict(set)
     for route, reply in walk(acme.provision("chief", trust=3)):
-        if route.startswith(("admin/", "audit-log", "settings")):
+        if route.startswith(FOR_ADMINS) or "rollback" in route or "/access/" in route:
             statuses[reply.request.method, route].add(reply.status_code)
 
     # A 422 alone would mean that no body of the walk got as far as the check.
@@ -126,5 +138,22 @@ def test_no_admin_route_answers_an_agent(walk, acme):
 
 def test_every_route_refuses_an_unknown_parameter(walk, acme):
     for route, reply in walk(acme, flete="red"):
-        if not route.startswith("admin/tenants"):
+        if not route.startswith(("admin/tenants", "admin/plans")):
             assert "flete" in refused(reply, 422)["message"], route
+
+
+@pytest.mark.parametrize("kind", ["agent", "tenant"])
+def test_no_route_lets_a_read_only_key_change_anything(walk, acme, kind):
+    if kind == "agent":
+        reader = acme.provision("zircon-agent-3", trust=3, read_only=True)
+    else:
+        reader = Api(ok(acme.post("/admin/tenant-keys", json={"read_only": True}), 201)["raw_key"])
+    before = acme.audit(limit=1)[0]["seq"]
+
+    answered = {(r.request.method, route) for route, r in walk(reader) if r.is_success}
+
+    posts = {route for method, route in answered if method != "GET"}
+    assert {"search", "recall"} <= posts <= {"search", "recall", "redaction/preview"}
+    with inside():
+        later = Entry.objects.filter(seq__gt=before)
+        assert set(later.values_list("action", flat=True)) <= {"refuse", "export"}

@@ -22,7 +22,7 @@ def test_a_write_is_stored_found_by_keyword_and_embedded_after_recovery(alice, e
 
     assert not alice.read(memory)["embedding_pending"]
     assert alice.search("when is the backlog emptied")[0]["id"] == memory["id"]
-    assert not Job.objects.exists()
+    assert not Job.objects.filter(kind="embed_memory").exists()
 
 
 def test_an_edit_leaves_no_stale_vector(alice, settings, tmp_path):

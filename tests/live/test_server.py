@@ -5,6 +5,7 @@ import httpx
 
 from tests.api import Api, ok, refused
 from tests.serving.server import eventually
+from tests.settings import OPERATOR_KEY
 
 
 def test_a_revoked_key_fails_at_once_in_every_process(tenant):
@@ -69,3 +70,24 @@ def test_a_malformed_content_type_is_refused(tenant):
         headers = {"Content-Type": f"application/json; {parameter}"}
 
         refused(tenant.get("/memories?limit=1", headers=headers), 400)
+
+
+def test_a_rate_limit_holds_across_processes(server, tenant):
+    operator = Api(OPERATOR_KEY, server.url)
+    ok(operator.put("/admin/plans/slow", json={"reads_per_minute": 5}))
+    ok(operator.put(f"/admin/tenants/{tenant.tenant_id}/plan", json={"plan": "slow"}))
+
+    statuses = [Api(tenant.key, server.url).get("/memories").status_code for _ in range(20)]
+
+    assert statuses == [200] * 5 + [429] * 15
+
+
+def test_the_audit_log_streams_and_verifies_after_two_processes_wrote_it(tenant):
+    for n in range(10):
+        Api(tenant.key, tenant.url).write(f"Note {n}", agent_id="a")
+
+    lines = tenant.get("/audit-log/export").text.splitlines()
+
+    verdict = ok(tenant.get("/audit-log/verify"))
+    assert verdict["valid"]
+    assert verdict["checkpoint_seq"] == len(lines)

@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from memory import usage
+from core.batching import flush_all
 from tests.api import at, contents, ids, ok, refused
 
 
@@ -74,7 +74,7 @@ def test_filtering_by_creation_time(alice, cast):
 
 def test_sorting_by_use(alice, cast):
     alice.search("B", written_by="bob")
-    usage.flush()
+    flush_all()
 
     assert contents(alice.list(sort="recall_count")) == ["B", "C", "A"]
 

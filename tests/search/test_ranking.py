@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from memory import usage
+from core.batching import flush_all
 from tests.api import contents, ids, ok
 
 
@@ -112,7 +112,7 @@ def test_activation_follows_its_formula(alice):
     alice.write("Backups run at 02:00", weight=0.8)
     for _ in range(3):
         alice.search("backups")
-    usage.flush()
+    flush_all()
     ok(alice.patch("/agents/alice/tune", json={"activation_weight": 1.5}))
 
     activation = parts(alice, "backups", "Backups run at 02:00")["activation"]
@@ -139,7 +139,7 @@ def test_they_never_bury_a_plainly_better_match(alice):
     alice.write("The database has three replicas", weight=1, workspace="web")
     for _ in range(30):
         alice.search("replicas", top_k=1)
-    usage.flush()
+    flush_all()
 
     best = alice.search("when does the database backup run", workspace="web")[0]
 

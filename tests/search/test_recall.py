@@ -1,6 +1,6 @@
 import pytest
 
-from memory import usage
+from core.batching import flush_all
 from tests.api import ids, ok
 
 
@@ -33,9 +33,9 @@ def test_each_quote_is_cited(alice):
     reply = recall(alice, "backups")
 
     assert reply["summary"].splitlines()[-5:] == [
-        "[1] 2025-01-01, alice",
+        '[1] 2025-01-01, "alice", trust 1',
         "> Backups run at 02:00.",
-        "[2] 2024-01-01, alice",
+        '[2] 2024-01-01, "alice", trust 1',
         "> Lunch is at noon.",
         "> [1] 2020-01-01, admin",
     ]
@@ -46,7 +46,7 @@ def test_a_larger_budget_holds_more_and_only_what_is_packed_counts_as_used(alice
     alice.write_all([f"Shard {n} is backed up to vault {n * 7}." for n in range(60)])
 
     small = recall(alice, "shard backups", token_budget=100)
-    usage.flush()
+    flush_all()
     assert sum(memory["recall_count"] for memory in alice.list(limit=100)) == small["memory_count"]
     large = recall(alice, "shard backups", token_budget=400)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memory import usage
+from core.batching import flush_all
 from tests.api import contents, ok
 from tests.serving.server import eventually
 
@@ -64,6 +64,6 @@ def test_an_agents_search_counts_as_a_use_soon_after(bob, notes):
 def test_a_diagnostic_or_unnamed_search_is_no_use(acme, bob, notes):
     for api, fields in [(bob, {"diagnostic": True}), (acme, {})]:
         assert not ok(api.post("/search", json={"query": "backups"} | fields))["recall_tracked"]
-    usage.flush()
+    flush_all()
 
     assert {memory["recall_count"] for memory in bob.list()} == {0}

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memory import usage
+from core.batching import flush_all
 from tests.api import contents, ok, refused
 
 
@@ -80,7 +80,7 @@ def test_min_similarity_and_blend(alice):
 def test_each_weight_has_its_effect(acme, alice, signal, less, more):
     alice.write("Backups run at 02:00", workspace="web")
     alice.search("backups")
-    usage.flush()
+    flush_all()
     soon = (timezone.now() + timedelta(days=5)).isoformat()
 
     def part(knobs):

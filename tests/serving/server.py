@@ -14,7 +14,14 @@ import psutil
 FLEETLORE = (sys.executable, "-P", "-m", "fleetlore")
 # Generous, because a first start downloads the services and the model.
 PATIENCE_SECONDS = 300
-NOT_INHERITED = ("ADMIN_API_KEY", "CELERY_BROKER_URL", "DATABASE_URL", "DJANGO_", "FLEETLORE_")
+NOT_INHERITED = (
+    "ADMIN_API_KEY",
+    "CELERY_BROKER_URL",
+    "DATABASE_URL",
+    "GATEWAY_",
+    "DJANGO_",
+    "FLEETLORE_",
+)
 
 
 def environment(overrides):

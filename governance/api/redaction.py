@@ -1,0 +1,75 @@
+from datetime import datetime
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import StrictBool
+from rest_framework.views import APIView
+
+from core.actor import Actor
+from core.api.endpoint import endpoint
+from core.schema import Output, TenantInput, Text
+from governance import rescreening, scanning
+from governance.policy import PiiPolicy
+from governance.screening import Screen
+
+
+class Sample(TenantInput):
+    text: Annotated[str, Text(200_000)]
+    policy: PiiPolicy | None = None
+    """A policy to try, in place of the tenant's `governance.pii`."""
+
+
+class SampleResult(Output):
+    text: str
+    masked: dict[str, int]
+    flagged: list[str]
+    refused: list[str]
+    """If there are any, a write of this text would fail."""
+    threats: list[scanning.Threat]
+
+
+class NewRun(TenantInput):
+    dry_run: StrictBool = False
+
+
+class RunReply(Output):
+    id: UUID
+    status: Literal["running", "complete"]
+    dry_run: bool
+    checked: int
+    changed: dict[str, int]
+    """How many rows of each kind were masked or, in a dry run, would be."""
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class PreviewView(APIView):
+    @endpoint("preview_redaction", changes=False)
+    def post(self, actor: Actor, body: Sample) -> SampleResult:
+        """What a policy makes of a text. Nothing is stored."""
+        actor.require_tenant_admin()
+        if body.policy is not None:
+            body.policy.require_model()
+        screen = Screen("read", body.policy)
+        text = screen.text(body.text)
+        return SampleResult(
+            text=text,
+            masked=screen.masked,
+            flagged=sorted(screen.flagged),
+            refused=sorted(screen.refused),
+            threats=sorted(scanning.scan(text)),
+        )
+
+
+class RunsView(APIView):
+    @endpoint("start_redaction_run", status=202)
+    def post(self, actor: Actor, body: NewRun) -> RunReply:
+        """Mask what is already stored by today's policy, history included. It cannot be undone."""
+        return RunReply.model_validate(rescreening.start_run(actor=actor, dry_run=body.dry_run))
+
+
+class RunView(APIView):
+    @endpoint("get_redaction_run")
+    def get(self, actor: Actor, run_id: UUID) -> RunReply:
+        """How far a run has come."""
+        return RunReply.model_validate(rescreening.access_run(actor=actor, run_id=run_id))

@@ -1,0 +1,121 @@
+"""Keystones: rules that an agent must be given whole, instead of having to search for them."""
+
+from typing import Annotated, Literal, Self
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from pydantic import Field, model_validator
+
+from audit import services as audit
+from core.actor import Actor, Trust
+from core.errors import Forbidden, NotFound
+from core.schema import Input, Label, Name, Text
+from core.sql import sql
+from core.tenancy import current_tenant
+from governance import access
+from governance.models import Keystone
+from governance.policy import governance_settings
+from governance.screening import Screen, suspect_content, threats_in
+
+MOST_RULES = 50
+WEIGHTS = {"low": 25, "med": 50, "high": 100}
+_TENANT_TIER = Trust.ADMIN + 1
+
+Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,99}$")]
+
+
+class Rule(Input):
+    doc_id: Slug
+    title: Annotated[str, Text(300)]
+    content: Annotated[str, Text(10_000)]
+    scope: Literal["tenant", "fleet", "agent"]
+    weight: Literal["low", "med", "high"]
+    fleet_id: Name | None = None
+    agent_id: Name | None = None
+    """The agent that the rule is for. To act as an agent with a tenant key, send `X-Agent-ID`."""
+    author_user_id: Label | None = None
+
+    @model_validator(mode="after")
+    def _names_its_audience(self) -> Self:
+        expected = (self.scope != "tenant", self.scope == "agent")
+        if (self.fleet_id is not None, self.agent_id is not None) != expected:
+            raise ValueError(
+                "scope tenant takes neither id, fleet takes fleet_id, and agent takes agent_id too"
+            )
+        return self
+
+
+def _in_force() -> QuerySet[Keystone]:
+    standing = Keystone.objects.filter(withdrawn_by=None)
+    latest = standing.order_by("doc_id", "-number").distinct("doc_id")
+    return Keystone.objects.filter(number__in=latest.values("number"), is_deletion=False)
+
+
+def rules_for(*, actor: Actor, fleet_id: str | None, agent_id: str | None) -> QuerySet[Keystone]:
+    """The tenant's, the fleet's and the agent's rules, heaviest first. An agent gets its own."""
+    access.require_unrestricted(actor)
+    if actor.agent is not None:
+        fleet_id = fleet_id or actor.agent.fleet_id
+        agent_id = agent_id or actor.agent.agent_id
+    applies = Q(scope="tenant")
+    if fleet_id is not None:
+        access.require_fleet_readable(actor, fleet_id)
+        applies |= Q(scope="fleet", fleet_id=fleet_id)
+        applies |= Q(scope="agent", fleet_id=fleet_id, agent_id=agent_id)
+    return _in_force().filter(applies).order_by("-weight", "doc_id")
+
+
+def set_keystone(*, actor: Actor, rule: Rule) -> Keystone:
+    actor.require_may_add()
+    fields = Screen("write").fields(rule.model_dump(include=set(Rule.model_fields)))
+    fields["weight"] = WEIGHTS[rule.weight]
+    keystone = Keystone(**fields, threats=threats_in(fields), set_by=actor.agent_id)
+    _require_right(actor, keystone)
+    # A rule cannot wait unseen in a queue, as a memory does, and be mandatory.
+    if keystone.threats and governance_settings.current().poisoning.action == "hold":
+        raise suspect_content(keystone.threats)
+
+    with transaction.atomic():
+        if previous := _lock(rule.doc_id):
+            _require_right(actor, previous)
+            keystone.id, keystone.created_at = previous.id, previous.created_at
+        keystone.tier = _tier(actor)
+        keystone.save()
+        detail = {name: fields[name] for name in ("scope", "fleet_id", "agent_id", "weight")}
+        audit.record(actor, "update" if previous else "create", "keystone", rule.doc_id, **detail)
+    return keystone
+
+
+@transaction.atomic
+def delete_keystone(*, actor: Actor, doc_id: str) -> None:
+    access.require_unrestricted(actor)
+    keystone = _lock(doc_id)
+    if keystone is None:
+        raise NotFound("No such keystone.")
+    _require_right(actor, keystone)
+    Keystone.objects.create(doc_id=doc_id, is_deletion=True, set_by=actor.agent_id)
+    audit.record(actor, "delete", "keystone", doc_id)
+
+
+def _lock(doc_id: str) -> Keystone | None:
+    key = f"{current_tenant().pk} keystone {doc_id}"
+    sql("SELECT pg_advisory_xact_lock(hashtextextended({key}, 0))", key=key).rows()
+    return _in_force().filter(doc_id=doc_id).first()
+
+
+def _tier(actor: Actor) -> int:
+    return _TENANT_TIER if actor.agent is None else actor.agent.trust
+
+
+def _require_right(actor: Actor, keystone: Keystone) -> None:
+    agent = actor.agent
+    if agent is None:
+        actor.require_tenant_admin()
+        return
+    if not agent.registered:
+        raise Forbidden(f"Agent {agent.agent_id!r} is unknown.", code="AGENT_NOT_REGISTERED")
+    for_itself = (keystone.agent_id, keystone.fleet_id) == (agent.agent_id, agent.fleet_id)
+    needed = max(Trust.STANDARD if for_itself else Trust.CROSS_FLEET, keystone.tier)
+    if agent.trust < needed:
+        who = "the tenant's own key" if needed == _TENANT_TIER else f"trust {needed:d}"
+        raise Forbidden(f"This keystone needs {who}.", code="AGENT_TRUST_TOO_LOW")

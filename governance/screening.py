@@ -1,0 +1,151 @@
+"""The tenant's policy applied to incoming text: what is masked, flagged, suspect or refused."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Literal
+
+import regex
+
+from core.digests import private_digest
+from core.errors import RefusedByPolicy, Unavailable
+from governance import scanning
+from governance.policy import PiiPolicy, governance_settings
+from governance.redaction import Kind, RedactionFailed, Redactor, Span, find_in_field, placeholder
+from inference.names import find_names
+
+_PATTERN_SECONDS = 1.0
+# Identifiers keep their identity when masked; everything else that is not JSON is plain text.
+_LABELS = ("run_id", "workspace")
+_SCREENED = {"content", "title", "source_uri", "predicate", "object_value", "metadata", "origin"}
+_SCREENED |= {"query", "label", "display_name", "author_user_id", *_LABELS}
+_NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")
+
+Purpose = Literal["write", "read", "log"]
+_MASKED: dict[Purpose, set[str]] = {
+    "write": {"mask", "refuse"},
+    "read": {"mask", "refuse"},
+    # A tenant may keep a kind in its memories on purpose. It has no reason to in a log.
+    "log": {"mask", "refuse", "flag"},
+}
+
+
+class Screen:
+    """Masks the parts of one write or query, and remembers what it found."""
+
+    def __init__(self, purpose: Purpose, policy: PiiPolicy | None = None) -> None:
+        self._purpose = purpose
+        self._policy = policy or governance_settings.current().pii
+        self._redactor = Redactor(self._spans_to_mask)
+        self.flagged: set[str] = set()
+        self.refused: set[str] = set()
+
+    @property
+    def masked(self) -> Counter[str]:
+        return Counter({str(kind): count for kind, count in self._redactor.found.items()})
+
+    def text(self, text: str) -> str:
+        with self._guarded():
+            return self._redactor.text(text)
+
+    def label(self, label: str) -> str:
+        """Two customers' runs must stay two runs, so a masked label gains a suffix of its own."""
+        masked = self.text(label)
+        if masked == label:
+            return label
+        return f"{masked[:180]}-{private_digest('label', label)[:16].translate(_NO_DIGITS)}"
+
+    def fields(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: self._field(name, value) for name, value in fields.items()}
+
+    def _field(self, name: str, value: Any) -> Any:
+        if value is None or name not in _SCREENED:
+            return value
+        if isinstance(value, str):
+            return self.label(value) if name in _LABELS else self.text(value)
+        with self._guarded():
+            return self._redactor.json(value)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except RedactionFailed as error:
+            message = f"The text could not be checked, so nothing was done with it. {error}"
+            raise Unavailable(message, code="REDACTION_FAILED") from None
+        if self.refused and self._purpose == "write":
+            kinds = sorted(self.refused)
+            raise RefusedByPolicy(
+                f"This tenant refuses text that holds: {', '.join(kinds)}.",
+                code="PII_REFUSED",
+                pii_types=kinds,
+            )
+
+    def _spans_to_mask(self, name: str, text: str) -> list[Span]:
+        to_mask = []
+        for span, handling in self._findings(name, text):
+            if handling == "off" or self._is_allowed(text[span.start : span.end]):
+                continue
+            if handling in _MASKED[self._purpose]:
+                to_mask.append(span)
+            if handling != "mask":
+                (self.flagged if handling == "flag" else self.refused).add(str(span.kind))
+        return to_mask
+
+    def _findings(self, name: str, text: str) -> list[tuple[Span, str]]:
+        policy = self._policy
+        if not policy.enabled:
+            return []
+        found = [(span, policy.handling(Kind(span.kind))) for span in find_in_field(name, text)]
+        if not policy.patterns and not policy.needs_model:
+            return found
+
+        # These could match a placeholder's own letters, and so never be done.
+        for kind in (*Kind, *(pattern.name for pattern in policy.patterns)):
+            text = text.replace(placeholder(kind), "\n" * len(placeholder(kind)))
+        extra: list[tuple[Span, str]] = []
+        for pattern in policy.patterns:
+            try:
+                matches = list(regex.finditer(pattern.regex, text, timeout=_PATTERN_SECONDS))
+            except TimeoutError:
+                raise RedactionFailed(f"The pattern {pattern.name!r} took too long.") from None
+            extra += [(Span(*match.span(), pattern.name), pattern.action) for match in matches]
+        if policy.needs_model:
+            try:
+                names = find_names(text)
+            except OSError:
+                raise RedactionFailed("The model for names and places cannot be loaded.") from None
+            extra += [(Span(*name), policy.handling(Kind(name[2]))) for name in names]
+        return found + [pair for pair in extra if text[pair[0].start : pair[0].end].strip()]
+
+    def _is_allowed(self, value: str) -> bool:
+        value = value.casefold()
+        return any(
+            value == allowed or (allowed.startswith("@") and value.endswith(allowed))
+            for allowed in map(str.casefold, self._policy.allow)
+        )
+
+
+def threats_in(fields: Mapping[str, Any]) -> list[str]:
+    """What the scan makes of every screened string. Under a `refuse` policy, any is an error."""
+    action = governance_settings.current().poisoning.action
+    if action == "off":
+        return []
+    text = "\n".join(_strings([value for name, value in fields.items() if name in _SCREENED]))
+    threats = sorted(map(str, scanning.scan(text)))
+    if threats and action == "refuse":
+        raise suspect_content(threats)
+    return threats
+
+
+def suspect_content(threats: list[str]) -> RefusedByPolicy:
+    message = f"This tenant refuses suspect text: {', '.join(threats)}."
+    return RefusedByPolicy(message, code="SUSPECT_CONTENT", threats=threats)
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _strings(inner)

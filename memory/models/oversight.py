@@ -1,0 +1,38 @@
+"""Who was given what, and what was taken back."""
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.utils import timezone
+
+from core.ids import new_id
+
+
+class Recall(models.Model):
+    """One reply that held memories. A chunk is logged as its whole memory."""
+
+    created_at = models.DateTimeField(db_index=True)
+    through = models.CharField(help_text="search, recall, list or get.")
+    memory_ids = ArrayField(models.UUIDField())
+    query = models.CharField(null=True)
+    credential = models.CharField()
+    key_id = models.UUIDField(null=True)
+    agent_id = models.CharField(null=True)
+    request_id = models.CharField(null=True)
+
+    class Meta:
+        indexes = [GinIndex(fields=["memory_ids"], name="recall_by_memory")]
+
+    def __str__(self) -> str:
+        return f"{self.through} at {self.created_at}"
+
+
+class Rollback(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id)
+    agent_id = models.CharField()
+    since = models.DateTimeField()
+    created_at = models.DateTimeField(default=timezone.now)
+    undone_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.agent_id} since {self.since}"

@@ -1,0 +1,103 @@
+"""Takes some of a memory's changes back, field by field, and leaves later ones by others alone."""
+
+import itertools
+from collections.abc import Callable, Mapping
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Any
+
+from memory.models import LIVE_STATUSES, TEXT_FIELDS, Memory, Relation, Status, Version
+from memory.writing import duplicates
+from memory.writing.revising import Passages, Revision
+
+Changed = Callable[[Version], bool]
+"""Whether the change that replaced this version is one of those to take back."""
+
+_BOOKKEEPING = {"version", "updated_at", "deleted_at"}
+# These only make sense together, so a later change to one of a group keeps all of it.
+_TOGETHER = [("content", "content_digest", "corrected"), ("title", "title_is_stated")]
+_ABSENT = object()
+
+
+@dataclass
+class Reversal:
+    memory: Memory
+    taken_back: list[Version]
+    changes: dict[str, Any] = field(default_factory=dict)
+    kept: set[str] = field(default_factory=set)
+    """Fields that stay, because someone else has changed them since."""
+
+
+def _parts(state: dict[str, Any]) -> dict[tuple[str, ...], Any]:
+    """The state as pieces that can be taken back one by one. Metadata has one for each key."""
+    grouped = {name for group in _TOGETHER for name in group} | _BOOKKEEPING | {"metadata"}
+    groups = [*_TOGETHER, *((name,) for name in state if name not in grouped)]
+    parts: dict[tuple[str, ...], Any] = {group: [state[n] for n in group] for group in groups}
+    return parts | {("metadata", key): value for key, value in state["metadata"].items()}
+
+
+def plan_reversal(memory: Memory, versions: list[Version], is_mine: Changed) -> Reversal:
+    """`versions` are the memory's, oldest first, from the first change to take back."""
+    reversal = Reversal(memory, [version for version in versions if is_mine(version)])
+    states = [_parts(row.state()) for row in [*versions, memory]]
+    wanted, settled = dict(states[-1]), set()
+    steps = list(zip(versions, itertools.pairwise(states), strict=True))
+    for version, (before, after) in reversed(steps):
+        # A rollback and its undoing cancel out.
+        if not is_mine(version) and version.rollback and version.rollback.undone_at:
+            continue
+        for part in before.keys() | after.keys():
+            if before.get(part, _ABSENT) == after.get(part, _ABSENT):
+                continue
+            if not is_mine(version):
+                settled.add(part)
+            elif part not in settled:
+                wanted[part] = before.get(part, _ABSENT)
+            elif part != ("system_metadata",):
+                reversal.kept.add(part[0])
+
+    state: dict[str, Any] = {"metadata": {}}
+    for part, value in wanted.items():
+        if part[0] != "metadata":
+            state.update(zip(part, value, strict=True))
+        elif value is not _ABSENT:
+            state["metadata"][part[1]] = value
+    reversal.changes = {name: new for name, new in state.items() if new != getattr(memory, name)}
+    return reversal
+
+
+def would_duplicate(memory: Memory, changes: dict[str, Any]) -> bool:
+    """Whether its author has since said the same again, and that copy is live."""
+    changed = copy(memory)
+    vars(changed).update(changes)
+    if changed.status not in LIVE_STATUSES or changed.withdrawn_by_id is not None:
+        return False
+    twins = Memory.objects.filter(
+        duplicate_key=duplicates.duplicate_key(changed), status__in=LIVE_STATUSES, withdrawn_by=None
+    )
+    return twins.exclude(id=memory.id).exists()
+
+
+def apply_reversal(
+    pending: Revision, reversal: Reversal, action: str, embedded: Mapping[str, Passages]
+) -> None:
+    """Content that is not in `embedded` is found by its words until a job has embedded it."""
+    memory, changes = reversal.memory, dict(reversal.changes)
+    start = changes.get("ts_valid_start", memory.ts_valid_start)
+    end = changes.get("ts_valid_end", memory.ts_valid_end)
+    if start and end and end < start:
+        changes["ts_valid_end"] = start
+    passages = None
+    if "content" in changes:
+        passages = embedded.get(changes["content"]) or Passages(changes["content"])
+    pending.change(memory, action, changes, passages)
+
+    # What the changes that are taken back had said is no longer for agents to read.
+    if changes.keys() & TEXT_FIELDS:
+        made = [version.version + 1 for version in reversal.taken_back]
+        pending.conceal(memory, made)
+    superseding = memory.links_in.filter(relation=Relation.SUPERSEDES)
+    if changes.get("status") in LIVE_STATUSES:
+        superseding.filter(retracted_at=None).update(retracted_at=pending.now)
+    elif changes.get("status") == Status.OUTDATED and (link := superseding.order_by("id").last()):
+        superseding.filter(id=link.id).update(retracted_at=None)

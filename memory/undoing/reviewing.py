@@ -1,0 +1,68 @@
+"""The review queue: writes that nobody but their author sees until a reviewer has."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from core.actor import Actor
+from core.errors import Conflict, NotFound
+from governance.models import Visibility
+from memory.models import LIVE_STATUSES, Memory, Status
+from memory.selectors import lock_memories, readable_memories
+from memory.undoing.impact import reversals_of
+from memory.undoing.reverting import apply_reversal, would_duplicate
+from memory.writing.editing import require_version
+from memory.writing.revising import revision
+from memory.writing.superseding import supersede
+
+
+def review_queue(*, actor: Actor, flagged: bool) -> QuerySet[Memory]:
+    """What waits or, with `flagged`, what is suspect and was let through."""
+    actor.require_tenant_admin()
+    shared = readable_memories(actor).filter(parent=None).exclude(visibility=Visibility.AGENT)
+    if flagged:
+        return shared.filter(hold__isnull=True, system_metadata__has_key="threats")
+    return shared.filter(hold__isnull=False)
+
+
+def approve(*, actor: Actor, memory_id: UUID, expected_version: int | None) -> Memory:
+    """Releases a held memory, or clears a flag."""
+    with revision(actor) as pending:
+        memory, replaced = _lock(actor, memory_id, expected_version)
+        notes = {name: note for name, note in memory.system_metadata.items() if name != "threats"}
+        pending.amend(memory, "approve", {"hold": None, "system_metadata": notes})
+        if replaced is not None and replaced.status in LIVE_STATUSES and not replaced.corrected:
+            supersede(pending, old=replaced, new=memory)
+    return memory
+
+
+def reject(*, actor: Actor, memory_id: UUID, expected_version: int | None) -> Memory:
+    """Deletes a new or flagged memory. One that an edit put on hold goes back to what it was."""
+    with revision(actor) as pending:
+        memory, _ = _lock(actor, memory_id, expected_version)
+        first_held = memory.hold["since_version"] if memory.hold else 1
+        if first_held > 1:
+            rows = Memory.objects.filter(id=memory.id)
+            (reversal,) = reversals_of(
+                rows, memory.created_at, lambda v: v.version + 1 >= first_held
+            )
+            if reversal.changes and not would_duplicate(reversal.memory, reversal.changes):
+                apply_reversal(pending, reversal, "reject", {})
+                pending.amend(reversal.memory, "release", {"hold": None})
+                return reversal.memory
+        pending.change(memory, "reject", {"status": Status.DELETED})
+    return memory
+
+
+def _lock(actor: Actor, memory_id: UUID, expected: int | None) -> tuple[Memory, Memory | None]:
+    """The memory, and the one that it asked to supersede."""
+    actor.require_tenant_admin()
+    hold = Memory.objects.filter(id=memory_id).values_list("hold", flat=True).first() or {}
+    wanted = [UUID(hold["supersedes_id"])] if hold.get("supersedes_id") else []
+    locked = lock_memories(actor, [memory_id, *wanted])
+    if (memory := locked.get(memory_id)) is None or memory.id != memory_id:
+        raise NotFound("No such memory.")
+    if memory.hold is None and "threats" not in memory.system_metadata:
+        raise Conflict("This memory is neither held nor flagged.")
+    require_version(memory, expected)
+    return memory, locked.get(wanted[0]) if wanted else None

@@ -1,0 +1,51 @@
+"""What is derived is no more visible, and no more trusted, than any of its sources."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from core.actor import Actor
+from core.errors import NotFound
+from governance.models import Visibility
+from memory.models import Link, Memory, Relation
+from memory.selectors import readable_memories, whole_ids
+from memory.writing.judging import WIDTH
+
+
+def access_sources(actor: Actor, ids: Collection[UUID]) -> list[Memory]:
+    if not ids:
+        return []
+    wholes = whole_ids(ids)
+    sources = list(readable_memories(actor).filter(id__in=wholes.values()))
+    if len(wholes) < len(set(ids)) or len(sources) < len(set(wholes.values())):
+        raise NotFound("derived_from: No such memory.")
+    return sources
+
+
+def widest_visibility(memory: Memory, sources: Collection[Memory]) -> str:
+    return min((_ceiling(memory, source) for source in sources), key=WIDTH.__getitem__)
+
+
+def bound_by(memory: Memory, sources: Collection[Memory]) -> None:
+    if sources:
+        ceiling = widest_visibility(memory, sources)
+        memory.visibility = min(memory.visibility, ceiling, key=WIDTH.__getitem__)
+        memory.agent_trust = min(row.agent_trust for row in [memory, *sources])
+
+
+def link_to_sources(memory: Memory, sources: Collection[Memory]) -> None:
+    Link.objects.bulk_create(
+        Link(source=memory, relation=Relation.DERIVED_FROM, target=source, agent_id=memory.agent_id)
+        for source in sources
+    )
+
+
+def sources_of(memory: Memory) -> list[Memory]:
+    derived = {"links_in__source": memory, "links_in__relation": Relation.DERIVED_FROM}
+    return list(Memory.objects.filter(**derived))
+
+
+def _ceiling(memory: Memory, source: Memory) -> str:
+    of_another_fleet = source.fleet_id not in (None, memory.fleet_id)
+    if source.hold or (source.visibility == Visibility.TEAM and of_another_fleet):
+        return Visibility.AGENT
+    return source.visibility

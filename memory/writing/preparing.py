@@ -1,0 +1,74 @@
+"""From a draft to an unsaved memory: authorised, redacted, scanned, labelled and cut up."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils import timezone
+
+from core.actor import Actor
+from governance import access
+from governance.screening import Screen, threats_in
+from memory.indexing import dates
+from memory.models import Memory, MemoryType
+from memory.policy import enrichment_settings
+from memory.writing import deriving, duplicates, labelling
+from memory.writing.judging import reasons_to_hold, with_findings
+from memory.writing.revising import Passages, check_times
+from memory.writing.schemas import Draft
+
+_STORED_FIELDS = Draft.model_fields.keys() & {field.name for field in Memory._meta.fields}
+
+
+@dataclass
+class Write:
+    draft: Draft
+    memory: Memory
+    sources: list[Memory]
+    passages: Passages
+
+
+def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
+    author = access.require_author(actor, fleet_id)
+    screen = Screen("write")
+    fields = screen.fields(draft.model_dump(include=_STORED_FIELDS | {"origin"}, exclude_none=True))
+    threats = threats_in(fields)
+    notes = with_findings({"origin": fields.pop("origin", None), "threats": threats}, screen)
+    now = timezone.now()
+    memory = Memory(
+        **fields,
+        title_is_stated=draft.title is not None,
+        system_metadata=notes,
+        content_digest=duplicates.content_digest(draft.content),
+        agent_id=author.agent_id,
+        agent_trust=author.trust,
+        fleet_id=fleet_id or author.fleet_id,
+        created_at=now,
+        updated_at=now,
+        said_at=draft.reference_datetime,
+    )
+    _fill_in(memory)
+    check_times(memory)
+    memory.duplicate_key = duplicates.duplicate_key(memory)
+
+    sources = deriving.access_sources(actor, draft.derived_from)
+    deriving.bound_by(memory, sources)
+    if reasons := reasons_to_hold(actor, memory.visibility, threats):
+        memory.hold = {"reasons": reasons, "since_version": 1}
+    return Write(draft, memory, sources, Passages(memory.content))
+
+
+def _fill_in(memory: Memory) -> None:
+    memory.title = memory.title or labelling.guess_title(memory.content)
+    if not memory.memory_type:
+        guess = enrichment_settings.current().enabled
+        memory.memory_type = labelling.guess_type(memory.content) if guess else MemoryType.FACT
+    if memory.said_at is not None and memory.ts_valid_start is None:
+        memory.ts_valid_start = _event_time(memory.content, memory.said_at)
+
+
+def _event_time(content: str, said_at: datetime) -> datetime:
+    """What was done "yesterday" happened the day before that was said."""
+    period = dates.named_period(content, said_at.date())
+    if period is not None and period.relative and period.last < said_at.date():
+        return datetime.combine(period.first, said_at.timetz())
+    return said_at

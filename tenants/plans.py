@@ -1,0 +1,48 @@
+from django.db import transaction
+from django.db.models import ProtectedError, QuerySet
+from django_tenants.utils import tenant_context
+
+from audit import services as audit
+from core.actor import Actor
+from core.errors import Conflict, NotFound
+from tenants.models import Plan, Tenant
+from tenants.services import access_tenant
+
+
+def all_plans(*, actor: Actor) -> QuerySet[Plan]:
+    actor.require_operator()
+    return Plan.objects.order_by("name")
+
+
+@transaction.atomic
+def save_plan(*, actor: Actor, name: str, limits: dict[str, int | None]) -> Plan:
+    plan, _ = all_plans(actor=actor).update_or_create(name=name, defaults=limits)
+    for tenant in Tenant.objects.filter(plan=plan).order_by("pk"):
+        with tenant_context(tenant):
+            audit.record(actor, "update", "plan", name, **limits)
+    return plan
+
+
+def delete_plan(*, actor: Actor, name: str) -> None:
+    try:
+        _access_plan(actor, name).delete()
+    except ProtectedError:
+        raise Conflict("Tenants are still on this plan.") from None
+
+
+@transaction.atomic
+def assign_plan(*, actor: Actor, tenant_id: str, name: str | None) -> Tenant:
+    tenant = access_tenant(actor=actor, tenant_id=tenant_id)
+    before, tenant.plan = tenant.plan_id, None if name is None else _access_plan(actor, name)
+    if before != name:
+        tenant.save(update_fields=["plan"])
+        with tenant_context(tenant):
+            audit.record(actor, "update", "tenant", tenant_id, plan=[before, name])
+    return tenant
+
+
+def _access_plan(actor: Actor, name: str) -> Plan:
+    plan = all_plans(actor=actor).filter(name=name).first()
+    if plan is None:
+        raise NotFound("No such plan.")
+    return plan
