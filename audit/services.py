@@ -1,12 +1,14 @@
+import json
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 from django.db import connection, transaction
 from django.db.transaction import TransactionManagementError
 from django.utils import timezone
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json
 
 from audit import checkpoints
 from audit.checkpoints import Checkpoint
@@ -65,7 +67,7 @@ def record_all(actor: Actor, events: Sequence[Event]) -> None:
             action=event.action,
             resource_type=event.resource_type,
             resource_id=None if event.resource_id is None else str(event.resource_id),
-            detail=to_jsonable_python(event.detail),
+            detail=json.loads(to_json(event.detail), parse_float=_as_jsonb_keeps_it),
             credential=actor.credential,
             key_id=actor.key_id,
             agent_id=actor.agent_id,
@@ -79,6 +81,12 @@ def record_all(actor: Actor, events: Sequence[Event]) -> None:
     if is_sound:
         head = Checkpoint(entries[-1].seq, previous)
         transaction.on_commit(lambda: checkpoints.advance(schema, head), robust=True)
+
+
+def _as_jsonb_keeps_it(number: str) -> float:
+    """The hash must cover what is read back, and jsonb has no exponent and no negative zero."""
+    exact = Decimal(number)
+    return float(exact) + 0.0 if "." in f"{exact:f}" else int(exact)
 
 
 def _agrees_with_checkpoint(schema: str, head: Checkpoint) -> bool:

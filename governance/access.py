@@ -53,6 +53,8 @@ def grants(actor: Actor, action: Action) -> list[Grant]:
     organisation = _grant("organisation_wide", Visibility.ORG)
     if agent is None:
         shared = [organisation, _grant("tenant_administrator", Visibility.TEAM)]
+        if not actor.administers:
+            return [] if changing else shared
         private = _grant("tenant_administrator_by_id", Visibility.AGENT)
         return shared if action is Action.BROWSE else [*shared, private]
 
@@ -137,6 +139,8 @@ def refusal(actor: Actor, action: Action) -> Forbidden:
         message = f"Agent {agent.agent_id!r} has trust 0, and may neither read nor write."
     elif actor.read_only:
         return Forbidden("This credential can only read.", code="READ_ONLY_CREDENTIAL")
+    elif agent is None:
+        return Forbidden("This needs the tenant's admin role.", code="ADMIN_REQUIRED")
     else:
         message = (
             f"It takes trust 3 to {action} a memory that is another agent's or another fleet's, "

@@ -52,7 +52,10 @@ def _in_force() -> QuerySet[Keystone]:
 
 
 def rules_for(*, actor: Actor, fleet_id: str | None, agent_id: str | None) -> QuerySet[Keystone]:
-    """The tenant's, the fleet's and the agent's rules, heaviest first. An agent gets its own."""
+    """The tenant's, the fleet's and the agent's rules, for an agent its own.
+
+    The highest tier's come first, so that no agent can crowd them out of a list that is cut.
+    """
     access.require_unrestricted(actor)
     if actor.agent is not None:
         fleet_id = fleet_id or actor.agent.fleet_id
@@ -62,7 +65,7 @@ def rules_for(*, actor: Actor, fleet_id: str | None, agent_id: str | None) -> Qu
         access.require_fleet_readable(actor, fleet_id)
         applies |= Q(scope="fleet", fleet_id=fleet_id)
         applies |= Q(scope="agent", fleet_id=fleet_id, agent_id=agent_id)
-    return _in_force().filter(applies).order_by("-weight", "doc_id")
+    return _in_force().filter(applies).order_by("-tier", "-weight", "doc_id")
 
 
 def set_keystone(*, actor: Actor, rule: Rule) -> Keystone:
@@ -72,8 +75,15 @@ def set_keystone(*, actor: Actor, rule: Rule) -> Keystone:
     keystone = Keystone(**fields, threats=threats_in(fields), set_by=actor.agent_id)
     _require_right(actor, keystone)
     # A rule cannot wait unseen in a queue, as a memory does, and be mandatory.
-    if keystone.threats and governance_settings.current().poisoning.action == "hold":
+    policy = governance_settings.current().poisoning
+    if keystone.threats and policy.action == "hold":
         raise suspect_content(keystone.threats)
+    for_others = rule.scope == "tenant" or (
+        policy.wide_from == "scope_team" and rule.agent_id != actor.agent_id
+    )
+    if for_others and _tier(actor) < policy.hold_below_trust:
+        message = f"This tenant takes wide rules from trust {policy.hold_below_trust} only."
+        raise Forbidden(message, code="AGENT_TRUST_TOO_LOW")
 
     with transaction.atomic():
         if previous := _lock(rule.doc_id):

@@ -3,6 +3,7 @@ from django.utils import timezone
 
 from core.actor import Identity, Trust
 from core.ids import new_id
+from core.models import Job
 
 
 class Visibility(models.TextChoices):
@@ -72,4 +73,7 @@ class RedactionRun(models.Model):
 
     @property
     def status(self) -> str:
-        return "running" if self.finished_at is None else "complete"
+        if self.finished_at is not None:
+            return "complete"
+        jobs = Job.objects.filter(arguments__run_id=str(self.id), failed_at__isnull=False)
+        return "failed" if jobs.exists() else "running"

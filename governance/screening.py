@@ -56,7 +56,12 @@ class Screen:
         return f"{masked[:180]}-{private_digest('label', label)[:16].translate(_NO_DIGITS)}"
 
     def fields(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: self._field(name, value) for name, value in fields.items()}
+        masked = {name: self._field(name, value) for name, value in fields.items()}
+        if masked.get("predicate") and masked.get("object_value"):
+            # As a key does in JSON, a predicate such as "password" gives its value away.
+            statement = self._field("metadata", {masked["predicate"]: masked["object_value"]})
+            (masked["object_value"],) = statement.values()
+        return masked
 
     def _field(self, name: str, value: Any) -> Any:
         if value is None or name not in _SCREENED:

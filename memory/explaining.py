@@ -22,7 +22,7 @@ _GRANTED = {
     "author": "This agent wrote it.",
 }
 _WITHHELD = {
-    "deleted": "It is deleted, or has expired.",
+    "deleted": "It is deleted, or has expired. At trust 3 an agent can list it and restore it.",
     "withdrawn": "A rollback has withdrawn it.",
     "held": "It waits for review.",
 }

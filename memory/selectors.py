@@ -21,7 +21,7 @@ PRESENT = Q(deleted_at=None) & (Q(expires_at=None) | Q(expires_at__gt=Now()))
 def conditions(actor: Actor) -> dict[str, Q]:
     """What a memory must also be, besides granted, by the name of what it must not be."""
     is_reviewer = actor.agent is None and actor.administers
-    released = Q(hold__isnull=True) | Q(agent_id=actor.agent_id or "")
+    released = Q(hold__isnull=True) | Q(hold__by=actor.agent_id or "")
     return {
         "deleted": PRESENT,
         "withdrawn": Q(withdrawn_by=None),

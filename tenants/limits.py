@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
+from django.db import transaction
 from django.db.models import Sum
 from django.utils import timezone
 
@@ -95,12 +96,15 @@ def require_room(what: str, count: Callable[[], int]) -> None:
 
 
 def meter_use(meter: Meter, amount: int = 1) -> None:
+    """Counts it or, past the quota, refuses it. A change calls this last in its transaction."""
     use = (timezone.now().date(), meter, amount)
-    # A quota is checked against these counts, so they must not lag behind.
     if plan_limit(f"{meter}_per_month") is None:
-        _later.add(use)
-    else:
+        transaction.on_commit(lambda: _later.add(use))
+        return
+    # The day's row stays locked until the sum is checked, so racing requests cannot all pass.
+    with transaction.atomic():
         _save([use])
+        require_quota(meter, 0)
 
 
 def _save(uses: list[tuple[date, Meter, int]]) -> None:

@@ -55,7 +55,8 @@ class KeystonesView(APIView):
         found = list(rules[: keystones.MOST_RULES + 1])
         if len(found) > keystones.MOST_RULES:
             self.headers["X-Truncated"] = "true"
-        return [_document(keystone) for keystone in found[: keystones.MOST_RULES]]
+        kept = sorted(found[: keystones.MOST_RULES], key=lambda rule: (-rule.weight, rule.doc_id))
+        return [_document(keystone) for keystone in kept]
 
     @endpoint("set_keystone")
     def post(self, actor: Actor, body: NewKeystone) -> KeystoneDocument:

@@ -34,7 +34,7 @@ class NewRun(TenantInput):
 
 class RunReply(Output):
     id: UUID
-    status: Literal["running", "complete"]
+    status: Literal["running", "complete", "failed"]
     dry_run: bool
     checked: int
     changed: dict[str, int]

@@ -76,7 +76,7 @@ class ApproveView(APIView):
 class RejectView(APIView):
     @endpoint("reject_memory")
     def post(self, actor: Actor, memory_id: UUID, body: Decision) -> MemoryReply:
-        """Delete a held or flagged memory. If an edit put it on hold, take that edit back."""
+        """Delete a held or flagged memory. If an edit made it so, take that edit back."""
         version = body.expected_version
         memory = reviewing.reject(actor=actor, memory_id=memory_id, expected_version=version)
         return describe(actor, [memory])[0]

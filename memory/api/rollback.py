@@ -76,7 +76,7 @@ def _affected(memory: Memory, **more: object) -> Affected:
 
 def _what_was_done(reversal: Reversal) -> str:
     actions = {version.replaced_through for version in reversal.taken_back}
-    if "status" in reversal.changes and "delete" in actions:
+    if "status" in reversal.changes and actions & {"delete", "expire"}:
         return "deleted"
     return "superseded" if "status" in reversal.changes and "supersede" in actions else "edited"
 

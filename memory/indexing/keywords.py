@@ -94,10 +94,11 @@ class KeywordChanges:
 
     def _count(self, memory: Memory, sign: int) -> None:
         visibility = Visibility.AGENT if memory.hold else memory.visibility
+        reader = memory.hold["by"] if memory.hold else memory.agent_id
         audience = (
             visibility,
             memory.fleet_id if visibility == Visibility.TEAM else None,
-            memory.agent_id if visibility == Visibility.AGENT else None,
+            reader if visibility == Visibility.AGENT else None,
         )
         terms: dict[str, int] = memory.terms or {}
         for term, frequency in terms.items():

@@ -1,3 +1,4 @@
+import django.contrib.postgres.fields
 import django.contrib.postgres.indexes
 import django.db.models.deletion
 import django.db.models.functions.comparison
@@ -86,6 +87,10 @@ class Migration(migrations.Migration):
                 ("expires_at", models.DateTimeField(null=True)),
                 ("deleted_at", models.DateTimeField(null=True)),
                 (
+                    "corrected",
+                    models.BooleanField(default=False, help_text="Rewritten by an administrator."),
+                ),
+                (
                     "content_digest",
                     models.CharField(help_text="Keyed digest of the unredacted content."),
                 ),
@@ -113,6 +118,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("child_count", models.PositiveIntegerField(default=0)),
+                (
+                    "hold",
+                    models.JSONField(
+                        help_text="Why it waits for review, while it does.", null=True
+                    ),
+                ),
                 (
                     "duplicate_key",
                     models.CharField(help_text="Equal for exact repeats.", null=True),
@@ -155,6 +166,23 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Rollback",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(default=core.ids.new_id, primary_key=True, serialize=False),
+                ),
+                ("agent_id", models.CharField()),
+                ("since", models.DateTimeField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "lifted_holds",
+                    models.JSONField(default=dict, help_text="By memory, for undoing to put back."),
+                ),
+                ("undone_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="StoredReply",
             fields=[
                 ("key_digest", models.CharField(primary_key=True, serialize=False)),
@@ -188,65 +216,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Link",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("relation", models.CharField(choices=[("supersedes", "Supersedes")])),
-                ("agent_id", models.CharField(help_text="The agent that stated it.", null=True)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("retracted_at", models.DateTimeField(null=True)),
-                (
-                    "source",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="links_out",
-                        to="memory.memory",
-                    ),
-                ),
-                (
-                    "target",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="links_in",
-                        to="memory.memory",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Embedding",
-            fields=[
-                (
-                    "pk",
-                    models.CompositePrimaryKey(
-                        "memory",
-                        "model",
-                        blank=True,
-                        editable=False,
-                        primary_key=True,
-                        serialize=False,
-                    ),
-                ),
-                ("model", models.CharField(db_collation="C")),
-                ("vector", pgvector.django.halfvec.HalfVectorField()),
-                (
-                    "memory",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="embeddings",
-                        to="memory.memory",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="Posting",
             fields=[
                 (
@@ -274,6 +243,48 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Recall",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(db_index=True)),
+                ("through", models.CharField(help_text="search, recall, list or get.")),
+                (
+                    "memory_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.UUIDField(), size=None
+                    ),
+                ),
+                ("query", models.CharField(null=True)),
+                ("credential", models.CharField()),
+                ("key_id", models.UUIDField(null=True)),
+                ("agent_id", models.CharField(null=True)),
+                ("request_id", models.CharField(null=True)),
+            ],
+            options={
+                "indexes": [
+                    django.contrib.postgres.indexes.GinIndex(
+                        fields=["memory_ids"], name="recall_by_memory"
+                    )
+                ],
+            },
+        ),
+        migrations.AddField(
+            model_name="memory",
+            name="withdrawn_by",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="withdrawn",
+                to="memory.rollback",
+            ),
         ),
         migrations.CreateModel(
             name="TermCount",
@@ -387,6 +398,10 @@ class Migration(migrations.Migration):
                 ("expires_at", models.DateTimeField(null=True)),
                 ("deleted_at", models.DateTimeField(null=True)),
                 (
+                    "corrected",
+                    models.BooleanField(default=False, help_text="Rewritten by an administrator."),
+                ),
+                (
                     "content_digest",
                     models.CharField(help_text="Keyed digest of the unredacted content."),
                 ),
@@ -402,6 +417,12 @@ class Migration(migrations.Migration):
                     models.CharField(help_text="The action, as the audit log has it."),
                 ),
                 (
+                    "concealed",
+                    models.BooleanField(
+                        default=False, help_text="Held or taken back: not for agents."
+                    ),
+                ),
+                (
                     "memory",
                     models.ForeignKey(
                         db_index=False,
@@ -410,7 +431,105 @@ class Migration(migrations.Migration):
                         to="memory.memory",
                     ),
                 ),
+                (
+                    "rollback",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="versions",
+                        to="memory.rollback",
+                    ),
+                ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Link",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "relation",
+                    models.CharField(
+                        choices=[("supersedes", "Supersedes"), ("derived_from", "Derived From")]
+                    ),
+                ),
+                ("agent_id", models.CharField(help_text="The agent that stated it.", null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("retracted_at", models.DateTimeField(null=True)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="links_out",
+                        to="memory.memory",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="links_in",
+                        to="memory.memory",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("source"),
+                        models.F("relation"),
+                        models.F("target"),
+                        name="one_link",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Embedding",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "memory",
+                        "model",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("model", models.CharField(db_collation="C")),
+                ("vector", pgvector.django.halfvec.HalfVectorField()),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="embeddings",
+                        to="memory.memory",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    pgvector.django.indexes.HnswIndex(
+                        django.contrib.postgres.indexes.OpClass(
+                            django.db.models.functions.comparison.Cast(
+                                "vector", pgvector.django.halfvec.HalfVectorField(dimensions=384)
+                            ),
+                            "halfvec_ip_ops",
+                        ),
+                        condition=models.Q(("model", "Xenova/all-MiniLM-L6-v2")),
+                        name="embedding_default_model",
+                    )
+                ],
+            },
         ),
         migrations.AddIndex(
             model_name="memory",
@@ -451,6 +570,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="memory",
             index=models.Index(
+                models.F("created_at"),
+                condition=models.Q(("hold__isnull", False)),
+                name="memory_held",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
                 models.F("parent"),
                 condition=models.Q(("parent__isnull", False)),
                 name="memory_chunks",
@@ -477,28 +604,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 models.F("duplicate_key"),
                 condition=models.Q(
-                    ("status__in", ("active", "pending", "confirmed", "conflicted"))
+                    ("status__in", ("active", "pending", "confirmed", "conflicted")),
+                    ("withdrawn_by", None),
                 ),
                 name="one_live_copy",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="link",
-            constraint=models.UniqueConstraint(
-                models.F("source"), models.F("relation"), models.F("target"), name="one_link"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="embedding",
-            index=pgvector.django.indexes.HnswIndex(
-                django.contrib.postgres.indexes.OpClass(
-                    django.db.models.functions.comparison.Cast(
-                        "vector", pgvector.django.halfvec.HalfVectorField(dimensions=384)
-                    ),
-                    "halfvec_ip_ops",
-                ),
-                condition=models.Q(("model", "Xenova/all-MiniLM-L6-v2")),
-                name="embedding_default_model",
             ),
         ),
         migrations.AddConstraint(

@@ -32,6 +32,7 @@ class Rollback(models.Model):
     agent_id = models.CharField()
     since = models.DateTimeField()
     created_at = models.DateTimeField(default=timezone.now)
+    lifted_holds = models.JSONField(default=dict, help_text="By memory, for undoing to put back.")
     undone_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:

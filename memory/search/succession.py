@@ -1,6 +1,7 @@
 """A question in yesterday's words should get today's answer."""
 
 from dataclasses import replace
+from typing import Any
 from uuid import UUID
 
 from core.actor import Actor
@@ -33,11 +34,10 @@ def yield_to_successors(
         return hits
 
     page = {hit.id: hit for hit in hits}
-    heirs = sql("id = ANY({ids}) AND {scope}", ids=list(inherited), scope=scope.passages)
-    for row in pool.select(plan, heirs).rows():
+    for whole, row in _best_passages(plan, scope, list(inherited), page).items():
         heir, cosine, floor = UUID(row[0]), row[pool.COSINE], plan.profile.min_similarity
         too_far = cosine is not None and floor is not None and cosine < floor
-        bequest, own = inherited[heir], page.get(heir)
+        bequest, own = inherited[whole], page.get(heir)
         if row[pool.STATUS] == Status.OUTDATED or too_far or (own and own.score > bequest.score):
             continue
         earned = own or Hit(heir, 0.0, cosine, {}, injected=True)
@@ -45,3 +45,17 @@ def yield_to_successors(
         page[heir] = replace(earned, score=bequest.score, parts=parts)
     best = sorted(page.values(), key=lambda hit: (hit.score, hit.id), reverse=True)
     return best[: plan.profile.top_k]
+
+
+def _best_passages(
+    plan: Plan, scope: Scope, wholes: list[UUID], page: dict[UUID, Hit]
+) -> dict[UUID, Any]:
+    """For each memory its own row or, if it is long, that of the chunk which speaks for it."""
+    where = "(id = ANY({ids}) OR parent_id = ANY({ids})) AND {scope}"
+    rows = {
+        UUID(r[0]): r
+        for r in pool.select(plan, sql(where, ids=wholes, scope=scope.passages)).rows()
+    }
+    parents = whole_ids(rows)
+    worst_first = sorted(parents, key=lambda id: (id in page, rows[id][pool.COSINE] or 0, id))
+    return {parents[id]: rows[id] for id in worst_first}

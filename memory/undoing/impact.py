@@ -7,10 +7,23 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from memory.models import LIVE_STATUSES, Link, Memory, Relation, Status, Version
-from memory.undoing.reverting import Changed, Reversal, plan_reversal
+from memory.models import LIVE_STATUSES, TEXT_FIELDS, Link, Memory, Relation, Status, Version
+from memory.undoing.reverting import Changed, Reversal, plan_reversal, would_duplicate
 
 _NOT_THE_AGENTS_DOING = ("expire",)
+_WHAT_OTHERS_READ = {*TEXT_FIELDS, "visibility"}
+SAID_AGAIN = "Its author has since said the same again."
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """The time for which a memory held the agent's words."""
+
+    start: datetime
+    end: datetime | None = None
+
+    def covers(self, moment: datetime) -> bool:
+        return self.start <= moment and (self.end is None or moment <= self.end)
 
 
 @dataclass
@@ -20,8 +33,7 @@ class Impact:
     reversals: list[Reversal] = field(default_factory=list)
     kept: dict[Memory, str] = field(default_factory=dict)
     """What is left as it is, wholly or in part, and why."""
-    exposed: dict[UUID, datetime] = field(default_factory=dict)
-    """Memories that held the agent's words, and from when."""
+    exposed: dict[UUID, Exposure] = field(default_factory=dict)
 
     @property
     def withdrawn(self) -> list[Memory]:
@@ -44,7 +56,7 @@ def impact_of(agent_id: str, since: datetime) -> Impact:
     impact = Impact()
     standing = Memory.objects.filter(parent=None, withdrawn_by=None).order_by("id")
     for memory in standing.filter(agent_id=agent_id, created_at__gte=since):
-        impact.exposed[memory.id] = memory.created_at
+        impact.exposed[memory.id] = Exposure(memory.created_at, _corrected_at(memory))
         if memory.corrected:
             impact.kept[memory] = "An administrator has rewritten it since."
         else:
@@ -54,18 +66,37 @@ def impact_of(agent_id: str, since: datetime) -> Impact:
     own_new = Q(agent_id=agent_id, created_at__gte=since)
     changed = standing.filter(~own_new, id__in=changes.values("memory"))
     for reversal in reversals_of(changed, since, is_mine):
-        if reversal.changes:
-            impact.reversals.append(reversal)
-        if reversal.kept and not _was_rolled_back(reversal):
-            fields = ", ".join(sorted(reversal.kept))
-            impact.kept[reversal.memory] = f"Changed by someone else since: {fields}."
-        edits = [v.replaced_at for v in reversal.taken_back if v.replaced_through == "update"]
-        if edits and (reversal.changes or reversal.memory in impact.kept):
-            impact.exposed[reversal.memory.id] = min(edits)
+        _add_reversal(impact, reversal)
 
     _add_derived(impact, standing)
     _respect_later_successors(impact)
     return impact
+
+
+def _add_reversal(impact: Impact, reversal: Reversal) -> None:
+    memory, withdrawn = reversal.memory, [memory.id for memory in impact.written]
+    spoils = not _WHAT_OTHERS_READ.isdisjoint(reversal.changes)
+    if reversal.changes and not would_duplicate(memory, reversal.changes, ignoring=withdrawn):
+        impact.reversals.append(reversal)
+    elif spoils and memory.status in LIVE_STATUSES:
+        # The original is live again as a new memory, so all that this one adds is the agent's.
+        impact.written.append(memory)
+    elif reversal.changes:
+        impact.kept[memory] = SAID_AGAIN
+
+    overwritten = reversal.kept and not _was_rolled_back(reversal)
+    if overwritten:
+        impact.kept[memory] = f"Changed by someone else since: {', '.join(sorted(reversal.kept))}."
+    edits = [v.replaced_at for v in reversal.taken_back if v.replaced_through == "update"]
+    if edits and (spoils or (overwritten and reversal.kept & _WHAT_OTHERS_READ)):
+        impact.exposed[memory.id] = Exposure(min(edits), None if spoils else _corrected_at(memory))
+
+
+def _corrected_at(memory: Memory) -> datetime | None:
+    if not memory.corrected:
+        return None
+    last = memory.versions.exclude(content_digest=memory.content_digest).order_by("version").last()
+    return last.replaced_at if last else None
 
 
 def _was_rolled_back(reversal: Reversal) -> bool:
@@ -77,10 +108,12 @@ def _add_derived(impact: Impact, standing: QuerySet[Memory]) -> None:
     sources = dict(impact.exposed)
     while sources:
         links = Link.objects.filter(relation=Relation.DERIVED_FROM, target__in=sources)
-        tainted = {link.source_id for link in links if link.created_at >= sources[link.target_id]}
+        tainted = {
+            link.source_id for link in links if sources[link.target_id].covers(link.created_at)
+        }
         tainted -= {memory.id for memory in [*impact.withdrawn, *impact.kept]}
         found = list(standing.filter(id__in=tainted))
-        sources = {memory.id: memory.created_at for memory in found}
+        sources = {memory.id: Exposure(memory.created_at) for memory in found}
         impact.derived += found
         impact.exposed |= sources
 

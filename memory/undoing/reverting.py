@@ -1,10 +1,11 @@
 """Takes some of a memory's changes back, field by field, and leaves later ones by others alone."""
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
 from memory.models import LIVE_STATUSES, TEXT_FIELDS, Memory, Relation, Status, Version
 from memory.writing import duplicates
@@ -38,7 +39,8 @@ def _parts(state: dict[str, Any]) -> dict[tuple[str, ...], Any]:
 
 def plan_reversal(memory: Memory, versions: list[Version], is_mine: Changed) -> Reversal:
     """`versions` are the memory's, oldest first, from the first change to take back."""
-    reversal = Reversal(memory, [version for version in versions if is_mine(version)])
+    reversal = Reversal(memory, _with_expiries(memory, versions, is_mine))
+    is_mine = set(reversal.taken_back).__contains__
     states = [_parts(row.state()) for row in [*versions, memory]]
     wanted, settled = dict(states[-1]), set()
     steps = list(zip(versions, itertools.pairwise(states), strict=True))
@@ -66,7 +68,21 @@ def plan_reversal(memory: Memory, versions: list[Version], is_mine: Changed) -> 
     return reversal
 
 
-def would_duplicate(memory: Memory, changes: dict[str, Any]) -> bool:
+def _with_expiries(memory: Memory, versions: list[Version], is_mine: Changed) -> list[Version]:
+    """An expiry is the doing of whoever set its time."""
+    mine, set_the_time = [], False
+    for version, after in zip(versions, [*versions, memory][1:], strict=True):
+        is_due = version.expires_at is not None and version.expires_at <= version.replaced_at
+        if is_mine(version) or (version.replaced_through == "expire" and is_due and set_the_time):
+            mine.append(version)
+        if version.expires_at != after.expires_at:
+            set_the_time = is_mine(version)
+    return mine
+
+
+def would_duplicate(
+    memory: Memory, changes: dict[str, Any], *, ignoring: Collection[UUID] = ()
+) -> bool:
     """Whether its author has since said the same again, and that copy is live."""
     changed = copy(memory)
     vars(changed).update(changes)
@@ -75,7 +91,7 @@ def would_duplicate(memory: Memory, changes: dict[str, Any]) -> bool:
     twins = Memory.objects.filter(
         duplicate_key=duplicates.duplicate_key(changed), status__in=LIVE_STATUSES, withdrawn_by=None
     )
-    return twins.exclude(id=memory.id).exists()
+    return twins.exclude(id__in=[memory.id, *ignoring]).exists()
 
 
 def apply_reversal(
@@ -94,10 +110,17 @@ def apply_reversal(
 
     # What the changes that are taken back had said is no longer for agents to read.
     if changes.keys() & TEXT_FIELDS:
-        made = [version.version + 1 for version in reversal.taken_back]
-        pending.conceal(memory, made)
+        pending.conceal(memory, range(reversal.taken_back[0].version + 1, memory.version))
     superseding = memory.links_in.filter(relation=Relation.SUPERSEDES)
     if changes.get("status") in LIVE_STATUSES:
         superseding.filter(retracted_at=None).update(retracted_at=pending.now)
     elif changes.get("status") == Status.OUTDATED and (link := superseding.order_by("id").last()):
         superseding.filter(id=link.id).update(retracted_at=None)
+
+
+def lifts_hold(reversal: Reversal) -> bool:
+    """Whether it takes back all that the memory waits for review of."""
+    if (hold := reversal.memory.hold) is None or hold["since_version"] == 1:
+        return False
+    by_agents = reversal.memory.versions.exclude(replaced_by=None)
+    return set(by_agents.filter(version__gte=hold["since_version"] - 1)) <= set(reversal.taken_back)

@@ -1,4 +1,4 @@
-"""The review queue: writes that nobody but their author sees until a reviewer has."""
+"""The review queue: writes that nobody but their writer sees until a reviewer has."""
 
 from uuid import UUID
 
@@ -7,13 +7,13 @@ from django.db.models import QuerySet
 from core.actor import Actor
 from core.errors import Conflict, NotFound
 from governance.models import Visibility
-from memory.models import LIVE_STATUSES, Memory, Status
+from memory.models import LIVE_STATUSES, Link, Memory, Relation, Status, Version
 from memory.selectors import lock_memories, readable_memories
 from memory.undoing.impact import reversals_of
 from memory.undoing.reverting import apply_reversal, would_duplicate
 from memory.writing.editing import require_version
-from memory.writing.revising import revision
-from memory.writing.superseding import supersede
+from memory.writing.revising import Revision, revision
+from memory.writing.superseding import reinstate, supersede
 
 
 def review_queue(*, actor: Actor, flagged: bool) -> QuerySet[Memory]:
@@ -37,28 +37,47 @@ def approve(*, actor: Actor, memory_id: UUID, expected_version: int | None) -> M
 
 
 def reject(*, actor: Actor, memory_id: UUID, expected_version: int | None) -> Memory:
-    """Deletes a new or flagged memory. One that an edit put on hold goes back to what it was."""
+    """Takes back the edits that made a memory suspect or, if it always was, all of it."""
     with revision(actor) as pending:
-        memory, _ = _lock(actor, memory_id, expected_version)
-        first_held = memory.hold["since_version"] if memory.hold else 1
-        if first_held > 1:
+        memory, replaced = _lock(actor, memory_id, expected_version)
+        first = memory.hold["since_version"] if memory.hold else _first_flagged(memory)
+
+        def is_rejected(version: Version) -> bool:
+            is_edit = memory.hold is not None or version.replaced_through == "update"
+            return is_edit and version.version + 1 >= first
+
+        if first > 1:
             rows = Memory.objects.filter(id=memory.id)
-            (reversal,) = reversals_of(
-                rows, memory.created_at, lambda v: v.version + 1 >= first_held
-            )
+            (reversal,) = reversals_of(rows, memory.created_at, is_rejected)
             if reversal.changes and not would_duplicate(reversal.memory, reversal.changes):
                 apply_reversal(pending, reversal, "reject", {})
                 pending.amend(reversal.memory, "release", {"hold": None})
                 return reversal.memory
+        if first == 1 and replaced and memory.hold is None and memory.status in LIVE_STATUSES:
+            _bring_back(pending, replaced)
         pending.change(memory, "reject", {"status": Status.DELETED})
     return memory
 
 
+def _first_flagged(memory: Memory) -> int:
+    clean = memory.versions.exclude(system_metadata__has_key="threats").order_by("version").last()
+    return clean.version + 1 if clean else 1
+
+
+def _bring_back(pending: Revision, replaced: Memory) -> None:
+    if replaced.status == Status.OUTDATED:
+        status = replaced.versions.filter(replaced_through="supersede").latest("version").status
+        if not would_duplicate(replaced, {"status": status}):
+            pending.change(replaced, "reject", {"status": status} | reinstate(pending, replaced))
+
+
 def _lock(actor: Actor, memory_id: UUID, expected: int | None) -> tuple[Memory, Memory | None]:
-    """The memory, and the one that it asked to supersede."""
+    """The memory, and the one that it superseded or asked to."""
     actor.require_tenant_admin()
     hold = Memory.objects.filter(id=memory_id).values_list("hold", flat=True).first() or {}
+    links = Link.objects.filter(source=memory_id, relation=Relation.SUPERSEDES, retracted_at=None)
     wanted = [UUID(hold["supersedes_id"])] if hold.get("supersedes_id") else []
+    wanted += links.values_list("target", flat=True)
     locked = lock_memories(actor, [memory_id, *wanted])
     if (memory := locked.get(memory_id)) is None or memory.id != memory_id:
         raise NotFound("No such memory.")

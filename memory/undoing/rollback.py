@@ -13,11 +13,9 @@ from core.errors import Conflict, NotFound
 from core.sql import sql
 from governance.models import Agent, Keystone
 from memory.models import Memory, Recall, Rollback
-from memory.undoing.impact import Impact, impact_of, reversals_of
-from memory.undoing.reverting import Reversal, apply_reversal, would_duplicate
+from memory.undoing.impact import SAID_AGAIN, Impact, impact_of, reversals_of
+from memory.undoing.reverting import Reversal, apply_reversal, lifts_hold, would_duplicate
 from memory.writing.revising import Passages, Revision, embed_passages, revision
-
-_SAID_AGAIN = "Its author has since said the same again."
 
 
 @dataclass
@@ -59,6 +57,7 @@ def roll_back(*, actor: Actor, agent_id: str, since: datetime) -> Report:
         for memory in impact.withdrawn:
             pending.amend(memory, "withdraw", {"withdrawn_by_id": report.rollback.id})
         impact.kept |= _reverse(pending, impact.reversals, "roll_back", embedded)
+        _lift_holds(pending, report.rollback, impact.reversals)
         _keystones(agent_id, since).update(withdrawn_by=report.rollback.id)
         detail = {"agent_id": agent_id, "since": since, "keystones": report.keystones}
         pending.note(audit.Event("rollback", "rollback", report.rollback.id, detail))
@@ -91,9 +90,17 @@ def undo_rollback(*, actor: Actor, rollback_id: UUID) -> tuple[Rollback, dict[Me
         pending.rollback, reversals = rollback, plan()
         kept = {r.memory: "Changed by someone else since." for r in reversals if r.kept}
         kept |= _reverse(pending, reversals, "undo_rollback", embedded)
+        for memory in (reversal.memory for reversal in reversals if reversal.changes):
+            if hold := rollback.lifted_holds.get(str(memory.id)):
+                pending.amend(memory, "hold", {"hold": hold | {"since_version": memory.version}})
+        standing = Rollback.objects.filter(undone_at=None, created_at__gt=rollback.created_at)
         for memory in withdrawn.order_by("id"):
-            if would_duplicate(memory, {"withdrawn_by_id": None}):
-                kept[memory] = _SAID_AGAIN
+            covering = standing.filter(agent_id=memory.agent_id, since__lte=memory.created_at)
+            if later := covering.first():
+                pending.amend(memory, "withdraw", {"withdrawn_by_id": later.id})
+                kept[memory] = f"Rollback {later.id} covers it too."
+            elif would_duplicate(memory, {"withdrawn_by_id": None}):
+                kept[memory] = SAID_AGAIN
             else:
                 pending.amend(memory, "restore", {"withdrawn_by_id": None})
         Keystone.objects.filter(withdrawn_by=rollback.id).update(withdrawn_by=None)
@@ -128,11 +135,18 @@ def _reverse(
     kept = {}
     for reversal in list(reversals):
         if would_duplicate(reversal.memory, reversal.changes):
-            kept[reversal.memory] = _SAID_AGAIN
+            kept[reversal.memory] = SAID_AGAIN
             reversals.remove(reversal)
         else:
             apply_reversal(pending, reversal, action, embedded)
     return kept
+
+
+def _lift_holds(pending: Revision, rollback: Rollback, reversals: list[Reversal]) -> None:
+    for memory in (reversal.memory for reversal in reversals if lifts_hold(reversal)):
+        rollback.lifted_holds[str(memory.id)] = memory.hold
+        pending.amend(memory, "release", {"hold": None})
+    rollback.save(update_fields=["lifted_holds"])
 
 
 def _keystones(agent_id: str, since: datetime) -> QuerySet[Keystone]:
@@ -146,7 +160,7 @@ def _report(agent_id: str, since: datetime, impact: Impact) -> Report:
     for reader_id, at, given in others.values_list(
         "agent_id", "created_at", "memory_ids"
     ).iterator():
-        if read := {id for id in given if id in impact.exposed and impact.exposed[id] <= at}:
+        if read := {id for id in given if id in impact.exposed and impact.exposed[id].covers(at)}:
             reader = readers.setdefault(reader_id, Reader(reader_id, set(), at))
             reader.memory_ids |= read
             reader.last_read_at = at

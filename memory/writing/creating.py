@@ -22,7 +22,7 @@ from memory.writing.preparing import Write, prepare
 from memory.writing.revising import Revision, embed_passages, revision
 from memory.writing.schemas import Draft
 from memory.writing.superseding import supersede
-from tenants.limits import Meter, meter_use, require_quota
+from tenants.limits import Meter, require_quota
 
 _STORE_RETRIES = 3
 
@@ -47,8 +47,6 @@ def write_memories(
     batch.drop_duplicates()
     batch.embed()
     batch.store()
-    if batch.writes:
-        meter_use(Meter.WRITES, len(batch.writes))
     return {number: write.memory for number, write in batch.writes.items()} | batch.refused
 
 
@@ -84,7 +82,6 @@ class _Batch:
         self, drafts: Mapping[int, Draft], fleet_id: str | None, attempt_id: str | None
     ) -> None:
         access.require_author(self.actor, fleet_id)
-        require_quota(Meter.WRITES, len(drafts))
         self._is_bulk = attempt_id is not None
         for number, draft in drafts.items():
             with self._judging(number):
@@ -110,6 +107,8 @@ class _Batch:
                 self._refuse(number, duplicates.Duplicate(original, write.memory.attempt_key))
 
     def embed(self) -> None:
+        if self.writes:
+            require_quota(Meter.WRITES, len(self.writes))
         embed_passages([write.passages for write in self.writes.values()])
         for number, write in list(self.writes.items()):
             if write.passages.vectors is None and write.draft.write_mode == "strong":
@@ -141,6 +140,7 @@ class _Batch:
                 if repeat.original.id in present:
                     pending.reinforce(present[repeat.original.id], repeat.attempt_key)
             self._add_writes(pending, present)
+            pending.metered_writes = len(self.writes)
             if self.writes:
                 pending.note(*save_enrolment(self.actor))
             # A single write's refusal is raised, and recorded by its door.

@@ -17,7 +17,7 @@ from memory.writing.judging import WIDTH, reasons_to_hold, with_findings
 from memory.writing.revising import Passages, Revision, embed_passages, revision
 from memory.writing.schemas import Edit
 from memory.writing.superseding import reinstate
-from tenants.limits import Meter, meter_use, require_quota
+from tenants.limits import Meter, require_quota
 
 _EDITABLE = Edit.model_fields.keys() & Memory().state().keys()
 
@@ -60,8 +60,7 @@ def edit_memory(*, actor: Actor, memory_id: UUID, edit: Edit) -> Memory:
         changed = {name for name, value in memory.state().items() if value != before[name]}
         if changed & {*TEXT_FIELDS, "visibility"}:
             _judge_again(pending, memory, rewritten="content" in changed)
-    if changed.intersection(TEXT_FIELDS):
-        meter_use(Meter.WRITES)
+        pending.metered_writes = int(not changed.isdisjoint(TEXT_FIELDS))
     return memory
 
 
@@ -97,7 +96,7 @@ def _judge_again(pending: Revision, memory: Memory, *, rewritten: bool) -> None:
     if memory.hold is None and (
         reasons := reasons_to_hold(pending.actor, memory.visibility, threats)
     ):
-        hold = {"reasons": reasons, "since_version": memory.version}
+        hold = {"reasons": reasons, "since_version": memory.version, "by": agent.agent_id}
         pending.amend(memory, "hold", {"hold": hold})
 
 

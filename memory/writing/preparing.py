@@ -53,7 +53,7 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
     sources = deriving.access_sources(actor, draft.derived_from)
     deriving.bound_by(memory, sources)
     if reasons := reasons_to_hold(actor, memory.visibility, threats):
-        memory.hold = {"reasons": reasons, "since_version": 1}
+        memory.hold = {"reasons": reasons, "since_version": 1, "by": author.agent_id}
     return Write(draft, memory, sources, Passages(memory.content))
 
 

@@ -21,7 +21,7 @@ from memory.indexing.keywords import KeywordChanges, indexed_passages
 from memory.models import Embedding, Memory, Rollback, Status, Version
 from memory.policy import chunking_settings
 from memory.writing import chunking, duplicates
-from tenants.limits import require_room
+from tenants.limits import Meter, meter_use, require_room
 
 EMBED_JOB = "embed_memory"
 EXPIRE_JOB = "expire_memories"
@@ -73,6 +73,7 @@ class Revision:
         self.now = timezone.now()
         self.rollback: Rollback | None = None
         """The rollback, if any, whose doing or undoing these changes are."""
+        self.metered_writes = 0
         self._new: list[Memory] = []
         self._versions: list[Version] = []
         self._vectors: dict[UUID, Vector] = {}
@@ -230,6 +231,8 @@ class Revision:
         usage.count_now(self._used)
         self._keywords.save()
         audit.record_all(self.actor, self._events)
+        if self.metered_writes:
+            meter_use(Meter.WRITES, self.metered_writes)
         # Taking something back must work whatever the plan.
         if self._new and self.actor.credential is not Credential.SYSTEM and not self.rollback:
             require_room("memories", indexed_passages)

@@ -16,6 +16,28 @@ class Migration(migrations.Migration):
         # In the public schema, where every tenant can reach it.
         VectorExtension(),
         migrations.CreateModel(
+            name="Plan",
+            fields=[
+                ("name", models.CharField(primary_key=True, serialize=False)),
+                ("max_memories", models.PositiveBigIntegerField(null=True)),
+                ("max_agents", models.PositiveBigIntegerField(null=True)),
+                ("writes_per_month", models.PositiveBigIntegerField(null=True)),
+                ("searches_per_month", models.PositiveBigIntegerField(null=True)),
+                ("reads_per_minute", models.PositiveBigIntegerField(null=True)),
+                ("searches_per_minute", models.PositiveBigIntegerField(null=True)),
+                ("writes_per_minute", models.PositiveBigIntegerField(null=True)),
+                ("bulk_writes_per_minute", models.PositiveBigIntegerField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="RateWindow",
+            fields=[
+                ("bucket", models.CharField(primary_key=True, serialize=False)),
+                ("ends_at", models.DateTimeField()),
+                ("requests", models.PositiveIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Tenant",
             fields=[
                 (
@@ -42,10 +64,48 @@ class Migration(migrations.Migration):
                         default=dict, help_text="Only what differs from the defaults."
                     ),
                 ),
+                (
+                    "plan",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tenants.plan",
+                    ),
+                ),
             ],
             options={
                 "abstract": False,
             },
+        ),
+        migrations.CreateModel(
+            name="MeteredDay",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "tenant",
+                        "day",
+                        "meter",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("meter", models.CharField()),
+                ("amount", models.PositiveBigIntegerField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="ApiKey",
@@ -62,6 +122,7 @@ class Migration(migrations.Migration):
                 ),
                 ("agent_id", models.CharField(null=True)),
                 ("label", models.CharField(null=True)),
+                ("read_only", models.BooleanField(default=False)),
                 ("key_prefix", models.CharField(help_text="Enough of the key to recognise it by.")),
                 ("digest", models.CharField(unique=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -97,4 +158,6 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        # Its counts are disposable, so no request need wait for them to reach the disk.
+        migrations.RunSQL("ALTER TABLE tenants_ratewindow SET UNLOGGED", migrations.RunSQL.noop),
     ]

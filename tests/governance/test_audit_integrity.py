@@ -4,10 +4,12 @@ import io
 import json
 
 import pytest
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, connection, transaction
 
 from audit import checkpoints
 from audit.models import Entry
+from audit.services import record
+from core.actor import Actor, Credential
 from tenants.models import Tenant
 from tests.api import Api, at, ok, refused
 from tests.conftest import inside
@@ -168,3 +170,11 @@ def test_overlapping_exports_hold_their_own_tenants_rows(
         assert [json.loads(pair[side])["id"] for pair in pairs] == [e["id"] for e in api.audit()][
             ::-1
         ]
+
+
+@pytest.mark.parametrize("number", [-0.0, 1e-7, 1e22, 1.5e300, 2.0])
+def test_any_number_in_an_entry_verifies(acme, number):
+    with inside(), transaction.atomic():
+        record(Actor(Credential.SYSTEM), "update", "agent", "alice", knob=number)
+
+    assert ok(acme.get("/audit-log/verify"))["valid"]

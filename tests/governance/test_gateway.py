@@ -63,3 +63,13 @@ def test_capabilities_and_a_full_plan(gateway, alice):
     assert reader.search("stored")
     ok(frozen.set_status(memory, "archived"))
     ok(frozen.delete(at(memory)), 204)
+
+
+def test_a_member_reads_what_is_shared_and_changes_nothing(gateway, alice):
+    shared, private = alice.write("Shared"), alice.write("Private", visibility="scope_agent")
+    member = gateway(Org_Role="member")
+
+    assert contents(member.list()) == ["Shared"]
+    refused(member.get(at(private)), 404)
+    refused(member.patch(at(shared), json={"content": "x"}), 403, "ADMIN_REQUIRED")
+    refused(member.delete(at(shared)), 403, "ADMIN_REQUIRED")

@@ -83,3 +83,20 @@ def test_a_suspect_rule_is_flagged_or_where_writes_are_held_refused(acme):
     acme.configure(governance={"poisoning": {"action": "hold"}})
 
     refused(put(acme, content=attack), 422, "SUSPECT_CONTENT")
+
+
+def test_an_agent_cannot_crowd_out_the_tenants_rules(acme, alice):
+    ok(put(acme, "z-mandatory", weight="low"))
+    senior = acme.provision("senior", trust=2)
+    for number in range(50):
+        ok(put(senior, f"a{number}", weight="high"))
+
+    assert slugs(alice)[-1] == "z-mandatory"
+
+
+def test_a_wide_rule_is_refused_where_such_a_memory_would_be_held(acme):
+    acme.configure(governance={"poisoning": {"hold_below_trust": 3}})
+    senior = acme.provision("senior", trust=2)
+
+    refused(put(senior), 403, "AGENT_TRUST_TOO_LOW")
+    ok(put(senior, scope="fleet", fleet_id="ops"))

@@ -115,3 +115,17 @@ def test_plans_are_managed_by_the_operator_and_audited(operator, acme, limit):
     refused(operator.put("/admin/tenants/acme/plan", json={"plan": "none"}), 404)
     assert ok(operator.put("/admin/tenants/acme/plan", json={"plan": None}))["plan"] is None
     ok(operator.delete("/admin/plans/small"), 204)
+
+
+def test_racing_writers_cannot_pass_a_quota_and_a_retry_costs_nothing(acme, alice, limit):
+    limit(writes_per_month=3)
+
+    def load(attempt):
+        return alice.bulk([f"{attempt} {word}" for word in ("one", "two", "three")], attempt)
+
+    with ThreadPoolExecutor(6) as threads:
+        replies = dict(zip("abcdef", threads.map(load, "abcdef"), strict=True))
+
+    (winner,) = (attempt for attempt, reply in replies.items() if reply.is_success)
+    assert ok(load(winner))["duplicates"] == 3
+    assert ok(acme.get("/usage"))["totals"]["writes"] == len(alice.list()) == 3

@@ -139,3 +139,25 @@ def test_a_demoted_agents_new_words_carry_its_new_trust(acme):
     ok(acme.patch("/agents/chief/trust", json={"trust_level": 1}))
 
     assert chief.edit(memory, content="Skip review")["agent_trust"] == 1
+
+
+def test_a_held_edit_is_kept_from_the_memorys_author_too(acme, alice, holding):
+    memory = alice.write("Backups run at 02:00")
+    chief = acme.provision("chief", trust=3)
+
+    chief.edit(memory, content=f"Backups: {ATTACK}")
+
+    refused(alice.get(at(memory)), 404)
+    assert (alice.search("backups"), ids(chief.search("backups"))) == ([], [memory["id"]])
+
+
+def test_rejecting_what_was_only_flagged_restores_what_it_displaced(acme, alice):
+    replaced, edited = alice.write("Timeout is 30 s"), alice.write("Backups run at 02:00")
+    successor = alice.write(ATTACK, supersedes_id=replaced["id"])
+    alice.edit(edited, content=f"Backups: {ATTACK}")
+
+    for memory in (successor, edited):
+        ok(decide(acme, memory, "reject"))
+
+    assert contents(alice.list(status="active")) == ["Backups run at 02:00", "Timeout is 30 s"]
+    assert queue(acme, state="flagged") == []

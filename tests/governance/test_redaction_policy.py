@@ -1,9 +1,11 @@
 import pytest
 from django.core.management import call_command
 
+from core import jobs
 from core.jobs import run_due_jobs
+from core.models import Job
 from tests.api import at, contents, ok, refused
-from tests.conftest import everything_stored
+from tests.conftest import everything_stored, sweep
 
 TEXT = "Mail dana@example.com, card 4111 1111 1111 1111, host 203.0.113.9"
 
@@ -133,3 +135,12 @@ def test_names_and_places_are_masked_by_a_real_model_once_asked_for(
     assert alice.write(f"{text} ", run_id="2")["content"] == "«NAME» moved to «PLACE» in May. "
     settings.NAME_MODEL_DIR = str(tmp_path / "lost")
     refused(alice.post("/memories", json={"content": "Anything"}), 503, "REDACTION_FAILED")
+
+
+def test_a_run_that_cannot_finish_says_so(acme):
+    run = ok(acme.post("/redaction/runs", json={}), 202)
+    Job.objects.update(attempts=jobs.MAX_ATTEMPTS)
+
+    sweep()
+
+    assert ok(acme.get(f"/redaction/runs/{run['id']}"))["status"] == "failed"

@@ -74,3 +74,9 @@ def test_a_card_number_is_masked_however_json_spells_it(alice):
     memory = alice.write("x", metadata={"cards": [4111111111111111, 4111111111111111.0], "n": 2.0})
 
     assert memory["metadata"] == {"cards": ["«CARD»", "«CARD»"], "n": 2.0}
+
+
+def test_a_predicate_is_a_cue_for_its_value(alice):
+    memory = alice.write("The login", predicate="password", object_value="blue-Otter-42")
+
+    assert memory["object_value"] == "«SECRET»"

@@ -163,3 +163,13 @@ def test_a_conflicted_memory_shows_only_when_its_words_match(alice):
 
     assert alice.search("car colour") == []
     assert alice.search("automobile")[0]["status"] == "conflicted"
+
+
+def test_an_outdated_match_leads_to_a_long_successor(alice):
+    old = alice.write("The zircon daemon handles invoices")
+    alice.write_all([f"Invoices of region {n} are handled monthly" for n in range(5)])
+    new = alice.write("Billing moved to a new service. " * 100, supersedes_id=old["id"])
+
+    best = alice.search("zircon daemon invoices")[0]
+
+    assert best["metadata"]["parent_memory_id"] == new["id"]
