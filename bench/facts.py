@@ -13,7 +13,7 @@ from collections import Counter
 import numpy as np
 
 from bench.conversations import Collection, Question
-from inference import embedding
+from inference.embedding.local import LocalEmbedder
 from memory.indexing.terms import query_terms, text_terms
 
 
@@ -45,12 +45,13 @@ def read_facts() -> Collection:
 
 def plain_hybrids(facts: Collection) -> dict[str, float]:
     """Recall@10 of the usual fusions of the same vectors with textbook BM25, scoring every row."""
-    vectors = np.array(embedding.embed([memory["content"] for memory in facts.memories]))
+    embed = LocalEmbedder().embed
+    vectors = np.array(embed([memory["content"] for memory in facts.memories], "write"))
     terms = [text_terms(memory["content"]) for memory in facts.memories]
     lengths = np.array([counts.total() for counts in terms])
     recalls: dict[str, list[float]] = {"reciprocal rank": [], "standardised sum": []}
     for question in facts.questions:
-        cosines, bm25 = vectors @ embedding.embed([question.text])[0], np.zeros(len(terms))
+        cosines, bm25 = vectors @ embed([question.text], "query")[0], np.zeros(len(terms))
         for term in query_terms(question.text):
             counts = np.array([counts[term] for counts in terms])
             having = np.count_nonzero(counts)

@@ -21,7 +21,7 @@ _ENVIRONMENT = _ROOT / "bench" / ".cache" / "mem0"
 def _python() -> Path:
     python = _ENVIRONMENT / "bin" / "python"
     subprocess.run([sys.executable, "-m", "venv", _ENVIRONMENT], check=True)
-    for_embedder = ["django", "huggingface-hub", "onnxruntime", "tokenizers"]
+    for_embedder = ["django", "httpx2", "huggingface-hub", "onnxruntime", "tokenizers"]
     pins = (_ROOT / "constraints.txt").read_text().lower().replace("_", "-").split()
     pinned = [pin for pin in pins if pin.partition("==")[0] in for_embedder]
     subprocess.run([python, "-m", "pip", "install", "-q", MEM0, *pinned], check=True)

@@ -6,20 +6,21 @@ import tempfile
 import time
 from typing import Any
 
-from django.conf import settings
 from mem0 import Memory
 
-from inference import embedding
+from inference.embedding.local import LocalEmbedder
+
+EMBEDDER = LocalEmbedder()
 
 
 class SameEmbedder:
     def embed(self, text: str, memory_action: str | None = None) -> list[float]:
-        return list(embedding.embed([text])[0].tolist())
+        return list(EMBEDDER.embed([text], "query")[0].tolist())
 
 
 def answer(memories: list[dict[str, Any]], queries: list[str]) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
-        store = {"path": folder, "embedding_model_dims": embedding.DIMENSIONS}
+        store = {"path": folder, "embedding_model_dims": len(SameEmbedder().embed("any"))}
         mem0 = Memory.from_config(
             {
                 "vector_store": {"provider": "qdrant", "config": store},
@@ -37,5 +38,4 @@ def answer(memories: list[dict[str, Any]], queries: list[str]) -> list[dict[str,
     return answers
 
 
-settings.configure(EMBEDDING_MODEL_DIR="")
 json.dump([answer(**collection) for collection in json.load(sys.stdin)], sys.stdout)

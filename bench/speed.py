@@ -15,7 +15,7 @@ from bench.server import Client, Server, serving
 from bench.timing import Timings
 from core.actor import Actor, Credential, Identity, Trust
 from fleetlore.embedded.folder import DataFolder
-from inference import embedding
+from inference.embedding.local import LocalEmbedder
 from memory.search.candidates import gather, gather_all
 from memory.search.plan import plan_query
 from memory.search.profile import profile_of
@@ -51,7 +51,7 @@ def measure_tenant(server: Server, corpus: Collection) -> Latency:
     for start in range(0, len(queries), 100):
         for query in queries[start : start + 100]:
             with embeds.measure():
-                embedding.embed([query])
+                LocalEmbedder().embed([query], "query")
         for query in queries[start : start + 100]:
             with searches.measure():
                 agent.search(query)
@@ -72,7 +72,7 @@ def _floor(agent: Client, queries: list[str], pause_ms: float) -> str:
         with requests.measure():
             agent.send("GET", "/whoami")
         with embeds.measure():
-            embedding.embed([query])
+            LocalEmbedder().embed([query], "query")
     return (
         f"{requests.percentile(50):.1f} ms go to any request with a key, "
         f"and {embeds.percentile(50):.1f} ms to embedding with cold caches"

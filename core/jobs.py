@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from celery import shared_task
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from django_tenants.utils import tenant_context
@@ -20,21 +21,36 @@ logger = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 5
 RETRY_DELAY = timedelta(seconds=5)
+LONGEST_POSTPONEMENT = timedelta(minutes=5)
 DRAIN_SECONDS = 20
 
 Handler = TypeVar("Handler", bound=Callable[..., None])
 _handlers: dict[str, Callable[..., None]] = {}
+_slow_kinds: set[str] = set()
 
 
-class Postpone(Exception):
+class Failure(Exception):
+    """Fails an attempt, for a reason that quotes no memory and so can be shown."""
+
+
+class Postpone(Failure):
     """Raised by a job whose provider is away. Waiting for it uses up no attempts."""
 
+    def __init__(self, reason: str, *, seconds: float = 0) -> None:
+        super().__init__(reason)
+        self.delay = timedelta(seconds=seconds)
 
-def handler(kind: str) -> Callable[[Handler], Handler]:
-    """Registers a function that takes `actor` and the job's arguments, inside the job's tenant."""
+
+def handler(kind: str, *, slow: bool = False) -> Callable[[Handler], Handler]:
+    """Registers a function that takes `actor` and the job's arguments, inside the job's tenant.
+
+    A slow one gives way to all others, runs in no transaction, and must be safe to repeat.
+    """
 
     def register(function: Handler) -> Handler:
         _handlers[kind] = function
+        if slow:
+            _slow_kinds.add(kind)
         return function
 
     return register
@@ -44,15 +60,24 @@ def enqueue(
     kind: str, *, run_after: datetime | None = None, once: str | None = None, **arguments: Any
 ) -> None:
     """Saves a job for the current tenant. Call it in the transaction that causes the work."""
-    job = Job(tenant=current_tenant(), kind=kind, arguments=arguments, once=once)
-    if run_after is None:
-        transaction.on_commit(_wake_worker)
-    else:
-        job.run_after = run_after
-    Job.objects.bulk_create([job], ignore_conflicts=True)
+    enqueue_each(kind, [arguments], run_after=run_after, once=once)
 
 
-def _wake_worker() -> None:
+def enqueue_each(
+    kind: str,
+    each: list[dict[str, Any]],
+    *,
+    run_after: datetime | None = None,
+    once: str | None = None,
+) -> None:
+    if each and run_after is None:
+        transaction.on_commit(wake_worker)
+    shared = {"tenant": current_tenant(), "kind": kind, "is_slow": kind in _slow_kinds}
+    shared |= {"once": once, "run_after": run_after or timezone.now()}
+    Job.objects.bulk_create([Job(arguments=a, **shared) for a in each], ignore_conflicts=True)
+
+
+def wake_worker() -> None:
     try:
         run_due_jobs.apply_async(retry=False)
     except OperationalError:
@@ -71,7 +96,7 @@ def run_due_jobs() -> None:
 def _claim() -> Job | None:
     """Counts the attempt before it is made, so that a job which kills its worker also runs out."""
     now = timezone.now()
-    due = Job.objects.filter(failed_at=None, run_after__lte=now).order_by("run_after")
+    due = Job.objects.filter(failed_at=None, run_after__lte=now).order_by("is_slow", "run_after")
     job = due.select_related("tenant").select_for_update(skip_locked=True, of=["self"]).first()
     if job is None:
         return None
@@ -79,24 +104,60 @@ def _claim() -> Job | None:
         job.failed_at = now
         logger.error("Job %s failed for good: %s", job, job.last_error or "its worker died")
     else:
-        job.run_after = now + RETRY_DELAY * 2**job.attempts
+        # No lock keeps other workers from a slow job, so it is theirs only once it must be over.
+        lease = timedelta(seconds=settings.SLOW_JOB_SECONDS)
+        job.run_after = now + (lease if job.is_slow else RETRY_DELAY * 2**job.attempts)
         job.attempts += 1
     job.save()
     return job
 
 
 def _run(job: Job) -> None:
-    """The job's effects and its removal commit together, under a lock that dies with the worker."""
-    row = Job.objects.filter(pk=job.pk)
     try:
-        with tenant_context(job.tenant), transaction.atomic():
-            # First, so that a recurring job can enqueue its successor under the same `once`.
-            if row.delete()[0]:
-                actor = Actor(Credential.SYSTEM, tenant_id=job.tenant.slug)
-                _handlers[job.kind](actor=actor, **job.arguments)
-    except Postpone:
-        row.update(attempts=job.attempts - 1, run_after=timezone.now() + RETRY_DELAY)
+        with tenant_context(job.tenant):
+            _handle(job)
+    except Postpone as waiting:
+        _postpone(job, waiting)
+    except Failure as failure:
+        logger.warning("Job %s failed on attempt %d: %s", job, job.attempts, failure)
+        _retry_later(job, str(failure))
     except Exception as error:
         logger.exception("Job %s failed on attempt %d.", job, job.attempts)
         # The class alone, since a message may quote a memory.
-        row.update(last_error=type(error).__name__)
+        _retry_later(job, type(error).__name__)
+
+
+def _handle(job: Job) -> None:
+    actor = Actor(Credential.SYSTEM, tenant_id=job.tenant.slug)
+    row = Job.objects.filter(pk=job.pk)
+    if job.is_slow:
+        _handlers[job.kind](actor=actor, **job.arguments)
+        row.delete()
+        return
+    # The job's effects and its removal commit together, under a lock that dies with the worker.
+    with transaction.atomic():
+        # First, so that a recurring job can enqueue its successor under the same `once`.
+        if row.delete()[0]:
+            _handlers[job.kind](actor=actor, **job.arguments)
+
+
+def _retry_later(job: Job, reason: str) -> None:
+    retry_at = timezone.now() + RETRY_DELAY * 2 ** (job.attempts - 1)
+    Job.objects.filter(pk=job.pk).update(last_error=reason, run_after=retry_at)
+
+
+@transaction.atomic
+def _postpone(job: Job, waiting: Postpone) -> None:
+    """The tenant's other jobs of its kind wait too, or an outage would keep the worker spinning."""
+    now = timezone.now()
+    patience = min((now - job.created_at) / 10, LONGEST_POSTPONEMENT)
+    until = now + max(RETRY_DELAY, patience, waiting.delay)
+    alike = Job.objects.filter(tenant=job.tenant, kind=job.kind, failed_at=None, run_after__lte=now)
+    unclaimed = alike.select_for_update(skip_locked=True).values("pk")
+    Job.objects.filter(pk__in=unclaimed).update(run_after=until, last_error=str(waiting))
+    # Behind them, in case the fault lies with this one.
+    Job.objects.filter(pk=job.pk).update(
+        attempts=job.attempts - 1,
+        run_after=until + timedelta(milliseconds=1),
+        last_error=str(waiting),
+    )

@@ -14,6 +14,7 @@ class Job(models.Model):
     kind = models.CharField()
     arguments = models.JSONField(default=dict, help_text="Ids only, never memory text.")
     once = models.CharField(null=True, help_text="Jobs of one kind that share this are one job.")
+    is_slow = models.BooleanField(default=False, help_text="It waits for all other jobs.")
     run_after = models.DateTimeField(default=timezone.now)
     attempts = models.PositiveSmallIntegerField(default=0)
     last_error = models.CharField(blank=True)
@@ -21,7 +22,9 @@ class Job(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        indexes = [models.Index("run_after", name="job_due", condition=Q(failed_at=None))]
+        indexes = [
+            models.Index("is_slow", "run_after", name="job_due", condition=Q(failed_at=None))
+        ]
         constraints = [models.UniqueConstraint("tenant", "kind", "once", name="job_once")]
 
     def __str__(self) -> str:

@@ -3,10 +3,11 @@
 import asyncio
 import gc
 import os
+from contextlib import suppress
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.urls import get_resolver
 
 from core.batching import flush_all
@@ -20,20 +21,27 @@ django = WsgiBridge(
 
 # These import models, so they must follow Django's set-up.
 from governance import redaction  # noqa: E402
-from memory.indexing.vectors import try_embed  # noqa: E402
+from inference import configured  # noqa: E402
+from inference.errors import ModelUnavailable  # noqa: E402
+from memory.indexing import spaces  # noqa: E402
 
 
 def _warm_up() -> None:
     get_resolver().check()
     redaction.warm_up()
-    try_embed(["warm up"])
+    with suppress(ModelUnavailable, DatabaseError):
+        spaces.load(spaces.default_row().id, "query").check()
+    connection.close()
+    with suppress(ModelUnavailable):
+        if (reranker := configured.reranker()) and not reranker.is_remote:
+            reranker.log_odds("warm", ["up"], timeout=settings.RERANK_TIMEOUT)
     # What is loaded by now stays for good; sparing the collector it keeps pauses short.
     gc.freeze()
 
 
 async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
-    _warm_up()
+    await asyncio.to_thread(_warm_up)
     await send({"type": "lifespan.startup.complete"})
     await receive()
     await asyncio.to_thread(flush_all)

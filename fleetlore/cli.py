@@ -1,13 +1,25 @@
 """The `fleetlore` command. It stays small for as long as it serves, so it imports no Django."""
 
+import os
 from pathlib import Path
 
 import click
 
 from fleetlore.embedded import supervisor
 from fleetlore.embedded.address import Address
+from fleetlore.embedded.application import paths_made_absolute
 from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DEFAULT_PATH, DataFolder
+from fleetlore.embedded.management import manage
+
+data_dir_option = click.option(
+    "--data-dir",
+    default=DEFAULT_PATH,
+    envvar="FLEETLORE_DATA_DIR",
+    show_envvar=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where the database and the keys are kept.",
+)
 
 
 @click.group(context_settings={"show_default": True})
@@ -19,18 +31,34 @@ def main() -> None:
 @main.command()
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", default=8000, type=click.IntRange(1, 65535), help="The port to listen on.")
-@click.option(
-    "--data-dir",
-    default=DEFAULT_PATH,
-    envvar="FLEETLORE_DATA_DIR",
-    show_envvar=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Where the database and the keys are kept.",
-)
+@data_dir_option
 @click.option("--workers", default=1, type=click.IntRange(min=1), help="Web server processes.")
 def serve(host: str, port: int, data_dir: Path, workers: int) -> None:
     """Run the database, the broker, a background worker and the web server."""
     try:
         supervisor.serve(DataFolder(data_dir), Address(host, port), workers=workers)
     except (StartError, OSError) as error:
+        raise click.ClickException(str(error)) from error
+
+
+@main.command()
+@data_dir_option
+def reembed(data_dir: Path) -> None:
+    """Change to the embedder that the settings name, while the server keeps running."""
+    _manage(data_dir, "reembed")
+
+
+@main.command()
+@data_dir_option
+def doctor(data_dir: Path) -> None:
+    """Try each configured model, and say how to fix those that fail."""
+    _manage(data_dir, "doctor")
+
+
+def _manage(data_dir: Path, command: str) -> None:
+    os.environ["FLEETLORE_DATA_DIR"] = str(data_dir.absolute())
+    os.environ.update(paths_made_absolute())
+    try:
+        manage(["fleetlore", command])
+    except StartError as error:
         raise click.ClickException(str(error)) from error

@@ -9,7 +9,8 @@ from rest_framework.views import APIView
 from core.api.endpoint import endpoint
 from core.schema import Output
 from fleetlore.celery import app
-from inference import embedding
+from inference.errors import ModelUnavailable
+from memory.indexing import spaces
 
 State = Literal["ok", "unavailable"]
 
@@ -48,8 +49,9 @@ def _broker() -> State:
 
 def _embedder() -> State:
     try:
-        embedding.embed(["ok"])
-    except embedding.EmbedderUnavailable:
+        space = spaces.load(spaces.default_row().id, "query")
+        space.check()
+    except (ModelUnavailable, DatabaseError):
         return "unavailable"
     return "ok"
 
@@ -60,7 +62,8 @@ class HealthView(APIView):
     @endpoint("get_health", replies={200: Health, 503: Health})
     def get(self) -> Response:
         """Whether the server and what it depends on are up."""
-        storage, broker, embedder = _storage(), _broker(), _embedder()
+        storage, broker = _storage(), _broker()
+        embedder = _embedder() if storage == "ok" else storage
         health = Health(
             status="ok", storage=storage, redis=broker, event_bus=broker, embedder=embedder
         )

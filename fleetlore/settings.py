@@ -1,6 +1,7 @@
 """Everything that can be set is an environment variable; docs/settings.md lists them."""
 
 from importlib.metadata import version
+from ipaddress import ip_network
 
 import environ
 
@@ -15,9 +16,27 @@ ADMIN_API_KEY = env.str("ADMIN_API_KEY", "").strip()
 GATEWAY_SHARED_SECRET = env.str("GATEWAY_SHARED_SECRET", "").strip()
 CHECKPOINT_DIR = folder.subfolder("checkpoints")
 ALLOWED_HOSTS = env.list("FLEETLORE_ALLOWED_HOSTS", default=["*"])
-EMBEDDING_MODEL_DIR = env.str("FLEETLORE_EMBEDDING_MODEL_DIR", "")
 NAME_MODEL_DIR = env.str("FLEETLORE_NAME_MODEL_DIR", "") or str(folder.path / "models" / "names")
 WEB_THREADS = env.int("FLEETLORE_WEB_THREADS", 8)
+
+# Models
+
+# inference/configured.py reads these.
+MODELS = {
+    name: value
+    for name, value in env.ENVIRON.items()
+    if name.startswith(("EMBEDDING_", "OPENAI_", "RERANK_", "LLM_"))
+}
+EMBEDDING_TIMEOUT = env.float("EMBEDDING_TIMEOUT", 2)
+RERANK_TIMEOUT = env.float("RERANK_TIMEOUT", 1)
+LLM_TIMEOUT = env.float("LLM_TIMEOUT", 60)
+LLM_BRIEF_TIMEOUT = env.float("LLM_BRIEF_TIMEOUT", 5)
+LLM_TOKENS_PER_MONTH = env.int("LLM_TOKENS_PER_MONTH", 10_000_000)
+CONVERTED_MODELS_DIR = folder.path / "models" / "converted"
+ALLOWED_PRIVATE_NETWORKS = [
+    ip_network(network.strip(), strict=False)
+    for network in env.list("FLEETLORE_ALLOWED_PRIVATE_NETWORKS", default=[])
+]
 
 # Apps
 
@@ -63,6 +82,7 @@ USE_I18N = False
 ROOT_URLCONF = "fleetlore.urls"
 APPEND_SLASH = False
 MAX_BODY_BYTES = 4 * 1024 * 1024
+DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -107,6 +127,8 @@ SPECTACULAR_SETTINGS = {
 
 # Background work
 
+# The longest that a job can take which asks an LLM, then its fallback, and embeds the answer.
+SLOW_JOB_SECONDS = 2 * LLM_TIMEOUT + 30
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or folder.broker_url
 # A write must not wait for a broker that is away: the sweep will find its job.
 CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 1}
@@ -127,5 +149,10 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # Django would otherwise log a line for every refused request.
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        # These quote the documents that they complain of.
+        "pypdf": {"level": "CRITICAL"},
+        "bs4": {"level": "CRITICAL"},
+    },
 }

@@ -7,4 +7,6 @@ class GovernanceConfig(AppConfig):
     name = "governance"
 
     def ready(self) -> None:
-        import_module("governance.policy")  # Adds its sections to the tenant's settings.
+        # These add their sections to the tenant's settings.
+        for module in ("policy", "consulting"):
+            import_module(f"governance.{module}")

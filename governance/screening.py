@@ -18,15 +18,17 @@ _PATTERN_SECONDS = 1.0
 # Identifiers keep their identity when masked; everything else that is not JSON is plain text.
 _LABELS = ("run_id", "workspace")
 _SCREENED = {"content", "title", "source_uri", "predicate", "object_value", "metadata", "origin"}
-_SCREENED |= {"query", "label", "display_name", "author_user_id", *_LABELS}
+_SCREENED |= {"query", "label", "display_name", "author_user_id", "summary", "tags", *_LABELS}
 _NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")
 
-Purpose = Literal["write", "read", "log"]
+Purpose = Literal["write", "read", "log", "send"]
 _MASKED: dict[Purpose, set[str]] = {
     "write": {"mask", "refuse"},
     "read": {"mask", "refuse"},
-    # A tenant may keep a kind in its memories on purpose. It has no reason to in a log.
+    # A tenant may keep a kind in its memories on purpose. It has no reason to in a log, or to
+    # send it to a provider.
     "log": {"mask", "refuse", "flag"},
+    "send": {"mask", "refuse", "flag"},
 }
 
 

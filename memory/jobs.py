@@ -1,32 +1,38 @@
 from django.db.models import Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from core import jobs
 from core.actor import Actor
-from inference import embedding
-from memory.indexing import vectors
+from inference.errors import ModelUnavailable
+from memory.indexing import spaces, vectors
 from memory.models import Memory
 from memory.writing import idempotency
 from memory.writing.deleting import expire_some
-from memory.writing.revising import EMBED_JOB, EXPIRE_JOB
+from memory.writing.revising import EXPIRE_JOB
 
 
-@jobs.handler(EMBED_JOB)
-def embed_memory(*, actor: Actor, memory_id: str) -> None:
-    # The lock keeps an edit from slipping in between reading the text and storing its vector.
-    waiting = Memory.objects.filter(id=memory_id, embedding_pending=True)
-    memory = waiting.select_for_update(no_key=True).first()
-    if memory is None:
-        return
-    passages = list(memory.chunks.all()) or [memory]
-    try:
-        embedding.download()
-        embedded = embedding.embed([passage.content for passage in passages])
-    except embedding.EmbedderUnavailable as error:
-        raise jobs.Postpone from error
-    vectors.store({passage.id: vector for passage, vector in zip(passages, embedded, strict=True)})
-    waiting.update(embedding_pending=False)
-    memory.chunks.update(embedding_pending=False)
+@jobs.handler(vectors.EMBED_JOB)
+def embed_memories(*, actor: Actor, ids: list[str] | None = None) -> None:
+    """Embeds one batch of what these memories lack or, with none named, of what any lacks."""
+    named = Q() if ids is None else Q(id__in=ids) | Q(parent__in=ids)
+    missing = vectors.missing(spaces.current_id()).filter(named)
+    if batch := list(missing[: vectors.BATCH]):
+        try:
+            space = spaces.load(spaces.current_id(), "background")
+            space.embedder.fetch()
+            vectors.fill_in(space, batch)
+        except ModelUnavailable as error:
+            raise jobs.Postpone(str(error), seconds=error.retry_after) from None
+
+    waiting = Memory.objects.filter(id__in=ids or (), embedding_pending=True).order_by("id")
+    # Under these locks, no edit can leave a memory without its vector before its flag is cleared.
+    locked = set(waiting.select_for_update(no_key=True).values_list("id", flat=True))
+    unfinished = set(missing.values_list(Coalesce("parent", "id"), flat=True))
+    done = locked - unfinished
+    Memory.objects.filter(Q(id__in=done) | Q(parent__in=done)).update(embedding_pending=False)
+    if unfinished:
+        jobs.enqueue(vectors.EMBED_JOB, ids=ids)
 
 
 @jobs.handler(EXPIRE_JOB)

@@ -1,5 +1,6 @@
 """The parts of a tenant's settings that say how memories are kept."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Annotated
 
@@ -8,10 +9,13 @@ from pydantic import Field, StrictBool
 
 from core import jobs
 from core.schema import Input
-from memory.models import MemoryType
+from governance import consulting
+from memory.models import Memory, MemoryType
 from tenants.settings import Section
 
 RETENTION_JOB = "apply_retention"
+LABEL_JOB = "label_memory"
+FACTS_JOB = "extract_facts"
 
 Days = Annotated[int, Field(strict=True, ge=1, le=36_500)]
 
@@ -30,6 +34,15 @@ class Switch(Input):
     enabled: StrictBool = True
 
 
+class Enrichment(Switch):
+    split_into_facts: StrictBool = True
+    """Whether an LLM adds a long memory's facts to its chunks."""
+
+
+class Ingest(Input):
+    fetch_urls: StrictBool = True
+
+
 def retain_next_hour() -> None:
     later = timezone.now() + timedelta(hours=1)
     jobs.enqueue(RETENTION_JOB, run_after=later, once=later.strftime("%Y-%m-%dT%H"))
@@ -39,5 +52,16 @@ retention_settings = Section(
     "retention", Retention, on_change=lambda _: jobs.enqueue(RETENTION_JOB)
 )
 chunking_settings = Section("chunking", Chunking)
-enrichment_settings = Section("enrichment", Switch)
+enrichment_settings = Section("enrichment", Enrichment)
+ingest_settings = Section("ingest", Ingest)
 recall_settings = Section("recall", Switch)
+
+
+def enqueue_enrichment(memories: Sequence[Memory]) -> None:
+    wanted = enrichment_settings.current()
+    if not memories or not wanted.enabled or consulting.tiers() is None:
+        return
+    each = {m: {"memory_id": str(m.id), "content_hash": m.content_hash} for m in memories}
+    jobs.enqueue_each(LABEL_JOB, list(each.values()))
+    if wanted.split_into_facts:
+        jobs.enqueue_each(FACTS_JOB, [each[memory] for memory in each if memory.child_count])

@@ -23,6 +23,9 @@ class StateReply(Output):
     content_hash: str
     """SHA-256 of the content as stored, after redaction."""
     memory_type: MemoryType
+    summary: str | None
+    """Written by an LLM, if there is one, shortly after the write. So are the tags."""
+    tags: list[str]
     status: Status
     visibility: Visibility
     weight: float
@@ -54,6 +57,8 @@ class MemoryReply(StateReply):
     held_for: list[str]
     """Why it waits for review. Until this is empty, no other agent sees it."""
     derived_from: list[UUID]
+    quote: str | None
+    """For a fact that an LLM drew from a long memory, the words there that it rests on."""
     embedding_pending: bool
     """True while the memory can be found by its words only."""
     supersedes_id: UUID | None

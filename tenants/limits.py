@@ -47,6 +47,13 @@ class Rate(StrEnum):
 class Meter(StrEnum):
     WRITES = "writes"
     SEARCHES = "searches"
+    LABEL_TOKENS = "llm_label_tokens"
+    FACTS_TOKENS = "llm_facts_tokens"
+    BRIEF_TOKENS = "llm_brief_tokens"
+    INGEST_TOKENS = "llm_ingest_tokens"
+
+
+LLM_METERS = [meter for meter in Meter if meter.startswith("llm_")]
 
 
 class Allowance(NamedTuple):
@@ -73,14 +80,18 @@ def count_request(actor: Actor, rate: Rate) -> Allowance | None:
     return Allowance(limit, max(-excess, 0), ends_at, math.ceil(left), max(excess, 0))
 
 
+def used_this_month(*meters: Meter) -> int:
+    month = timezone.now().date().replace(day=1)
+    days = MeteredDay.objects.filter(tenant=current_tenant(), meter__in=meters, day__gte=month)
+    return int(days.aggregate(total=Sum("amount", default=0))["total"])
+
+
 def require_quota(meter: Meter, amount: int = 1) -> None:
     if (quota := plan_limit(f"{meter}_per_month")) is None:
         return
-    now = timezone.now()
-    month = now.date().replace(day=1)
-    used = MeteredDay.objects.filter(tenant=current_tenant(), meter=meter, day__gte=month)
-    if used.aggregate(total=Sum("amount", default=0))["total"] + amount > quota:
-        following = month + timedelta(days=31)
+    if used_this_month(meter) + amount > quota:
+        now = timezone.now()
+        following = now.replace(day=1) + timedelta(days=31)
         renewal = datetime(following.year, following.month, 1, tzinfo=UTC)
         raise RateLimited(
             f"The plan allows {quota:,} {meter} a month.",
@@ -105,6 +116,10 @@ def meter_use(meter: Meter, amount: int = 1) -> None:
     with transaction.atomic():
         _save([use])
         require_quota(meter, 0)
+
+
+def meter_now(meter: Meter, amount: int) -> None:
+    _save([(timezone.now().date(), meter, amount)])
 
 
 def _save(uses: list[tuple[date, Meter, int]]) -> None:

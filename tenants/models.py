@@ -14,6 +14,7 @@ class Plan(models.Model):
     max_agents = models.PositiveBigIntegerField(null=True)
     writes_per_month = models.PositiveBigIntegerField(null=True)
     searches_per_month = models.PositiveBigIntegerField(null=True)
+    llm_tokens_per_month = models.PositiveBigIntegerField(null=True)
     reads_per_minute = models.PositiveBigIntegerField(null=True)
     searches_per_minute = models.PositiveBigIntegerField(null=True)
     writes_per_minute = models.PositiveBigIntegerField(null=True)
@@ -21,6 +22,23 @@ class Plan(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class VectorSpace(models.Model):
+    """The embedder behind a set of vectors. Every process follows this, not its own settings."""
+
+    id = models.SmallAutoField(primary_key=True)
+    embedder = models.JSONField(help_text="How to run it. An API key in here is encrypted.")
+    survey = models.JSONField(null=True, help_text="Null until the embedder has first answered.")
+    is_default = models.BooleanField(default=False, help_text="The one that new tenants get.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("is_default", name="one_default", condition=Q(is_default=True))
+        ]
+
+    def __str__(self) -> str:
+        return str(self.embedder["model"]).partition("@")[0]
 
 
 class Tenant(TenantMixin):
@@ -33,6 +51,8 @@ class Tenant(TenantMixin):
     suspended_at = models.DateTimeField(null=True)
     plan = models.ForeignKey(Plan, models.PROTECT, null=True, related_name="+")
     settings = models.JSONField(default=dict, help_text="Only what differs from the defaults.")
+    vector_space = models.ForeignKey(VectorSpace, models.PROTECT, null=True, related_name="+")
+    llm_providers = models.JSONField(default=dict, help_text="By role. Keys are encrypted.")
 
     def __str__(self) -> str:
         return self.slug

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 from django_tenants.utils import tenant_context
 
@@ -11,6 +12,9 @@ from core.errors import Conflict, NotFound
 from core.ids import new_id
 from tenants.keys import IssuedKey, issue_key
 from tenants.models import Tenant
+
+tenant_created = Signal()
+"""Sent inside the new schema and its transaction, for higher apps to set themselves up."""
 
 
 def all_tenants(*, actor: Actor) -> QuerySet[Tenant]:
@@ -37,6 +41,7 @@ def create_tenant(*, actor: Actor, tenant_id: str) -> IssuedKey:
         raise Conflict(f"Tenant {tenant_id!r} already exists.") from None
     tenant.create_schema(verbosity=0)
     with tenant_context(tenant):
+        tenant_created.send(Tenant, tenant=tenant)
         actor = replace(actor, tenant_id=tenant_id)
         audit.record(actor, "create", "tenant", tenant_id)
         return issue_key(actor=actor)

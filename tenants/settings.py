@@ -22,7 +22,7 @@ _sections: dict[str, "Section[Any]"] = {}
 
 class Section(Generic[Values]):
     def __init__(
-        self, name: str, model: type[Values], on_change: Callable[[Values], None] | None = None
+        self, name: str, model: type[Values], on_change: Callable[[Values], object] | None = None
     ) -> None:
         """`on_change` runs in the change's transaction, and may refuse it."""
         self.name, self.model, self.on_change = name, model, on_change

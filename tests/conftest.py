@@ -1,7 +1,8 @@
 """One real PostgreSQL and two real tenants per run. Tests commit, and are cleaned up after."""
 
 import shutil
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from ipaddress import ip_network
 
 import pytest
 from django.apps import apps
@@ -15,9 +16,11 @@ from core.batching import flush_all
 from core.jobs import run_due_jobs
 from core.models import Job
 from fleetlore.embedded.services import running
-from inference import embedding
+from inference import endpoints
+from memory.indexing import spaces
 from tenants.models import ApiKey, MeteredDay, Plan, RateWindow, Tenant
 from tests.api import Api, ok
+from tests.provider import Provider
 from tests.settings import OPERATOR_KEY, folder
 
 
@@ -27,9 +30,9 @@ def pytest_unconfigure():
 
 @pytest.fixture(scope="session")
 def tenant_keys(django_db_blocker):
-    embedding.download()
     with running(folder), django_db_blocker.unblock():
         call_command("migrate_schemas", verbosity=0)
+        spaces.load(spaces.default_row().id, "background")
         operator = Api(OPERATOR_KEY)
         yield {
             name: ok(operator.post("/admin/tenants", json={"tenant_id": name}), 201)["raw_key"]
@@ -48,12 +51,17 @@ def tenants(tenant_keys):
     ApiKey.objects.exclude(id__in=first_keys).delete()
     for extra in Tenant.objects.exclude(slug__in=tenant_keys):
         extra.delete()
-    Tenant.objects.update(suspended_at=None, settings={}, plan=None)
+    Tenant.objects.update(suspended_at=None, settings={}, plan=None, llm_providers={})
+    endpoints._resting.clear()
     for model in (Plan, MeteredDay, RateWindow):
         model.objects.all().delete()
+    empty_tenants(tenant_keys)
+
+
+def empty_tenants(slugs):
     for checkpoint in settings.CHECKPOINT_DIR.iterdir():
         checkpoint.unlink()
-    for slug in tenant_keys:
+    for slug in slugs:
         with inside(slug), connection.cursor() as cursor:
             empty_tenant(cursor)
 
@@ -138,7 +146,34 @@ def outsider(globex):
 
 
 @pytest.fixture
-def embedder_down(settings, tmp_path):
-    """Points the server at a folder with no model. Call it to bring the model back."""
-    settings.EMBEDDING_MODEL_DIR = str(tmp_path)
-    return lambda: setattr(settings, "EMBEDDING_MODEL_DIR", "")
+def embedder_switch(tenants, tmp_path):
+    """With False, points the server at a folder with no model. With True, brings the model back."""
+    space = spaces.load(spaces.default_row().id, "background")
+    real, absent = space.embedder, space.embedder.model_copy(update={"model": str(tmp_path)})
+    yield lambda is_on: setattr(space, "embedder", real if is_on else absent)
+    space.embedder = real
+
+
+@pytest.fixture
+def embedder_down(embedder_switch):
+    """Call it to bring the model back."""
+    embedder_switch(False)
+    return lambda: embedder_switch(True)
+
+
+@pytest.fixture
+def provider():
+    with closing(Provider()) as provider:
+        yield provider
+
+
+@pytest.fixture
+def llm(provider, settings):
+    """The provider, as the server's LLM."""
+    settings.MODELS = {"LLM_BASE_URL": provider.url, "LLM_MODEL": "small", "LLM_API_KEY": "k-fast"}
+    return provider
+
+
+@pytest.fixture
+def loopback_allowed(settings):
+    settings.ALLOWED_PRIVATE_NETWORKS = [ip_network("127.0.0.1")]

@@ -18,3 +18,6 @@ with mock.patch.dict(
     FLEETLORE_WEB_THREADS="12",
 ):
     from fleetlore.settings import *  # noqa: F403
+
+# Nor on a provider that whoever runs them happens to have set.
+MODELS = {}

@@ -31,6 +31,10 @@ class Migration(migrations.Migration):
                         help_text="Jobs of one kind that share this are one job.", null=True
                     ),
                 ),
+                (
+                    "is_slow",
+                    models.BooleanField(default=False, help_text="It waits for all other jobs."),
+                ),
                 ("run_after", models.DateTimeField(default=django.utils.timezone.now)),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
                 ("last_error", models.CharField(blank=True)),
@@ -48,6 +52,7 @@ class Migration(migrations.Migration):
             options={
                 "indexes": [
                     models.Index(
+                        models.F("is_slow"),
                         models.F("run_after"),
                         condition=models.Q(("failed_at", None)),
                         name="job_due",

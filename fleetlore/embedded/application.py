@@ -48,7 +48,7 @@ class Application:
         environment = {
             **defaults,
             **os.environ,
-            **_folder_settings_made_absolute(),
+            **paths_made_absolute(),
             "DJANGO_SETTINGS_MODULE": "fleetlore.settings",
             "FLEETLORE_DATA_DIR": str(self.folder.path),
             "PYTHONUNBUFFERED": "1",
@@ -57,9 +57,10 @@ class Application:
         return Child(name, command, popen_options=options, lock=self.lock)
 
 
-def _folder_settings_made_absolute() -> dict[str, str]:
+def paths_made_absolute() -> dict[str, str]:
     return {
         name: str(Path(value).absolute())
         for name, value in os.environ.items()
-        if name.startswith("FLEETLORE_") and name.endswith("_DIR") and value
+        if (name.startswith("FLEETLORE_") and name.endswith("_DIR") and value)
+        or (name in ("EMBEDDING_MODEL", "RERANK_MODEL") and value and Path(value).is_dir())
     }

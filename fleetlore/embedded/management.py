@@ -21,8 +21,16 @@ COMMANDS_WITHOUT_DATABASE = {
 }
 
 
+def manage(argv: list[str]) -> None:
+    from django.core.management import execute_from_command_line
+
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fleetlore.settings")
+    with _services_for(argv[1:]):
+        execute_from_command_line(argv)
+
+
 @contextmanager
-def services_for(arguments: Sequence[str]) -> Iterator[None]:
+def _services_for(arguments: Sequence[str]) -> Iterator[None]:
     if not _needs_database(arguments):
         yield
         return

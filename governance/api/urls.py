@@ -1,6 +1,6 @@
 from django.urls import path
 
-from governance.api import agents, keys, keystones, redaction
+from governance.api import agents, keys, keystones, llm, redaction
 from tenants.models import KeyKind
 
 urlpatterns = [
@@ -9,6 +9,8 @@ urlpatterns = [
     path("agents", agents.AgentsView.as_view()),
     path("agents/<agent_id>", agents.AgentView.as_view()),
     path("agents/<agent_id>/trust", agents.TrustView.as_view()),
+    path("llm", llm.LlmView.as_view()),
+    path("llm/<role>", llm.ProviderView.as_view()),
     path("redaction/preview", redaction.PreviewView.as_view()),
     path("redaction/runs", redaction.RunsView.as_view()),
     path("redaction/runs/<run_id>", redaction.RunView.as_view()),

@@ -13,6 +13,7 @@ from memory.undoing import rollback
 from memory.undoing.reverting import Reversal
 
 _INTERNAL_FIELDS = {"content_digest", "title_is_stated", "system_metadata", "corrected"}
+_INTERNAL_FIELDS |= {"type_is_stated"}
 
 
 class RollbackBody(TenantInput):

@@ -9,10 +9,13 @@ from core.actor import Actor, Credential
 from core.api.endpoint import endpoint
 from core.errors import Invalid
 from core.schema import Name, Output, TenantInput
+from core.tokens import estimate_tokens
+from governance import consulting
 from governance.identity import act_as, enrol, save_enrolment_now
-from memory.indexing.traits import estimate_tokens
+from inference.errors import ModelUnavailable, warn_of
 from memory.policy import recall_settings
 from memory.replies import MemoryReply
+from memory.search.briefing import write_brief
 from memory.search.packing import MIN_BUDGET, Context, pack
 from memory.search.pipeline import Results, hand_over, search
 from memory.search.profile import MAX_TOP_K
@@ -32,6 +35,8 @@ class SearchBody(SearchRequest, TenantInput):
 class RecallBody(SearchBody):
     token_budget: Annotated[int, Field(strict=True, ge=MIN_BUDGET, le=100_000)] = 2000
     """The most that `summary` may take. If given without `top_k`, it alone sets how many hits."""
+    brief: StrictBool = True
+    """With false, `summary` quotes the hits even if there is an LLM to write a brief of them."""
     items_alias: StrictBool = True
     """With false, the reply does not repeat `memories` as `items`."""
 
@@ -40,6 +45,10 @@ class Caveat(Output):
     code: str
     message: str
     details: dict[str, Any] | None = None
+
+
+_DEGRADED = Caveat(code="SEMANTIC_DEGRADED", message="The embedder is down: keywords only.")
+_NOT_RERANKED = Caveat(code="RERANK_SKIPPED", message="The reranker gave no answer in time.")
 
 
 class SearchReply(Output):
@@ -54,7 +63,8 @@ class SearchReply(Output):
 class RecallReply(Output):
     query: str
     summary: str
-    """The hits, best first, each quoted under its number, date and author."""
+    """The hits, best first, each quoted under its number, date and author. Or an LLM's brief."""
+    is_brief: bool
     citations: list[UUID]
     """The memory behind [1], [2] and so on."""
     tokens: int
@@ -86,14 +96,10 @@ def _search(actor: Actor, body: SearchBody) -> tuple[Actor, Results]:
     return actor, results
 
 
-def _state(results: Results) -> dict[str, Any]:
+def _state(results: Results, *caveats: Caveat) -> dict[str, Any]:
     degraded = results.plan.vector is None
-    caveat = Caveat(code="SEMANTIC_DEGRADED", message="The embedder is down: keywords only.")
-    return {
-        "degraded": degraded,
-        "warnings": [caveat] if degraded else None,
-        "diagnostic": results.diagnostic,
-    }
+    warnings = [_DEGRADED] * degraded + [_NOT_RERANKED] * results.reranker_failed + [*caveats]
+    return {"degraded": degraded, "warnings": warnings or None, "diagnostic": results.diagnostic}
 
 
 class SearchView(APIView):
@@ -122,16 +128,24 @@ class RecallView(APIView):
         if not recall_settings.current().enabled:
             context = Context("", results.hits)
         hand_over(actor, "recall", results, context.cited)
+        brief, caveats = None, []
+        if body.brief and context.text and context.cited and consulting.tiers():
+            try:
+                brief = write_brief(results.plan.query, context, body.token_budget)
+            except ModelUnavailable as error:
+                warn_of(error)
+                caveats = [Caveat(code="BRIEF_SKIPPED", message=str(error))]
         memories = sorted(context.cited, key=lambda hit: hit.ts_valid_start or hit.created_at)
         return RecallReply(
             query=results.plan.query,
-            summary=context.text,
+            summary=brief or context.text,
+            is_brief=brief is not None,
             citations=[memory.id for memory in context.cited],
-            tokens=estimate_tokens(context.text),
+            tokens=estimate_tokens(brief or context.text),
             history_tokens=results.plan.history_tokens,
             memory_count=len(memories),
             memories=memories,
             items=memories if body.items_alias else None,
             recall_ms=round((time.perf_counter() - started) * 1000),
-            **_state(results),
+            **_state(results, *caveats),
         )

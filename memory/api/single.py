@@ -11,8 +11,8 @@ from core.api.endpoint import endpoint
 from core.errors import BadRequest
 from core.schema import Label, Output, TenantInput
 from governance.identity import act_as
-from inference import embedding
 from memory.api.selection import Acting
+from memory.indexing import spaces
 from memory.models import Memory, Relation, Status
 from memory.replies import MemoryReply, StateReply, describe
 from memory.selectors import access_memory, earlier_versions, readable_memories, visible_links
@@ -20,6 +20,7 @@ from memory.usage import note_given
 from memory.writing.deleting import delete_memory
 from memory.writing.editing import edit_memory, set_status
 from memory.writing.schemas import Edit
+from tenants.models import VectorSpace
 
 PREVIEW_LENGTH = 200
 
@@ -94,11 +95,11 @@ class MemoryView(APIView):
         memory = access_memory(actor, memory_id)
         note_given(actor, "get", [memory])
         detail = MemoryDetail(**dict(describe(actor, [memory])[0]))
-        if stored := memory.embeddings.filter(model=embedding.MODEL).first():
+        if stored := memory.embeddings.filter(space=spaces.current_id()).first():
             vector = np.array(stored.vector)
             detail.embedding_preview = vector[:20].tolist()
             detail.embedding_stats = EmbeddingStats(
-                model=stored.model,
+                model=str(VectorSpace.objects.get(id=stored.space)),
                 dimensions=len(vector),
                 min=vector.min(),
                 max=vector.max(),

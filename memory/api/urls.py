@@ -1,6 +1,6 @@
 from django.urls import path
 
-from memory.api import collection, oversight, rollback, search, single, tuning, writes
+from memory.api import collection, ingest, oversight, rollback, search, single, tuning, writes
 
 urlpatterns = [
     path("search", search.SearchView.as_view()),
@@ -14,6 +14,9 @@ urlpatterns = [
     path("review-queue", oversight.QueueView.as_view()),
     path("review-queue/<memory_id>/approve", oversight.ApproveView.as_view()),
     path("review-queue/<memory_id>/reject", oversight.RejectView.as_view()),
+    path("ingest/preview", ingest.PreviewView.as_view()),
+    path("ingest/commit", ingest.CommitView.as_view()),
+    path("ingest/undo/<run_id>", ingest.UndoView.as_view()),
     path("stats", collection.TenantStatsView.as_view()),
     path("memories", collection.MemoriesView.as_view()),
     path("memories/bulk", writes.BulkView.as_view()),

@@ -130,7 +130,11 @@ class BulkView(APIView):
         def write() -> idempotency.Reply:
             started = time.perf_counter()
             outcomes = invalid | write_memories(
-                actor=actor, drafts=drafts, fleet_id=body.fleet_id, attempt_id=attempt_id
+                actor=actor,
+                drafts=drafts,
+                fleet_id=body.fleet_id,
+                attempt_id=attempt_id,
+                is_bulk=True,
             )
             results = [_result(index, attempt_id, outcomes[index]) for index in sorted(outcomes)]
             statuses = Counter(result.status for result in results)

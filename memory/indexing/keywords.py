@@ -8,6 +8,7 @@ from django.db import connection
 from django.db.models import Sum
 
 from core.sql import columns
+from core.tokens import estimate_tokens
 from governance.models import Visibility
 from memory.indexing import traits
 from memory.indexing.terms import text_terms
@@ -58,11 +59,13 @@ class KeywordChanges:
         self._memories: Counter[_Counted] = Counter()
         self._occurrences: Counter[_Counted] = Counter()
 
-    def add(self, memory: Memory, *, with_title: bool) -> None:
+    def add(self, memory: Memory, *, with_labels: bool) -> None:
         """Sets the memory's terms and traits, which the caller saves."""
         memory.terms = text_terms(memory.content)
-        if with_title:
+        if with_labels and memory.title_is_stated:
             memory.terms.update(text_terms(memory.title))
+        if with_labels and memory.tags:
+            memory.terms |= text_terms(" ".join(memory.tags))
         memory.term_total = memory.terms.total()
         traits.set_traits(memory)
         self._count(memory, +1)
@@ -105,7 +108,7 @@ class KeywordChanges:
             self._postings[term, impact(frequency, memory.term_total), memory.id] += sign
         totals = {
             TermCount.ALL_WORDS: memory.term_total,
-            TermCount.ALL_TOKENS: traits.estimate_tokens(memory.content),
+            TermCount.ALL_TOKENS: estimate_tokens(memory.content),
         }
         if memory.speaker is not None:
             totals[TermCount.SPEAKER + memory.speaker] = 1

@@ -1,6 +1,5 @@
 """What ranking needs to know of a passage besides its words, worked out once, as it is stored."""
 
-import math
 import re
 import zlib
 from collections.abc import Iterable
@@ -46,9 +45,3 @@ def fingerprint(terms: Iterable[str]) -> bytes:
     for term in terms:
         bits |= 1 << zlib.crc32(term.encode()) % (8 * FINGERPRINT_BYTES)
     return bits.to_bytes(FINGERPRINT_BYTES)
-
-
-def estimate_tokens(text: str) -> int:
-    """Roughly what an LLM would count: four ASCII characters, or one of any other, to a token."""
-    plain = len(text.encode("ascii", "ignore"))
-    return math.ceil(plain / 4) + len(text) - plain

@@ -4,7 +4,6 @@ import django.db.models.deletion
 import django.db.models.functions.comparison
 import django.utils.timezone
 import pgvector.django.halfvec
-import pgvector.django.indexes
 from django.db import migrations, models
 
 import core.ids
@@ -49,6 +48,12 @@ class Migration(migrations.Migration):
                         ]
                     ),
                 ),
+                (
+                    "type_is_stated",
+                    models.BooleanField(default=False, help_text="Or else guessed."),
+                ),
+                ("summary", models.CharField(help_text="By an LLM, as are the tags.", null=True)),
+                ("tags", models.JSONField(default=list)),
                 (
                     "status",
                     models.CharField(
@@ -115,6 +120,12 @@ class Migration(migrations.Migration):
                     "said_at",
                     models.DateTimeField(
                         help_text="What its relative dates count from.", null=True
+                    ),
+                ),
+                (
+                    "quote",
+                    models.CharField(
+                        help_text="For a chunk that an LLM wrote: its evidence.", null=True
                     ),
                 ),
                 ("child_count", models.PositiveIntegerField(default=0)),
@@ -213,6 +224,38 @@ class Migration(migrations.Migration):
                 ),
                 ("recall_count", models.PositiveBigIntegerField()),
                 ("last_recalled_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Embedding",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "memory",
+                        "space",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "space",
+                    models.SmallIntegerField(
+                        help_text="A VectorSpace, which lies in the shared schema."
+                    ),
+                ),
+                ("vector", pgvector.django.halfvec.HalfVectorField()),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="embeddings",
+                        to="memory.memory",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -361,6 +404,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "type_is_stated",
+                    models.BooleanField(default=False, help_text="Or else guessed."),
+                ),
+                ("summary", models.CharField(help_text="By an LLM, as are the tags.", null=True)),
+                ("tags", models.JSONField(default=list)),
+                (
                     "status",
                     models.CharField(
                         choices=[
@@ -486,47 +535,6 @@ class Migration(migrations.Migration):
                         models.F("relation"),
                         models.F("target"),
                         name="one_link",
-                    )
-                ],
-            },
-        ),
-        migrations.CreateModel(
-            name="Embedding",
-            fields=[
-                (
-                    "pk",
-                    models.CompositePrimaryKey(
-                        "memory",
-                        "model",
-                        blank=True,
-                        editable=False,
-                        primary_key=True,
-                        serialize=False,
-                    ),
-                ),
-                ("model", models.CharField(db_collation="C")),
-                ("vector", pgvector.django.halfvec.HalfVectorField()),
-                (
-                    "memory",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="embeddings",
-                        to="memory.memory",
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [
-                    pgvector.django.indexes.HnswIndex(
-                        django.contrib.postgres.indexes.OpClass(
-                            django.db.models.functions.comparison.Cast(
-                                "vector", pgvector.django.halfvec.HalfVectorField(dimensions=384)
-                            ),
-                            "halfvec_ip_ops",
-                        ),
-                        condition=models.Q(("model", "Xenova/all-MiniLM-L6-v2")),
-                        name="embedding_default_model",
                     )
                 ],
             },

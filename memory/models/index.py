@@ -1,38 +1,25 @@
 """The search index. All of it can be rebuilt from the memories."""
 
-from django.contrib.postgres.indexes import OpClass
 from django.db import models
-from django.db.models import Q
-from django.db.models.functions import Cast
-from pgvector.django import HalfVectorField, HnswIndex
+from pgvector.django import HalfVectorField
 
 from governance.models import Visibility
-from inference import embedding
 from memory.models.memory import Memory
 
 
 class Embedding(models.Model):
-    """The column has no width, so that one model's vectors can be built beside another's."""
+    """The column has no width, so that one model's vectors can be built beside another's.
 
-    pk = models.CompositePrimaryKey("memory", "model")
+    Each space has a partial HNSW index, which `memory/indexing/spaces.py` makes.
+    """
+
+    pk = models.CompositePrimaryKey("memory", "space")
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="embeddings", db_index=False)
-    model = models.CharField(db_collation="C")
+    space = models.SmallIntegerField(help_text="A VectorSpace, which lies in the shared schema.")
     vector = HalfVectorField()
 
-    class Meta:
-        indexes = [
-            HnswIndex(
-                OpClass(
-                    Cast("vector", HalfVectorField(dimensions=embedding.DIMENSIONS)),
-                    "halfvec_ip_ops",
-                ),
-                name="embedding_default_model",
-                condition=Q(model=embedding.MODEL),
-            )
-        ]
-
     def __str__(self) -> str:
-        return f"{self.memory_id} by {self.model}"
+        return f"{self.memory_id} in space {self.space}"
 
 
 class Posting(models.Model):

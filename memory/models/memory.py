@@ -43,6 +43,7 @@ SERVER_METADATA = {"auto_chunked", "child_count", "parent_memory_id", "embedding
 SERVER_METADATA |= {"contains_pii", "pii_types"}
 
 TEXT_FIELDS = ["content", "title", "metadata", "source_uri", "predicate", "object_value"]
+TEXT_FIELDS += ["summary", "tags"]
 
 EVENT_TIME = Coalesce("ts_valid_start", "created_at")
 
@@ -56,6 +57,9 @@ class MemoryState(models.Model):
     title = models.CharField()
     title_is_stated = models.BooleanField(default=False, help_text="Or else drawn from content.")
     memory_type = models.CharField(choices=MemoryType)
+    type_is_stated = models.BooleanField(default=False, help_text="Or else guessed.")
+    summary = models.CharField(null=True, help_text="By an LLM, as are the tags.")
+    tags = models.JSONField(default=list)
     status = models.CharField(choices=Status, default=Status.ACTIVE)
     visibility = models.CharField(choices=Visibility, default=Visibility.TEAM)
     weight = models.FloatField(default=0.5)
@@ -96,6 +100,7 @@ class Memory(MemoryState):
     parent = models.ForeignKey(
         "self", models.CASCADE, null=True, related_name="chunks", db_index=False
     )
+    quote = models.CharField(null=True, help_text="For a chunk that an LLM wrote: its evidence.")
     child_count = models.PositiveIntegerField(default=0)
 
     # Neither is part of the state, so that no edit can reach them.

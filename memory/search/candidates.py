@@ -5,7 +5,6 @@ from typing import Any
 
 from core.prepared import run_prepared
 from core.sql import Sql, joined, sql
-from inference import embedding
 from memory.search import pool
 from memory.search.plan import Plan
 from memory.search.scope import Scope
@@ -39,15 +38,10 @@ _BY_KEYWORDS = """
     ) best
     GROUP BY memory_id ORDER BY sum(impact * rarity) DESC, memory_id DESC
 """
-_VECTORS = f"SELECT memory_id FROM memory_embedding WHERE model = '{embedding.MODEL}'"
-_BY_INDEXED_MEANING = Sql(
-    f"{_VECTORS} ORDER BY vector::halfvec({embedding.DIMENSIONS}) <#> (TABLE asked)"
-)
-_BY_SCANNED_MEANING = Sql(f"{_VECTORS} ORDER BY vector <#> (TABLE asked), memory_id DESC")
-_BY_MEANING_AMONG = f"""
-    SELECT id AS memory_id FROM memory_memory WHERE {{among}} ORDER BY (
+_BY_MEANING_AMONG = """
+    SELECT id AS memory_id FROM memory_memory WHERE {among} ORDER BY (
         SELECT vector <#> (TABLE asked) FROM memory_embedding
-        WHERE memory_id = id AND model = '{embedding.MODEL}'
+        WHERE memory_id = id AND space = {space}
     ), id DESC
 """
 _LISTED_OR_NEAR = """
@@ -75,7 +69,7 @@ def gather(plan: Plan, scope: Scope, *, widen: int = 1) -> list[Any]:
         return gather_all(plan, scope)
 
     by_keywords = _shortlist(plan, _by_keywords(plan, widen), scope.passages, length)
-    if plan.vector is None:
+    if plan.survey is None:
         return _fetch(plan, scope, [by_keywords], breadth=length)
 
     focused = [
@@ -88,16 +82,16 @@ def gather(plan: Plan, scope: Scope, *, widen: int = 1) -> list[Any]:
     nearest = _shortlist(plan, ranking, scope.passages, general)
     breadth = max(general, round(plan.words.stored**0.75 / 40))
     rows = _fetch(plan, scope, [by_keywords, nearest, *focused], breadth)
-    if ranking != _BY_INDEXED_MEANING:
+    if ranking != _by_indexed_meaning(plan):
         return rows
 
     # A walk can give up among rows that are out of scope, or never reach a memory that is unlike
     # all others. Few rows show the first, and nothing close the second.
     closest = max((row[pool.COSINE] or 0 for row in rows), default=0)
-    if len(rows) >= general and closest >= _CLOSE:
+    if len(rows) >= general and plan.survey.on_usual_scale(closest) >= _CLOSE:
         return rows
     if len(rows) < general or plan.words.stored <= _SCAN_ON_DOUBT_UP_TO:
-        ranking = _BY_SCANNED_MEANING
+        ranking = _by_scanned_meaning(plan)
     again = _fetch(plan, scope, [_shortlist(plan, ranking, scope.passages, general)], 5 * breadth)
     return list({row[0]: row for row in rows + again}.values())
 
@@ -147,8 +141,24 @@ def _by_keywords(plan: Plan, widen: int) -> Sql:
 
 def _by_meaning(plan: Plan, among: Sql, count: int, length: int) -> Sql:
     if count <= _worth_indexing(plan, length):
-        return sql(_BY_MEANING_AMONG, among=among)
-    return _BY_SCANNED_MEANING if plan.words.stored <= _SCAN_UP_TO else _BY_INDEXED_MEANING
+        return sql(_BY_MEANING_AMONG, among=among, space=plan.space)
+    return (_by_scanned_meaning if plan.words.stored <= _SCAN_UP_TO else _by_indexed_meaning)(plan)
+
+
+def _by_indexed_meaning(plan: Plan) -> Sql:
+    width = 0 if plan.vector is None else len(plan.vector)
+    return _vectors_by(plan, f"vector::halfvec({width}) <#> (TABLE asked)")
+
+
+def _by_scanned_meaning(plan: Plan) -> Sql:
+    return _vectors_by(plan, "vector <#> (TABLE asked), memory_id DESC")
+
+
+def _vectors_by(plan: Plan, order: str) -> Sql:
+    # The space is no parameter, or a kept plan could not use its partial index.
+    return Sql(
+        f"SELECT memory_id FROM memory_embedding WHERE space = {plan.space} ORDER BY {order}"
+    )
 
 
 def _focuses(plan: Plan, length: int) -> list[tuple[Sql, Sql]]:

@@ -4,8 +4,8 @@ import json
 import re
 from dataclasses import dataclass
 
+from core.tokens import estimate_tokens
 from memory.indexing.terms import text_terms
-from memory.indexing.traits import estimate_tokens
 from memory.models import Status
 from memory.replies import MemoryReply
 from memory.search.plan import Plan

@@ -39,7 +39,8 @@ def with_earlier_texts(plan: Plan, scope: Scope, rows: list[Any]) -> list[Any]:
     # Words decide which are worth the model's time; failing those, that today's text was found.
     promising = sorted(texts, key=lambda id: (texts[id].match(plan), id in stale_ids, id))
     promising = promising[-MOST_EMBEDDED:]
-    embedded = vectors.try_embed([texts[id].content for id in promising]) if promising else None
+    contents = [texts[id].content for id in promising]
+    embedded = vectors.try_embed(contents, "write") if contents else None
     cosines = {}
     if embedded and plan.vector is not None:
         cosines = {id: float(v @ plan.vector) for id, v in zip(promising, embedded, strict=True)}

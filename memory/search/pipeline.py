@@ -1,16 +1,18 @@
 """The search pipeline: plan the query, gather candidates within the reader's rights, rank, load."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
 from core.actor import Actor
 from core.prepared import run_prepared
 from core.sql import Columns, sql
+from inference import configured
+from inference.errors import ModelUnavailable, warn_of
 from memory import usage
 from memory.models import Memory
 from memory.replies import SURROUNDINGS, MemoryReply, describe_with
-from memory.search import past, signals
+from memory.search import past, reranking, signals
 from memory.search.candidates import gather
 from memory.search.plan import Plan, plan_query
 from memory.search.profile import profile_of
@@ -35,6 +37,7 @@ class Results:
     hits: list[MemoryReply]
     memories: dict[UUID, Memory]
     diagnostic: dict[str, Any] | None
+    reranker_failed: bool
 
 
 def search(*, actor: Actor, request: SearchRequest) -> Results:
@@ -42,6 +45,10 @@ def search(*, actor: Actor, request: SearchRequest) -> Results:
     require_quota(Meter.SEARCHES)
     scope = scope_of(actor, request)
     plan = plan_query(request, scope, profile_of(actor))
+    top_k, reranker = plan.profile.top_k, configured.reranker() if request.rerank else None
+    if reranker is not None:
+        deeper = plan.profile.model_copy(update={"top_k": max(top_k, reranking.DEPTH)})
+        plan = replace(plan, profile=deeper)
     rows = past.with_earlier_texts(plan, scope, gather(plan, scope))
     hits, replaced = rank(plan, rows, yields=scope.yields)
 
@@ -53,9 +60,18 @@ def search(*, actor: Actor, request: SearchRequest) -> Results:
         hits = yield_to_successors(actor, plan, scope, hits, replaced)
 
     replies, memories = _load(actor, scope, hits, explain=request.diagnostic)
+    reranker_failed = False
+    if reranker is not None and len(replies) > 1:
+        try:
+            replies = reranking.rerank(reranker, plan.query, replies)
+        except ModelUnavailable as error:
+            warn_of(error)
+            reranker_failed = True
+
     meter_use(Meter.SEARCHES)
     diagnostic = _diagnostic(plan, len(rows)) if request.diagnostic else None
-    return Results(plan, replies, {memory.id: memory for memory in memories}, diagnostic)
+    by_id = {memory.id: memory for memory in memories}
+    return Results(plan, replies[:top_k], by_id, diagnostic, reranker_failed)
 
 
 def hand_over(actor: Actor, through: str, results: Results, given: list[MemoryReply]) -> bool:

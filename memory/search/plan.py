@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
+from core.errors import Unavailable
 from core.prepared import run_prepared
 from core.sql import sql
 from governance.screening import Screen
-from inference.embedding import Vector
-from memory.indexing import dates, traits, vectors
+from inference.embedding.base import Vector
+from inference.embedding.survey import Survey
+from memory.indexing import dates, spaces, traits, vectors
 from memory.indexing.terms import identifiers, query_terms
 from memory.models import TermCount
-from memory.search.profile import Profile
+from memory.search.profile import Profile, search_settings
 from memory.search.request import SearchRequest
 from memory.search.scope import Scope
 
@@ -52,6 +54,8 @@ class Plan:
     vector: Vector | None
     """None while the embedder is down."""
     vector_literal: str | None
+    space: int
+    survey: Survey | None
     terms: list[Term]
     """The rarest first."""
     speakers: dict[str, Count]
@@ -84,13 +88,21 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
     whole = identifiers(query)
     terms = [_term(text, counts.get(text, Count()), words, text in whole) for text in texts]
 
-    embedded = vectors.try_embed([_topic(query, speaking)])
+    embedded = vectors.try_embed([_topic(query, speaking)], "query")
+    if (
+        embedded is None
+        and (request.semantic_mode or search_settings.current().semantic_mode) == "required"
+    ):
+        message = "The embedder is down, and semantic_mode is required."
+        raise Unavailable(message, code="SEMANTIC_BACKEND_UNAVAILABLE")
     now = request.valid_at or request.known_at or timezone.now()
     own_knobs = {"top_k": request.top_k, "min_similarity": request.min_similarity}
     return Plan(
         query=query,
         vector=embedded[0] if embedded else None,
         vector_literal=vectors.literal(embedded[0]) if embedded else None,
+        space=spaces.current_id(),
+        survey=spaces.load(spaces.current_id(), "query").survey if embedded else None,
         terms=sorted(terms, key=lambda term: -term.rarity)[:MAX_TERMS],
         speakers={name: counts[TermCount.SPEAKER + name] for name in speaking},
         period=dates.named_period(query, now.date()),

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.sql import Sql, sql
-from inference import embedding
 from memory.indexing.traits import FINGERPRINT_BYTES
 from memory.search.plan import Plan
 
@@ -25,8 +24,8 @@ _COLUMNS = {
     "speaker": "speaker",
     "status": "status",
     "fingerprint": "fingerprint",
-    "cosine": f"""(SELECT -(vector <#> (TABLE asked)) FROM memory_embedding
-                  WHERE memory_id = id AND model = '{embedding.MODEL}')""",
+    "cosine": """(SELECT -(vector <#> (TABLE asked)) FROM memory_embedding
+                 WHERE memory_id = id AND space = {space})""",
     "length": "term_total",
     "position": "run_position",
     "asks": "asks",
@@ -45,7 +44,7 @@ NAMES = list(_COLUMNS)
 STATUS, COSINE = NAMES.index("status"), NAMES.index("cosine")
 _FIRST_NUMBER = COSINE
 _SELECT = f"""
-    WITH asked AS MATERIALIZED (SELECT {{vector}}::halfvec({embedding.DIMENSIONS}))
+    WITH asked AS MATERIALIZED (SELECT {{vector}}::halfvec)
     SELECT {", ".join(_COLUMNS.values())} {{frequencies}} FROM memory_memory LEFT JOIN LATERAL (
         SELECT recall_count, last_recalled_at FROM memory_usage WHERE memory_id = id LIMIT 1
     ) used ON true WHERE {{where}}
@@ -63,6 +62,7 @@ def select(plan: Plan, where: Sql) -> Sql:
     return sql(
         _SELECT,
         vector=plan.vector_literal,
+        space=plan.space,
         workspace=plan.workspace,
         frequencies=Sql(", (terms -> %s::text)::int" * len(texts), texts),
         where=where,

@@ -1,6 +1,6 @@
 """Search knobs. An agent's own beat its tenant's, which beat the defaults."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -17,6 +17,7 @@ def _between(low: float, high: float) -> Any:
 
 TopK = Annotated[int, _between(1, MAX_TOP_K)]
 Similarity = Annotated[float, _between(-1, 1)]
+SemanticMode = Literal["required", "degraded_allowed"]
 
 
 class Profile(Input):
@@ -42,11 +43,12 @@ class Profile(Input):
 
 class SearchSettings(Input):
     default_profile: Profile = Profile()
+    semantic_mode: SemanticMode = "degraded_allowed"
 
 
-_settings = Section("search", SearchSettings)
+search_settings = Section("search", SearchSettings)
 
 
 def profile_of(actor: Actor) -> Profile:
-    profile = _settings.current().default_profile
+    profile = search_settings.current().default_profile
     return profile.model_copy(update=actor.agent.search_profile) if actor.agent else profile

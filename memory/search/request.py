@@ -5,7 +5,7 @@ from pydantic import AliasChoices, Field, StrictBool, model_validator
 from core.schema import Label, Moment, Name, Text
 from memory.filters import CommonFilter
 from memory.models import MemoryType, Status
-from memory.search.profile import Similarity, TopK
+from memory.search.profile import SemanticMode, Similarity, TopK
 
 
 class SearchRequest(CommonFilter):
@@ -25,6 +25,10 @@ class SearchRequest(CommonFilter):
     """What had been recorded by this time, as it then stood."""
     min_similarity: Similarity | None = None
     """Leave out hits whose cosine with the query is lower. There is no floor by default."""
+    semantic_mode: SemanticMode | None = None
+    """With the embedder down, `required` fails and `degraded_allowed` matches keywords only."""
+    rerank: StrictBool = True
+    """With false, the server's reranker, if it has one, is not asked."""
     diagnostic: StrictBool = False
     """Explain the ranking. Such a search does not count as a use."""
 

@@ -52,9 +52,9 @@ class Evidence:
     @cached_property
     def cosines(self) -> Floats:
         """A memory that awaits its vector is taken to be as close as its words suggest."""
-        cosines = self.pool.cosine
-        if self.plan.vector is None:
+        if self.plan.survey is None:
             return np.zeros(self.pool.size)
+        cosines = self.plan.survey.on_usual_scale(self.pool.cosine)
         return np.where(np.isnan(cosines), np.minimum(self.matches @ self.rarities, 0.6), cosines)
 
     @cached_property

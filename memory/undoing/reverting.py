@@ -9,14 +9,17 @@ from uuid import UUID
 
 from memory.models import LIVE_STATUSES, TEXT_FIELDS, Memory, Relation, Status, Version
 from memory.writing import duplicates
+from memory.writing.labelling import guess_title, guess_type
 from memory.writing.revising import Passages, Revision
 
 Changed = Callable[[Version], bool]
 """Whether the change that replaced this version is one of those to take back."""
 
-_BOOKKEEPING = {"version", "updated_at", "deleted_at"}
+# What an LLM adds is nobody's change, and follows the content.
+_BOOKKEEPING = {"version", "updated_at", "deleted_at", "summary", "tags"}
+_GUESSED_UNLESS = {"title": "title_is_stated", "memory_type": "type_is_stated"}
 # These only make sense together, so a later change to one of a group keeps all of it.
-_TOGETHER = [("content", "content_digest", "corrected"), ("title", "title_is_stated")]
+_TOGETHER = [("content", "content_digest", "corrected"), *_GUESSED_UNLESS.items()]
 _ABSENT = object()
 
 
@@ -31,6 +34,7 @@ class Reversal:
 
 def _parts(state: dict[str, Any]) -> dict[tuple[str, ...], Any]:
     """The state as pieces that can be taken back one by one. Metadata has one for each key."""
+    state = state | {name: None for name, stated in _GUESSED_UNLESS.items() if not state[stated]}
     grouped = {name for group in _TOGETHER for name in group} | _BOOKKEEPING | {"metadata"}
     groups = [*_TOGETHER, *((name,) for name in state if name not in grouped)]
     parts: dict[tuple[str, ...], Any] = {group: [state[n] for n in group] for group in groups}
@@ -64,8 +68,24 @@ def plan_reversal(memory: Memory, versions: list[Version], is_mine: Changed) -> 
             state.update(zip(part, value, strict=True))
         elif value is not _ABSENT:
             state["metadata"][part[1]] = value
+    state |= _guesses(memory, state)
     reversal.changes = {name: new for name, new in state.items() if new != getattr(memory, name)}
     return reversal
+
+
+def _guesses(memory: Memory, state: dict[str, Any]) -> dict[str, Any]:
+    """The labels that nobody has stated: today's, unless they rest on what is taken back."""
+    fresh = {"title": guess_title(state["content"]), "memory_type": guess_type(state["content"])}
+    is_rewritten = state["content"] != memory.content
+    is_stale = {
+        "title": is_rewritten or memory.title_is_stated,
+        "memory_type": memory.type_is_stated,
+    }
+    return {
+        name: fresh[name] if is_stale[name] else getattr(memory, name)
+        for name in _GUESSED_UNLESS
+        if state[name] is None
+    }
 
 
 def _with_expiries(memory: Memory, versions: list[Version], is_mine: Changed) -> list[Version]:

@@ -25,11 +25,11 @@ def split(content: str) -> list[str]:
     """The passages to search by, cut at headings, paragraphs or sentences where it can be."""
     if len(content) <= CHUNK_ABOVE:
         return [content]
-    parts = [part for section in _sections(content) for part in _splitter.chunks(section)]
+    parts = [part for section in sections(content) for part in _splitter.chunks(section)]
     return parts if len(parts) > 1 else [content]
 
 
-def _sections(content: str) -> Iterator[str]:
+def sections(content: str) -> Iterator[str]:
     """The splitter's time is quadratic where text has no breaks, so it gets a little at once."""
     start = 0
     while len(content) - start > _SECTION:
@@ -43,20 +43,23 @@ def _sections(content: str) -> Iterator[str]:
 
 def make_chunks(parent: Memory, passages: Sequence[str]) -> list[Memory]:
     """Unsaved chunks, or none if the memory is its own only passage."""
-    chunks = [
-        Memory(
-            parent=parent,
-            content=passage,
-            created_at=parent.created_at,
-            agent_id=parent.agent_id,
-            fleet_id=parent.fleet_id,
-            said_at=parent.said_at,
-        )
-        for passage in (passages if len(passages) > 1 else [])
-    ]
+    chunks = [make_chunk(parent, passage) for passage in passages] if len(passages) > 1 else []
     parent.child_count = len(chunks)
-    inherit(parent, chunks)
     return chunks
+
+
+def make_chunk(parent: Memory, content: str, quote: str | None = None) -> Memory:
+    chunk = Memory(
+        parent=parent,
+        content=content,
+        quote=quote,
+        created_at=parent.created_at,
+        agent_id=parent.agent_id,
+        fleet_id=parent.fleet_id,
+        said_at=parent.said_at,
+    )
+    inherit(parent, [chunk])
+    return chunk
 
 
 def inherit(parent: Memory, chunks: Sequence[Memory]) -> None:
@@ -67,6 +70,6 @@ def inherit(parent: Memory, chunks: Sequence[Memory]) -> None:
 
 
 def index_keywords(keywords: KeywordChanges, parent: Memory, chunks: Sequence[Memory]) -> None:
-    # A title is indexed once, or it would bring up every chunk.
+    # Labels are indexed once, or they would bring up every chunk.
     for position, passage in enumerate(chunks or [parent]):
-        keywords.add(passage, with_title=parent.title_is_stated and position == 0)
+        keywords.add(passage, with_labels=position == 0)

@@ -40,9 +40,10 @@ def write_memories(
     drafts: Mapping[int, Draft],
     fleet_id: str | None = None,
     attempt_id: str | None = None,
+    is_bulk: bool = False,
 ) -> dict[int, Memory | FleetloreError]:
     """Answers for each draft by its number. One that is refused does not hold up the others."""
-    batch = _Batch(actor)
+    batch = _Batch(actor, is_bulk=is_bulk)
     batch.prepare(drafts, fleet_id, attempt_id)
     batch.drop_duplicates()
     batch.embed()
@@ -60,11 +61,11 @@ def preview_memory(*, actor: Actor, draft: Draft, fleet_id: str | None = None) -
 class _Batch:
     """Writes on their way through the pipeline. Each step moves some from `writes` to `refused`."""
 
-    def __init__(self, actor: Actor) -> None:
+    def __init__(self, actor: Actor, *, is_bulk: bool) -> None:
         self.actor = actor
         self.writes: dict[int, Write] = {}
         self.refused: dict[int, FleetloreError] = {}
-        self._is_bulk = False
+        self._is_bulk = is_bulk
         self._expired_copies: list[UUID] = []
 
     @contextmanager
@@ -82,7 +83,6 @@ class _Batch:
         self, drafts: Mapping[int, Draft], fleet_id: str | None, attempt_id: str | None
     ) -> None:
         access.require_author(self.actor, fleet_id)
-        self._is_bulk = attempt_id is not None
         for number, draft in drafts.items():
             with self._judging(number):
                 self.writes[number] = write = prepare(self.actor, draft, fleet_id)

@@ -163,8 +163,9 @@ def _consequences(
 
     stated = edit.title is not None if "title" in changes else memory.title_is_stated
     follow["title_is_stated"] = stated
-    if not stated:
+    if not stated and ("title" in changes or content != memory.content):
         follow["title"] = labelling.guess_title(content)
+    follow["type_is_stated"] = memory.type_is_stated or edit.memory_type is not None
 
     if "metadata" in changes:
         kept = memory.metadata if edit.metadata_mode == "merge" else {}

@@ -37,6 +37,7 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
     memory = Memory(
         **fields,
         title_is_stated=draft.title is not None,
+        type_is_stated=draft.memory_type is not None,
         system_metadata=notes,
         content_digest=duplicates.content_digest(draft.content),
         agent_id=author.agent_id,

@@ -24,7 +24,14 @@ def _changes(row: MemoryState, names: list[str]) -> dict[str, Any]:
 
 
 def _rewrite_memories(actor: Actor, batch: list[Memory], dry_run: bool) -> int:
-    changed = [(m, c) for m in batch if (c := _changes(m, [*TEXT_FIELDS, "run_id", "workspace"]))]
+    facts = Memory.objects.filter(parent__in=batch, quote__isnull=False)
+    # A fact may spell out what its source only hints at. Cutting the source anew drops it.
+    recut = {f.parent_id for f in facts if masked_changes(f, ["content"], Screen("read"))}
+    changed = []
+    for memory in batch:
+        changes = {"content": memory.content} if memory.id in recut else {}
+        if changes := changes | _changes(memory, [*TEXT_FIELDS, "run_id", "workspace"]):
+            changed.append((memory, changes))
     if not dry_run:
         with revision(actor) as pending:
             for memory, changes in changed:

@@ -14,26 +14,27 @@ from audit import services as audit
 from core import jobs
 from core.actor import Actor, Credential
 from core.errors import Invalid
-from inference.embedding import Vector
+from inference.embedding.base import Vector
 from memory import usage
 from memory.indexing import traits, vectors
 from memory.indexing.keywords import KeywordChanges, indexed_passages
 from memory.models import Embedding, Memory, Rollback, Status, Version
-from memory.policy import chunking_settings
+from memory.policy import chunking_settings, enqueue_enrichment
 from memory.writing import chunking, duplicates
 from tenants.limits import Meter, meter_use, require_room
 
-EMBED_JOB = "embed_memory"
 EXPIRE_JOB = "expire_memories"
 REINFORCEMENT = 0.05
 
 # The log shows these before and after. Of other fields, which hold text, it has only the names.
 _LOGGED = {"status", "visibility", "memory_type", "weight", "expires_at", "ts_valid_start"}
 _UNLOGGED = {"content_digest", "title_is_stated", "system_metadata", "deleted_at", "corrected"}
+_UNLOGGED |= {"type_is_stated"}
 _AFFECT_INDEX = {
     "content",
     "title",
     "title_is_stated",
+    "tags",
     "visibility",
     "ts_valid_start",
     "deleted_at",
@@ -53,7 +54,7 @@ class Passages:
 
 def embed_passages(batch: Sequence[Passages]) -> None:
     texts = [text for passages in batch for text in passages.texts]
-    if texts and (embedded := vectors.try_embed(texts)) is not None:
+    if texts and (embedded := vectors.try_embed(texts, "write")) is not None:
         remaining = iter(embedded)
         for passages in batch:
             passages.vectors = [next(remaining) for _ in passages.texts]
@@ -77,7 +78,8 @@ class Revision:
         self._new: list[Memory] = []
         self._versions: list[Version] = []
         self._vectors: dict[UUID, Vector] = {}
-        self._unembedded: list[Memory] = []
+        self._rewritten: list[Memory] = []
+        self._to_embed: set[UUID] = set()
         self._expiries: set[datetime] = set()
         self._used: list[UUID] = []
         self._keywords = KeywordChanges()
@@ -147,6 +149,18 @@ class Revision:
         detail = {"rollback": self.rollback.id} if self.rollback else {}
         self.note(audit.Event(action, "memory", memory.id, detail))
 
+    def add_facts(self, memory: Memory, facts: Sequence[tuple[Passages, str]]) -> None:
+        """Adds chunks that state what a locked, long memory says, each with its quote."""
+        for passages, quote in facts:
+            chunk = chunking.make_chunk(memory, passages.texts[0], quote)
+            self._keywords.add(chunk, with_labels=False)
+            self._new.append(chunk)
+            self._take_vectors(memory, [chunk], passages)
+        if facts:
+            memory.child_count += len(facts)
+            memory.save(update_fields=["child_count", "embedding_pending"])
+            self.note(audit.Event("extract", "memory", memory.id, {"facts": len(facts)}))
+
     def conceal(self, memory: Memory, numbers: Collection[int]) -> None:
         memory.versions.filter(version__in=numbers).update(concealed=True)
         for version in reversed(self._versions):
@@ -170,6 +184,8 @@ class Revision:
         self._events += events
 
     def _write(self, memory: Memory, changes: dict[str, Any], passages: Passages | None) -> None:
+        if "content" in changes:
+            changes = changes | {"summary": None, "tags": []}
         new_speaker = traits.speaker_in(changes.get("metadata", memory.metadata))
         if _AFFECT_INDEX.isdisjoint(changes) and new_speaker == traits.speaker_in(memory.metadata):
             self._apply(memory, changes)
@@ -210,22 +226,28 @@ class Revision:
     def _attach(self, memory: Memory, passages: Passages) -> list[Memory]:
         chunks = chunking.make_chunks(memory, passages.texts)
         self._new += chunks
-        for row in [memory, *chunks]:
-            row.embedding_pending = passages.vectors is None
-        if passages.vectors is None:
-            self._unembedded.append(memory)
-        else:
-            ids = [passage.id for passage in chunks or [memory]]
-            self._vectors |= zip(ids, passages.vectors, strict=True)
+        self._rewritten.append(memory)
+        memory.embedding_pending = False
+        self._take_vectors(memory, chunks or [memory], passages)
         return chunks
+
+    def _take_vectors(self, memory: Memory, rows: list[Memory], passages: Passages) -> None:
+        if passages.vectors is None:
+            for row in [memory, *rows]:
+                row.embedding_pending = True
+            self._to_embed.add(memory.id)
+        else:
+            self._vectors |= zip((row.id for row in rows), passages.vectors, strict=True)
 
     def _save(self) -> None:
         # In key order, so that two batches with the same repeats cannot deadlock.
         Memory.objects.bulk_create(sorted(self._new, key=lambda new: new.duplicate_key or ""))
         Version.objects.bulk_create(self._versions)
-        vectors.store(self._vectors)
-        for memory in self._unembedded:
-            jobs.enqueue(EMBED_JOB, memory_id=str(memory.id))
+        if not vectors.store(self._vectors):
+            self._to_embed |= self._vectors.keys()
+        if self._to_embed:
+            jobs.enqueue(vectors.EMBED_JOB, ids=sorted(map(str, self._to_embed)))
+        enqueue_enrichment(self._rewritten)
         for moment in self._expiries:
             jobs.enqueue(EXPIRE_JOB, run_after=moment)
         usage.count_now(self._used)

@@ -26,6 +26,8 @@ class Limits(Input):
     max_agents: Limit = None
     writes_per_month: Limit = None
     searches_per_month: Limit = None
+    llm_tokens_per_month: Limit = None
+    """If left out, the server's `LLM_TOKENS_PER_MONTH`."""
     reads_per_minute: Limit = None
     searches_per_minute: Limit = None
     writes_per_minute: Limit = None
@@ -91,7 +93,7 @@ class TenantPlanView(OperatorView):
 class UsageView(APIView):
     @endpoint("get_usage")
     def get(self, actor: Actor, query: UsageQuery) -> UsageReply:
-        """Memories written and searches made, by UTC day, with the tenant's plan."""
+        """Writes, searches and LLM tokens, by UTC day, with the tenant's plan."""
         actor.require_tenant_admin()
         tenant, since = current_tenant(), query.since or timezone.now().date().replace(day=1)
         days = MeteredDay.objects.filter(tenant=tenant, day__gte=since).order_by("day", "meter")

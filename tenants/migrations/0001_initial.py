@@ -23,6 +23,7 @@ class Migration(migrations.Migration):
                 ("max_agents", models.PositiveBigIntegerField(null=True)),
                 ("writes_per_month", models.PositiveBigIntegerField(null=True)),
                 ("searches_per_month", models.PositiveBigIntegerField(null=True)),
+                ("llm_tokens_per_month", models.PositiveBigIntegerField(null=True)),
                 ("reads_per_minute", models.PositiveBigIntegerField(null=True)),
                 ("searches_per_minute", models.PositiveBigIntegerField(null=True)),
                 ("writes_per_minute", models.PositiveBigIntegerField(null=True)),
@@ -63,6 +64,10 @@ class Migration(migrations.Migration):
                     models.JSONField(
                         default=dict, help_text="Only what differs from the defaults."
                     ),
+                ),
+                (
+                    "llm_providers",
+                    models.JSONField(default=dict, help_text="By role. Keys are encrypted."),
                 ),
                 (
                     "plan",
@@ -106,6 +111,45 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="VectorSpace",
+            fields=[
+                ("id", models.SmallAutoField(primary_key=True, serialize=False)),
+                (
+                    "embedder",
+                    models.JSONField(help_text="How to run it. An API key in here is encrypted."),
+                ),
+                (
+                    "survey",
+                    models.JSONField(
+                        help_text="Null until the embedder has first answered.", null=True
+                    ),
+                ),
+                (
+                    "is_default",
+                    models.BooleanField(default=False, help_text="The one that new tenants get."),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("is_default"),
+                        condition=models.Q(("is_default", True)),
+                        name="one_default",
+                    )
+                ],
+            },
+        ),
+        migrations.AddField(
+            model_name="tenant",
+            name="vector_space",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="tenants.vectorspace",
+            ),
         ),
         migrations.CreateModel(
             name="ApiKey",

@@ -12,6 +12,7 @@ from tests.conftest import everything_stored, inside
 
 PUBLIC = {"health", "version", "openapi.json", "docs"}
 FOR_ADMINS = ("admin/", "audit-log", "settings", "usage", "redaction", "review-", "recall-log")
+FOR_ADMINS += ("llm", "jobs")
 KEY_IS_OPTIONAL = {"whoami"}
 
 
@@ -46,6 +47,7 @@ def walk(acme, alice):
         "tenant_id": "acme",
         "doc_id": "zircon",
         "name": "free",
+        "role": "strong",
         "rollback_id": rollback["id"],
         "run_id": ok(acme.post("/redaction/runs", json={"dry_run": True}), 202)["id"],
     }
@@ -57,6 +59,9 @@ def walk(acme, alice):
         {"trust_level": 3},
         {"since": "2020-01-01"},
         {"text": "Sample"},
+        {"model": "any", "base_url": "http://127.0.0.1/v1"},
+        {"content": "A document about the launch."},
+        {"facts": [{"content": "Planted"}]},
         rule | {"doc_id": "planted", "content": "Planted"},
         {"agent_id": "minted", "initial_trust": 3},
         {"items": [{"content": "Planted"}]},

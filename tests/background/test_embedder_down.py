@@ -22,14 +22,14 @@ def test_a_write_is_stored_found_by_keyword_and_embedded_after_recovery(alice, e
 
     assert not alice.read(memory)["embedding_pending"]
     assert alice.search("when is the backlog emptied")[0]["id"] == memory["id"]
-    assert not Job.objects.filter(kind="embed_memory").exists()
+    assert not Job.objects.filter(kind="embed_memories").exists()
 
 
-def test_an_edit_leaves_no_stale_vector(alice, settings, tmp_path):
+def test_an_edit_leaves_no_stale_vector(alice, embedder_switch):
     memory = alice.write("Penguins live in Antarctica")
-    settings.EMBEDDING_MODEL_DIR = str(tmp_path)
+    embedder_switch(False)
     alice.edit(memory, content="Invoices are due in thirty days. " * 100)
-    settings.EMBEDDING_MODEL_DIR = ""
+    embedder_switch(True)
 
     assert alice.search("penguins") == []
     sweep()

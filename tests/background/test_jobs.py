@@ -128,7 +128,7 @@ def test_messages_and_job_rows_hold_no_text(alice, broker, embedder_down):
     (message,) = broker.lrange("celery", 0, -1)
     headers = json.loads(message)["headers"]
     assert (headers["argsrepr"], headers["kwargsrepr"]) == ("()", "{}")
-    assert list(Job.objects.get().arguments) == ["memory_id"]
+    assert list(Job.objects.get().arguments) == ["ids"]
 
 
 def test_a_job_outlives_a_broker_that_is_away(alice, broker, embedder_down):

@@ -99,7 +99,8 @@ def test_use_is_metered_with_or_without_a_plan(acme, globex, alice, limit):
 
     usage = ok(acme.get("/usage"))
 
-    assert (usage["totals"], usage["plan"]) == ({"writes": 3, "searches": 1}, None)
+    assert {meter: n for meter, n in usage["totals"].items() if n} == {"writes": 3, "searches": 1}
+    assert usage["plan"] is None
     assert ok(globex.get("/usage"))["totals"] == {"writes": 0, "searches": 0}
     limit(max_agents=9)
     assert ok(acme.get("/usage"))["plan"]["max_agents"] == 9

@@ -1,6 +1,6 @@
 import logging
 
-from inference import embedding
+from memory.indexing.spaces import Space
 from tests.api import at, contents, ok, refused
 from tests.conftest import everything_stored
 
@@ -8,8 +8,8 @@ EMAIL = "dana.ops@example.com"
 
 
 def test_no_field_reaches_the_database_the_model_or_the_log_unmasked(alice, monkeypatch, caplog):
-    embedded, embed = [], embedding.embed
-    monkeypatch.setattr(embedding, "embed", lambda texts: embedded.extend(texts) or embed(texts))
+    embedded, embed = [], Space.embed
+    monkeypatch.setattr(Space, "embed", lambda s, t, use: embedded.extend(t) or embed(s, t, use))
     caplog.set_level(logging.DEBUG)
     fields = {
         "content": f"Ask {EMAIL} first. " * 100,

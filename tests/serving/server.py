@@ -21,6 +21,10 @@ NOT_INHERITED = (
     "GATEWAY_",
     "DJANGO_",
     "FLEETLORE_",
+    "EMBEDDING_",
+    "OPENAI_",
+    "RERANK_",
+    "LLM_",
 )
 
 

@@ -1,11 +1,16 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandParser, call_command
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import BaseCommand, CommandError, CommandParser, call_command
 from django.db import transaction
 
 from core.actor import Actor, Credential
-from inference import embedding
+from inference import configured
+from inference.errors import ModelUnavailable
+from memory.indexing import spaces, switching
 from tenants.keys import replace_operator_key
 from tenants.models import ApiKey, KeyKind, Tenant
 from tenants.services import create_tenant
@@ -14,18 +19,28 @@ FIRST_TENANT = "default"
 
 
 class Command(BaseCommand):
-    help = "Fetches the model, migrates every schema and, the first time, prints the first keys."
+    help = "Migrates every schema, fetches the models and, the first time, prints the first keys."
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--url", default="", help="Where the server will listen.")
 
     def handle(self, *args: Any, url: str, **options: Any) -> None:
-        try:
-            embedding.download()
-        except embedding.EmbedderUnavailable as error:
-            self.stderr.write(f"{error}\nUntil it can be fetched, search matches keywords only.")
         call_command("migrate_schemas", verbosity=0, interactive=False)
+        try:
+            embedder, reranker = configured.embedder(), configured.reranker()
+            configured.llm_tiers()
+        except ImproperlyConfigured as error:
+            raise CommandError(str(error)) from None
+        with self._warning("Until it is back, search matches keywords only."):
+            if other := switching.follow_settings(embedder):
+                self.stderr.write(
+                    f"The settings ask for {embedder}, but the stored vectors are from "
+                    f"{spaces.embedder_of(other)}, which stays in use.\n{spaces.REEMBED}"
+                )
+        with self._warning("Search goes without it."):
+            if reranker is not None:
+                reranker.fetch()
 
         # Printed before the commit: a key that was never shown must not be the only one.
         with transaction.atomic():
@@ -38,6 +53,13 @@ class Command(BaseCommand):
                 keys[f'Key of tenant "{FIRST_TENANT}"'] = issued.raw
             if keys:
                 self._welcome(url, keys)
+
+    @contextmanager
+    def _warning(self, consequence: str) -> Iterator[None]:
+        try:
+            yield
+        except ModelUnavailable as error:
+            self.stderr.write(f"{error} {error.fix}\n{consequence}")
 
     def _welcome(self, url: str, keys: dict[str, str]) -> None:
         rows = {"API": f"{url}/api/v1", "Docs": f"{url}/api/v1/docs"} | keys

@@ -1,0 +1,83 @@
+"""The one way to an LLM: only redacted text goes out, metered, within the tenant's budget."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from django.conf import settings
+from pydantic import Field, StrictBool
+
+from core import jobs
+from core.schema import Input
+from core.tenancy import current_tenant
+from governance.screening import Screen
+from inference import configured, llm
+from inference.errors import BadAnswer, ModelUnavailable, Rejected
+from tenants import backlog
+from tenants.limits import LLM_METERS, Meter, meter_now, plan_limit, used_this_month
+from tenants.providers import own_tiers
+from tenants.settings import Section
+
+
+class LlmSettings(Input):
+    enabled: StrictBool = True
+    """With false, none of this tenant's text goes to any LLM."""
+    tokens_per_month: Annotated[int, Field(strict=True, ge=0, lt=2**63)] | None = None
+    """With the server's LLM it can only lower what the operator allows."""
+
+
+llm_settings = Section("llm", LlmSettings, on_change=lambda _: backlog.hurry())
+
+# Half of the web threads at most, so that a slow LLM can never leave searches without one.
+_waiting_requests = threading.Semaphore(max(settings.WEB_THREADS // 2, 1))
+
+
+def tiers() -> llm.Tiers | None:
+    if not llm_settings.current().enabled:
+        return None
+    return own_tiers() or configured.llm_tiers()
+
+
+def monthly_budget() -> int:
+    planned, own = plan_limit("llm_tokens_per_month"), llm_settings.current().tokens_per_month
+    allowed: int = settings.LLM_TOKENS_PER_MONTH if planned is None else planned
+    if own is None:
+        return allowed
+    return own if current_tenant().llm_providers else min(own, allowed)
+
+
+def consult(task: llm.Task[llm.Shape], text: str, *, timeout: float) -> llm.Shape:
+    """The answer is in the task's shape, and no more to be trusted than any other input."""
+    if (providers := tiers()) is None:
+        raise ModelUnavailable("No LLM is set.")
+    text = Screen("send").text(text)
+    if used_this_month(*LLM_METERS) + task.most_tokens(text) > monthly_budget():
+        raise ModelUnavailable("This month's budget of LLM tokens is spent.")
+    return llm.ask(
+        providers.in_order(task.tier),
+        task,
+        text,
+        timeout=timeout,
+        spend=lambda tokens: meter_now(Meter(f"llm_{task.purpose}_tokens"), tokens),
+    )
+
+
+def consult_in_job(task: llm.Task[llm.Shape], text: str) -> llm.Shape:
+    """An outage or a spent budget is waited out. Bad answers use up the job's attempts."""
+    try:
+        return consult(task, text, timeout=settings.LLM_TIMEOUT)
+    except (BadAnswer, Rejected) as error:
+        raise jobs.Failure(str(error)) from None
+    except ModelUnavailable as error:
+        raise jobs.Postpone(str(error), seconds=error.retry_after) from None
+
+
+@contextmanager
+def in_request() -> Iterator[None]:
+    if not _waiting_requests.acquire(blocking=False):
+        raise ModelUnavailable("Too many requests are waiting for an LLM.")
+    try:
+        yield
+    finally:
+        _waiting_requests.release()

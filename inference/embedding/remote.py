@@ -1,0 +1,138 @@
+"""Any server that speaks OpenAI's /embeddings."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from typing import ClassVar, Literal
+
+import numpy as np
+from django.conf import settings
+from pydantic import BaseModel, PositiveInt, TypeAdapter
+
+from core.outbound import WebAddress
+from inference.embedding.base import Embedder, Use, Vector, unit
+from inference.endpoints import OPENAI, ApiKey, Endpoint
+from inference.errors import BadAnswer, ModelUnavailable, Rejected
+
+_BATCH = 32  # TEI's default limit, and the lowest of the usual servers'.
+_BACKGROUND_SECONDS = 60.0
+_SHORTEST_PART = 16
+# Each leaves room for an ending and special tokens in a window of the next power of two.
+_WINDOWS = (100, 225, 480, 990)
+# More than any usual tokenizer finds in prose, and about as many in codes and other scripts.
+_TOKEN = re.compile(r"[A-Za-z][a-z]{0,3}|\S")
+
+
+class _Item(BaseModel):
+    index: int | None = None
+    embedding: list[float]
+
+
+class _Reply(BaseModel):
+    data: list[_Item]
+
+
+_REPLY = TypeAdapter(_Reply)
+
+
+class RemoteEmbedder(Embedder):
+    is_remote: ClassVar[bool] = True
+
+    provider: Literal["openai"] = "openai"
+    model: str = "text-embedding-3-small"
+    base_url: WebAddress = OPENAI
+    api_key: ApiKey = ""
+    send_dimensions: bool = True
+    truncate_to: PositiveInt | None = None
+
+    def __str__(self) -> str:
+        return self.model
+
+    @property
+    def _endpoint(self) -> Endpoint:
+        return Endpoint(base_url=self.base_url, model=self.model, api_key=self.api_key)
+
+    def ready(self) -> "RemoteEmbedder":
+        return self.model_copy(update={"max_tokens": self.max_tokens or self._window()})
+
+    def embed(self, texts: Sequence[str], use: Use) -> list[Vector]:
+        seconds = _BACKGROUND_SECONDS if use == "background" else settings.EMBEDDING_TIMEOUT
+        deadline = time.monotonic() + seconds
+        room = (self.max_tokens or _WINDOWS[0]) - len(_TOKEN.findall(self.prefix(use)))
+        split = [list(_parts(text, max(room, _SHORTEST_PART))) for text in texts]
+        parts = [part for text in split for part in text]
+        vectors: list[Vector] = []
+        for at in range(0, len(parts), _BATCH):
+            if use == "background":
+                deadline = time.monotonic() + seconds
+            vectors += self._embed_parts(parts[at : at + _BATCH], use, deadline)
+        remaining = iter(vectors)
+        return [_joined(text, [next(remaining) for _ in text]) for text in split]
+
+    def _embed_parts(self, parts: list[str], use: Use, deadline: float) -> list[Vector]:
+        """Providers word "too many" and "too long" each in their own way, so try less."""
+        try:
+            return self._ask([self.prefix(use) + part for part in parts], use, deadline)
+        except Rejected:
+            if len(parts) == 1 and len(parts[0]) <= _SHORTEST_PART:
+                raise
+        if len(parts) > 1:
+            halves = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+            return [vector for half in halves for vector in self._embed_parts(half, use, deadline)]
+        middle = len(parts[0]) // 2
+        pieces = [piece for piece in (parts[0][:middle], parts[0][middle:]) if piece.strip()]
+        return [_joined(pieces, [self._embed_parts([p], use, deadline)[0] for p in pieces])]
+
+    def _ask(self, texts: list[str], use: Use, deadline: float) -> list[Vector]:
+        body: dict[str, object] = {"model": self.model, "input": texts, "encoding_format": "float"}
+        if self.truncate_to and self.send_dimensions:
+            body["dimensions"] = self.truncate_to
+        if (left := deadline - time.monotonic()) <= 0:
+            raise ModelUnavailable(f"{self} is too slow for this many texts.")
+        items = self._endpoint.post("/embeddings", body, _REPLY, timeout=left, use=use).data
+
+        by_place = {at if item.index is None else item.index: item for at, item in enumerate(items)}
+        if len(items) != len(texts):
+            raise BadAnswer(f"{self} did not send one vector for each text.")
+        if sorted(by_place) != list(range(len(texts))):
+            # LiteLLM does so when it has some of them cached. Fewer at a time settles it.
+            raise Rejected(f"{self} numbered its vectors wrongly.", reason="")
+        widths = {len(item.embedding) for item in items}
+        if len(widths) > 1 or min(widths) < (self.truncate_to or 1):
+            raise BadAnswer(
+                f"{self} sent vectors of {' and '.join(map(str, sorted(widths)))} dimensions.",
+                fix="OPENAI_EMBEDDING_TRUNCATE_TO_DIM cannot be more than the model has.",
+            )
+        ordered = (by_place[at].embedding[: self.truncate_to] for at in range(len(texts)))
+        return [unit(np.array(numbers, np.float32)) for numbers in ordered]
+
+    def _window(self) -> int:
+        """Some servers cut long input off without a word. Then its ending makes no difference."""
+        read = _WINDOWS[0] // 2
+        for length in _WINDOWS:
+            texts = ["time " * length + ending * 8 for ending in ("red fish ", "old town ")]
+            try:
+                one, other = self._ask(texts, "background", time.monotonic() + _BACKGROUND_SECONDS)
+            except Rejected:
+                break
+            if np.linalg.norm(one - other) < 0.003:
+                break
+            read = length
+        return read
+
+
+def _parts(text: str, most_tokens: int) -> Iterator[str]:
+    start = count = 0
+    for token in _TOKEN.finditer(text):
+        if count == most_tokens:
+            cut = text.rfind(" ", (start + token.start()) // 2, token.start()) + 1 or token.start()
+            yield text[start:cut]
+            start, count = cut, len(_TOKEN.findall(text, cut, token.start()))
+        count += 1
+    yield text[start:]
+
+
+def _joined(parts: list[str], vectors: list[Vector]) -> Vector:
+    if len({len(vector) for vector in vectors}) > 1:
+        raise BadAnswer("The embedder sent vectors of different dimensions.")
+    return unit(np.average(vectors, axis=0, weights=[len(part) or 1 for part in parts]))

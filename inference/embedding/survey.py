@@ -1,0 +1,85 @@
+"""What is found out about an embedder by asking it, once, before any vector is stored."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from inference.embedding.base import Embedder, Use, Vector
+from inference.errors import BadAnswer
+
+MAX_DIMENSIONS = 4000  # What pgvector can index.
+
+_SIGNATURE_TEXT = "The nightly backup of the billing database finished at 02:14."
+# One model gives 0.98 or more on any processor, at any precision. Close relatives give far less.
+_SAME_MODEL = 0.95
+
+_PAIRS = {
+    "When do the backups run?": "The database is copied to cold storage every night at two.",
+    "Why did the release fail?": "The deploy broke because a migration timed out.",
+    "What does Mira like to eat?": "Mira's favourite dish is mushroom risotto.",
+    "Who approves refunds?": "Any repayment over fifty euros needs the finance lead's consent.",
+    "Where did they go on holiday?": "We spent two weeks hiking in the mountains of Norway.",
+    "How do I reset my password?": "Use the forgotten-login link on the sign-in page.",
+    "What pet does he have?": "I adopted a grey kitten from the shelter last spring.",
+    "Is the office open on Friday?": "The building is closed at the end of this week for repairs.",
+    "Which instrument does she play?": "She has had violin lessons since she was six.",
+    "What is the rate limit?": "The API accepts one hundred requests a minute from each client.",
+    "How did the match end?": "Our team won the final by three goals to one.",
+    "What did the doctor advise?": "The physician told him to rest his knee for a month.",
+}
+# What the default model, to which the ranking was fitted, gives these pairs.
+_UNRELATED, _RELATED = 0.044, 0.433
+
+
+class Survey(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    signature: list[float]
+    """The vector of one fixed text. Another model under the same name gives another."""
+    unrelated: float
+    related: float
+    """Mean cosines of questions with others' answers, and with their own."""
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.signature)
+
+    def is_of(self, signature: Vector | list[float]) -> bool:
+        return (
+            len(signature) == self.dimensions and np.dot(signature, self.signature) >= _SAME_MODEL
+        )
+
+    def on_usual_scale(self, cosines: Any) -> Any:
+        """Some models put all cosines between 0.7 and 0.9, which would mute them in a score."""
+        spread = self.related - self.unrelated
+        if spread < 0.02:
+            return cosines - self.unrelated
+        stretch = min(max((_RELATED - _UNRELATED) / spread, 0.5), 6)
+        return _UNRELATED + (cosines - self.unrelated) * stretch
+
+
+def signature_of(embedder: Embedder, use: Use) -> Vector:
+    unprefixed = embedder.model_copy(update={"query_prefix": "", "document_prefix": ""})
+    return unprefixed.embed([_SIGNATURE_TEXT], use)[0]
+
+
+def survey(embedder: Embedder) -> Survey:
+    signature = signature_of(embedder, "background")
+    if len(signature) > MAX_DIMENSIONS:
+        raise BadAnswer(
+            f"{embedder} has {len(signature):,} dimensions, and at most {MAX_DIMENSIONS:,} fit.",
+            fix="Set OPENAI_EMBEDDING_TRUNCATE_TO_DIM, if the model was trained to allow that.",
+        )
+    as_queries = embedder.model_copy(update={"document_prefix": embedder.prefix("query")})
+    questions = as_queries.embed(list(_PAIRS), "background")
+    answers = embedder.embed(list(_PAIRS.values()), "background")
+    if any(len(vector) != len(signature) for vector in questions + answers):
+        raise BadAnswer(f"{embedder} sent vectors of different dimensions.")
+    cosines = np.array(questions) @ np.array(answers).T
+    own = np.eye(len(_PAIRS), dtype=bool)
+    return Survey(
+        signature=signature.tolist(),
+        unrelated=float(cosines[~own].mean()),
+        related=float(cosines[own].mean()),
+    )

@@ -1,0 +1,109 @@
+"""A model behind HTTP, and what its failures mean."""
+
+import time
+from email.utils import parsedate_to_datetime
+from typing import Annotated, Any, TypeVar
+
+import httpx2
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from core import outbound
+from inference.errors import BadAnswer, ModelUnavailable, Rejected
+
+OPENAI = "https://api.openai.com/v1"
+
+REST_AFTER_TIMEOUT = 5.0
+_LONGEST_REST = 600.0
+_MAX_REPLY_BYTES = 16 * 1024 * 1024
+_FIXES = {
+    401: "Check its API key.",
+    403: "Check its API key, and that the key may use this model.",
+    404: "Check the model's name and the base URL, which as a rule ends in /v1.",
+    429: "Wait, or raise the account's rate limit or quota.",
+}
+
+Shape = TypeVar("Shape")
+ApiKey = Annotated[str, Field(pattern=r"^[!-~]*$", max_length=4000, repr=False)]
+
+# Until when this process leaves an endpoint alone: for every use (None), or for one.
+_resting: dict[tuple["Endpoint", str | None], float] = {}
+
+
+class Endpoint(BaseModel):
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+    base_url: outbound.WebAddress
+    model: str
+    api_key: ApiKey = ""
+    from_tenant: bool = False
+
+    def __str__(self) -> str:
+        """With no address, since a tenant may see errors of the operator's endpoints."""
+        return self.model or "The model"
+
+    @property
+    def host(self) -> str:
+        return httpx2.URL(self.base_url).netloc.decode()
+
+    def post(
+        self,
+        path: str,
+        body: dict[str, Any],
+        shape: TypeAdapter[Shape],
+        *,
+        timeout: float,
+        use: str,
+    ) -> Shape:
+        """After a timeout, calls for the same `use` fail at once for a while instead of queueing.
+
+        So a provider that is too slow for bulk writes still gets every search.
+        """
+        self._require_rested(use)
+        base = httpx2.URL(self.base_url)
+        try:
+            reply = outbound.request(
+                "POST",
+                str(base.copy_with(path=base.path.rstrip("/").removesuffix(path) + path)),
+                timeout=timeout,
+                max_bytes=_MAX_REPLY_BYTES,
+                from_tenant=self.from_tenant,
+                headers={"Authorization": f"Bearer {self.api_key}"} if self.api_key else {},
+                json=body,
+            )
+        except outbound.Unreachable as error:
+            if isinstance(error, outbound.TooSlow):
+                _resting[self, use] = time.monotonic() + REST_AFTER_TIMEOUT
+            fix = f"Check that it is running at {self.host}, and the base URL."
+            raise ModelUnavailable(f"{self} {error}.", fix=fix) from None
+        if reply.status != 200:
+            raise self._failure(reply)
+        try:
+            return shape.validate_json(reply.body)
+        except ValidationError:
+            fix = f"Check that the base URL serves {path}."
+            raise BadAnswer(f"{self} sent a reply of the wrong shape.", fix=fix) from None
+
+    def _require_rested(self, use: str) -> None:
+        until = max(_resting.get((self, None), 0), _resting.get((self, use), 0))
+        if (left := until - time.monotonic()) > 0:
+            raise ModelUnavailable(f"{self} is left alone after a failure.", retry_after=left)
+
+    def _failure(self, reply: outbound.Reply) -> ModelUnavailable:
+        message = f"{self} answered {reply.status}."
+        reason = reply.body[:1000].decode(errors="replace")
+        # llama.cpp calls an input that is too long a server error.
+        if reply.status in (400, 413, 422) or (reply.status == 500 and "too large" in reason):
+            return Rejected(message, reason=reason)
+        if wait := _seconds_to_wait(reply.headers.get("Retry-After", "")):
+            _resting[self, None] = time.monotonic() + wait
+        fix = _FIXES.get(reply.status, "Check the base URL, and see the provider's own log.")
+        return ModelUnavailable(message, fix=f"{fix} It is at {self.host}.", retry_after=wait)
+
+
+def _seconds_to_wait(header: str) -> float:
+    try:
+        is_date = ":" in header
+        wait = parsedate_to_datetime(header).timestamp() - time.time() if is_date else float(header)
+    except ValueError:
+        return 0
+    return min(wait, _LONGEST_REST) if wait > 0 else 0

@@ -1,0 +1,181 @@
+"""Models that run in this process: getting their files, and running them on a text."""
+
+import hashlib
+import json
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx2
+import numpy as np
+from django.conf import settings
+from numpy.typing import NDArray
+
+from inference.errors import ModelUnavailable
+
+_TOKENIZER = "tokenizer.json"
+_UNCONVERTED = "model.safetensors"
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", _UNCONVERTED)
+_DESCRIPTIONS = (
+    "config.json",
+    "config_sentence_transformers.json",
+    "sentence_bert_config.json",
+    "tokenizer_config.json",
+    "1_Pooling/config.json",
+)
+_USUAL_WINDOW = 512
+
+threads = ThreadPoolExecutor(min(4, os.cpu_count() or 1), thread_name_prefix="model")
+
+
+@dataclass(frozen=True)
+class Files:
+    name: str
+    """A folder, or a model on the Hugging Face hub, perhaps with `@revision`."""
+    onnx_file: str | None = None
+
+    def fetch(self) -> None:
+        """Downloads and converts what is missing. Requests never do, so they cannot hang on it."""
+        if self._weights() is None and not Path(self.name).is_absolute():
+            self._download()
+        weights = self._require_weights()
+        if not (target := self._runnable(weights)).exists():
+            from inference.conversion import convert
+
+            target.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = target.with_suffix(f".{os.getpid()}")
+            convert(weights, self.description("config.json"), unfinished)
+            unfinished.rename(target)
+
+    def folder(self) -> Path | None:
+        if Path(self.name).is_absolute():
+            return Path(self.name)
+        # Not hf_hub_download(local_files_only=True), which still calls the hub for its headers.
+        from huggingface_hub import try_to_load_from_cache
+
+        repository, _, revision = self.name.partition("@")
+        try:
+            found = try_to_load_from_cache(repository, _TOKENIZER, revision=revision or None)
+        except ValueError:
+            return None
+        return Path(found).parent if isinstance(found, str) else None
+
+    def description(self, file: str) -> dict[str, Any]:
+        folder = self.folder()
+        if folder is None or not (folder / file).exists():
+            return {}
+        return dict(json.loads((folder / file).read_bytes()))
+
+    def onnx(self) -> Path:
+        return self._runnable(self._require_weights())
+
+    @property
+    def _choices(self) -> tuple[str, ...]:
+        return (self.onnx_file,) if self.onnx_file else _WEIGHTS
+
+    def _weights(self) -> Path | None:
+        folder = self.folder()
+        if folder is None or not (folder / _TOKENIZER).exists():
+            return None
+        return next((folder / name for name in self._choices if (folder / name).exists()), None)
+
+    def _require_weights(self) -> Path:
+        if (weights := self._weights()) is None:
+            raise ModelUnavailable(
+                f"The files of {self.name} are not on this machine.",
+                fix=f"It needs {_TOKENIZER} and one of: {', '.join(self._choices)}.",
+            )
+        return weights
+
+    def _runnable(self, weights: Path) -> Path:
+        if weights.name != _UNCONVERTED:
+            return weights
+        identity = f"{weights.resolve()} {weights.stat().st_mtime_ns}"
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        return Path(settings.CONVERTED_MODELS_DIR) / f"{digest}.onnx"
+
+    def _download(self) -> None:
+        from huggingface_hub import hf_hub_download, list_repo_files
+
+        repository, _, revision = self.name.partition("@")
+        try:
+            offered = list_repo_files(repository, revision=revision or None)
+            weights = next((name for name in self._choices if name in offered), "")
+            # The weights last, since their presence is taken to mean that all is here.
+            for file in (*_DESCRIPTIONS, _TOKENIZER, f"{weights}_data", weights):
+                if file in offered:
+                    hf_hub_download(repository, file, revision=revision or None)
+        except (OSError, ValueError, httpx2.HTTPError) as error:
+            raise ModelUnavailable(
+                f"Cannot download {self.name}: {str(error).strip().splitlines()[0]}",
+                fix="Check the name and the network, or name a folder that holds the model.",
+            ) from None
+
+
+class Network:
+    """A tokenizer and the graph that reads its ids."""
+
+    def __init__(self, files: Files) -> None:
+        # Imported here so that processes which run no model do not pay for the runtime.
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        options = onnxruntime.SessionOptions()
+        # Requests supply the parallelism; the runtime's own threads would only fight them.
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(
+            files.onnx(), options, providers=["CPUExecutionProvider"]
+        )
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        outputs = [each.name for each in self._session.get_outputs()]
+        self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+        self._tokenizer = Tokenizer.from_file(Path(files.folder() or "") / _TOKENIZER).compile()
+        limits = (
+            files.description("sentence_bert_config.json").get("max_seq_length"),
+            files.description("tokenizer_config.json").get("model_max_length"),
+            files.description("config.json").get("max_position_embeddings"),
+        )
+        self.window = min((int(limit) for limit in limits if limit), default=_USUAL_WINDOW)
+
+    def encode(self, text: str | tuple[str, str], *, framed: bool = True) -> Any:
+        return self._tokenizer.encode(
+            text, add_special_tokens=framed, padding=None, truncation=None
+        )
+
+    def run(self, ids: list[int], segments: list[int] | None = None) -> NDArray[np.float32]:
+        """Texts never share a run: int8 scales are set per run, so one would sway the others."""
+        row = np.array([ids])
+        known = {
+            "input_ids": row,
+            "attention_mask": np.ones_like(row),
+            "token_type_ids": np.array([segments]) if segments else np.zeros_like(row),
+            "position_ids": np.arange(len(ids))[None],
+        }
+        try:
+            (output,) = self._session.run([self._output], {n: known[n] for n in self._inputs})
+        except Exception as error:  # The runtime's errors share no narrower base.
+            raise ModelUnavailable(
+                f"The model failed on {len(ids)} tokens ({type(error).__name__}).",
+                fix="Check that it is a text encoder, and its length limit.",
+            ) from None
+        return np.asarray(output[0], np.float32)
+
+
+_loading = threading.Lock()
+_loaded: dict[Files, Network] = {}
+
+
+def network(files: Files) -> Network:
+    if files not in _loaded:
+        with _loading:
+            try:
+                _loaded[files] = _loaded.get(files) or Network(files)
+            except ModelUnavailable:
+                raise
+            except Exception as error:
+                fix = "Run `fleetlore doctor`. If its files are damaged, delete them first."
+                raise ModelUnavailable(f"Cannot load {files.name}: {error}", fix=fix) from None
+    return _loaded[files]

@@ -1,0 +1,100 @@
+"""Cuts Markdown along its own structure into statements that can be understood alone."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+from semantic_text_splitter import TextSplitter
+
+from memory.extracting import says_something
+from memory.writing.chunking import sections
+
+_LONGEST_PROSE = 600
+_LONGEST_CODE = 1500
+_LONGEST_CONTEXT = 150
+_FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,50}?---\n")
+
+# An indented line is far more often a quoted or typed paragraph than code.
+_parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "inline"])
+_splitters = {length: TextSplitter(length) for length in (_LONGEST_PROSE, _LONGEST_CODE)}
+
+
+@dataclass
+class Section:
+    headings: list[str]
+    page: int | None
+    statements: list[str] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return " > ".join(self.headings)[-_LONGEST_CONTEXT:]
+
+
+def outline(pages: list[str], *, numbered: bool, plain: bool) -> list[Section]:
+    found: list[Section] = []
+    headings: dict[int, str] = {}
+    for number, text in enumerate(pages, start=1):
+        page = number if numbered else None
+        found.append(Section(list(headings.values()), page))
+        text = _with_paragraphs(text) if plain else _FRONT_MATTER.sub("", text)
+        lead = ""
+        for node in SyntaxTreeNode(_parser.parse(text)).children:
+            if node.type == "heading":
+                level = int(node.tag[1])
+                headings = {n: h for n, h in headings.items() if n < level} | {level: _text(node)}
+                found.append(Section(list(headings.values()), page))
+            elif lead and node.type != "paragraph":
+                found[-1].statements[-1:] = _statements(node, f"{lead} ")
+            else:
+                found[-1].statements += _statements(node, "")
+            # "To restart:" says nothing alone, and what follows it says little without it.
+            text = _text(node) if node.type == "paragraph" else ""
+            lead = text if text.endswith((":", "：")) and len(text) <= _LONGEST_CONTEXT else ""
+    return [section for section in found if section.statements]
+
+
+def _with_paragraphs(text: str) -> str:
+    """Word and Notepad end a paragraph with one line break. Wrapped text breaks in mid-sentence."""
+    return re.sub(r"(?<=[.!?。])\n(?=[^\sa-z])", "\n\n", text)
+
+
+def _statements(node: SyntaxTreeNode, lead: str) -> list[str]:
+    if node.type == "fence":
+        fenced = (f"```{node.info}\n{part}\n```" for part in _split(node.content, _LONGEST_CODE))
+        return [f"{lead.strip()}\n{code}".strip() for code in fenced]
+    if node.type == "table":
+        texts = list(_rows(node))
+    elif node.type.endswith("_list"):
+        texts = _items(node)
+    else:
+        texts = [_text(node)]
+    return [lead + part for text in texts for part in _split(text, _LONGEST_PROSE)]
+
+
+def _items(node: SyntaxTreeNode) -> list[str]:
+    items = [_text(item) for item in node.children]
+    # Steps belong together, and so do items that are too short to mean anything alone.
+    if node.type == "ordered_list":
+        first = int(node.attrs.get("start", 1))
+        return ["\n".join(f"{number}. {item}" for number, item in enumerate(items, first))]
+    return items if all(map(says_something, items)) else ["; ".join(items)]
+
+
+def _rows(table: SyntaxTreeNode) -> Iterator[str]:
+    names, *rows = (
+        [_text(cell) for cell in row.children] for part in table.children for row in part.children
+    )
+    for row in rows:
+        cells = zip(names, row, strict=False)
+        yield "; ".join(f"{name[:60]}: {cell}" if name else cell for name, cell in cells if cell)
+
+
+def _text(node: SyntaxTreeNode) -> str:
+    texts = (each.content for each in node.walk() if each.type in ("inline", "fence"))
+    return " ".join(" ".join(texts).split())
+
+
+def _split(text: str, length: int) -> list[str]:
+    return [part for section in sections(text) for part in _splitters[length].chunks(section)]
