@@ -25,7 +25,10 @@ def test_the_openapi_schema_is_valid_and_describes_every_route(tenants):
 
 
 def test_every_setting_is_documented():
-    read = re.findall(r'env\.\w+\(\s*"(\w+)"', (ROOT / "fleetlore/settings.py").read_text())
+    sources = [ROOT / "fleetlore/settings.py", ROOT / "inference/configured.py"]
+    variable = r'(?:env\.\w+\(\s*"|"(?=(?:EMBEDDING|OPENAI|RERANK|LLM)_[A-Z]))(\w+)"'
+    read = re.findall(variable, "".join(source.read_text() for source in sources))
+    documented = (ROOT / "docs/settings.md").read_text() + (ROOT / "docs/models.md").read_text()
 
-    assert read
-    assert [name for name in read if name not in (ROOT / "docs/settings.md").read_text()] == []
+    assert {"DATABASE_URL", "EMBEDDING_POOLING"} <= set(read)
+    assert [name for name in read if name not in documented] == []

@@ -40,8 +40,11 @@ def name_key(word: str) -> str | None:
 
 
 def fingerprint(terms: Iterable[str]) -> bytes:
-    """One bit per term, from which the overlap of two passages can be estimated."""
+    """One bit per term, from which the overlap of two passages can be estimated.
+
+    Numbers are left out: they are all that tells one routine report from the next.
+    """
     bits = 0
-    for term in terms:
+    for term in (term for term in terms if not term.isdigit()):
         bits |= 1 << zlib.crc32(term.encode()) % (8 * FINGERPRINT_BYTES)
     return bits.to_bytes(FINGERPRINT_BYTES)

@@ -17,6 +17,8 @@ from memory.search.signals import score_parts
 # good matches through, and too little to let poor ones: similar facts may all be wanted.
 _REPEAT_PENALTY = 3.0
 MOST_PENALTY = 4.5
+# Distinct facts on one subject share many words, so a likeness or two is no crowd.
+_FORGIVEN = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,18 +69,20 @@ def rank(plan: Plan, rows: list[Any], *, yields: bool) -> tuple[list[Hit], list[
 def _without_repeats(pool: Pool, scores: Floats, order: Any, top_k: int) -> list[tuple[int, float]]:
     """Picks the best, lowers those that repeat it, and so on. Gives rows with their penalties."""
     best = order[:top_k]
-    if not np.triu(_repeats(pool.fingerprints[best], pool.fingerprints[best]), 1).any():
+    among_best = np.triu(_repeats(pool.fingerprints[best], pool.fingerprints[best]), 1)
+    if (among_best.sum(axis=0) <= _FORGIVEN).all():
         return [(row, 0.0) for row in best.tolist()]
 
     # Whatever lies further below the last place than the greatest penalty cannot reach the page.
     rows = order[scores[order] >= scores[best[-1]] - MOST_PENALTY]
     bits = pool.fingerprints[rows]
-    remaining, penalties, chosen = scores[rows], np.zeros(len(rows)), []
+    remaining, likeness, chosen = scores[rows], np.zeros(len(rows)), []
     for _ in best:
+        penalties = np.clip(likeness - _FORGIVEN, 0, MOST_PENALTY)
         pick = int(np.argmax(remaining - penalties))
         chosen.append((int(rows[pick]), float(penalties[pick])))
         remaining[pick] = -np.inf
-        penalties = np.minimum(penalties + _repeats(bits[[pick]], bits)[0], MOST_PENALTY)
+        likeness += _repeats(bits[[pick]], bits)[0]
     return chosen
 
 
