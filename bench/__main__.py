@@ -19,9 +19,10 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.poisoning import poisoning
     from bench.quality import quality
     from bench.redaction import redaction
+    from bench.reranker import reranker
     from bench.speed import speed
 
-    commands = [everything, quality, speed, fit, redaction, poisoning]
+    commands = [everything, quality, speed, reranker, fit, redaction, poisoning]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )

@@ -86,11 +86,11 @@ class Server:
 
 
 @contextmanager
-def serving(folder: Path | None = None) -> Iterator[Server]:
+def serving(folder: Path | None = None, **variables: str) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     key = secrets.token_hex()
-    environment = os.environ | {"ADMIN_API_KEY": key}
+    environment = os.environ | variables | {"ADMIN_API_KEY": key}
     with tempfile.TemporaryDirectory(prefix="fleetlore-bench-") as scratch:
         folder = folder or Path(scratch)
         command = [sys.executable, "-m", "fleetlore", "serve", f"--port={port}"]

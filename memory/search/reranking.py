@@ -7,7 +7,7 @@ from inference.reranking import Reranker
 from memory.replies import MemoryReply
 
 DEPTH = 30
-WEIGHT = 0.4
+WEIGHT = 0.3
 
 
 def rerank(reranker: Reranker, query: str, hits: list[MemoryReply]) -> list[MemoryReply]:

@@ -5,7 +5,7 @@ from tests.api import contents, ok
 from tests.provider import HANG, Answer, error
 
 QUESTION = "How many people live in Berlin?"
-ANSWER = "The German capital had 3,520,031 registered inhabitants."
+ANSWER = "Berlin has 3,520,031 people on its register."
 OTHERS = ["Many people in Berlin live for music.", "People live in Berlin in many kinds of flats."]
 
 
