@@ -69,10 +69,12 @@ def request(
     from_tenant: bool,
     headers: dict[str, str],
     json: Any = None,
+    content: bytes | None = None,
 ) -> Reply:
     """Follows no redirect. `timeout` is for all of it, however slowly the reply drips in."""
     send = _send_to_public if from_tenant else _send_anywhere
-    sending = send(httpx2.Request(method, url, headers=headers, json=json), max_bytes)
+    message = httpx2.Request(method, url, headers=headers, json=json, content=content)
+    sending = send(message, max_bytes)
     try:
         bounded = asyncio.wait_for(sending, timeout)
         return asyncio.run_coroutine_threadsafe(bounded, _loop()).result()

@@ -28,7 +28,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _NOT_IN_NAMES = re.compile(r"[\x00-\x1f\x7f-\x9f/]|^\s|\s$")
 
 
-def _storable(value: Any) -> Any:
+def storable(value: Any) -> Any:
     if isinstance(value, str) and (found := _UNSTORABLE.search(value)):
         raise ValueError(f"Text cannot hold the character U+{ord(found[0]):04X}")
     return value
@@ -63,13 +63,13 @@ def _check_json(value: Any, depth: int) -> None:
     elif isinstance(value, float) and not math.isfinite(value):
         raise ValueError("Numbers must be finite")
     else:
-        _storable(value)
+        storable(value)
 
 
-def json_object(value: dict[str, Any]) -> dict[str, Any]:
+def json_object(value: dict[str, Any], *, max_bytes: int = MAX_JSON_BYTES) -> dict[str, Any]:
     _check_json(value, depth=1)
-    if len(json.dumps(value, ensure_ascii=False).encode()) > MAX_JSON_BYTES:
-        raise ValueError(f"Larger than {MAX_JSON_BYTES:,} bytes of JSON")
+    if len(json.dumps(value, ensure_ascii=False).encode()) > max_bytes:
+        raise ValueError(f"Larger than {max_bytes:,} bytes of JSON")
     return value
 
 
@@ -82,7 +82,7 @@ class Text(GroupedMetadata):
     def __iter__(self) -> Iterator[object]:
         yield StringConstraints(min_length=1, max_length=self.max_length)
         yield AfterValidator(_not_blank)
-        yield BeforeValidator(_storable)
+        yield BeforeValidator(storable)
 
 
 Label = Annotated[str, Text(200)]

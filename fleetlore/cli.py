@@ -22,7 +22,21 @@ data_dir_option = click.option(
 )
 
 
-@click.group(context_settings={"show_default": True})
+class _Commands(click.Group):
+    """Loads the API's client only when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*super().list_commands(ctx), "skills"])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name == "skills":
+            from fleetlore.skills_cli import skills
+
+            return skills
+        return super().get_command(ctx, cmd_name)
+
+
+@click.group(cls=_Commands, context_settings={"show_default": True})
 @click.version_option(package_name="fleetlore")
 def main() -> None:
     """Governed shared memory for fleets of AI agents."""

@@ -21,5 +21,5 @@ class Schema(AutoSchema):
             self.method = "DELETE"
 
 
-def without_old_paths(endpoints: list[Any]) -> list[Any]:
-    return [endpoint for endpoint in endpoints if "/memclaw/" not in endpoint[0]]
+def without_aliases(endpoints: list[Any]) -> list[Any]:
+    return [each for each in endpoints if "/memclaw/" not in each[0] and not each[0].endswith("/")]

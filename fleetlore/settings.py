@@ -52,7 +52,7 @@ SHARED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
-TENANT_APPS = ["memory", "governance", "audit"]
+TENANT_APPS = ["skills", "memory", "governance", "audit"]
 INSTALLED_APPS = SHARED_APPS + TENANT_APPS
 
 # Database
@@ -118,7 +118,7 @@ SPECTACULAR_SETTINGS = {
             "bearer": {"type": "http", "scheme": "bearer"},
         }
     },
-    "PREPROCESSING_HOOKS": ["fleetlore.openapi.without_old_paths"],
+    "PREPROCESSING_HOOKS": ["fleetlore.openapi.without_aliases"],
     "POSTPROCESSING_HOOKS": [],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",

@@ -5,6 +5,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from fleetlore.health import HealthView, VersionView
 
 api: list[URLPattern | URLResolver] = [
+    path("", include("skills.api.urls")),
     path("", include("memory.api.urls")),
     path("", include("governance.api.urls")),
     path("", include("tenants.api.urls")),

@@ -17,6 +17,9 @@ from tenants.limits import require_room
 from tenants.models import ApiKey, Tenant
 from tenants.services import access_tenant
 
+# No agent can have this name, since it holds a slash.
+TENANT_AUTHOR = "fleetlore/tenant"
+
 _AGENT = Columns(Agent)
 _FIND_AGENT = "SELECT {columns} FROM governance_agent WHERE agent_id = {agent_id}"
 
@@ -69,6 +72,14 @@ def act_as(actor: Actor, agent_id: str | None) -> Actor:
     trust = Trust.RESTRICTED if agent_settings.current().require_agent_approval else Trust.STANDARD
     stranger = Identity(agent_id, trust, fleet_id=None, registered=False)
     return replace(actor, agent=_identify(agent_id) or stranger)
+
+
+def as_author(actor: Actor) -> Actor:
+    """For what the tenant may write under its own name."""
+    if actor.agent is not None:
+        return actor
+    actor.require_tenant_admin()
+    return replace(actor, agent=Identity(TENANT_AUTHOR, Trust.ADMIN, fleet_id=None))
 
 
 def enrol(actor: Actor, fleet_id: str | None) -> Actor:

@@ -70,8 +70,8 @@ def rules_for(*, actor: Actor, fleet_id: str | None, agent_id: str | None) -> Qu
 
 def set_keystone(*, actor: Actor, rule: Rule) -> Keystone:
     actor.require_may_add()
-    fields = Screen("write").fields(rule.model_dump(include=set(Rule.model_fields)))
-    fields["weight"] = WEIGHTS[rule.weight]
+    fields = Screen("write").fields(rule.model_dump(include=set(Rule.model_fields) - {"doc_id"}))
+    fields |= {"doc_id": rule.doc_id, "weight": WEIGHTS[rule.weight]}
     keystone = Keystone(**fields, threats=threats_in(fields), set_by=actor.agent_id)
     _require_right(actor, keystone)
     # A rule cannot wait unseen in a queue, as a memory does, and be mandatory.

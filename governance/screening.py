@@ -16,9 +16,10 @@ from inference.names import find_names
 
 _PATTERN_SECONDS = 1.0
 # Identifiers keep their identity when masked; everything else that is not JSON is plain text.
-_LABELS = ("run_id", "workspace")
+_LABELS = ("run_id", "workspace", "collection", "doc_id")
 _SCREENED = {"content", "title", "source_uri", "predicate", "object_value", "metadata", "origin"}
-_SCREENED |= {"query", "label", "display_name", "author_user_id", "summary", "tags", *_LABELS}
+_SCREENED |= {"query", "label", "display_name", "author_user_id", "summary", "tags"}
+_SCREENED |= {"data", "reason", *_LABELS}
 _NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")
 
 Purpose = Literal["write", "read", "log", "send"]
@@ -138,7 +139,7 @@ def threats_in(fields: Mapping[str, Any]) -> list[str]:
     action = governance_settings.current().poisoning.action
     if action == "off":
         return []
-    text = "\n".join(_strings([value for name, value in fields.items() if name in _SCREENED]))
+    text = "\n".join(strings_in([value for name, value in fields.items() if name in _SCREENED]))
     threats = sorted(map(str, scanning.scan(text)))
     if threats and action == "refuse":
         raise suspect_content(threats)
@@ -150,9 +151,9 @@ def suspect_content(threats: list[str]) -> RefusedByPolicy:
     return RefusedByPolicy(message, code="SUSPECT_CONTENT", threats=threats)
 
 
-def _strings(value: Any) -> Iterator[str]:
+def strings_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for inner in [*value, *value.values()] if isinstance(value, dict) else value:
-            yield from _strings(inner)
+            yield from strings_in(inner)

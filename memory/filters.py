@@ -86,7 +86,7 @@ class MemoryFilter(CommonFilter):
                 continue
             if name == "metadata_filter":
                 _check_matchable(value)
-                conditions += [_metadata_equals(*entry) for entry in value.items()]
+                conditions += [json_equals("metadata", *entry) for entry in value.items()]
             elif name == "exclude_memory_types":
                 conditions.append(~Q(memory_type__in=value))
             elif name in ("run_id", "workspace"):
@@ -111,9 +111,10 @@ def _check_matchable(wanted: dict[str, Any]) -> None:
         raise Invalid.field("metadata_filter", "Holds a value that is masked when it is stored")
 
 
-def _metadata_equals(key: str, value: Any) -> "Exact[Any]":
-    # Not `metadata__contains`, by which {"tags": []} would match every list of tags.
-    stored = Func(
-        F("metadata"), Value(key), function="jsonb_extract_path", output_field=JSONField()
-    )
-    return Exact(stored, Cast(Value(json.dumps(value)), JSONField()))
+def json_value(column: str, key: str) -> Func:
+    return Func(F(column), Value(key), function="jsonb_extract_path", output_field=JSONField())
+
+
+def json_equals(column: str, key: str, value: Any) -> "Exact[Any]":
+    # Not `__contains`, by which {"tags": []} would match every list of tags.
+    return Exact(json_value(column, key), Cast(Value(json.dumps(value)), JSONField()))

@@ -51,6 +51,7 @@ class Meter(StrEnum):
     FACTS_TOKENS = "llm_facts_tokens"
     BRIEF_TOKENS = "llm_brief_tokens"
     INGEST_TOKENS = "llm_ingest_tokens"
+    FORGE_TOKENS = "llm_forge_tokens"
 
 
 LLM_METERS = [meter for meter in Meter if meter.startswith("llm_")]

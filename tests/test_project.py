@@ -19,7 +19,9 @@ def test_the_openapi_schema_is_valid_and_describes_every_route(tenants):
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", "/dev/null")
 
     paths = ok(Api().get("/openapi.json"))["paths"]
-    for method, route in (pair for pair in GUARDED if not pair[1].startswith("memclaw/")):
+    for method, route in GUARDED:
+        if route.startswith("memclaw/") or route.endswith("/"):
+            continue
         path = "/api/v1/" + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route)
         assert paths[path][method.lower()]["summary"]
 

@@ -53,6 +53,10 @@ class RollbackReport(Output):
     deleted: list[Affected]
     kept: list[Affected]
     keystones: list[str]
+    skills: list[str]
+    """Those that it proposed, changed or deleted."""
+    weights: list[str]
+    """The memories and skills whose weight its outcomes moved."""
     readers: list[ReaderReply]
     """Who was given any of it, while it held the agent's words."""
 
@@ -103,6 +107,8 @@ class RollBackView(APIView):
             **restored,
             kept=[_affected(memory, reason=why) for memory, why in impact.kept.items()],
             keystones=report.keystones,
+            skills=report.parts["skills"],
+            weights=report.parts["weights"],
             readers=[ReaderReply.model_validate(reader) for reader in report.readers],
         )
 

@@ -1,6 +1,16 @@
 from django.urls import path
 
-from memory.api import collection, ingest, oversight, rollback, search, single, tuning, writes
+from memory.api import (
+    collection,
+    documents,
+    ingest,
+    oversight,
+    rollback,
+    search,
+    single,
+    tuning,
+    writes,
+)
 
 urlpatterns = [
     path("search", search.SearchView.as_view()),
@@ -17,6 +27,10 @@ urlpatterns = [
     path("ingest/preview", ingest.PreviewView.as_view()),
     path("ingest/commit", ingest.CommitView.as_view()),
     path("ingest/undo/<run_id>", ingest.UndoView.as_view()),
+    path("documents", documents.DocumentsView.as_view()),
+    path("documents/query", documents.QueryView.as_view()),
+    path("documents/search", documents.SearchView.as_view()),
+    path("documents/<path:doc_id>", documents.DocumentView.as_view()),
     path("stats", collection.TenantStatsView.as_view()),
     path("memories", collection.MemoriesView.as_view()),
     path("memories/bulk", writes.BulkView.as_view()),

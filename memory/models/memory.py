@@ -43,7 +43,7 @@ SERVER_METADATA = {"auto_chunked", "child_count", "parent_memory_id", "embedding
 SERVER_METADATA |= {"contains_pii", "pii_types"}
 
 TEXT_FIELDS = ["content", "title", "metadata", "source_uri", "predicate", "object_value"]
-TEXT_FIELDS += ["summary", "tags"]
+TEXT_FIELDS += ["summary", "tags", "data"]
 
 EVENT_TIME = Coalesce("ts_valid_start", "created_at")
 
@@ -54,6 +54,7 @@ class MemoryState(models.Model):
     version = models.PositiveIntegerField(default=1)
     updated_at = models.DateTimeField(default=timezone.now, help_text="When this version began.")
     content = models.TextField()
+    data = models.JSONField(null=True, help_text="A document's, from which its content is made.")
     title = models.CharField()
     title_is_stated = models.BooleanField(default=False, help_text="Or else drawn from content.")
     memory_type = models.CharField(choices=MemoryType)
@@ -95,6 +96,8 @@ class Memory(MemoryState):
     workspace = models.CharField(null=True)
     run_id = models.CharField(null=True)
     run_position = models.PositiveIntegerField(null=True, help_text="Set for a run's turns.")
+    collection = models.CharField(null=True, help_text="Set for a document and its chunks.")
+    doc_id = models.CharField(null=True)
     said_at = models.DateTimeField(null=True, help_text="What its relative dates count from.")
 
     parent = models.ForeignKey(
@@ -142,6 +145,9 @@ class Memory(MemoryState):
             models.Index(EVENT_TIME, name="memory_by_event_time"),
             models.Index(
                 "speaker", EVENT_TIME, name="memory_by_speaker", condition=Q(speaker__isnull=False)
+            ),
+            models.Index(
+                "collection", "doc_id", name="documents", condition=Q(collection__isnull=False)
             ),
             models.Index("created_at", name="memory_held", condition=Q(hold__isnull=False)),
             models.Index("parent", name="memory_chunks", condition=Q(parent__isnull=False)),

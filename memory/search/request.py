@@ -1,5 +1,6 @@
 from typing import Annotated, Any
 
+from django.db.models import Q
 from pydantic import AliasChoices, Field, StrictBool, model_validator
 
 from core.schema import Label, Moment, Name, Text
@@ -38,3 +39,7 @@ class SearchRequest(CommonFilter):
         if isinstance(data, dict) and {"top_k", "limit"} <= data.keys():
             raise ValueError("limit is another name for top_k: give one of them")
         return data
+
+    def among(self) -> Q:
+        """A further condition, for the server's own kinds of search."""
+        return Q()

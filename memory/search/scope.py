@@ -41,7 +41,7 @@ class Scope:
 
 
 def scope_of(actor: Actor, request: SearchRequest, *, outdated: bool = True) -> Scope:
-    if _NARROWING.isdisjoint(request.model_fields_set):
+    if _NARROWING.isdisjoint(request.model_fields_set) and not request.among():
         return _unfiltered(Actor(actor.credential, agent=actor.agent), outdated)
     return _build(actor, request, outdated)
 
@@ -58,7 +58,7 @@ def _build(actor: Actor, request: SearchRequest, outdated: bool) -> Scope:
         memory_type=request.memory_type_filter,
         status=request.status_filter,
     )
-    origin = filters.on_origin(actor) & _in_fleets(actor, request.fleet_ids)
+    origin = filters.on_origin(actor) & _in_fleets(actor, request.fleet_ids) & request.among()
     state = filters.on_state()
     is_filtered = bool(origin or state or request.valid_at or request.known_at)
 

@@ -19,7 +19,7 @@ Changed = Callable[[Version], bool]
 _BOOKKEEPING = {"version", "updated_at", "deleted_at", "summary", "tags"}
 _GUESSED_UNLESS = {"title": "title_is_stated", "memory_type": "type_is_stated"}
 # These only make sense together, so a later change to one of a group keeps all of it.
-_TOGETHER = [("content", "content_digest", "corrected"), *_GUESSED_UNLESS.items()]
+_TOGETHER = [("content", "data", "content_digest", "corrected"), *_GUESSED_UNLESS.items()]
 _ABSENT = object()
 
 

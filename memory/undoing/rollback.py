@@ -14,6 +14,7 @@ from core.sql import sql
 from governance.models import Agent, Keystone
 from memory.models import Memory, Recall, Rollback
 from memory.undoing.impact import SAID_AGAIN, Impact, impact_of, reversals_of
+from memory.undoing.parts import PARTS
 from memory.undoing.reverting import Reversal, apply_reversal, lifts_hold, would_duplicate
 from memory.writing.revising import Passages, Revision, embed_passages, revision
 
@@ -29,6 +30,7 @@ class Reader:
 class Report:
     impact: Impact
     keystones: list[str]
+    parts: dict[str, list[str]]
     readers: list[Reader]
     rollback: Rollback | None = None
 
@@ -59,6 +61,8 @@ def roll_back(*, actor: Actor, agent_id: str, since: datetime) -> Report:
         impact.kept |= _reverse(pending, impact.reversals, "roll_back", embedded)
         _lift_holds(pending, report.rollback, impact.reversals)
         _keystones(agent_id, since).update(withdrawn_by=report.rollback.id)
+        for part in PARTS.values():
+            part.take_back(pending, report.rollback)
         detail = {"agent_id": agent_id, "since": since, "keystones": report.keystones}
         pending.note(audit.Event("rollback", "rollback", report.rollback.id, detail))
     return report
@@ -104,6 +108,8 @@ def undo_rollback(*, actor: Actor, rollback_id: UUID) -> tuple[Rollback, dict[Me
             else:
                 pending.amend(memory, "restore", {"withdrawn_by_id": None})
         Keystone.objects.filter(withdrawn_by=rollback.id).update(withdrawn_by=None)
+        for part in PARTS.values():
+            part.put_back(pending, rollback)
         rollback.undone_at = pending.now
         rollback.save()
         pending.note(audit.Event("undo", "rollback", rollback.id, {"agent_id": rollback.agent_id}))
@@ -165,4 +171,5 @@ def _report(agent_id: str, since: datetime, impact: Impact) -> Report:
             reader.memory_ids |= read
             reader.last_read_at = at
     keystones = sorted(set(_keystones(agent_id, since).values_list("doc_id", flat=True)))
-    return Report(impact, keystones, list(readers.values()))
+    parts = {name: part.names(agent_id, since) for name, part in PARTS.items()}
+    return Report(impact, keystones, parts, list(readers.values()))

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from core.actor import Actor
 from core.errors import NotFound
+from governance.access import Governed
 from governance.models import Visibility
 from memory.models import Link, Memory, Relation
 from memory.selectors import readable_memories, whole_ids
@@ -21,8 +22,8 @@ def access_sources(actor: Actor, ids: Collection[UUID]) -> list[Memory]:
     return sources
 
 
-def widest_visibility(memory: Memory, sources: Collection[Memory]) -> str:
-    return min((_ceiling(memory, source) for source in sources), key=WIDTH.__getitem__)
+def widest_visibility(derived: Governed, sources: Collection[Memory]) -> str:
+    return min((_ceiling(derived, source) for source in sources), key=WIDTH.__getitem__)
 
 
 def bound_by(memory: Memory, sources: Collection[Memory]) -> None:
@@ -44,8 +45,8 @@ def sources_of(memory: Memory) -> list[Memory]:
     return list(Memory.objects.filter(**derived))
 
 
-def _ceiling(memory: Memory, source: Memory) -> str:
-    of_another_fleet = source.fleet_id not in (None, memory.fleet_id)
+def _ceiling(derived: Governed, source: Memory) -> str:
+    of_another_fleet = source.fleet_id not in (None, derived.fleet_id)
     if source.hold or (source.visibility == Visibility.TEAM and of_another_fleet):
         return Visibility.AGENT
     return source.visibility

@@ -28,7 +28,12 @@ def content_digest(unredacted: str) -> str:
 
 
 def duplicate_key(memory: Memory) -> str:
-    """It includes the author, so a repeat can only ever point at the writer's own memory."""
+    """It includes the author, so a repeat can only ever point at the writer's own memory.
+
+    A document's is its name, which only one can have at a time.
+    """
+    if memory.doc_id is not None:
+        return private_digest("document", memory.collection, memory.doc_id)
     return private_digest(
         "duplicate",
         memory.content_digest,

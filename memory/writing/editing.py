@@ -15,11 +15,12 @@ from memory.selectors import access_memory, lock_memory
 from memory.writing import deriving, duplicates, labelling
 from memory.writing.judging import WIDTH, reasons_to_hold, with_findings
 from memory.writing.revising import Passages, Revision, embed_passages, revision
-from memory.writing.schemas import Edit
+from memory.writing.schemas import DocumentEdit, Edit
+from memory.writing.structured import screened
 from memory.writing.superseding import reinstate
 from tenants.limits import Meter, require_quota
 
-_EDITABLE = Edit.model_fields.keys() & Memory().state().keys()
+_EDITABLE = DocumentEdit.model_fields.keys() & Memory().state().keys()
 
 
 def edit_memory(*, actor: Actor, memory_id: UUID, edit: Edit) -> Memory:
@@ -37,12 +38,14 @@ def edit_memory(*, actor: Actor, memory_id: UUID, edit: Edit) -> Memory:
             f"This is a chunk of memory {current.parent_id}. Edit that one.",
             parent_memory_id=current.parent_id,
         )
+    if current.doc_id is not None and "content" in given and "data" not in given:
+        raise Conflict("This is a document's text. Replace its data with POST /documents.")
 
     if given.keys() & TEXT_FIELDS:
         actor.require_may_add()
         require_quota(Meter.WRITES)
     screen = Screen("write")
-    changes = screen.fields(given)
+    changes = screened(screen, given)
     passages = None
     if edit.content is not None:
         passages = Passages(changes["content"])

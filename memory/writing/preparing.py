@@ -14,9 +14,10 @@ from memory.policy import enrichment_settings
 from memory.writing import deriving, duplicates, labelling
 from memory.writing.judging import reasons_to_hold, with_findings
 from memory.writing.revising import Passages, check_times
-from memory.writing.schemas import Draft
+from memory.writing.schemas import DocumentDraft, Draft
+from memory.writing.structured import screened
 
-_STORED_FIELDS = Draft.model_fields.keys() & {field.name for field in Memory._meta.fields}
+_STORED_FIELDS = DocumentDraft.model_fields.keys() & {field.name for field in Memory._meta.fields}
 
 
 @dataclass
@@ -30,7 +31,8 @@ class Write:
 def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
     author = access.require_author(actor, fleet_id)
     screen = Screen("write")
-    fields = screen.fields(draft.model_dump(include=_STORED_FIELDS | {"origin"}, exclude_none=True))
+    given = draft.model_dump(include=_STORED_FIELDS | {"origin"}, exclude_none=True)
+    fields = screened(screen, given)
     threats = threats_in(fields)
     notes = with_findings({"origin": fields.pop("origin", None), "threats": threats}, screen)
     now = timezone.now()

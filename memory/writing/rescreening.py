@@ -10,11 +10,16 @@ from memory.models import TEXT_FIELDS, Memory, MemoryState, Recall, StoredReply,
 from memory.writing import labelling
 from memory.writing.judging import with_findings
 from memory.writing.revising import Passages, revision
+from memory.writing.structured import text_of
+
+_LABELS = ["run_id", "workspace", "collection", "doc_id"]
 
 
 def _changes(row: MemoryState, names: list[str]) -> dict[str, Any]:
     screen = Screen("read")
     changes = masked_changes(row, names, screen)
+    if "data" in changes:
+        changes["content"] = text_of(changes["data"])
     # A title drawn from the content may end in half of a value, which no pattern would know.
     if "content" in changes and not row.title_is_stated:
         changes["title"] = labelling.guess_title(changes["content"])
@@ -30,7 +35,7 @@ def _rewrite_memories(actor: Actor, batch: list[Memory], dry_run: bool) -> int:
     changed = []
     for memory in batch:
         changes = {"content": memory.content} if memory.id in recut else {}
-        if changes := changes | _changes(memory, [*TEXT_FIELDS, "run_id", "workspace"]):
+        if changes := changes | _changes(memory, [*TEXT_FIELDS, *_LABELS]):
             changed.append((memory, changes))
     if not dry_run:
         with revision(actor) as pending:

@@ -1,7 +1,7 @@
 """The one way in which stored memories change."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
@@ -42,6 +42,11 @@ _AFFECT_INDEX = {
     "withdrawn_by_id",
 }
 
+_AFFECT_STANDING = {"content", "status", "visibility", "hold", "withdrawn_by_id"}
+
+DEPENDANTS: list[Callable[["Revision"], None]] = []
+"""Other apps' functions, called before the commit of a revision that has `unsettled` memories."""
+
 
 class Passages:
     """A memory's searchable texts with their vectors, made before any lock is taken."""
@@ -75,6 +80,8 @@ class Revision:
         self.rollback: Rollback | None = None
         """The rollback, if any, whose doing or undoing these changes are."""
         self.metered_writes = 0
+        self.unsettled: dict[UUID, dict[str, Any]] = {}
+        """The memories whose words, standing or readers changed, with those fields as they were."""
         self._new: list[Memory] = []
         self._versions: list[Version] = []
         self._vectors: dict[UUID, Vector] = {}
@@ -142,11 +149,16 @@ class Revision:
         self.note(audit.Event(action, "memory", memory.id, detail))
 
     def amend(
-        self, memory: Memory, action: str, changes: dict[str, Any], passages: Passages | None = None
+        self,
+        memory: Memory,
+        action: str,
+        changes: dict[str, Any],
+        passages: Passages | None = None,
+        **detail: Any,
     ) -> None:
         """Changes a locked memory with no new version: for what is done to it, not said in it."""
         self._write(memory, changes, passages)
-        detail = {"rollback": self.rollback.id} if self.rollback else {}
+        detail |= {"rollback": self.rollback.id} if self.rollback else {}
         self.note(audit.Event(action, "memory", memory.id, detail))
 
     def add_facts(self, memory: Memory, facts: Sequence[tuple[Passages, str]]) -> None:
@@ -184,6 +196,8 @@ class Revision:
         self._events += events
 
     def _write(self, memory: Memory, changes: dict[str, Any], passages: Passages | None) -> None:
+        for name in _AFFECT_STANDING & changes.keys():
+            self.unsettled.setdefault(memory.id, {}).setdefault(name, getattr(memory, name))
         if "content" in changes:
             changes = changes | {"summary": None, "tags": []}
         new_speaker = traits.speaker_in(changes.get("metadata", memory.metadata))
@@ -250,6 +264,8 @@ class Revision:
         enqueue_enrichment(self._rewritten)
         for moment in self._expiries:
             jobs.enqueue(EXPIRE_JOB, run_after=moment)
+        for dependant in DEPENDANTS if self.unsettled else ():
+            dependant(self)
         usage.count_now(self._used)
         self._keywords.save()
         audit.record_all(self.actor, self._events)

@@ -123,3 +123,19 @@ class Edit(_Attributes):
         if value is None:
             raise ValueError("Cannot be null")
         return value
+
+
+class DocumentDraft(Draft):
+    collection: str
+    doc_id: str
+    data: dict[str, Any]
+
+
+class DocumentEdit(Edit):
+    data: dict[str, Any]
+
+
+class ServerDraft(Draft):
+    """For the types that only the server writes."""
+
+    memory_type: MemoryType  # type: ignore[assignment]

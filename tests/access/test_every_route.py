@@ -9,10 +9,11 @@ from django.urls import URLResolver, get_resolver
 from audit.models import Entry
 from tests.api import Api, ok, refused
 from tests.conftest import everything_stored, inside
+from tests.skills.steps import proposed
 
 PUBLIC = {"health", "version", "openapi.json", "docs"}
 FOR_ADMINS = ("admin/", "audit-log", "settings", "usage", "redaction", "review-", "recall-log")
-FOR_ADMINS += ("llm", "jobs")
+FOR_ADMINS += ("llm", "jobs", "skills-inbox", "skills/forge", "skills/webhook")
 KEY_IS_OPTIONAL = {"whoami"}
 
 
@@ -40,7 +41,12 @@ def walk(acme, alice):
     rule = {"title": "T", "content": "zircon-rule", "scope": "tenant", "weight": "low"}
     ok(acme.post("/keystones", json=rule | {"doc_id": "zircon"}))
     rollback = ok(acme.post("/agents/zircon-agent/rollback", json={"since": "2020-01-01"}))
+    acme.configure(skills_factory={"enabled": True})
+    proposed(alice, "zircon-skill")
+    document = {"collection": "notes", "doc_id": "zircon", "data": {"summary": "zircon-note"}}
+    ok(alice.post("/documents", json=document))
     known = {
+        "slug": "zircon-skill",
         "memory_id": memory["id"],
         "agent_id": "zircon-agent",
         "key_id": spy.key_id,
@@ -59,6 +65,11 @@ def walk(acme, alice):
         {"trust_level": 3},
         {"since": "2020-01-01"},
         {"text": "Sample"},
+        {"reason": "Because"},
+        {"collection": "notes"},
+        {"url": "http://127.0.0.1/hook"},
+        {"outcome": "Done", "outcome_type": "failure", "related_ids": [memory["id"]]},
+        document | {"data": {}},
         {"model": "any", "base_url": "http://127.0.0.1/v1"},
         {"content": "A document about the launch."},
         {"facts": [{"content": "Planted"}]},
@@ -158,7 +169,8 @@ def test_no_route_lets_a_read_only_key_change_anything(walk, acme, kind):
     answered = {(r.request.method, route) for route, r in walk(reader) if r.is_success}
 
     posts = {route for method, route in answered if method != "GET"}
-    assert {"search", "recall"} <= posts <= {"search", "recall", "redaction/preview"}
+    reads = {"search", "recall", "documents/query", "documents/search", "skills/installable"}
+    assert reads <= posts <= reads | {"redaction/preview"}
     with inside():
         later = Entry.objects.filter(seq__gt=before)
         assert set(later.values_list("action", flat=True)) <= {"refuse", "export"}

@@ -91,3 +91,11 @@ def test_the_audit_log_streams_and_verifies_after_two_processes_wrote_it(tenant)
     verdict = ok(tenant.get("/audit-log/verify"))
     assert verdict["valid"]
     assert verdict["checkpoint_seq"] == len(lines)
+
+
+def test_a_documents_name_may_be_in_any_script(tenant):
+    body = {"collection": "notes", "doc_id": "größe/日本", "data": {}}
+
+    written = ok(tenant.post("/documents", json=body))
+
+    assert ok(tenant.get("/documents/größe/日本", params={"collection": "notes"})) == written

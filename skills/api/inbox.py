@@ -1,0 +1,147 @@
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+from rest_framework.views import APIView
+
+from core.actor import Actor
+from core.api.endpoint import endpoint
+from core.schema import Label, Name, Output, TenantInput, TenantOutput, Text
+from memory.documents.schemas import Offset
+from skills import inbox, selectors
+from skills.models import Status
+from skills.policy import Days
+from skills.replies import SkillCard, cards_of
+from skills.schemas import Slug, Summary
+
+Reason = Annotated[str, Text(2000)]
+Long = Annotated[str, Text(4 * 1024 * 1024)]
+
+
+class CardPage(TenantInput):
+    limit: Annotated[int, Field(ge=1, le=200)] = 50
+    offset: Offset = 0
+    include_content: bool = False
+
+
+class InboxQuery(CardPage):
+    fleet_id: Name | None = None
+    status: Literal["staged", "stale", "quarantined"] | None = None
+    """Staged and stale ones if left out."""
+
+
+class Inbox(TenantOutput):
+    fleet_id: str | None
+    count: int
+    truncated: bool
+    items: list[SkillCard]
+
+
+class Review(TenantInput):
+    content_hash: Label | None = None
+    """Of the card as it was read. If it has changed since, the answer is 409."""
+
+    def card(self, slug: str) -> inbox.Card:
+        return inbox.Card(slug, self.content_hash)
+
+
+class SkillEdit(Review):
+    content: Long | None = None
+    description: Long | None = None
+    summary: Summary | None = None
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not (self.content or self.description or self.summary):
+            raise ValueError("Give at least one of content, description and summary")
+        return self
+
+
+class Deferral(Review):
+    reason: Reason | None = None
+
+
+class Quarantine(Review):
+    reason: Reason
+
+
+class Rejection(Quarantine):
+    cooloff_days: Days | None = None
+
+
+class Decided(Output):
+    slug: str
+    previous_status: Status
+    new_status: Status
+    detail: str
+    version: int
+    content_hash: str
+
+
+def _decided(decision: inbox.Decision) -> Decided:
+    version = decision.version
+    until = f", with a cool-off until {version.quiet_until:%Y-%m-%d}" if version.quiet_until else ""
+    return Decided(
+        slug=version.skill.doc_id,
+        previous_status=Status(decision.previous_status),
+        new_status=Status(version.status),
+        detail=f"Version {version.number} is {version.status}{until}.",
+        version=version.number,
+        content_hash=version.content_hash,
+    )
+
+
+class InboxView(APIView):
+    @endpoint("list_skills_inbox")
+    def get(self, actor: Actor, query: InboxQuery) -> Inbox:
+        """The skills that wait for a person, oldest first, with the deferred ones last."""
+        statuses = [query.status] if query.status else [Status.STAGED, Status.STALE]
+        waiting = inbox.list_cards(actor=actor, statuses=statuses, fleet_id=query.fleet_id)
+        page = waiting[query.offset : query.offset + query.limit]
+        items = cards_of(page, with_content=query.include_content)
+        truncated = waiting[query.offset + query.limit :].exists()
+        return Inbox(fleet_id=query.fleet_id, count=len(items), truncated=truncated, items=items)
+
+
+class VersionsView(APIView):
+    @endpoint("list_skill_versions")
+    def get(self, actor: Actor, slug: Slug, query: CardPage) -> list[SkillCard]:
+        """Every version of a skill, newest first."""
+        page = selectors.history(actor, slug)[query.offset : query.offset + query.limit]
+        return cards_of(page, with_content=query.include_content)
+
+
+class ApproveView(APIView):
+    @endpoint("approve_skill")
+    def post(self, actor: Actor, slug: Slug, body: Review) -> Decided:
+        """Serve a staged or stale skill, in place of the version before."""
+        return _decided(inbox.approve(actor=actor, card=body.card(slug)))
+
+
+class EditView(APIView):
+    @endpoint("edit_skill")
+    def post(self, actor: Actor, slug: Slug, body: SkillEdit) -> Decided:
+        """Change a card. That makes a new version, which is scanned and still needs approval."""
+        changes = body.model_dump(include={"content", "description", "summary"})
+        return _decided(inbox.edit(actor=actor, card=body.card(slug), **changes))
+
+
+class DeferView(APIView):
+    @endpoint("defer_skill")
+    def post(self, actor: Actor, slug: Slug, body: Deferral) -> Decided:
+        """Move a card to the end of the inbox."""
+        return _decided(inbox.defer(actor=actor, card=body.card(slug), reason=body.reason))
+
+
+class QuarantineView(APIView):
+    @endpoint("quarantine_skill")
+    def post(self, actor: Actor, slug: Slug, body: Quarantine) -> Decided:
+        """Set a card aside as dangerous."""
+        return _decided(inbox.quarantine(actor=actor, card=body.card(slug), reason=body.reason))
+
+
+class RejectView(APIView):
+    @endpoint("reject_skill")
+    def post(self, actor: Actor, slug: Slug, body: Rejection) -> Decided:
+        """Turn a card down. Through the cool-off, the same is not proposed again."""
+        why = body.model_dump(include={"reason", "cooloff_days"})
+        return _decided(inbox.reject(actor=actor, card=body.card(slug), **why))

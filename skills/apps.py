@@ -1,0 +1,14 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+# These add settings, jobs, the `skills` collection, and what rollback and redaction reach.
+_REGISTERING = ("documents", "forge.forging", "policy", "staleness", "undoing", "webhook")
+
+
+class SkillsConfig(AppConfig):
+    name = "skills"
+
+    def ready(self) -> None:
+        for module in _REGISTERING:
+            import_module(f"skills.{module}")

@@ -1,0 +1,70 @@
+"""Groups the runs that solved the same problem."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from skills.forge.runs import Audience, Run
+from skills.likeness import Matrix, likenesses, telling_terms
+
+_SAME_PROBLEM = 0.45
+_FEWEST_COMMON_TERMS = 3
+_MOST_COMMON_TERMS = 30
+
+
+@dataclass(frozen=True)
+class Cluster:
+    runs: Sequence[Run]
+
+    @cached_property
+    def audience(self) -> Audience:
+        return reduce(lambda a, b: a.joined(b) or a, (run.audience for run in self.runs))
+
+    @cached_property
+    def agents(self) -> set[str]:
+        return {run.outcome.agent_id for run in self.runs}
+
+    @cached_property
+    def terms(self) -> list[str]:
+        """Those in most of its runs, commonest first."""
+        counts = Counter(term for run in self.runs for term in telling_terms(*run.material))
+        common = [term for term, count in counts.items() if 2 * count > len(self.runs)]
+        return sorted(common, key=lambda term: (-counts[term], term))[:_MOST_COMMON_TERMS]
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(repr((self.audience, sorted(self.terms))).encode()).hexdigest()[:16]
+
+
+def clusters_of(runs: Sequence[Run]) -> list[Cluster]:
+    """Largest first. A private outcome helps to tell runs apart, but is never quoted."""
+    likeness = likenesses([list({*run.material, run.outcome.memory}) for run in runs])
+
+    def may_join(run: int, group: list[int]) -> bool:
+        return all(runs[run].audience.joined(runs[other].audience) is not None for other in group)
+
+    clusters = [
+        Cluster([runs[at] for at in group]) for group in grouped(likeness, _SAME_PROBLEM, may_join)
+    ]
+    telling = [cluster for cluster in clusters if len(cluster.terms) >= _FEWEST_COMMON_TERMS]
+    return sorted(telling, key=lambda cluster: -len(cluster.runs))
+
+
+def grouped(
+    likeness: Matrix, least: float, may_join: Callable[[int, list[int]], bool] = lambda *_: True
+) -> list[list[int]]:
+    """Each joins the group that it is most like on average, so no chain links unlike things."""
+    groups: list[list[int]] = []
+    labels = np.zeros(len(likeness), dtype=int)
+    for at, row in enumerate(likeness):
+        means = np.bincount(labels[:at], weights=row[:at]) / np.bincount(labels[:at])
+        near = sorted(np.flatnonzero(means >= least), key=lambda label: -means[label])
+        labels[at] = next((label for label in near if may_join(at, groups[label])), len(groups))
+        if labels[at] == len(groups):
+            groups.append([])
+        groups[labels[at]].append(at)
+    return groups

@@ -1,0 +1,88 @@
+"""Recent successful runs, each with the memories that a skill may be written from."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from governance.models import Visibility
+from memory.extracting import says_something
+from memory.models import LIVE_STATUSES, Memory, MemoryType
+from memory.selectors import PRESENT
+from skills.models import Outcome, OutcomeType, Use
+
+MOST_RUNS = 1000
+_MOST_IN_A_RUN = 30
+
+SOUND = PRESENT & Q(status__in=LIVE_STATUSES, withdrawn_by=None, hold__isnull=True, parent=None)
+SOUND &= ~Q(system_metadata__has_key="threats")
+
+
+class Audience(NamedTuple):
+    """Who may read something: one agent, one fleet or, with neither, every agent."""
+
+    fleet_id: str | None = None
+    agent_id: str | None = None
+
+    @classmethod
+    def of(cls, memory: Memory) -> "Audience":
+        if memory.visibility == Visibility.AGENT:
+            return cls(agent_id=memory.agent_id)
+        return cls(memory.fleet_id if memory.visibility == Visibility.TEAM else None)
+
+    def joined(self, other: "Audience") -> "Audience | None":
+        """Who may read both, if a skill can be made for them. Private work joins only its own."""
+        if self.agent_id or other.agent_id or (self.fleet_id and other.fleet_id):
+            return self if self == other else None
+        return Audience(self.fleet_id or other.fleet_id)
+
+
+@dataclass(frozen=True)
+class Run:
+    outcome: Outcome
+    audience: Audience
+    cited: list[Memory]
+    """What its report names."""
+    material: list[Memory]
+    """All of it that its audience may read, in order: the outcome itself too, if that is shared."""
+
+
+def successful_runs(since: datetime) -> list[Run]:
+    """Oldest first. A run is what its last report says, and one that used a skill needs none."""
+    recent = Outcome.objects.filter(created_at__gte=since, memory__in=Memory.objects.filter(SOUND))
+    last: dict[object, Outcome] = {}
+    for outcome in recent.select_related("memory").order_by("-created_at")[: 2 * MOST_RUNS]:
+        last.setdefault((outcome.agent_id, outcome.memory.run_id or outcome.pk), outcome)
+    outcomes = [o for o in last.values() if o.outcome_type == OutcomeType.SUCCESS][:MOST_RUNS]
+
+    used = defaultdict(list)
+    uses = Use.objects.filter(outcome__in=outcomes).order_by("id")
+    for outcome_id, memory_id in uses.values_list("outcome", "memory"):
+        used[outcome_id].append(memory_id)
+    outcomes = [outcome for outcome in reversed(outcomes) if None not in used[outcome.pk]]
+    sound = Memory.objects.filter(SOUND).defer("terms", "data")
+    cited = sound.in_bulk({id for outcome in outcomes for id in used[outcome.pk]})
+
+    runs = []
+    for outcome in outcomes:
+        own = sound.filter(run_id=outcome.memory.run_id, agent_id=outcome.agent_id)
+        written = own.exclude(memory_type=MemoryType.OUTCOME).order_by("-created_at", "-id")
+        steps = list(written[:_MOST_IN_A_RUN])[::-1] if outcome.memory.run_id else []
+        runs.append(_run(outcome, [cited[id] for id in used[outcome.pk] if id in cited], steps))
+    return [run for run in runs if run.material]
+
+
+def _run(outcome: Outcome, cited: list[Memory], written: Sequence[Memory]) -> Run:
+    everything = [*(m for m in cited if m not in written), *written, outcome.memory]
+    telling = [memory for memory in everything if says_something(memory.content[:1000])]
+    audiences = [Audience.of(memory) for memory in telling]
+    shared = [audience for audience in audiences if audience.agent_id is None]
+    fleets = [audience for audience in shared if audience.fleet_id]
+    home = Audience(outcome.memory.fleet_id)
+    choices = [home] if home in fleets else fleets or shared
+    audience = choices[0] if choices else Audience(agent_id=outcome.agent_id)
+    material = [m for m in telling if Audience.of(m).joined(audience) == audience]
+    return Run(outcome, audience, cited, material)

@@ -1,0 +1,149 @@
+"""What a reviewer can do with a card."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import F, QuerySet
+
+from core import jobs
+from core.actor import Actor
+from core.errors import Conflict, Forbidden, RefusedByPolicy
+from governance.screening import Screen
+from memory.writing.judging import WIDTH
+from memory.writing.revising import Revision, revision
+from skills import selectors, versions
+from skills.format.markdown import front_matter, with_description
+from skills.models import SkillVersion, Status
+from skills.policy import REVIEW_JOB, factory_settings
+from skills.states import Move, activate, lock_skills, move, require_start
+
+_KEPT_BY_AN_EDIT = ("source", "proposed_by", "visibility", "fleet_id", "agent_id", "name", "files")
+
+
+@dataclass(frozen=True)
+class Card:
+    """Names a skill's card and, with `content_hash`, the very text that the reviewer read."""
+
+    slug: str
+    content_hash: str | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    previous_status: str
+    version: SkillVersion
+
+
+def require_reviewer(actor: Actor) -> None:
+    actor.require_tenant_admin()
+    if not factory_settings.current().enabled:
+        raise Forbidden("Set skills_factory.enabled first.", code="SKILLS_FACTORY_DISABLED")
+
+
+def list_cards(
+    *, actor: Actor, statuses: Collection[str], fleet_id: str | None
+) -> QuerySet[SkillVersion]:
+    """Oldest first, with the deferred ones last."""
+    require_reviewer(actor)
+    cards = selectors.cards(actor).filter(status__in=statuses)
+    cards = cards.filter(fleet_id=fleet_id) if fleet_id else cards
+    return cards.order_by(F("deferred_at").asc(nulls_first=True), "updated_at", "id")
+
+
+def approve(*, actor: Actor, card: Card) -> Decision:
+    seen = _access(actor, card, Move.APPROVE)
+    # The scanner may know more today than when the skill came in.
+    if (scan := versions.scan(seen))["critical"]:
+        message = "The scan has a critical finding. Edit the skill, or reject it."
+        raise RefusedByPolicy(message, code="SCAN_NOT_CLEAN", findings=scan["findings"])
+    with _deciding(actor, seen) as (pending, version):
+        if WIDTH[versions.ceiling(version, version.sources.all())] < WIDTH[version.visibility]:
+            message = "Some of its evidence is now held, or has fewer readers than the skill."
+            raise Conflict(message, code="EVIDENCE_NARROWER")
+        activate(pending, version, Move.APPROVE)
+    return Decision(seen.status, version)
+
+
+def edit(
+    *, actor: Actor, card: Card, content: str | None, description: str | None, summary: str | None
+) -> Decision:
+    seen = _access(actor, card, Move.EDIT)
+    actor.require_may_add()
+    if description is None and content is not None and (stated := front_matter(content)):
+        description = stated.description
+    elif description is not None:
+        content = with_description(content or seen.content, description)
+    sources = list(seen.sources.all())
+    edited = versions.prepare(
+        seen.skill.doc_id,
+        sources,
+        **{name: getattr(seen, name) for name in _KEPT_BY_AN_EDIT},
+        forge_evidence=seen.forge_evidence,
+        content=content or seen.content,
+        description=description or seen.description,
+        metadata=seen.metadata | ({"summary": summary} if summary else {}),
+    )
+    with _deciding(actor, seen) as (pending, version):
+        if edited.content_hash != version.content_hash:
+            move(pending, version, Move.EDIT)
+            version = versions.submit(
+                pending, versions.NewVersion(edited, sources, seen.outcomes.all())
+            )
+    return Decision(seen.status, version)
+
+
+def defer(*, actor: Actor, card: Card, reason: str | None) -> Decision:
+    return _decide(actor, card, Move.DEFER, reason)
+
+
+def quarantine(*, actor: Actor, card: Card, reason: str) -> Decision:
+    return _decide(actor, card, Move.QUARANTINE, reason)
+
+
+def reject(*, actor: Actor, card: Card, reason: str, cooloff_days: int | None) -> Decision:
+    days = cooloff_days or factory_settings.current().rejection_cooloff_days
+    return _decide(actor, card, Move.REJECT, reason, quiet_for=timedelta(days=days))
+
+
+def _decide(
+    actor: Actor, card: Card, how: Move, reason: str | None, quiet_for: timedelta | None = None
+) -> Decision:
+    seen = _access(actor, card, how)
+    reason = reason and Screen("log").text(reason)
+    with _deciding(actor, seen) as (pending, version):
+        version.quiet_until = pending.now + quiet_for if quiet_for else None
+        move(pending, version, how, reason=reason)
+    return Decision(seen.status, version)
+
+
+def _access(actor: Actor, card: Card, how: Move) -> SkillVersion:
+    require_reviewer(actor)
+    known = selectors.history(actor, card.slug)
+    version = selectors.cards(actor).filter(skill__doc_id=card.slug).first()
+    version = version or known.filter(status=Status.ACTIVE).first() or known[0]
+    if card.content_hash not in (None, version.content_hash):
+        raise Conflict("The skill has changed since you read it.", code="HASH_MISMATCH")
+    require_start(version, how)
+    return version
+
+
+@contextmanager
+def _deciding(actor: Actor, seen: SkillVersion) -> Iterator[tuple[Revision, SkillVersion]]:
+    with revision(actor) as pending:
+        lock_skills()
+        version = selectors.cards(actor).filter(id=seen.id, status=seen.status).first()
+        if version is None:
+            raise Conflict("The card has just been changed by someone else.", code="WRONG_STATUS")
+        yield pending, version
+
+
+@jobs.handler(REVIEW_JOB)
+def stage_unreviewed(*, actor: Actor) -> None:
+    """What was published while the factory was off has yet to meet a reviewer."""
+    with revision(actor) as pending:
+        lock_skills()
+        if factory_settings.current().enabled:
+            for version in SkillVersion.objects.filter(status=Status.ACTIVE, approved_at=None):
+                move(pending, version, Move.STAGE)

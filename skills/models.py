@@ -1,0 +1,146 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from core.ids import new_id
+from governance.models import Visibility
+from memory.models import Memory
+from skills.format.files import File, files_from_json
+from skills.format.markdown import skill_md
+
+
+class Status(models.TextChoices):
+    CANDIDATE = "candidate"
+    STAGED = "staged"
+    ACTIVE = "active"
+    STALE = "stale"
+    QUARANTINED = "quarantined"
+    REJECTED = "rejected"
+    DEPRECATED = "deprecated"
+
+
+OPEN = (Status.CANDIDATE, Status.STAGED, Status.STALE, Status.QUARANTINED)
+"""A version with one of these waits for a person."""
+LIVE = (*OPEN, Status.ACTIVE)
+
+
+class Skill(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id)
+    doc_id = models.CharField(unique=True)
+    folder = models.CharField(db_index=True, help_text="Its name in the Agent Skills format.")
+    weight = models.FloatField(default=0.5)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.doc_id
+
+
+class OutcomeType(models.TextChoices):
+    SUCCESS = "success"
+    FAILURE = "failure"
+    PARTIAL = "partial"
+
+
+class Outcome(models.Model):
+    """Its words are its memory's. Its type is here, where no edit can reach it."""
+
+    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="outcome")
+    outcome_type = models.CharField(choices=OutcomeType)
+    agent_id = models.CharField()
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.outcome_type} of {self.agent_id}"
+
+
+class SkillVersion(models.Model):
+    """Its words never change, and only `skills/states.py` changes its status."""
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    skill = models.ForeignKey(Skill, models.CASCADE, related_name="versions", db_index=False)
+    number = models.PositiveIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+    source = models.CharField(help_text="agent, imported, manual or forge.")
+    proposed_by = models.CharField(null=True, help_text="The agent; null for the tenant or Forge.")
+
+    visibility = models.CharField(choices=Visibility)
+    fleet_id = models.CharField(null=True)
+    agent_id = models.CharField(null=True, help_text="The skill's owner, for the access rule.")
+
+    # Harnesses must get these byte for byte, so they are scanned and never masked.
+    name = models.CharField()
+    description = models.CharField()
+    content = models.TextField(blank=True)
+    files = models.JSONField(default=list)
+    metadata = models.JSONField(default=dict, help_text="The rest of its data, redacted.")
+
+    content_hash = models.CharField()
+    target_hash = models.CharField(null=True, help_text="Of the approved version that it updates.")
+    diff = models.TextField(blank=True)
+    scan = models.JSONField()
+    sources = models.ManyToManyField(Memory, related_name="skill_versions")
+    outcomes = models.ManyToManyField(Outcome, related_name="skill_versions")
+    forge_evidence = models.JSONField(null=True)
+
+    status = models.CharField(choices=Status, default=Status.CANDIDATE, db_index=True)
+    approved_at = models.DateTimeField(null=True)
+    deferred_at = models.DateTimeField(null=True)
+    quiet_until = models.DateTimeField(null=True, help_text="The end of a rejection's cool-off.")
+
+    # The last move, which is as much as a rollback needs. The audit log has them all.
+    updated_at = models.DateTimeField(default=timezone.now)
+    last_move = models.CharField(null=True)
+    moved_from = models.CharField(null=True)
+    moved_by = models.CharField(null=True, help_text="The agent whose doing it was.")
+    moved_in = models.UUIDField(null=True, help_text="The rollback that it was part of.")
+    reason = models.CharField(null=True)
+
+    vector = models.BinaryField(null=True, help_text="Made by the first search that needs it.")
+    vector_space = models.SmallIntegerField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("skill", "number", name="one_row_per_skill_version"),
+            models.UniqueConstraint("skill", name="one_active", condition=Q(status=Status.ACTIVE)),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.skill} (version {self.number})"
+
+    @property
+    def corrected(self) -> bool:
+        """To the access rule, what a reviewer has approved is no longer its author's to change."""
+        return self.approved_at is not None
+
+    def package(self) -> list[File]:
+        """Its folder in the Agent Skills format."""
+        main = skill_md(self.skill.folder, self.description, self.content)
+        return [File("SKILL.md", main.encode()), *files_from_json(self.files)]
+
+
+class Use(models.Model):
+    """A memory or a skill that went into an outcome."""
+
+    outcome = models.ForeignKey(Outcome, models.CASCADE, related_name="uses")
+    memory = models.ForeignKey(Memory, models.CASCADE, null=True, related_name="uses")
+    version = models.ForeignKey(SkillVersion, models.CASCADE, null=True, related_name="uses")
+    delta = models.FloatField(null=True, help_text="How far the weight moved. Null for a repeat.")
+    withdrawn_by = models.UUIDField(null=True, help_text="The rollback that took it back.")
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(name="uses_one", condition=Q(memory=None) ^ Q(version=None))
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.memory_id or self.version_id} in {self.outcome_id}"
+
+
+class Webhook(models.Model):
+    """A tenant has at most one, whose id is 1."""
+
+    url = models.CharField()
+    secret = models.CharField(help_text="Encrypted.")
+
+    def __str__(self) -> str:
+        return self.url

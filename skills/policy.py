@@ -1,0 +1,59 @@
+"""The tenant's settings for the skills factory."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from django.utils import timezone
+from pydantic import Field, StrictBool
+
+from core import jobs
+from core.schema import Input
+from skills.format.markdown import MAX_BODY_BYTES, MAX_DESCRIPTION
+from tenants.settings import Section
+
+FORGE_JOB = "forge_skills"
+REVIEW_JOB = "stage_unreviewed_skills"
+
+Days = Annotated[int, Field(strict=True, ge=1, le=365)]
+Several = Annotated[int, Field(strict=True, ge=1, le=1000)]
+
+
+class Sentinel(Input):
+    auto_promote_clean: StrictBool = False
+    """Whether Forge's drafts go live with no review when the scan finds nothing at all."""
+
+
+class Forge(Input):
+    min_cluster_size: Several = 3
+    min_distinct_agents: Several = 3
+    freshness_window_days: Days = 14
+    interval_seconds: Annotated[int, Field(strict=True, ge=1, le=86_400)] = 30
+    """While successes are being reported, Forge runs this often."""
+
+
+class Factory(Input):
+    enabled: StrictBool = False
+    description_max_bytes: Annotated[int, Field(strict=True, ge=1, le=4 * MAX_DESCRIPTION)] = 4096
+    body_max_bytes: Annotated[int, Field(strict=True, ge=1, le=MAX_BODY_BYTES)] = MAX_BODY_BYTES
+    rejection_cooloff_days: Days = 30
+    stale_after_failing_agents: Several = 2
+    sentinel: Sentinel = Sentinel()
+    forge: Forge = Forge()
+
+
+def schedule_forge() -> None:
+    """Successes of one interval share a job, so a tenant that reports none costs nothing."""
+    factory = factory_settings.current()
+    if factory.enabled:
+        interval = factory.forge.interval_seconds
+        due = (int(timezone.now().timestamp()) // interval + 1) * interval
+        jobs.enqueue(FORGE_JOB, run_after=datetime.fromtimestamp(due, UTC), once=str(due))
+
+
+def _switched(factory: Factory) -> None:
+    if factory.enabled:
+        jobs.enqueue(REVIEW_JOB)
+        schedule_forge()
+
+
+factory_settings = Section("skills_factory", Factory, on_change=_switched)

@@ -1,0 +1,183 @@
+"""An agent or the tenant proposes a skill, or a change to one."""
+
+from contextlib import suppress
+from uuid import UUID
+
+from core.actor import Actor
+from core.errors import Conflict, Forbidden, Invalid, NotFound, Problem
+from governance import access
+from governance.identity import as_author, enrol, save_enrolment
+from governance.models import Visibility
+from memory.models import Memory
+from memory.selectors import lock_memories, readable_memories, whole_ids
+from memory.writing.revising import Revision, revision
+from skills import versions
+from skills.format.markdown import MAX_DESCRIPTION, front_matter
+from skills.models import LIVE, OPEN, SkillVersion, Status
+from skills.policy import factory_settings
+from skills.schemas import SkillData
+from skills.staleness import check_sources
+from skills.states import Move, activate, lock_skills, move
+from tenants.limits import Meter, require_quota
+
+_REQUIRED = ("name", "slug", "description", "domain", "kind", "source")
+
+
+def propose(
+    *,
+    actor: Actor,
+    doc_id: str,
+    data: SkillData,
+    fleet_id: str | None = None,
+    visibility: str | None = None,
+) -> SkillVersion:
+    """With the factory on it waits for approval. With it off it is served at once."""
+    actor = enrol(actor, fleet_id)
+    author = access.require_author(as_author(actor), fleet_id)
+    is_reviewed = factory_settings.current().enabled
+    _check_fields(actor, data, is_reviewed=is_reviewed)
+    require_quota(Meter.WRITES)
+
+    standing = _live(doc_id)
+    _require_right(actor, standing, is_reviewed=is_reviewed)
+    audience = {
+        "visibility": Visibility.TEAM.value,
+        "fleet_id": author.fleet_id,
+        "agent_id": actor.agent_id,
+    }
+    if standing:
+        audience = {name: getattr(standing[0], name) for name in audience}
+        access.require_author(as_author(actor), audience["fleet_id"])
+    audience |= {k: v for k, v in {"visibility": visibility, "fleet_id": fleet_id}.items() if v}
+    sources = _cited(actor, data.cites)
+    stated = front_matter(data.content or "")
+    new = versions.prepare(
+        doc_id,
+        sources,
+        **audience,
+        proposed_by=actor.agent_id,
+        source=data.source or ("agent" if actor.agent else "manual"),
+        name=data.name or doc_id,
+        description=data.description
+        or (stated.description if stated else str(data.summary)[:MAX_DESCRIPTION]),
+        content=data.content or "",
+        files=[file.model_dump(exclude_defaults=True) for file in data.support_files],
+        metadata=data.metadata(),
+    )
+
+    with revision(actor) as pending:
+        locked = lock_memories(actor, [source.id for source in sources]).values()
+        lock_skills()
+        standing = _live(doc_id)
+        _require_right(actor, standing, is_reviewed=is_reviewed)
+        version = _repeat_of(actor, new, standing, is_reviewed=is_reviewed)
+        if version is None:
+            if is_reviewed:
+                _check_against(pending, data, new, standing)
+            version = _add(pending, versions.NewVersion(new, sources), is_reviewed=is_reviewed)
+            check_sources(pending, version, as_read=sources, now=locked)
+        if is_reviewed and data.status == Status.ACTIVE and version.status == Status.STAGED:
+            activate(pending, version, Move.APPROVE)
+        pending.note(*save_enrolment(actor))
+    return version
+
+
+def _check_fields(actor: Actor, data: SkillData, *, is_reviewed: bool) -> None:
+    if data.source == "forge" or (data.source == "manual" and actor.agent is not None):
+        raise Forbidden(f"This caller cannot give the source {data.source!r}.")
+    if not is_reviewed:
+        if not (data.summary or (data.description or "").strip()):
+            raise Invalid.field("data", "A skill needs a summary or a description")
+        return
+    required = _REQUIRED if data.source == "imported" else (*_REQUIRED, "content")
+    missing = [name for name in required if not (getattr(data, name) or "").strip()]
+    missing += ["target"] if data.kind == "update" and data.target is None else []
+    if missing:
+        places: list[list[str | int]] = [["body", "data", name] for name in missing]
+        raise Invalid(
+            [Problem(type="missing", loc=at, msg="Field required", input=None) for at in places]
+        )
+    if data.status not in (None, Status.STAGED) and (data.status != Status.ACTIVE or actor.agent):
+        raise Forbidden("A caller may write the status 'staged', and the tenant also 'active'.")
+
+
+def _live(doc_id: str) -> list[SkillVersion]:
+    """What has been approved comes first."""
+    live = SkillVersion.objects.filter(skill__doc_id=doc_id, status__in=LIVE)
+    return list(live.select_related("skill").order_by("number"))
+
+
+def _require_right(actor: Actor, standing: list[SkillVersion], *, is_reviewed: bool) -> None:
+    """Whoever reads a skill may propose a change. With nobody to review it, that is an edit."""
+    if standing and not access.allows(actor, access.Action.READ, standing[0]):
+        raise Conflict("This doc_id is taken.", code="DOC_ID_TAKEN")
+    if standing and not is_reviewed and actor.agent is not None:
+        access.require(actor, access.Action.EDIT, standing[0])
+
+
+def _cited(actor: Actor, cites: list[str]) -> list[Memory]:
+    """Ids that are unknown or hidden are left to the scan, which warns of them."""
+    ids = []
+    for cite in cites:
+        with suppress(ValueError):
+            ids.append(UUID(cite))
+    return list(readable_memories(actor).filter(id__in=whole_ids(ids).values())) if ids else []
+
+
+def _repeat_of(
+    actor: Actor, new: SkillVersion, standing: list[SkillVersion], *, is_reviewed: bool
+) -> SkillVersion | None:
+    for version in standing:
+        is_unreviewed = version.status == Status.ACTIVE and not version.approved_at
+        # The tenant can lift a reviewer's quarantine by proposing the skill again.
+        is_lifted = (
+            version.status == Status.QUARANTINED and not actor.agent and not new.scan["critical"]
+        )
+        if version.content_hash == new.content_hash and not (
+            is_lifted or (is_reviewed and is_unreviewed)
+        ):
+            return version
+    return None
+
+
+def _check_against(
+    pending: Revision, data: SkillData, new: SkillVersion, standing: list[SkillVersion]
+) -> None:
+    agent_id = pending.actor.agent_id
+    known = [v for v in standing if not agent_id or v.approved_at or v.proposed_by == agent_id]
+    if data.kind == "update" and data.target is not None:
+        if not known:
+            raise NotFound("There is no live skill to update.")
+        if all(version.content_hash != data.target.target_content_hash for version in known):
+            raise Conflict("The skill has changed since target_content_hash.", code="HASH_MISMATCH")
+    if agent_id is None:
+        return
+    if any(version.status in OPEN and version not in known for version in standing):
+        raise Conflict(
+            "Someone else's proposal for this skill awaits review.", code="PROPOSAL_PENDING"
+        )
+    rejected = SkillVersion.objects.filter(
+        skill__doc_id=new.skill.doc_id, quiet_until__gt=pending.now
+    )
+    if same := rejected.filter(content_hash=new.content_hash).first():
+        message = "This proposal was rejected. Change it, or wait for its cool-off to end."
+        raise Conflict(message, code="IN_COOLOFF", until=same.quiet_until)
+
+
+def _add(pending: Revision, new: versions.NewVersion, *, is_reviewed: bool) -> SkillVersion:
+    pending.metered_writes = 1
+    if is_reviewed or new.version.scan["critical"]:
+        return versions.submit(pending, new)
+    activate(pending, versions.store(pending, new), Move.PUBLISH)
+    return new.version
+
+
+def deprecate(*, actor: Actor, version: SkillVersion) -> None:
+    """The skill leaves every agent. Its versions are kept."""
+    with revision(actor) as pending:
+        lock_skills()
+        for live in _live(version.skill.doc_id):
+            # An agent's own pending change goes too; anyone else's is left for the reviewer.
+            if live.id == version.id or actor.agent_id in (None, live.proposed_by):
+                access.require(actor, access.Action.DELETE, live)
+                move(pending, live, Move.DELETE, by=actor.agent_id)

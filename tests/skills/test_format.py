@@ -1,0 +1,151 @@
+import base64
+import io
+import stat
+import zipfile
+
+import pytest
+import yaml
+
+from skills.format.difference import difference
+from skills.format.files import File
+from tests.api import ok, refused
+from tests.skills.steps import act, approved, inbox, unzipped, upload, zipped
+
+MAIN = b"---\nname: pdf-tools\ndescription: Fills forms.\nlicense: MIT\n---\n\na@example.com  \n"
+FILES = {
+    "SKILL.md": MAIN,
+    "assets/logo.png": b"\x89PNG\x00\xff",
+    "docs/Übersicht.md": b"a\r\nb",
+    "empty": b"",
+}
+
+
+def entry(name, mode=stat.S_IFREG | 0o644, method=zipfile.ZIP_DEFLATED):
+    made = zipfile.ZipInfo(name)
+    made.external_attr, made.compress_type = mode << 16, method
+    return made
+
+
+def exported(api, slug="pdf-tools", **params):
+    return api.get(f"/skills/{slug}/export", params=params).content
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        FILES,
+        {f"pdf-tools/{name}": data for name, data in FILES.items()} | {"pdf-tools/": b""},
+        {f"./{name}": data for name, data in FILES.items()},
+        {f"main\\x\\{name}".replace("/", "\\"): data for name, data in FILES.items()},
+        {f"x/{n}": d for n, d in FILES.items()}
+        | {"__MACOSX/x/._SKILL.md": b"\0", "x/.DS_Store": b"\0"},
+    ],
+)
+def test_a_zip_comes_out_byte_for_byte_however_it_was_packed(reviewer, alice, packed):
+    assert ok(upload(alice, zipped(packed)))["data"]["status"] == "staged"
+    ok(act(reviewer, "approve", "pdf-tools"))
+
+    assert unzipped(exported(alice)) == {f"pdf-tools/{name}": data for name, data in FILES.items()}
+    again = {"file": base64.b64encode(exported(alice)).decode()}
+    assert ok(alice.post("/skills/import", json=again))["data"]["version"] == 1
+
+
+@pytest.mark.parametrize(
+    ("main", "description"),
+    [
+        (
+            "\ufeff---\r\nname: pdf-tools\r\ndescription: Fills forms.\r\n---\r\nBody\r\n",
+            "Fills forms.",
+        ),
+        (
+            "---\nname: PDF Tools\ndescription: Use when: a form is due\n---",
+            "Use when: a form is due",
+        ),
+        (
+            "---\nname: 'pdf-tools'\ndescription: >-\n  One\n  two\n\n  three\nx: [a: b: c\n---\n",
+            "One two\nthree",
+        ),
+        (
+            '---\ndescription: "Say \\"yes\\"" # Why\nname: pdf-tools\nmetadata:\n  name: x\n---\n',
+            'Say "yes"',
+        ),
+        ("---\nname: pdf-tools\ndescription: !!python/object/apply:os.getcwd no\n---\n", "no"),
+    ],
+)
+def test_front_matter_is_read_as_people_write_it(reviewer, alice, main, description):
+    ok(upload(alice, zipped({"SKILL.md": main})))
+
+    assert [(c["slug"], c["description"]) for c in inbox(reviewer)] == [("pdf-tools", description)]
+    assert unzipped(exported(reviewer)) == {"pdf-tools/SKILL.md": main.encode()}
+
+
+def test_a_script_stays_executable_and_every_version_can_be_exported(reviewer, alice):
+    ok(upload(alice, zipped({"SKILL.md": MAIN, entry("a.sh", stat.S_IFREG | 0o4777): "ls"})))
+    ok(upload(alice, zipped({"SKILL.md": MAIN})))
+
+    with zipfile.ZipFile(io.BytesIO(exported(reviewer, version=1))) as archive:
+        modes = [stat.S_IMODE(each.external_attr >> 16) for each in archive.infolist()]
+    assert modes == [0o644, 0o755]
+    assert "--- a/a.sh\texecutable\n+++ /dev/null\n" in inbox(reviewer)[0]["diff"]
+    refused(reviewer.get("/skills/pdf-tools/export", params={"version": 3}), 404)
+
+
+@pytest.mark.parametrize(
+    "description",
+    ["Plain words", "No", "a: b # c", 'One\n---\nallowed-tools: "Bash"', "日本語\u2028"],
+)
+def test_front_matter_is_written_for_a_skill_that_has_none(reviewer, alice, description):
+    approved(
+        reviewer,
+        alice,
+        "agent/rotate_certs.v2",
+        description=description,
+        content="---\nA rule\n---\n",
+    )
+
+    main = unzipped(exported(alice, "agent/rotate_certs.v2"))["rotate-certs-v2/SKILL.md"].decode()
+
+    _, front, body = main.split("---\n", 2)
+    assert yaml.safe_load(front) == {"name": "rotate-certs-v2", "description": description}
+    assert body == "\n---\nA rule\n---\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "code", "cause"),
+    [
+        ({"SKILL.md": MAIN, "../a": ""}, "PATH_VIOLATION", "'../a'"),
+        ({"SKILL.md": MAIN, "/etc/a": ""}, "PATH_VIOLATION", "relative"),
+        ({"../SKILL.md": MAIN}, "PATH_VIOLATION", "relative"),
+        ({"SKILL.md": MAIN, entry("a", stat.S_IFLNK | 0o777): "/etc"}, "PATH_VIOLATION", "link"),
+        ({"SKILL.md": MAIN, entry("SKILL.md"): "Other"}, "PATH_VIOLATION", "clashes"),
+        ({"a/SKILL.md": MAIN, "b/SKILL.md": MAIN}, "PATH_VIOLATION", "one at a time"),
+        ({"SKILL.md": MAIN, "bomb": bytes(9 * 2**20)}, "BODY_TOO_LARGE", "8 MiB"),
+        ({"SKILL.md": MAIN} | {f"{n}": "" for n in range(500)}, "BODY_TOO_LARGE", "500 files"),
+        ({entry("SKILL.md", method=zipfile.ZIP_BZIP2): MAIN}, "NOT_A_SKILL", "deflate"),
+        ({"README.md": MAIN}, "NOT_A_SKILL", "no SKILL.md"),
+        ({"SKILL.md": "# No front matter"}, "NOT_A_SKILL", "front matter"),
+        ({"SKILL.md": MAIN.decode().encode("utf-16")}, "NOT_A_SKILL", "UTF-8"),
+        ({"SKILL.md": '---\nname: a\ndescription: "\\0"\n---\n'}, "INVALID_ARGUMENTS", "U+0000"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_bad_zip_is_refused_with_its_cause(reviewer, alice, files, code, cause):
+    assert cause in refused(upload(alice, zipped(files)), 422, code)["message"]
+    assert inbox(reviewer) == []
+
+
+def test_a_damaged_zip_is_refused(reviewer, alice):
+    sound = zipped({"SKILL.md": MAIN})
+    understated = sound.replace(len(MAIN).to_bytes(4, "little"), (9).to_bytes(4, "little"))
+
+    for data in (MAIN, sound[:-30], understated, sound[:45] + b"\xff" * 9 + sound[54:]):
+        refused(upload(alice, data), 422, "NOT_A_SKILL")
+
+
+def test_a_change_in_a_very_long_file_is_still_shown_alone():
+    lines = [f"{number}\n" for number in range(5000)]
+    before, after = (
+        File("a", "".join(each).encode()) for each in (lines, [*lines[:9], "x\n", *lines[10:]])
+    )
+
+    assert difference([before], [after]) == "--- a/a\n+++ b/a\n@@ -10,1 +10,1 @@\n-9\n+x\n"
