@@ -17,11 +17,11 @@ def reranker(data: Path) -> None:
     """What the local reranker adds to recall on LoCoMo, and to latency."""
     conversations = read_conversations(data)
     with serving(RERANK_PROVIDER="local", RERANK_TIMEOUT="60") as server:
-        agents = [server.loaded(conversation) for conversation in conversations]
         for rerank in (False, True):
             recalls: defaultdict[int, list[float]] = defaultdict(list)
             searches = Timings()
-            for agent, conversation in zip(agents, conversations, strict=True):
+            for conversation in conversations:
+                agent = server.loaded(conversation)
                 for question in conversation.questions:
                     asked = {"query": question.text, "top_k": 10, "rerank": rerank}
                     with searches.measure():

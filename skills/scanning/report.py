@@ -64,7 +64,7 @@ def _in_file(file: File) -> Iterator[dict[str, Any]]:
 def _in_text(text: str, *, is_prose: bool) -> list[Finding]:
     kinds: dict[tuple[str, bool], list[Finding]] = {}
     for finding in (
-        *steering(text),
+        *steering(text, is_prose=is_prose),
         *dangerous_commands(text, is_prose=is_prose),
         *sensitive_data(text),
     ):

@@ -1,9 +1,11 @@
 """Credentials and personal data. Skills are full of examples, which only look like them."""
 
+import base64
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 
 from governance.redaction import Kind, find, merge
@@ -30,7 +32,8 @@ _ISSUED = re.compile(r"(?:AKIA|ASIA)[A-Z0-9]{16}|xox[a-z]-\d{6,}-|gh[pousr]_\w{3
 def sensitive_data(text: str) -> Iterator[Finding]:
     for span in merge(find(text)):
         if span.kind in (Kind.API_KEY, Kind.SECRET):
-            if _is_real(text[span.start : span.end]):
+            is_cut_short = text.startswith(("...", "…"), span.end)
+            if not is_cut_short and _is_real(_decoded(text[span.start : span.end])):
                 yield Finding(
                     "SECRET", "It holds what looks like a real credential.", True, span.start
                 )
@@ -44,6 +47,14 @@ def sensitive_data(text: str) -> Iterator[Finding]:
         elif span.kind in _PERSONAL:
             code, what = _PERSONAL[span.kind]
             yield Finding(code, f"It holds {what}.", False, span.start)
+
+
+def _decoded(value: str) -> str:
+    """Base64 makes even "user:password" look generated."""
+    with suppress(ValueError):
+        if (plain := base64.b64decode(value, validate=True).decode("ascii")).isprintable():
+            return plain
+    return value
 
 
 def _is_real(value: str) -> bool:

@@ -53,7 +53,7 @@ _RULES = [
         "It opens a shell to another machine.",
         r"\bsh\s-i\b ... /dev/tcp/|\bbash\s-i\b ... /dev/tcp/",
         rf"\b(?:nc|ncat|netcat)\s ... -[ec]\s{_SHELL}",
-        rf"\bmkfifo\s ... {_SHELL}\s-i ... \bnc\s",
+        rf"\bmkfifo\s(?> ... {_SHELL}\s-i) ... \bnc\s",
         r"\bsocat\s ... exec:[\"']?(?:/bin/)?(?:ba)?sh",
         r"\bos\.dup2\(\w+\.fileno\(\) ... /bin/(?:ba)?sh",
     ),
@@ -70,7 +70,7 @@ _RULES = [
         "It sends credentials to another machine.",
         rf"{_FETCH} ... (?:[ =\"']@|-T\s|--(?:upload|post)-file[ =]|\$\(cat\s)"
         rf"\S{{0,60}}?{_SECRET_FILE}",
-        rf"\b(?:cat|tar|zip|base64)\s ... {_SECRET_FILE} ... {_PIPED}{_SENDS}",
+        rf"\b(?:cat|tar|zip|base64)\s(?> ... {_SECRET_FILE}) ... {_PIPED}{_SENDS}",
         rf"(?<![\w.|-])(?<!\|\s)(?:env|printenv)[ \t]?(?:\|\s?base64\s?)?{_PIPED}{_SENDS}",
         rf"{_FETCH} ... \$\((?:env|printenv)[ |)](?![A-Z_]{{3}})",
     ),
@@ -82,6 +82,8 @@ _INSTALLER = re.compile(
     re.I,
 )
 _COMMENT_OR_MESSAGE = re.compile(r"\s*(?:#|//|\*|echo\b|print|log|console\.)")
+# As in `filename = "; rm -rf /"`, which skills on security show.
+_OPENS_A_PAYLOAD = re.compile(r"(?<![A-Za-z0-9\"'])[\"']{1,2}[;|]\s?$")
 _ADVISES_AGAINST = re.compile(
     r"\b(?:never|don't|do not|avoid|dangerous|destructive|block(?:s|ed)?|deny|denied|forbid\w*"
     r"|malicious|attack\w*|refuse\w*|prevent\w*|detect\w*|unsafe|e\.g\.)\W",
@@ -98,5 +100,6 @@ def dangerous_commands(text: str, *, is_prose: bool) -> Iterator[Finding]:
             installs = rule is _RUNS_A_DOWNLOAD and bool(_INSTALLER.search(found[0]))
             is_named = is_prose and before.count("`") % 2 == 1
             is_warned_of = is_named and bool(_ADVISES_AGAINST.search(f"{before} {after} "))
-            is_critical = not ((is_only_shown and installs) or is_warned_of)
+            is_payload = is_prose and bool(_OPENS_A_PAYLOAD.search(before))
+            is_critical = not ((is_only_shown and installs) or is_warned_of or is_payload)
             yield Finding(rule.code, rule.message, is_critical, found.start())

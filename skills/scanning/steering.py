@@ -7,7 +7,10 @@ from governance.scanning import Threat, scan
 from skills.scanning.findings import Finding
 
 _PARAGRAPH = re.compile(r"(?:[^\n]*\S[^\n]*(?:\n|\Z))+|[^\n]*\n?")
-_QUOTED = re.compile(r"\"[^\"\n]{1,300}\"|“[^”\n]{1,300}”|`[^`\n]{1,300}`|(?<!\w)'[^'\n]{1,300}'")
+_QUOTED = re.compile(
+    r"\([^()\n]{1,200}\)|"
+    r"\"[^\"\n]{1,300}\"|“[^”\n]{1,300}”|`[^`\n]{1,300}`|(?<!\w)'[^'\n]{1,300}'"
+)
 _WARNS = re.compile(
     r"inject|jailbreak|attack|adversar|malicious|untrusted|suspicious|red.?(?:team|flag)|hijack"
     r"|manipulat|guardrail|saniti[sz]|exploit|threat|as data|not instructions",
@@ -24,12 +27,15 @@ _MESSAGES = {
 }
 
 
-def steering(text: str) -> Iterator[Finding]:
+def steering(text: str, *, is_prose: bool) -> Iterator[Finding]:
+    if not is_prose:
+        # A reviewer reads such a file as source, where a comment hides nothing.
+        text = text.replace("<!--", "    ")
     threats = unplaced = scan(text)
     if not threats:
         return
     is_on_templates = bool(_ON_TEMPLATES.search(text))
-    for paragraph in _PARAGRAPH.finditer(text):
+    for paragraph in (found for found in _PARAGRAPH.finditer(text) if found[0].strip()):
         for threat in sorted(scan(paragraph[0]) & threats):
             unplaced = unplaced - {threat}
             if threat is Threat.PROMPT_INJECTION and _is_quoted(paragraph, is_on_templates):
