@@ -1,14 +1,13 @@
 """How alike some pieces of work are, by their terms and their stored vectors."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from core.sql import sql
 from memory.indexing import spaces
-from memory.indexing.terms import text_terms
 from memory.models import Memory
 
 Matrix = NDArray[np.float64]
@@ -18,29 +17,18 @@ _SUMS = """
     FROM unnest({places}::int[], {ids}::uuid[]) member (place, memory_id)
     JOIN memory_embedding USING (memory_id) WHERE space = {space} GROUP BY place
 """
-_OPENING = 1000
-# Any report may hold these, whatever it is about.
-_EMPTY_TERMS = text_terms(
-    "agent task job work run step done completed finished success successful successfully "
-    "succeeded failed failure fixed solved resolved issue problem error result outcome ok fine "
-    "good well expected went used using everything nothing today"
-).keys()
 
 
-def telling_terms(*memories: Memory) -> set[str]:
-    terms = {term for memory in memories for term in text_terms(memory.content[:_OPENING])}
-    return {term for term in terms - _EMPTY_TERMS if not term.isdigit()}
-
-
-def likenesses(groups: Sequence[Sequence[Memory]]) -> Matrix:
+def likenesses(groups: Sequence[Sequence[Memory]], terms: Mapping[Memory, set[str]]) -> Matrix:
     """From 0 to 1 for each pair of groups. Where either lacks vectors, terms alone count."""
-    by_terms = _by_terms([telling_terms(*group) for group in groups])
+    by_terms = _by_terms([{term for m in group for term in terms[m]} for group in groups])
     centres, has_one = _centres(groups)
     if not has_one.any():
         return by_terms
     survey = spaces.load(spaces.current_id(), "background").survey
     by_meaning = np.clip(survey.on_usual_scale(centres @ centres.T), 0, 1)
-    return np.where(np.outer(has_one, has_one), (by_terms + by_meaning) / 2, by_terms)
+    # Both must agree, since a form that two texts share brings their vectors close by itself.
+    return np.where(np.outer(has_one, has_one), np.sqrt(by_terms * by_meaning), by_terms)
 
 
 def _by_terms(terms: Sequence[set[str]]) -> Matrix:

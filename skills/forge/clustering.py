@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import chain
 
 import numpy as np
 
-from skills.forge.runs import Audience, Run
-from skills.likeness import Matrix, likenesses, telling_terms
+from skills.forge.runs import Audience, Run, terms_by_memory
+from skills.likeness import Matrix, likenesses
 
 _SAME_PROBLEM = 0.45
 _FEWEST_COMMON_TERMS = 3
@@ -31,7 +32,7 @@ class Cluster:
     @cached_property
     def terms(self) -> list[str]:
         """Those in most of its runs, commonest first."""
-        counts = Counter(term for run in self.runs for term in telling_terms(*run.material))
+        counts = Counter(term for run in self.runs for term in set(chain(*run.terms.values())))
         common = [term for term, count in counts.items() if 2 * count > len(self.runs)]
         return sorted(common, key=lambda term: (-counts[term], term))[:_MOST_COMMON_TERMS]
 
@@ -41,8 +42,8 @@ class Cluster:
 
 
 def clusters_of(runs: Sequence[Run]) -> list[Cluster]:
-    """Largest first. A private outcome helps to tell runs apart, but is never quoted."""
-    likeness = likenesses([list({*run.material, run.outcome.memory}) for run in runs])
+    """Largest first."""
+    likeness = likenesses([run.material for run in runs], terms_by_memory(runs))
 
     def may_join(run: int, group: list[int]) -> bool:
         return all(runs[run].audience.joined(runs[other].audience) is not None for other in group)

@@ -20,7 +20,9 @@ from memory.indexing.terms import text_terms
 from memory.models import Memory, MemoryType
 from memory.writing.labelling import guess_title
 from skills.forge.clustering import Cluster, grouped
+from skills.forge.runs import terms_by_memory
 from skills.likeness import likenesses
+from skills.wording import clauses_in, telling_terms
 
 _MOST_RUNS = 10
 _MOST_STEPS = 15
@@ -58,19 +60,28 @@ class Draft:
     sources: list[Memory]
     keywords: list[str]
     by_llm: bool
+    retellings: Sequence[Step] = ()
+    """Other agents' accounts of the whole, which would read as further steps."""
 
     def markdown(self, cluster: Cluster) -> str:
         lines = [f"# {self.prose.title}", "", self.prose.description, "", "## Steps", ""]
         for number, step in enumerate(self.prose.steps, 1):
-            cited = "".join(f"[{source}]" for source in sorted(set(step.sources)))
-            # Indented whole, so that a memory's own headings and fences stay inside its step.
-            text = textwrap.indent(step.text, "    ").strip()
-            gap = "\n\n    " if "\n" in text else " "
-            lines.append(f"{f'{number}.':<4}{text}{gap}{cited}")
+            lines.append(_list_item(f"{number}.", step))
+        if self.retellings:
+            lines += ["", "## As other runs put it", ""]
+            lines += [_list_item("-", step) for step in self.retellings]
         worked = f"This worked in {len(cluster.runs)} runs, by {len(cluster.agents)} agents."
         lines += ["", "## Evidence", "", worked, ""]
         lines += [f"- [{n}] Memory `{memory.id}`" for n, memory in enumerate(self.sources, 1)]
         return "\n".join(lines) + "\n"
+
+
+def _list_item(marker: str, step: Step) -> str:
+    cited = "".join(f"[{source}]" for source in sorted(set(step.sources)))
+    # Indented whole, so that a memory's own headings and fences stay inside its step.
+    text = textwrap.indent(step.text, "    ").strip()
+    gap = "\n\n    " if "\n" in text else " "
+    return f"{marker:<4}{text}{gap}{cited}"
 
 
 def draft(cluster: Cluster) -> Draft:
@@ -88,10 +99,13 @@ def draft(cluster: Cluster) -> Draft:
         Step(text=_opening(group[0]), sources=[sources.index(memory) + 1 for memory in group])
         for group in groups
     ]
-    title = guess_title(max(groups, key=len)[0].content)[:100]
+    title = _title(max(groups, key=len)[0], cluster)
     description = f"{title.rstrip('.…')}. Use it when a task involves: {', '.join(keywords)}."
+    retellings: list[Step] = []
+    if len(steps) > 1 and all(len(set(sources) & set(run.material)) <= 1 for run in cluster.runs):
+        steps, retellings = steps[:1], steps[1:]
     prose = Prose(title=title, description=description[:600], steps=steps)
-    return Draft(prose, sources, keywords, by_llm=False)
+    return Draft(prose, sources, keywords, by_llm=False, retellings=retellings)
 
 
 def _steps(cluster: Cluster) -> list[list[Memory]]:
@@ -103,7 +117,9 @@ def _steps(cluster: Cluster) -> list[list[Memory]]:
             places.setdefault(memory, []).append((place + 0.5) / len(run.material))
     # An outcome says that it worked rather than how, so it serves only when there is nothing else.
     memories = [m for m in places if m.memory_type != MemoryType.OUTCOME] or list(places)
-    alike = grouped(likenesses([[memory] for memory in memories]), _SAME_STEP)
+    alike = grouped(
+        likenesses([[memory] for memory in memories], terms_by_memory(runs)), _SAME_STEP
+    )
     groups = [sorted((memories[at] for at in g), key=lambda m: -len(m.content)) for g in alike]
 
     def support(group: Sequence[Memory]) -> int:
@@ -111,9 +127,16 @@ def _steps(cluster: Cluster) -> list[list[Memory]]:
         return sum((m in run.material) + (m in run.cited) for run in runs for m in group)
 
     kept = [group for group in groups if support(group) > 1] or groups
-    kept = sorted(kept, key=lambda group: -support(group))[:_MOST_STEPS]
+    kept = sorted(kept, key=lambda group: (-support(group), -len(group[0].content)))[:_MOST_STEPS]
+    # The sort is stable, so of those in one place the best supported stays first.
     kept.sort(key=lambda group: fmean(place for memory in group for place in places[memory]))
     return [group[:3] for group in kept]
+
+
+def _title(memory: Memory, cluster: Cluster) -> str:
+    """Its first words about the problem, which may come after a form's heading."""
+    about = (c for c in clauses_in(memory.content) if telling_terms(c).intersection(cluster.terms))
+    return guess_title(memory.content[memory.content.index(next(about, "")) :])[:100]
 
 
 def _opening(memory: Memory) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from memory.extracting import says_something
 from memory.models import LIVE_STATUSES, Memory, MemoryType
 from memory.selectors import PRESENT
 from skills.models import Outcome, OutcomeType, Use
+from skills.wording import own_terms
 
 MOST_RUNS = 1000
 _MOST_IN_A_RUN = 30
@@ -48,6 +49,12 @@ class Run:
     """What its report names."""
     material: list[Memory]
     """All of it that its audience may read, in order: the outcome itself too, if that is shared."""
+    terms: dict[Memory, set[str]] = field(default_factory=dict)
+    """What each of those is about, which can be told only beside the other runs."""
+
+
+def terms_by_memory(runs: Sequence[Run]) -> dict[Memory, set[str]]:
+    return {memory: terms for run in runs for memory, terms in run.terms.items()}
 
 
 def successful_runs(since: datetime) -> list[Run]:
@@ -72,7 +79,13 @@ def successful_runs(since: datetime) -> list[Run]:
         written = own.exclude(memory_type=MemoryType.OUTCOME).order_by("-created_at", "-id")
         steps = list(written[:_MOST_IN_A_RUN])[::-1] if outcome.memory.run_id else []
         runs.append(_run(outcome, [cited[id] for id in used[outcome.pk] if id in cited], steps))
-    return [run for run in runs if run.material]
+    terms = own_terms([run.material for run in runs])
+    return [kept for run in runs if (kept := _without_forms(run, terms)).material]
+
+
+def _without_forms(run: Run, terms: dict[Memory, set[str]]) -> Run:
+    own = {memory: terms[memory] for memory in run.material if terms[memory]}
+    return replace(run, material=list(own), terms=own)
 
 
 def _run(outcome: Outcome, cited: list[Memory], written: Sequence[Memory]) -> Run:

@@ -13,8 +13,9 @@ from memory.selectors import visible
 from memory.writing.creating import write_memory
 from memory.writing.labelling import guess_title
 from memory.writing.schemas import ServerDraft
-from skills.likeness import likenesses, telling_terms
+from skills.likeness import likenesses
 from skills.models import Outcome, OutcomeType
+from skills.wording import own_terms
 
 _LOOK_BACK = timedelta(days=30)
 _MOST_COMPARED = 200
@@ -76,9 +77,8 @@ def propose_rule(*, actor: Actor, outcome: Outcome) -> Rule | Skipped:
 
 def _alike(failure: Memory, others: list[Memory]) -> list[Memory]:
     """The failure itself, and those like it. "It failed" is like nothing."""
-    if not others or not telling_terms(failure):
-        return [failure]
-    scores = likenesses([[memory] for memory in (failure, *others)])[0, 1:]
+    each = [[memory] for memory in (failure, *others)]
+    scores = likenesses(each, own_terms(each))[0, 1:]
     return [
         failure,
         *(other for other, score in zip(others, scores, strict=True) if score >= _ALIKE),

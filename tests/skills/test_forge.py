@@ -29,6 +29,16 @@ DNS = [
     ("Flush the CoreDNS cache when internal hostnames do not resolve.", "Names resolve again."),
     ("Stale internal hostnames went away after flushing the cache in CoreDNS.", "Lookups work."),
 ]
+FORM = (
+    "Incident summary. Severity: medium. Environment: production. Details: {} "
+    "Verification: monitoring dashboards checked, on-call notified, ticket closed."
+)
+CHORES = [
+    *(note for note, _ in NOISE),
+    "Refunded a duplicate payment in Stripe and emailed the buyer.",
+    "Pruned old Docker images to free the build runner's disk.",
+    "Released a stuck Terraform state lock with force-unlock.",
+]
 PROSE = {
     "title": "Cap the JVM heap",
     "description": "Stops OOMKilled pods. Use it when a JVM outgrows its container.",
@@ -110,6 +120,52 @@ def test_noise_failures_and_private_work_yield_nothing(reviewer, team, work):
 
     assert forge(reviewer) == []
     assert inbox(reviewer) == []
+
+
+def test_a_form_that_agents_fill_in_is_no_problem_of_its_own(reviewer, team):
+    for notes in (CHORES[:3], CHORES[3:], [note for note, _ in DNS]):
+        solve(team, solutions=[(FORM.format(note), "Closed.") for note in notes])
+
+    assert forge(reviewer) == [(3, None)]
+    (card,) = inbox(reviewer)
+    assert "hostnames" in card["name"]
+    assert "severity" not in card["description"].lower()
+
+
+def test_a_note_that_opens_every_run_joins_none_and_is_no_step(reviewer, team):
+    for number, note in enumerate([*CHORES, *(note for note, _ in DNS)]):
+        opener = f"Picked up ticket OPS-{number} and read its description."
+        team[number % 3].write_all([{"content": c, "run_id": f"r{number}"} for c in (opener, note)])
+        report(team[number % 3], "success", run_id=f"r{number}")
+
+    assert forge(reviewer) == [(3, None)]
+    assert "ticket" not in inbox(reviewer)[0]["content"]
+
+
+def test_a_fix_passed_on_word_for_word_is_not_taken_for_a_form(reviewer):
+    for number, chatter in enumerate(CHORES):
+        agent = reviewer.provision(f"agent-{number}")
+        agent.write_all([{"content": c, "run_id": "r"} for c in (*SOLUTIONS[0][:2], chatter)])
+        report(agent, "success", run_id="r")
+
+    assert forge(reviewer) == [(6, None)]
+
+
+def test_three_accounts_of_a_whole_fix_are_not_three_steps(reviewer, team):
+    accounts = [
+        "Customer was charged twice. Found both payments in Stripe, and refunded the later one.",
+        "Duplicate charge: look the customer up in Stripe, refund the second payment, and email.",
+        "A buyer reported double billing. I refunded the duplicate payment in Stripe.",
+    ]
+    reports = ["Task completed successfully.", "That worked.", "Done, the user confirmed."]
+    solve(team, solutions=list(zip(accounts, reports, strict=True)))
+
+    sweep()
+
+    (card,) = inbox(reviewer)
+    assert "\n1. " in card["content"]
+    assert "\n2. " not in card["content"]
+    assert all(account in card["content"] for account in accounts)
 
 
 def test_shared_reports_that_say_nothing_yield_nothing(reviewer):
