@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet, Window
+from django.db.models.functions import RowNumber
 
 from governance.models import Visibility
 from memory.extracting import says_something
@@ -70,17 +71,30 @@ def successful_runs(since: datetime) -> list[Run]:
     for outcome_id, memory_id in uses.values_list("outcome", "memory"):
         used[outcome_id].append(memory_id)
     outcomes = [outcome for outcome in reversed(outcomes) if None not in used[outcome.pk]]
-    sound = Memory.objects.filter(SOUND).defer("terms", "data")
-    cited = sound.in_bulk({id for outcome in outcomes for id in used[outcome.pk]})
+    cited = _sound().in_bulk({id for outcome in outcomes for id in used[outcome.pk]})
+    written = _written_in({outcome.memory.run_id for outcome in outcomes})
 
     runs = []
     for outcome in outcomes:
-        own = sound.filter(run_id=outcome.memory.run_id, agent_id=outcome.agent_id)
-        written = own.exclude(memory_type=MemoryType.OUTCOME).order_by("-created_at", "-id")
-        steps = list(written[:_MOST_IN_A_RUN])[::-1] if outcome.memory.run_id else []
-        runs.append(_run(outcome, [cited[id] for id in used[outcome.pk] if id in cited], steps))
+        named = [cited[id] for id in used[outcome.pk] if id in cited]
+        runs.append(_run(outcome, named, written[outcome.agent_id, outcome.memory.run_id]))
     terms = own_terms([run.material for run in runs])
     return [kept for run in runs if (kept := _without_forms(run, terms)).material]
+
+
+def _sound() -> QuerySet[Memory]:
+    return Memory.objects.filter(SOUND).defer("terms", "data")
+
+
+def _written_in(run_ids: set[str | None]) -> defaultdict[tuple[str, str | None], list[Memory]]:
+    """The last that each agent wrote in each run, oldest first."""
+    from_last = Window(RowNumber(), ["agent_id", "run_id"], order_by=["-created_at", "-id"])
+    notes = _sound().filter(run_id__in=run_ids).exclude(memory_type=MemoryType.OUTCOME)
+    latest = notes.annotate(from_last=from_last).filter(from_last__lte=_MOST_IN_A_RUN)
+    written: defaultdict[tuple[str, str | None], list[Memory]] = defaultdict(list)
+    for memory in latest.order_by("created_at", "id"):
+        written[memory.agent_id, memory.run_id].append(memory)
+    return written
 
 
 def _without_forms(run: Run, terms: dict[Memory, set[str]]) -> Run:

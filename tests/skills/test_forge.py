@@ -5,6 +5,7 @@ import pytest
 from django.utils import timezone
 
 from core.models import Job
+from skills.forge.runs import successful_runs
 from skills.models import Outcome, SkillVersion
 from tests.api import at, ok
 from tests.conftest import inside, sweep
@@ -140,6 +141,15 @@ def test_a_note_that_opens_every_run_joins_none_and_is_no_step(reviewer, team):
 
     assert forge(reviewer) == [(3, None)]
     assert "ticket" not in inbox(reviewer)[0]["content"]
+
+
+def test_runs_are_read_in_a_few_queries_however_many(alice, django_assert_max_num_queries):
+    for number, chore in enumerate(CHORES * 2):
+        alice.write(f"{chore} ({number})", run_id=f"r{number}")
+        report(alice, "success", run_id=f"r{number}")
+
+    with inside(), django_assert_max_num_queries(8):
+        assert len(successful_runs(timezone.now() - timedelta(days=1))) == 12
 
 
 def test_a_fix_passed_on_word_for_word_is_not_taken_for_a_form(reviewer):
