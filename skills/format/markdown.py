@@ -44,17 +44,20 @@ def _line(key: str, value: str) -> str:
 
 
 def skill_md(folder: str, description: str, content: str) -> str:
-    if front_matter(content):
-        return content
+    if stated := front_matter(content):
+        # A harness passes over a skill that has no description.
+        return content if stated.description else with_description(content, description)
     return f"---\n{_line('name', folder)}\n{_line('description', description)}\n---\n\n{content}"
 
 
 def with_description(content: str, description: str) -> str:
-    """The content, with the description in its front matter replaced, if it has one."""
+    """The content, with this description in its front matter, if it has one."""
     block = _FRONT_MATTER.match(content)
-    entry = block and _DESCRIPTION.search(content, *block.span(1))
-    if not entry:
+    if not block or not front_matter(content):
         return content
+    if not (entry := _DESCRIPTION.search(content, *block.span(1))):
+        end = block.end(1)
+        return f"{content[:end]}{_line('description', description)}\n{content[end:]}"
     end = entry.start() + len(entry[0].removesuffix("\r"))
     return content[: entry.start()] + _line("description", description) + content[end:]
 

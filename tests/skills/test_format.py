@@ -149,3 +149,12 @@ def test_a_change_in_a_very_long_file_is_still_shown_alone():
     )
 
     assert difference([before], [after]) == "--- a/a\n+++ b/a\n@@ -10,1 +10,1 @@\n-9\n+x\n"
+
+
+def test_front_matter_with_no_description_gets_the_skills_own(reviewer, alice):
+    approved(reviewer, alice, content="---\nname: rotate-certs\n---\nRenew it.\n")
+
+    (main,) = unzipped(alice.get("/skills/rotate-certs/export").content).values()
+
+    described = "description: Renews an expiring TLS certificate."
+    assert main.decode() == f"---\nname: rotate-certs\n{described}\n---\nRenew it.\n"
