@@ -64,6 +64,9 @@ def propose(
         files=[file.model_dump(exclude_defaults=True) for file in data.support_files],
         metadata=data.metadata(),
     )
+    # Its only reader would be the owner, who may not read what made it private.
+    if new.visibility == Visibility.AGENT and actor.agent_id not in (None, new.agent_id):
+        raise Forbidden("Only a skill's owner can make it private, or cite a private memory in it.")
 
     with revision(actor) as pending:
         locked = lock_memories(actor, [source.id for source in sources]).values()

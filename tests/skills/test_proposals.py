@@ -236,3 +236,13 @@ def test_with_the_factory_off_a_skill_is_served_at_once_until_it_is_on(acme, ali
     assert not any(all_that_it_gets(bob))
     sweep()
     assert [card["slug"] for card in inbox(acme)] == ["rotate-certs"]
+
+
+def test_what_is_private_to_one_agent_cannot_become_anothers_skill(reviewer, alice, bob):
+    approved(reviewer, alice)
+    secret = bob.write("The spare key is under the mat", visibility="scope_agent")
+
+    refused(propose(bob, content=secret["content"], cites=[secret["id"]]), 403)
+    refused(propose(bob, document={"visibility": "scope_agent"}), 403)
+
+    assert statuses(reviewer) == ["active"]
