@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import click
 import httpx2
@@ -45,11 +46,13 @@ class Server:
             yield from page
             asked["offset"] += len(page)  # type: ignore[operator]
 
-    def zipped(self, doc_id: str) -> bytes:
-        return self.send("GET", f"/skills/{doc_id}/export").content
+    def zipped(self, doc_id: str, *, served_only: bool = False) -> bytes:
+        path = f"/skills/{quote(doc_id)}/export"
+        return self.send("GET", path, params={"served_only": served_only}).content
 
-    def files(self, doc_id: str) -> list[File]:
-        return from_zip(self.zipped(doc_id))[1]
+    def served_files(self, doc_id: str) -> list[File]:
+        """A skill that is withdrawn during a sync must not give way to one that waits."""
+        return from_zip(self.zipped(doc_id, served_only=True))[1]
 
 
 @contextmanager
@@ -97,7 +100,7 @@ def sync(server: Server, folder: Path, fleet: str | None) -> None:
     """Make DIR hold the approved skills. Files that this did not write are left alone."""
     approved = {
         skill["data"]["folder"]: syncing.Approved(
-            skill["data"]["content_hash"], functools.partial(server.files, skill["doc_id"])
+            skill["data"]["content_hash"], functools.partial(server.served_files, skill["doc_id"])
         )
         for skill in server.installable(fleet)
     }
@@ -145,7 +148,7 @@ def export(server: Server, slug: str, path: Path) -> None:
     if path.suffix == ".zip":
         path.write_bytes(server.zipped(slug))
         return
-    for file in server.files(slug):
+    for file in from_zip(server.zipped(slug))[1]:
         target = path / file.path
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(file.data)

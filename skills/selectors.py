@@ -50,7 +50,15 @@ def current(actor: Actor, action: access.Action) -> QuerySet[SkillVersion]:
 
 
 def access_current(actor: Actor, doc_id: str) -> SkillVersion:
-    found = current(actor, access.Action.READ).filter(skill__doc_id=doc_id).first()
+    return _named(current(actor, access.Action.READ), doc_id)
+
+
+def access_served(actor: Actor, doc_id: str) -> SkillVersion:
+    return _named(served(actor, access.Action.READ), doc_id)
+
+
+def _named(versions: QuerySet[SkillVersion], doc_id: str) -> SkillVersion:
+    found = versions.filter(skill__doc_id=doc_id).first()
     if found is None:
         raise NotFound("No such skill.")
     return found

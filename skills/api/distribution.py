@@ -46,6 +46,8 @@ class SkillImport(Authored):
 class SkillExport(Acting):
     version: Annotated[int, Field(ge=1, lt=2**31)] | None = None
     """For the tenant, any version. The served one if left out."""
+    served_only: bool = False
+    """Without it, the tenant gets a skill's latest version when none is served."""
 
 
 def _installable(actor: Actor, asked: Installable) -> list[Document]:
@@ -86,7 +88,9 @@ class ExportView(APIView):
     def get(self, actor: Actor, slug: Slug, query: SkillExport) -> HttpResponse:
         """A skill's folder in the Agent Skills format, as a zip."""
         actor = act_as(actor, query.agent_id)
-        if query.version is None:
+        if query.served_only:
+            version = selectors.access_served(actor, slug)
+        elif query.version is None:
             version = selectors.access_current(actor, slug)
         elif found := selectors.history(actor, slug).filter(number=query.version).first():
             version = found

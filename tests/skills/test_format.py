@@ -158,3 +158,13 @@ def test_front_matter_with_no_description_gets_the_skills_own(reviewer, alice):
 
     described = "description: Renews an expiring TLS certificate."
     assert main.decode() == f"---\nname: rotate-certs\n{described}\n---\nRenew it.\n"
+
+
+def test_a_sync_with_the_tenants_key_cannot_be_given_text_that_waits(reviewer, alice):
+    ok(upload(alice, zipped({"pdf-tools/SKILL.md": MAIN})))
+    path, as_sync_asks = "/skills/pdf-tools/export", {"served_only": True}
+
+    assert reviewer.get(path).status_code == 200
+    refused(reviewer.get(path, params=as_sync_asks), 404)
+    ok(act(reviewer, "approve", "pdf-tools"))
+    assert unzipped(reviewer.get(path, params=as_sync_asks).content) == {"pdf-tools/SKILL.md": MAIN}
