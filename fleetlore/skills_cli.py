@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -19,15 +20,14 @@ _PAGE = 1000
 
 
 class Server:
-    def __init__(self, url: str, key: str, agent_id: str | None) -> None:
+    def __init__(self, client: httpx2.Client, url: str, key: str, agent_id: str | None) -> None:
+        self._client = client
         self._base = url.strip().rstrip("/").removesuffix("/api/v1") + "/api/v1"
         self._headers = {"X-API-Key": key.strip()} | ({"X-Agent-ID": agent_id} if agent_id else {})
 
     def send(self, method: str, path: str, **parts: Any) -> httpx2.Response:
         try:
-            reply = httpx2.request(
-                method, self._base + path, headers=self._headers, timeout=120, **parts
-            )
+            reply = self._client.request(method, self._base + path, headers=self._headers, **parts)
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
             raise click.ClickException(
                 f"{self._base} cannot be reached ({type(error).__name__})."
@@ -41,10 +41,12 @@ class Server:
         return reply
 
     def installable(self, fleet_id: str | None) -> Iterator[dict[str, Any]]:
-        asked = {"fleet_id": fleet_id, "include_content": False, "limit": _PAGE, "offset": 0}
-        while page := self.send("POST", "/skills/installable", json=asked).json():
+        asked = {"fleet_id": fleet_id, "include_content": False, "limit": _PAGE}
+        for offset in count(0, _PAGE):
+            page = self.send("POST", "/skills/installable", json=asked | {"offset": offset}).json()
             yield from page
-            asked["offset"] += len(page)  # type: ignore[operator]
+            if len(page) < _PAGE:
+                return
 
     def zipped(self, doc_id: str, *, served_only: bool = False) -> bytes:
         path = f"/skills/{quote(doc_id)}/export"
@@ -81,8 +83,8 @@ def _connected(command: Any) -> Any:
     @click.option("--agent", help="With the tenant's key, the agent whose rights apply.")
     @functools.wraps(command)
     def connected(url: str, key: str, agent: str | None, **arguments: Any) -> None:
-        with _explained():
-            command(Server(url, key, agent), **arguments)
+        with _explained(), httpx2.Client(timeout=120) as client:
+            command(Server(client, url, key, agent), **arguments)
 
     return connected
 
@@ -117,14 +119,22 @@ def sync(server: Server, folder: Path, fleet: str | None) -> None:
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
 @click.option("--slug", help="In place of the name in its front matter.")
 @click.option("--fleet", help="The fleet that it is for, if not the author's own.")
+@click.option(
+    "--visibility",
+    type=click.Choice(["scope_agent", "scope_team", "scope_org"]),
+    help="Who may read it. A new skill is its fleet's.",
+)
 @_connected
-def import_(server: Server, path: Path, slug: str | None, fleet: str | None) -> None:
+def import_(
+    server: Server, path: Path, slug: str | None, fleet: str | None, visibility: str | None
+) -> None:
     """Propose the skill in a folder or a zip."""
     folder = path.parent if path.name == "SKILL.md" else path
     data = (
         to_zip(folder.resolve().name, from_folder(folder)) if folder.is_dir() else path.read_bytes()
     )
-    fields = {name: value for name, value in {"slug": slug, "fleet_id": fleet}.items() if value}
+    given = {"slug": slug, "fleet_id": fleet, "visibility": visibility}
+    fields = {name: value for name, value in given.items() if value}
     skill = server.send(
         "POST", "/skills/import", data=fields, files={"file": ("skill.zip", data)}
     ).json()
@@ -145,10 +155,12 @@ def export(server: Server, slug: str, path: Path) -> None:
     """Save a skill as a new folder or, if PATH ends in .zip, as a new zip."""
     if path.exists():
         raise click.ClickException(f"{path} exists already.")
+    data = server.zipped(slug)
     if path.suffix == ".zip":
-        path.write_bytes(server.zipped(slug))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
         return
-    for file in from_zip(server.zipped(slug))[1]:
+    for file in from_zip(data)[1]:
         target = path / file.path
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(file.data)

@@ -62,10 +62,12 @@ def test_a_folder_goes_in_and_comes_out_by_command(tenant, tmp_path):
 
     assert "tidy: version 1 is staged" in skills(tenant, "import", tmp_path / "in").stdout
     skills(tenant, "export", "tidy", tmp_path / "out")
-    skills(tenant, "export", "tidy", tmp_path / "tidy.zip")
+    skills(tenant, "export", "tidy", tmp_path / "zips/tidy.zip")
 
     assert {name: (tmp_path / "out" / name).read_bytes() for name in files} == files
-    assert "version 1" in skills(tenant, "import", tmp_path / "tidy.zip").stdout
+    assert "version 1" in skills(tenant, "import", tmp_path / "zips/tidy.zip").stdout
+    skills(tenant, "import", tmp_path / "in", "--visibility=scope_org")
+    assert [card["visibility"] for card in inbox(tenant)] == ["scope_org"]
     assert "exists already" in skills(tenant, "export", "tidy", tmp_path / "out").stderr
     assert "No such skill" in skills(tenant, "export", "other", tmp_path / "other").stderr
     assert "401" in skills(tenant, "sync", tmp_path / "out", "--key=wrong").stderr
