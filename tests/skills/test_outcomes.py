@@ -138,3 +138,21 @@ def test_a_rollback_takes_back_what_outcomes_did_to_weights(reviewer, alice, bob
 
     ok(reviewer.post(f"/rollbacks/{done['id']}/undo"))
     assert weights() == (0.45, 0.35)
+
+
+def test_failures_in_one_form_make_a_rule_only_if_their_causes_are_alike(alice):
+    causes = [
+        "The newsletter bounced for half of the list.",
+        "The supplier's spreadsheet had garbled accents.",
+        "Terraform could not acquire its state lock.",
+        "The login test clicked before the page had loaded.",
+        "A customer was charged twice in Stripe.",
+        TIMEOUT,
+        TIMEOUT_AGAIN,
+    ]
+    form = "Severity: medium. Environment: production. Cause: {} Next: on-call paged, ticket open."
+
+    replies = [report(alice, "failure", form.format(cause)) for cause in causes]
+
+    # The form is known for one from its fifth use.
+    assert [reply["rule_skipped_reason"] for reply in replies[4:]] == [*["first_failure"] * 2, None]
