@@ -137,7 +137,7 @@ class PreviewView(APIView):
 
     @endpoint("preview_ingest")
     def post(self, actor: Actor, body: PreviewBody) -> PreviewReply:
-        """Turn Markdown, text, HTML, PDF or Word into cited facts. Nothing is stored."""
+        """Turn Markdown, text, CSV, HTML, PDF or Word into cited facts. Nothing is stored."""
         started = time.perf_counter()
         actor = act_as(actor, body.agent_id)
         result = previewing.preview(

@@ -6,7 +6,8 @@ from django.conf import settings
 
 from core import outbound
 from core.errors import Forbidden, Invalid, TooLarge
-from memory.ingesting.reading import MAX_BYTES, Source
+from memory.ingesting.limits import MAX_BYTES
+from memory.ingesting.reading import Source
 from memory.policy import ingest_settings
 
 _SECONDS = 15

@@ -86,6 +86,11 @@ def _rows(table: SyntaxTreeNode) -> Iterator[str]:
     names, *rows = (
         [_text(cell) for cell in row.children] for part in table.children for row in part.children
     )
+    if not rows or not any(names):
+        # Nothing says what the columns are, so the rows must explain one another.
+        lines = ([cell for cell in row if cell] for row in [names, *rows])
+        yield "\n".join((": " if len(line) == 2 else "; ").join(line) for line in lines if line)
+        return
     for row in rows:
         cells = zip(names, row, strict=False)
         yield "; ".join(f"{name[:60]}: {cell}" if name else cell for name, cell in cells if cell)

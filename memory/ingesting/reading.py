@@ -1,5 +1,6 @@
 """A file or a page, whatever its format, as Markdown."""
 
+import csv
 import io
 import re
 import time
@@ -10,24 +11,21 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from core.errors import Invalid, TooLarge
+from memory.ingesting.limits import MAX_BYTES, MAX_PAGES, require_short
 
-Format = Literal["markdown", "text", "html", "pdf", "docx"]
+Format = Literal["markdown", "text", "csv", "html", "pdf", "docx"]
 
-MAX_BYTES = 3 * 1024 * 1024
-MAX_CHARACTERS = 500_000
-MAX_PAGES = 500
 _MAX_UNPACKED_BYTES = 10 * MAX_BYTES
 _PDF_SECONDS = 20
 
 _BY_SUFFIX: dict[str, Format] = {".md": "markdown", ".markdown": "markdown"}
-_BY_SUFFIX |= {".html": "html", ".htm": "html"}
+_BY_SUFFIX |= {".html": "html", ".htm": "html", ".csv": "csv", ".tsv": "csv"}
 _BY_MEDIA_TYPE: dict[str, Format] = {"text/markdown": "markdown", "text/html": "html"}
+_BY_MEDIA_TYPE |= {"text/csv": "csv"}
 _UNREAD = {b"{\\rtf": "RTF", b"\xd0\xcf\x11\xe0": "the old Word format"}
 _HTML_START = re.compile(
     r"\s*(<\?xml.*?>\s*|<!--.*?-->\s*)?<(!doctype html|html|body|div|p|h\d)\b", re.I | re.S
 )
-_NOT_CONTENT = "script, style, head, nav, footer, template, noscript, svg, xml, [hidden]"
-_NOT_CONTENT += ', [style*="display:none"], [style*="display: none"]'
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1a\ud800-\udfff]")
 _TYPOGRAPHY = str.maketrans(
     {"\ufeff": None, "\xad": None, "\xa0": " ", "\u202f": " ", "\x0b": "\n", "\x0c": "\n\n"}
@@ -65,7 +63,7 @@ def read(source: Source, format: Format | None) -> Document:
     if format == "pdf" or data.startswith(b"%PDF-"):
         return _checked(Document("pdf", _pdf_pages(data)))
     if format == "docx" or data.startswith(b"PK\x03\x04"):
-        return _checked(Document("docx", [_html_as_markdown(_docx_as_html(data))]))
+        return _checked(Document("docx", [_as_markdown(_docx_as_html(data), "html")]))
     if unread := next((name for start, name in _UNREAD.items() if data.startswith(start)), None):
         raise _unreadable(f"It is {unread}. Save it as .docx, PDF, HTML or text")
 
@@ -95,13 +93,12 @@ def _text_format(source: Source, text: str) -> Format:
 def _of_text(text: str, format: Format, assumed_encoding: str | None = None) -> Document:
     if _CONTROLS.search(text.rstrip("\x1a")):
         raise _unreadable("It is not text, or is UTF-16 with no byte order mark: give `encoding`")
-    page = _html_as_markdown(text) if format == "html" else text
-    return _checked(Document(format, [page], assumed_encoding))
+    return _checked(Document(format, [_as_markdown(text, format)], assumed_encoding))
 
 
 def _checked(document: Document) -> Document:
     pages = [_tidied(page) for page in document.pages]
-    _require_short(sum(map(len, pages)))
+    require_short(sum(map(len, pages)))
     if not any(page.strip() for page in pages):
         scanned = ". A scanned PDF needs OCR first" if document.format == "pdf" else ""
         raise _unreadable(f"It holds no text{scanned}")
@@ -114,28 +111,15 @@ def _tidied(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip("\n")
 
 
-def _html_as_markdown(html: str) -> str:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
+def _as_markdown(text: str, format: Format) -> str:
+    from memory.ingesting import markup
 
-    # Word's own list markers are text between two of these, which no parser takes for tags.
-    page = BeautifulSoup(re.sub(r"<!\[(?:if [^\]]{0,80}|endif)\]>", "", html), "html.parser")
-    for element in page.select(_NOT_CONTENT):
-        element.extract()
-    converter = MarkdownConverter(
-        heading_style="atx",
-        bullets="-",
-        strip=["img", "b", "strong", "i", "em", "a"],
-        escape_asterisks=False,
-        escape_underscores=False,
-        table_infer_header=True,
-        wrap=True,
-        wrap_width=None,
-    )
     try:
-        return str(converter.convert_soup(page))
+        return {"html": markup.from_html, "csv": markup.from_csv}.get(format, str)(text)
     except RecursionError:
         raise _unreadable("Its HTML is nested too deeply") from None
+    except csv.Error:
+        raise _unreadable("A cell is too long, or a quotation mark is never closed") from None
 
 
 def _docx_as_html(data: bytes) -> str:
@@ -170,7 +154,7 @@ def _pdf_pages(data: bytes) -> list[str]:
             raise TooLarge(f"The PDF has more than {MAX_PAGES} pages.")
         for page in reader.pages:
             pages.append(_reflowed(page.extract_text(visitor_operand_before=keep_time)))
-            _require_short(sum(map(len, pages)))
+            require_short(sum(map(len, pages)))
     except TooLarge:
         raise
     except pypdf.errors.FileNotDecryptedError:
@@ -185,11 +169,6 @@ def _reflowed(page: str) -> str:
     lines = [line.strip() for line in page.splitlines()]
     width = max(map(len, lines), default=0)
     return "".join(line + ("\n\n" if len(line) < 0.75 * width else "\n") for line in lines)
-
-
-def _require_short(characters: int) -> None:
-    if characters > MAX_CHARACTERS:
-        raise TooLarge(f"The document holds more than {MAX_CHARACTERS:,} characters. Split it.")
 
 
 def _unreadable(why: str) -> Invalid:
