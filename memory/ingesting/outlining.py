@@ -1,5 +1,6 @@
 """Cuts Markdown along its own structure into statements that can be understood alone."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,7 +18,8 @@ _LONGEST_CONTEXT = 150
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,50}?---\n")
 
 # An indented line is far more often a quoted or typed paragraph than code.
-_parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "inline"])
+_parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+_parser.disable(["code", "inline", "reference"])
 _splitters = {length: TextSplitter(length) for length in (_LONGEST_PROSE, _LONGEST_CODE)}
 
 
@@ -40,19 +42,45 @@ def outline(pages: list[str], *, numbered: bool, plain: bool) -> list[Section]:
         found.append(Section(list(headings.values()), page))
         text = _with_paragraphs(text) if plain else _FRONT_MATTER.sub("", text)
         lead = ""
-        for node in SyntaxTreeNode(_parser.parse(text)).children:
+        nodes = SyntaxTreeNode(_parser.parse(text)).children
+        for node, following in itertools.zip_longest(nodes, nodes[1:]):
             if node.type == "heading":
                 level = int(node.tag[1])
-                headings = {n: h for n, h in headings.items() if n < level} | {level: _text(node)}
-                found.append(Section(list(headings.values()), page))
-            elif lead and node.type != "paragraph":
-                found[-1].statements[-1:] = _statements(node, f"{lead} ")
+                headings = {n: h for n, h in headings.items() if n < level}
+                is_title = _is_title(node, following)
+                headings |= {level: _text(node)} if is_title else {}
+                said = [] if is_title else _statements(node, "")
+                found.append(Section(list(headings.values()), page, said))
+            elif lead and node.type not in ("paragraph", "hr"):
+                found[-1].statements[-1:] = _statements(node, f"{lead} ") or [lead]
             else:
                 found[-1].statements += _statements(node, "")
             # "To restart:" says nothing alone, and what follows it says little without it.
             text = _text(node) if node.type == "paragraph" else ""
             lead = text if text.endswith((":", "：")) and len(text) <= _LONGEST_CONTEXT else ""
+    for section in found:
+        section.statements = list(_worthwhile(section))
     return [section for section in found if section.statements]
+
+
+def _is_title(heading: SyntaxTreeNode, following: SyntaxTreeNode | None) -> bool:
+    """One with nothing under it, as in an outline, is a statement. So is a very long one."""
+    if following is None or (following.type == "heading" and following.tag <= heading.tag):
+        return False
+    return len(_text(heading)) <= _LONGEST_CONTEXT
+
+
+def _worthwhile(section: Section) -> Iterator[str]:
+    """Lines such as "Owner: Dana" say too little alone, but something together."""
+
+    def is_enough(text: str) -> bool:
+        return says_something(f"{section.title}: {text}")
+
+    for stands_alone, texts in itertools.groupby(section.statements, is_enough):
+        if stands_alone:
+            yield from texts
+        else:
+            yield from filter(is_enough, _split("\n".join(texts), _LONGEST_PROSE))
 
 
 def _with_paragraphs(text: str) -> str:
@@ -62,7 +90,10 @@ def _with_paragraphs(text: str) -> str:
 
 def _statements(node: SyntaxTreeNode, lead: str) -> list[str]:
     if node.type == "fence":
-        fenced = (f"```{node.info}\n{part}\n```" for part in _split(node.content, _LONGEST_CODE))
+        info, code = node.info, node.content
+        if len(info) > _LONGEST_CONTEXT:
+            info, code = "", f"{info}\n{code}"
+        fenced = (f"```{info}\n{part}\n```" for part in _split(code, _LONGEST_CODE))
         return [f"{lead.strip()}\n{code}".strip() for code in fenced]
     if node.type == "table":
         texts = list(_rows(node))
@@ -97,8 +128,12 @@ def _rows(table: SyntaxTreeNode) -> Iterator[str]:
 
 
 def _text(node: SyntaxTreeNode) -> str:
-    texts = (each.content for each in node.walk() if each.type in ("inline", "fence"))
-    return " ".join(" ".join(texts).split())
+    """A line for each block inside it. Code keeps its own, or two commands would become one."""
+    return "\n".join(
+        f"```\n{each.content}```" if each.type == "fence" else " ".join(each.content.split())
+        for each in node.walk()
+        if each.type in ("inline", "fence")
+    )
 
 
 def _split(text: str, length: int) -> list[str]:

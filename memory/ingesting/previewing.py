@@ -90,8 +90,7 @@ def preview(
 
 def _facts(section: Section, reader: "_LlmReader | None") -> Iterator[Proposal]:
     context = f"{section.title}: " if section.title else ""
-    worthwhile = [text for text in section.statements if extracting.says_something(context + text)]
-    for group in _groups(worthwhile):
+    for group in _groups(section.statements):
         # An LLM that finds nothing in a passage has more often failed than the passage is empty.
         if reader and (facts := reader.facts_in("\n\n".join([section.title, *group]).strip())):
             for fact in facts:

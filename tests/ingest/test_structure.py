@@ -77,3 +77,31 @@ def test_a_page_may_leave_out_the_end_tags_that_html_lets_it(alice):
     page += "<p>".join(lines[:600]) + "<ul><li>" + "<li>".join(lines[600:]) + "</ul>"
 
     assert facts(preview(alice, content=page)) == lines
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        (
+            "1. Run:\n   ```\n   cd /srv\n   rm -r old\n   ```\n2. Check\n   - logs\n   - disks",
+            ["1. Run:\n```\ncd /srv\nrm -r old\n```\n2. Check\nlogs\ndisks"],
+        ),
+        (
+            "# Rules\n## Backups run nightly\n## Refunds need approval",
+            ["Rules: Backups run nightly", "Rules: Refunds need approval"],
+        ),
+        ("Owner: Dana\n\nPort: 8443", ["Owner: Dana\nPort: 8443"]),
+        ("Call Dana before any restart:\n\n***", ["Call Dana before any restart:"]),
+        ("[Billing runbook]: wiki/billing", ["[Billing runbook]: wiki/billing"]),
+    ],
+    ids=["code in a step", "outline", "short lines", "lead to nothing", "link"],
+)
+def test_what_markdown_holds_is_kept(alice, markdown, expected):
+    assert facts(preview(alice, content=markdown)) == expected
+
+
+def test_a_long_line_that_opens_a_fence_is_not_repeated(alice):
+    found = facts(preview(alice, content=f"~~~ {'word ' * 50_000}\nThe end of it"))
+
+    assert found[-1].endswith("The end of it\n```")
+    assert max(map(len, found)) < 2000
