@@ -125,6 +125,9 @@ def _caveats(result: previewing.Preview) -> list[Caveat] | None:
     if encoding := result.document.assumed_encoding:
         message = f"It is not Unicode, and was read as {encoding}. If that is wrong, give encoding."
         caveats.append(Caveat(code="ENCODING_ASSUMED", message=message))
+    if blank := [n for n, page in enumerate(result.document.pages, start=1) if not page.strip()]:
+        message = "Some pages hold no text. If they are scans, they need OCR first."
+        caveats.append(Caveat(code="PAGES_WITHOUT_TEXT", message=message, details={"pages": blank}))
     if result.llm_failure:
         message = f"Some of it was split without the LLM. {result.llm_failure}"
         caveats.append(Caveat(code="LLM_SKIPPED", message=message))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 import time
 import unicodedata
@@ -29,6 +30,7 @@ _HTML_START = re.compile(
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1a\ud800-\udfff]")
 _TYPOGRAPHY = str.maketrans(
     {"\ufeff": None, "\xad": None, "\xa0": " ", "\u202f": " ", "\x0b": "\n", "\x0c": "\n\n"}
+    | {"\x1e": "-", "\x1f": None}  # Word's own hyphens: one never breaks, one is only optional.
     | {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 )
 _BULLET = re.compile(r"^([ \t]*)[•·▪◦§\uf0b7\uf0a7][ \t]+|^([ \t]*)o\t", re.MULTILINE)
@@ -49,7 +51,7 @@ class Document:
     pages: list[str]
     """One, unless it is a PDF."""
     assumed_encoding: str | None = None
-    """Set if the file did not say, and is not UTF-8."""
+    """Set if it is not Unicode, and no encoding that fits it was named."""
 
 
 def read(source: Source, format: Format | None) -> Document:
@@ -60,7 +62,7 @@ def read(source: Source, format: Format | None) -> Document:
         if format in ("pdf", "docx") or data.startswith("%PDF-"):
             raise _unreadable("A PDF or Word file is not text: send it as `file`")
         return _of_text(data, format or _text_format(source, data))
-    if format == "pdf" or data.startswith(b"%PDF-"):
+    if format == "pdf" or data[:1024].lstrip().startswith(b"%PDF-"):
         return _checked(Document("pdf", _pdf_pages(data)))
     if format == "docx" or data.startswith(b"PK\x03\x04"):
         return _checked(Document("docx", [_as_markdown(_docx_as_html(data), "html")]))
@@ -78,7 +80,8 @@ def read(source: Source, format: Format | None) -> Document:
         is_html=format == "html",
     )
     encoding = decoded.original_encoding or ""
-    is_known = source.encoding or decoded.declared_html_encoding or encoding.startswith("utf")
+    named = (source.encoding, decoded.declared_html_encoding)
+    is_known = encoding in named or encoding.startswith("utf")
     return _of_text(decoded.unicode_markup or "", format, None if is_known else encoding)
 
 
@@ -168,7 +171,15 @@ def _reflowed(page: str) -> str:
     """A PDF has lines, not paragraphs. One ends where a line stops well short of the margin."""
     lines = [line.strip() for line in page.splitlines()]
     width = max(map(len, lines), default=0)
-    return "".join(line + ("\n\n" if len(line) < 0.75 * width else "\n") for line in lines)
+    text = ""
+    for line, following in itertools.zip_longest(lines, lines[1:], fillvalue=""):
+        # The longest line may be a footer in small print, beside which all others look short.
+        goes_on = following[:1].islower() and not line.endswith((".", "!", "?"))
+        if goes_on and re.search(r"\w[-\xad]$", line[-2:]):
+            text += line
+        else:
+            text += line + ("\n" if goes_on or len(line) >= 0.75 * width else "\n\n")
+    return text
 
 
 def _unreadable(why: str) -> Invalid:
