@@ -11,6 +11,7 @@ from core import jobs
 from core.actor import Actor
 from core.errors import RefusedByPolicy
 from core.schema import Text
+from core.tokens import estimate_tokens
 from governance import consulting, scanning
 from governance.screening import Screen
 from inference.llm import Task
@@ -95,7 +96,9 @@ def extract_facts(*, actor: Actor, memory_id: str, content_hash: str, start: int
 
 
 def _piece(content: str, start: int) -> str:
-    piece = content[start : start + extracting.PIECE_LENGTH]
+    piece = content[start : start + 4 * extracting.PIECE_TOKENS]
+    while estimate_tokens(piece) > extracting.PIECE_TOKENS:
+        piece = piece[: len(piece) * 9 // 10]
     if start + len(piece) == len(content):
         return piece
     breaks = (piece.rfind(mark, len(piece) // 2) for mark in ("\n\n", "\n", ". ", "。", " "))

@@ -1,5 +1,6 @@
 """Standalone facts out of a longer text, by an LLM. Each must quote the words that it rests on."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
@@ -13,9 +14,13 @@ from memory.indexing.terms import text_terms
 
 GuessedType = Literal["fact", "episode", "decision", "preference", "task", "plan", "action"]
 
-PIECE_LENGTH = 3000
+# The answer holds a piece twice, as quotes and as facts, and must fit its own limit.
+PIECE_TOKENS = 600
+_ANSWER_TOKENS = 2500
 _FEWEST_TERMS = 3
 _SUPPORTED_SHARE = 0.5
+_TOLD_SHARE = 0.6
+_NUMBER = re.compile(r"\d+")
 
 
 class Fact(BaseModel):
@@ -37,7 +42,7 @@ def task(purpose: str, focus: str | None = None) -> Task[Facts]:
     )
     if focus:
         instructions += f" Prefer facts about this topic: {focus!r}"
-    return Task(purpose, "strong", instructions, Facts, max_tokens=2000)
+    return Task(purpose, "strong", instructions, Facts, max_tokens=_ANSWER_TOKENS)
 
 
 def says_something(text: str) -> bool:
@@ -50,6 +55,7 @@ def sound_facts(answer: Facts, text: str) -> list[Fact]:
     for fact in answer.facts:
         terms = text_terms(fact.content).keys()
         is_supported = len(terms & known) >= _SUPPORTED_SHARE * len(terms)
+        is_supported &= _numbers(fact.content) <= _numbers(text)
         if not (is_supported and says_something(fact.content) and _plain(fact.quote) in source):
             continue
         try:
@@ -61,6 +67,18 @@ def sound_facts(answer: Facts, text: str) -> list[Fact]:
                 quote=quote, content=content, memory_type=fact.memory_type
             )
     return list(facts.values())
+
+
+def is_told_by(facts: list[Fact], statement: str) -> bool:
+    """Whether the facts that quote a statement have most of its words, and all of its numbers."""
+    plain, terms = _plain(statement), text_terms(statement).keys()
+    told = " ".join(f.content for f in facts if _plain(f.quote) in plain or plain in _plain(f.quote))
+    has_words = len(terms & text_terms(told).keys()) >= _TOLD_SHARE * len(terms)
+    return bool(told) and has_words and _numbers(statement) <= _numbers(told)
+
+
+def _numbers(text: str) -> set[str]:
+    return {number.lstrip("0") for number in _NUMBER.findall(text)}
 
 
 def _plain(text: str) -> str:

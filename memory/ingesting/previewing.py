@@ -12,6 +12,7 @@ from pydantic import Field
 from core.actor import Actor
 from core.errors import TooLarge
 from core.schema import Fraction, Input, Text
+from core.tokens import estimate_tokens
 from governance import access, consulting, scanning
 from governance.screening import Screen
 from inference.errors import BadAnswer, ModelUnavailable, warn_of
@@ -91,14 +92,14 @@ def preview(
 def _facts(section: Section, reader: "_LlmReader | None") -> Iterator[Proposal]:
     context = f"{section.title}: " if section.title else ""
     for group in _groups(section.statements):
-        # An LLM that finds nothing in a passage has more often failed than the passage is empty.
-        if reader and (facts := reader.facts_in("\n\n".join([section.title, *group]).strip())):
-            for fact in facts:
-                yield Proposal.model_construct(
-                    content=fact.content, suggested_type=fact.memory_type, quote=fact.quote
-                )
-        else:
-            for text in group:
+        facts = reader.facts_in("\n\n".join([section.title, *group]).strip()) if reader else []
+        for fact in facts:
+            yield Proposal.model_construct(
+                content=fact.content, suggested_type=fact.memory_type, quote=fact.quote
+            )
+        # An LLM that passes over a statement has more often failed than the statement is empty.
+        for text in group:
+            if not extracting.is_told_by(facts, text):
                 yield Proposal.model_validate(
                     {"content": context + text, "suggested_type": guess_type(text).value}
                 )
@@ -106,11 +107,13 @@ def _facts(section: Section, reader: "_LlmReader | None") -> Iterator[Proposal]:
 
 def _groups(statements: list[str]) -> Iterator[list[str]]:
     group: list[str] = []
+    tokens = 0
     for statement in statements:
-        if group and sum(map(len, [*group, statement])) > extracting.PIECE_LENGTH:
+        if group and tokens + estimate_tokens(statement) > extracting.PIECE_TOKENS:
             yield group
-            group = []
+            group, tokens = [], 0
         group.append(statement)
+        tokens += estimate_tokens(statement)
     if group:
         yield group
 

@@ -240,7 +240,7 @@ def test_a_private_url_is_not_fetched_nor_any_once_switched_off(acme, alice, pro
     assert provider.requests == []
 
 
-def test_an_llm_words_the_facts_and_must_quote_for_them(acme, alice, llm):
+def test_an_llm_words_the_facts_that_it_can_quote_for_and_the_rest_stay(acme, alice, llm):
     good = {
         "quote": EXPECTED[1],
         "content": "Finance approves refunds over €50.",
@@ -255,8 +255,9 @@ def test_an_llm_words_the_facts_and_must_quote_for_them(acme, alice, llm):
         }
     )
 
-    (fact,) = ok(preview(alice, content=MARKDOWN))["facts"]
+    fact, *rest = ok(preview(alice, content=MARKDOWN))["facts"]
 
+    assert contents(rest) == [documents.FIRST, *documents.ITEMS]
     assert (fact["content"], fact["quote"], fact["suggested_type"]) == (
         good["content"],
         good["quote"],

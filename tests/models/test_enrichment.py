@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from core import jobs
+from core.tokens import estimate_tokens
 from inference import endpoints
 from tests.api import at, ok, refused
 from tests.conftest import everything_stored, sweep
@@ -127,8 +128,9 @@ def test_a_long_memory_gains_facts_that_share_its_fate(alice, bob, llm):
     assert facts(alice) == []
 
 
-def test_all_of_a_very_long_memory_is_read_and_each_fact_kept_once(alice, llm):
-    text = f"{LONG}\n\n" * 4
+@pytest.mark.parametrize("more", ["", "缓存服务每晚重启。" * 400], ids=["English", "Chinese"])
+def test_all_of_a_very_long_memory_is_read_and_each_fact_kept_once(alice, llm, more):
+    text = f"{LONG}\n\n" * 4 + more
     alice.write(text)
 
     sweep()
@@ -136,6 +138,8 @@ def test_all_of_a_very_long_memory_is_read_and_each_fact_kept_once(alice, llm):
     bodies = [b for b in llm.bodies("chat/completions") if "facts" in b["messages"][0]["content"]]
     assert "".join(body["messages"][1]["content"] for body in bodies) == text
     assert len(facts(alice)) == 1
+    for body in bodies:
+        assert 3 * estimate_tokens(body["messages"][1]["content"]) < body["max_tokens"]
 
 
 @pytest.mark.parametrize(
@@ -144,6 +148,7 @@ def test_all_of_a_very_long_memory_is_read_and_each_fact_kept_once(alice, llm):
         {"quote": "Dana is paid in gold."},
         {"content": "Mallory owns the production cluster keys."},
         {"content": "heartbeat ok"},
+        {"content": "Dana approves every refund over 500 euros."},
     ],
 )
 def test_a_fact_that_the_text_does_not_bear_out_is_dropped(alice, llm, junk):
