@@ -21,6 +21,7 @@ from tenants.services import tenant_created
 REEMBED = "Run `fleetlore reembed` with these settings. The server can keep running meanwhile."
 
 _CHECK_SECONDS = 5
+_CONFIRM_SECONDS = 60
 _INDEX = """
     CREATE INDEX {concurrently} IF NOT EXISTS {name} ON {schema}.memory_embedding
     USING hnsw ((vector::halfvec({dimensions})) halfvec_ip_ops) WHERE space = {space}
@@ -32,7 +33,7 @@ class Space:
     id: int
     embedder: Embedder
     survey: Survey
-    _is_confirmed: bool = False
+    _confirmed_until: float = -math.inf
     _checked_at: float = -math.inf
 
     def check(self) -> None:
@@ -42,19 +43,29 @@ class Space:
             self._checked_at = time.monotonic()
 
     def embed(self, texts: Sequence[str], use: Use) -> list[Vector]:
-        # Weights can change under a name, as when a tag is pulled anew. Each process checks once.
-        if not self._is_confirmed:
-            if not self.survey.is_of(signature_of(self.embedder, use)):
-                message = f"{self.embedder} is no longer the model that made the stored vectors."
-                raise ModelUnavailable(message, fix=REEMBED)
-            self._is_confirmed = True
-        vectors = self.embedder.embed(texts, use)
+        try:
+            self._confirm(use)
+            vectors = self.embedder.embed(texts, use)
+        except ModelUnavailable:
+            # What comes back after an outage may be another model at the same address.
+            self._confirmed_until = -math.inf
+            raise
         if wrong := {len(vector) for vector in vectors} - {self.survey.dimensions}:
             message = (
                 f"{self.embedder} sent {wrong.pop()} dimensions, not {self.survey.dimensions}."
             )
             raise BadAnswer(message, fix=REEMBED)
         return vectors
+
+    def _confirm(self, use: Use) -> None:
+        """Weights can change under a name, as when a tag is pulled anew, but not once loaded."""
+        if time.monotonic() < self._confirmed_until:
+            return
+        if not self.survey.is_of(signature_of(self.embedder, use)):
+            message = f"{self.embedder} is no longer the model that made the stored vectors."
+            raise ModelUnavailable(message, fix=REEMBED)
+        lasts = _CONFIRM_SECONDS if self.embedder.is_remote else math.inf
+        self._confirmed_until = time.monotonic() + lasts
 
     @property
     def index_name(self) -> str:

@@ -154,6 +154,24 @@ def test_other_weights_under_the_same_name_are_never_compared(
     assert alice.search(QUEUE)[0]["similarity"] == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.parametrize("after_an_outage", [True, False])
+def test_weights_that_change_under_a_running_server_are_noticed(
+    alice, provider, remote, reembed, monkeypatch, after_an_outage
+):
+    reembed(**remote)
+    monkeypatch.setattr(spaces, "_CONFIRM_SECONDS", 3600 * after_an_outage)
+    assert not alice.write(QUEUE)["embedding_pending"]
+    if after_an_outage:
+        provider.on("embeddings", error(503))
+        alice.search(QUESTION)
+        provider.on("embeddings", provider.embeddings)
+
+    provider.seed = 1
+
+    assert alice.write("Lunch is at noon")["embedding_pending"]
+    assert ok(alice.post("/search", json={"query": "queue"}))["degraded"]
+
+
 def test_a_new_key_or_an_empty_server_needs_no_command(
     alice, provider, remote, reembed, settings, capsys
 ):
