@@ -101,7 +101,7 @@ def test_what_markdown_holds_is_kept(alice, markdown, expected):
 
 
 def test_a_long_line_that_opens_a_fence_is_not_repeated(alice):
-    found = facts(preview(alice, content=f"~~~ {'word ' * 50_000}\nThe end of it"))
+    found = facts(preview(alice, content=f"~~~ {'some plain words ' * 15_000}\nThe end of it"))
 
     assert found[-1].endswith("The end of it\n```")
     assert max(map(len, found)) < 2000
