@@ -59,7 +59,7 @@ def outline(pages: list[str], *, numbered: bool, plain: bool) -> list[Section]:
             text = _text(node) if node.type == "paragraph" else ""
             lead = text if text.endswith((":", "：")) and len(text) <= _LONGEST_CONTEXT else ""
     for section in found:
-        section.statements = list(_worthwhile(section))
+        section.statements = _worthwhile(section)
     return [section for section in found if section.statements]
 
 
@@ -70,17 +70,26 @@ def _is_title(heading: SyntaxTreeNode, following: SyntaxTreeNode | None) -> bool
     return len(_text(heading)) <= _LONGEST_CONTEXT
 
 
-def _worthwhile(section: Section) -> Iterator[str]:
-    """Lines such as "Owner: Dana" say too little alone, but something together."""
+def _worthwhile(section: Section) -> list[str]:
+    """Lines such as "Owner: Dana" say too little alone, so they join one another or a neighbour."""
 
     def is_enough(text: str) -> bool:
         return says_something(f"{section.title}: {text}")
 
-    for stands_alone, texts in itertools.groupby(section.statements, is_enough):
+    kept: list[str] = []
+    spare: list[str] = []
+    for stands_alone, run in itertools.groupby(section.statements, is_enough):
         if stands_alone:
-            yield from texts
+            first, *rest = run
+            kept += ["\n".join([*spare, first]), *rest]
+            spare = []
         else:
-            yield from filter(is_enough, _split("\n".join(texts), _LONGEST_PROSE))
+            # Not page numbers and rules.
+            lines = dict.fromkeys(text for text in run if any(map(str.isalpha, text)))
+            parts = _split("\n".join(lines), _LONGEST_PROSE)
+            spare = [parts.pop()] if parts and not is_enough(parts[-1]) else []
+            kept += parts
+    return [*kept[:-1], "\n".join([kept[-1], *spare])] if kept else []
 
 
 def _with_paragraphs(text: str) -> str:

@@ -149,7 +149,7 @@ def test_a_pdf_is_reflowed_and_cited_by_page(alice):
 
 
 def test_a_pdfs_sentences_stay_whole_and_its_blank_pages_are_named(alice):
-    lines = ["The replica in Oslo is read-", "only, and must never be", "promoted.", "Print " * 20]
+    lines = ["The replica in Oslo is read-", "only, and must never be", "promoted.", "_" * 120]
 
     reply = ok(upload(alice, "a.pdf", b"\r\n" + pdf(lines, [])))
 

@@ -91,10 +91,14 @@ def test_a_page_may_leave_out_the_end_tags_that_html_lets_it(alice):
             ["Rules: Backups run nightly", "Rules: Refunds need approval"],
         ),
         ("Owner: Dana\n\nPort: 8443", ["Owner: Dana\nPort: 8443"]),
+        (
+            "Backups\n\nThey run every night at two.\n\nOwner: Dana\n\n17",
+            ["Backups\nThey run every night at two.\nOwner: Dana"],
+        ),
         ("Call Dana before any restart:\n\n***", ["Call Dana before any restart:"]),
         ("[Billing runbook]: wiki/billing", ["[Billing runbook]: wiki/billing"]),
     ],
-    ids=["code in a step", "outline", "short lines", "lead to nothing", "link"],
+    ids=["code in a step", "outline", "short lines", "short neighbours", "lead to nothing", "link"],
 )
 def test_what_markdown_holds_is_kept(alice, markdown, expected):
     assert facts(preview(alice, content=markdown)) == expected
