@@ -3,7 +3,7 @@
 Both live in the memory's own rows, so they share its readers, its edits and its end.
 """
 
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, Field
 
@@ -71,7 +71,9 @@ def _screened(labels: Labels) -> dict[str, Any]:
         raise jobs.Failure(f"The LLM's answer was refused. {error.message}") from None
     if threats := scanning.scan("\n".join([fields["title"], fields["summary"], *fields["tags"]])):
         raise jobs.Failure(f"The LLM's answer was suspect: {', '.join(sorted(threats))}.")
-    return fields | {"tags": list(dict.fromkeys(tag.strip() for tag in fields["tags"]))}
+    # Small models copy the schema's list of types, which would match every search for a "plan".
+    tags = dict.fromkeys(tag.strip() for tag in fields["tags"])
+    return fields | {"tags": [tag for tag in tags if tag not in get_args(extracting.GuessedType)]}
 
 
 @jobs.handler(FACTS_JOB, slow=True)

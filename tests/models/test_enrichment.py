@@ -61,6 +61,15 @@ def test_labels_improve_after_the_write_and_make_no_new_version(acme, alice, llm
     assert len(acme.audit(action="enrich")) == 1
 
 
+def test_the_names_of_types_are_no_tags(alice, llm):
+    llm.chat(label=LABELS | {"tags": ["fact", "episode", "zircon", "plan"]})
+    memory = alice.write(NOTE)
+
+    sweep()
+
+    assert alice.read(memory)["tags"] == ["zircon"]
+
+
 def test_what_the_author_stated_stays_and_nothing_else_can_be_set(alice, llm):
     llm.chat(label=LABELS | {"visibility": "scope_org", "status": "deleted"})
     memory = alice.write(NOTE, title="Mine", memory_type="plan", visibility="scope_agent")
