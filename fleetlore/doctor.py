@@ -97,13 +97,16 @@ def _reranker() -> str:
 def _llms(whose: str, tiers: llm.Tiers) -> Iterator[Finding]:
     for role, endpoint in vars(tiers).items():
         if endpoint is not None:
-            yield _checked(f"LLM ({role}){whose}", functools.partial(_llm, endpoint))
+            yield _checked(f"LLM ({role}){whose}", functools.partial(_llm, role, endpoint))
 
 
-def _llm(endpoint: Endpoint) -> str:
+def _llm(role: str, endpoint: Endpoint) -> str:
     started = time.perf_counter()
     llm.ask([endpoint], LABEL, _SAMPLE, timeout=settings.LLM_TIMEOUT, spend=lambda _: None)
-    return f"{endpoint}: answered in the schema, in {_since(started)}."
+    message = f"{endpoint}: answered in the schema, in {_since(started)}."
+    if role == "fast" and time.perf_counter() - started > settings.LLM_BRIEF_TIMEOUT:
+        message += " /recall will not wait so long for a brief: raise LLM_BRIEF_TIMEOUT."
+    return message
 
 
 def _since(started: float) -> str:

@@ -3,7 +3,7 @@ from django.core.management import CommandError, call_command
 
 from tests.api import ok
 from tests.models.test_enrichment import LABELS
-from tests.provider import Answer, completion, error
+from tests.provider import HANG, Answer, completion, error
 
 
 def test_the_defaults_are_sound(tenants, capsys):
@@ -55,3 +55,16 @@ def test_every_tier_and_the_reranker_are_tried(acme, llm, settings, loopback_all
         "FAIL LLM (strong)",
         "ok   LLM (fast) of tenant acme",
     ]
+
+
+def test_a_slow_llm_is_told_from_one_that_is_away(tenants, llm, settings, capsys):
+    llm.chat(label=LABELS)
+    settings.LLM_BRIEF_TIMEOUT = 0
+    call_command("doctor")
+    assert "raise LLM_BRIEF_TIMEOUT" in capsys.readouterr().out
+
+    llm.chat(label=HANG)
+    settings.LLM_TIMEOUT = 0.2
+    with pytest.raises(CommandError, match="1 to fix"):
+        call_command("doctor")
+    assert "raise its timeout" in capsys.readouterr().out
