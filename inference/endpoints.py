@@ -74,7 +74,9 @@ class Endpoint(BaseModel):
             fix = f"Check that it is running at {self.host}, and the base URL."
             if isinstance(error, outbound.TooSlow):
                 _resting[self, use] = time.monotonic() + REST_AFTER_TIMEOUT
-                fix = f"Check that it answers at {self.host}. If it is only slow, raise its timeout."
+                fix = (
+                    f"Check that it answers at {self.host}. If it is only slow, raise its timeout."
+                )
             raise ModelUnavailable(f"{self} {error}.", fix=fix) from None
         if reply.status != 200:
             raise self._failure(reply)

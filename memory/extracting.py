@@ -72,7 +72,9 @@ def sound_facts(answer: Facts, text: str) -> list[Fact]:
 def is_told_by(facts: list[Fact], statement: str) -> bool:
     """Whether the facts that quote a statement have most of its words, and all of its numbers."""
     plain, terms = _plain(statement), text_terms(statement).keys()
-    told = " ".join(f.content for f in facts if _plain(f.quote) in plain or plain in _plain(f.quote))
+    told = " ".join(
+        f.content for f in facts if _plain(f.quote) in plain or plain in _plain(f.quote)
+    )
     has_words = len(terms & text_terms(told).keys()) >= _TOLD_SHARE * len(terms)
     return bool(told) and has_words and _numbers(statement) <= _numbers(told)
 
