@@ -34,6 +34,23 @@ def test_the_brief_cites_the_memories_behind_it(acme, alice, carol, llm, backups
     assert ok(acme.get("/usage"))["totals"]["llm_brief_tokens"] == 100
 
 
+def test_the_schema_lets_only_the_given_memories_be_cited(alice, llm, backups):
+    alice.write("Backups are kept for a month")
+    llm.chat(brief=brief(sources=[2, 1]))
+
+    assert recall(alice)["summary"].endswith("[1][2]")
+
+    schema = llm.bodies("chat/completions")[0]["response_format"]["json_schema"]["schema"]
+    sources = schema["$defs"]["Statement"]["properties"]["sources"]
+    assert (sources["maxItems"], sources["items"]["maximum"]) == (2, 2)
+
+
+def test_a_repeated_statement_is_given_once(alice, llm, backups):
+    llm.chat(brief={"statements": brief()["statements"] * 2})
+
+    assert recall(alice)["summary"].splitlines()[1:] == ["> At two at night. [1]"]
+
+
 def test_no_call_is_made_unasked_or_for_nothing(alice, carol, llm, backups):
     assert not recall(alice, brief=False)["is_brief"]
     assert not recall(carol)["is_brief"]
@@ -54,6 +71,7 @@ def test_no_call_is_made_unasked_or_for_nothing(alice, carol, llm, backups):
         brief(sources=[2]),
         brief(sources=[]),
         brief(ATTACK),
+        brief("2026-12-26, "),
         brief("Too long for the budget. " * 30),
         {"statements": []},
     ],
