@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+import textwrap
+from collections import Counter
 from typing import Any
 
 from bs4 import BeautifulSoup, Tag
@@ -59,7 +61,6 @@ class _Converter(MarkdownConverter):
     def __init__(self) -> None:
         super().__init__(
             heading_style="atx",
-            bullets="-",
             strip=["img", "b", "strong", "i", "em", "a", "tr"],
             escape_asterisks=False,
             escape_underscores=False,
@@ -68,6 +69,16 @@ class _Converter(MarkdownConverter):
         )
         self._texts: dict[int, str] = {}
         self._in_tables = 0
+        self._items: Counter[int] = Counter()
+
+    def convert_li(self, item: Tag, text: str, parent_tags: set[str]) -> str:
+        """The library counts all items before each, which takes hours on a long list."""
+        marker = "- "
+        if item.parent is not None and item.parent.name == "ol":
+            marker = f"{_number(item.parent, 'start') + self._items[id(item.parent)]}. "
+            self._items[id(item.parent)] += 1
+        indented = textwrap.indent(text.strip(), " " * len(marker)).lstrip()
+        return f"{marker}{indented}\n" if indented else "\n"
 
     def convert_td(self, cell: Tag, text: str, parent_tags: set[str]) -> str:
         if cell.parent is None or cell.parent.name != "tr" or "table" not in parent_tags:
@@ -124,8 +135,12 @@ def _cells_of(row: Tag) -> list[Tag]:
 
 
 def _span(cell: Tag, name: str) -> int:
-    given = str(cell.get(name, ""))[:9]
-    return min(max(int(given), 1), _WIDEST_SPAN) if given.isdecimal() else 1
+    return min(max(_number(cell, name), 1), _WIDEST_SPAN)
+
+
+def _number(element: Tag, attribute: str) -> int:
+    given = str(element.get(attribute, ""))[:8]
+    return int(given) if given.isdecimal() else 1
 
 
 def _is_layout(table: Tag) -> bool:

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_core import StateCore
 from markdown_it.tree import SyntaxTreeNode
 from semantic_text_splitter import TextSplitter
 
+from core.errors import TooLarge
 from memory.extracting import says_something
 from memory.writing.chunking import sections
 
@@ -17,9 +20,19 @@ _LONGEST_CODE = 1500
 _LONGEST_CONTEXT = 150
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,50}?---\n")
 
+
+def _require_proportion(state: StateBlock | StateCore, *_: object) -> bool:
+    """The parser fills up short rows, so a few lines of table can become 65,000 cells."""
+    if len(state.tokens) > 3 * len(state.src) + 30_000:
+        raise TooLarge("The document has tables with far more columns than their rows fill.")
+    return False
+
+
 # An indented line is far more often a quoted or typed paragraph than code.
 _parser = MarkdownIt("commonmark", {"html": False}).enable("table")
 _parser.disable(["code", "inline", "reference"])
+_parser.block.ruler.before("table", "proportion", _require_proportion)
+_parser.core.ruler.push("proportion", _require_proportion)
 _splitters = {length: TextSplitter(length) for length in (_LONGEST_PROSE, _LONGEST_CODE)}
 
 

@@ -71,6 +71,20 @@ def test_merged_cells_cannot_multiply_a_document(alice):
     refused(preview(alice, content=html, format="html"), 413)
 
 
+def test_short_rows_cannot_multiply_a_document(alice):
+    ragged = f"{'|a' * 150}|\n{'|-' * 150}|\n" + "|b|\n" * 150
+
+    assert "columns" in refused(preview(alice, content=ragged), 413)["message"]
+
+
+def test_steps_keep_their_numbers(alice):
+    page = "<ol start=9><li>Drain<ul><li>the queue</ul><li>Restart</ol>"
+
+    assert facts(preview(alice, content=page, format="html")) == [
+        "9. Drain\nthe queue\n10. Restart"
+    ]
+
+
 def test_a_page_may_leave_out_the_end_tags_that_html_lets_it(alice):
     lines = [f"Shard {number} is read-only." for number in range(1200)]
     page = "<html><head><title>The list of all our shards</title><body><p>"
