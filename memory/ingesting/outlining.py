@@ -21,17 +21,21 @@ _LONGEST_CONTEXT = 150
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,50}?---\n")
 
 
-def _require_proportion(state: StateBlock | StateCore, *_: object) -> bool:
+def _require_proportion(state: StateBlock | StateCore) -> None:
     """The parser fills up short rows, so a few lines of table can become 65,000 cells."""
     if len(state.tokens) > 3 * len(state.src) + 30_000:
         raise TooLarge("The document has tables with far more columns than their rows fill.")
+
+
+def _before_block(state: StateBlock, *_: object) -> bool:
+    _require_proportion(state)
     return False
 
 
 # An indented line is far more often a quoted or typed paragraph than code.
 _parser = MarkdownIt("commonmark", {"html": False}).enable("table")
 _parser.disable(["code", "inline", "reference"])
-_parser.block.ruler.before("table", "proportion", _require_proportion)
+_parser.block.ruler.before("table", "proportion", _before_block)
 _parser.core.ruler.push("proportion", _require_proportion)
 _splitters = {length: TextSplitter(length) for length in (_LONGEST_PROSE, _LONGEST_CODE)}
 

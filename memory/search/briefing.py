@@ -36,10 +36,10 @@ class Brief(BaseModel):
 @functools.cache
 def _task(memories: int) -> Task[Brief]:
     """The schema says which numbers there are, or a small model cites dates, and without end."""
-    number = Annotated[int, Field(ge=1, le=memories)]  # type: ignore[valid-type]
+    number = Annotated[int, Field(ge=1, le=memories)]
     sources = list[number], Field(min_length=1, max_length=min(memories, 20))
     statement = create_model("Statement", __base__=Statement, sources=sources)
-    statements = list[statement], Field(max_length=min(2 * memories, 10))  # type: ignore[valid-type]
+    statements = list[statement], Field(max_length=min(2 * memories, 10))
     shape = create_model("Brief", __base__=Brief, statements=statements)
     return Task("brief", "fast", _INSTRUCTIONS, shape, max_tokens=600)
 
