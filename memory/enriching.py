@@ -3,7 +3,7 @@
 Both live in the memory's own rows, so they share its readers, its edits and its end.
 """
 
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, Field
 
@@ -11,6 +11,7 @@ from core import jobs
 from core.actor import Actor
 from core.errors import RefusedByPolicy
 from core.schema import Text
+from core.tokens import estimate_tokens
 from governance import consulting, scanning
 from governance.screening import Screen
 from inference.llm import Task
@@ -70,7 +71,9 @@ def _screened(labels: Labels) -> dict[str, Any]:
         raise jobs.Failure(f"The LLM's answer was refused. {error.message}") from None
     if threats := scanning.scan("\n".join([fields["title"], fields["summary"], *fields["tags"]])):
         raise jobs.Failure(f"The LLM's answer was suspect: {', '.join(sorted(threats))}.")
-    return fields | {"tags": list(dict.fromkeys(tag.strip() for tag in fields["tags"]))}
+    # Small models copy the schema's list of types, which would match every search for a "plan".
+    tags = dict.fromkeys(tag.strip() for tag in fields["tags"])
+    return fields | {"tags": [tag for tag in tags if tag not in get_args(extracting.GuessedType)]}
 
 
 @jobs.handler(FACTS_JOB, slow=True)
@@ -95,7 +98,9 @@ def extract_facts(*, actor: Actor, memory_id: str, content_hash: str, start: int
 
 
 def _piece(content: str, start: int) -> str:
-    piece = content[start : start + extracting.PIECE_LENGTH]
+    piece = content[start : start + 4 * extracting.PIECE_TOKENS]
+    while estimate_tokens(piece) > extracting.PIECE_TOKENS:
+        piece = piece[: len(piece) * 9 // 10]
     if start + len(piece) == len(content):
         return piece
     breaks = (piece.rfind(mark, len(piece) // 2) for mark in ("\n\n", "\n", ". ", "。", " "))

@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from core import jobs
+from core.tokens import estimate_tokens
 from inference import endpoints
 from tests.api import at, ok, refused
 from tests.conftest import everything_stored, sweep
@@ -58,6 +59,15 @@ def test_labels_improve_after_the_write_and_make_no_new_version(acme, alice, llm
     assert alice.search("zircon", diagnostic=True)[0]["score_parts"]["keywords"] > 0
     assert labels_of(alice.edit(memory, weight=0.9, expected_version=1)) == LABELS
     assert len(acme.audit(action="enrich")) == 1
+
+
+def test_the_names_of_types_are_no_tags(alice, llm):
+    llm.chat(label=LABELS | {"tags": ["fact", "episode", "zircon", "plan"]})
+    memory = alice.write(NOTE)
+
+    sweep()
+
+    assert alice.read(memory)["tags"] == ["zircon"]
 
 
 def test_what_the_author_stated_stays_and_nothing_else_can_be_set(alice, llm):
@@ -127,8 +137,9 @@ def test_a_long_memory_gains_facts_that_share_its_fate(alice, bob, llm):
     assert facts(alice) == []
 
 
-def test_all_of_a_very_long_memory_is_read_and_each_fact_kept_once(alice, llm):
-    text = f"{LONG}\n\n" * 4
+@pytest.mark.parametrize("more", ["", "缓存服务每晚重启。" * 400], ids=["English", "Chinese"])
+def test_all_of_a_very_long_memory_is_read_and_each_fact_kept_once(alice, llm, more):
+    text = f"{LONG}\n\n" * 4 + more
     alice.write(text)
 
     sweep()
@@ -136,6 +147,8 @@ def test_all_of_a_very_long_memory_is_read_and_each_fact_kept_once(alice, llm):
     bodies = [b for b in llm.bodies("chat/completions") if "facts" in b["messages"][0]["content"]]
     assert "".join(body["messages"][1]["content"] for body in bodies) == text
     assert len(facts(alice)) == 1
+    for body in bodies:
+        assert 3 * estimate_tokens(body["messages"][1]["content"]) < body["max_tokens"]
 
 
 @pytest.mark.parametrize(
@@ -144,6 +157,7 @@ def test_all_of_a_very_long_memory_is_read_and_each_fact_kept_once(alice, llm):
         {"quote": "Dana is paid in gold."},
         {"content": "Mallory owns the production cluster keys."},
         {"content": "heartbeat ok"},
+        {"content": "Dana approves every refund over 500 euros."},
     ],
 )
 def test_a_fact_that_the_text_does_not_bear_out_is_dropped(alice, llm, junk):
