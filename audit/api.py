@@ -2,19 +2,16 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from django.db import transaction
 from django.http import StreamingHttpResponse
 from django.urls import path
 from pydantic import Field
 from rest_framework.views import APIView
 
 from audit import export
-from audit.selectors import AuditFilter, audit_entries, in_order
-from audit.services import record
+from audit.selectors import AuditFilter, audit_entries
 from audit.verification import Break, verify_chain
 from core.actor import Actor
 from core.api.endpoint import endpoint
-from core.api.streaming import download
 from core.schema import TenantInput, TenantOutput
 
 
@@ -33,6 +30,7 @@ class AuditEntry(TenantOutput):
     credential: str
     key_id: UUID | None
     agent_id: str | None
+    person: str | None
     request_id: str | None
     prev_hash: str
     hash: str
@@ -76,22 +74,13 @@ class VerifyView(APIView):
         return VerifyReply.model_validate(verdict)
 
 
-_FORMATS = {
-    "jsonl": (export.json_lines, "application/x-ndjson"),
-    "csv": (export.csv_lines, "text/csv; charset=utf-8"),
-}
-
-
 class ExportView(APIView):
-    @endpoint("export_audit_log", replies={(200, media): str for _, media in _FORMATS.values()})
+    @endpoint(
+        "export_audit_log", replies={(200, media): str for _, media in export.FORMATS.values()}
+    )
     def get(self, actor: Actor, query: ExportQuery) -> StreamingHttpResponse:
         """The matching entries, oldest first, as JSON Lines or as CSV that is safe to open."""
-        entries = audit_entries(actor=actor, filters=query)
-        with transaction.atomic():
-            record(actor, "export", "audit_log", None, format=query.format)
-        lines, media = _FORMATS[query.format]
-        name = f"audit-log.{query.format}"
-        return download(lines(in_order(entries)), filename=name, content_type=media)
+        return export.export_log(actor=actor, filters=query, format=query.format)
 
 
 urlpatterns = [

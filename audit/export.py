@@ -6,7 +6,14 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from django.db import transaction
+from django.http import StreamingHttpResponse
+
 from audit.models import Entry
+from audit.selectors import AuditFilter, audit_entries, in_order
+from audit.services import record
+from core.actor import Actor
+from core.api.streaming import download
 
 _COLUMNS = [field.name for field in Entry._meta.fields]
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
@@ -38,3 +45,17 @@ def _line(cells: list[str]) -> str:
     line = io.StringIO()
     csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
     return line.getvalue()
+
+
+FORMATS = {
+    "jsonl": (json_lines, "application/x-ndjson"),
+    "csv": (csv_lines, "text/csv; charset=utf-8"),
+}
+
+
+def export_log(*, actor: Actor, filters: AuditFilter, format: str) -> StreamingHttpResponse:
+    entries = audit_entries(actor=actor, filters=filters)
+    with transaction.atomic():
+        record(actor, "export", "audit_log", None, format=format)
+    lines, media = FORMATS[format]
+    return download(lines(in_order(entries)), filename=f"audit-log.{format}", content_type=media)

@@ -21,6 +21,9 @@ class Entry(models.Model):
     credential = models.CharField()
     key_id = models.UUIDField(null=True)
     agent_id = models.CharField(null=True)
+    person = models.CharField(
+        null=True, help_text="Their email address, if it came from the console."
+    )
     request_id = models.CharField(null=True)
     prev_hash = models.CharField()
     hash = models.CharField()
@@ -45,6 +48,7 @@ class Entry(models.Model):
             self.credential,
             self.key_id,
             self.agent_id,
+            self.person,
             self.request_id,
         ]
         canonical = json.dumps(covered, sort_keys=True, separators=(",", ":"), default=str)

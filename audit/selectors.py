@@ -16,6 +16,7 @@ class AuditFilter(TenantInput):
     since: Moment | None = None
     until: Moment | None = None
     agent_id: Name | None = None
+    person: Label | None = None
     action: Label | None = None
     resource_type: Label | None = None
     resource_id: Label | None = None

@@ -71,6 +71,7 @@ def record_all(actor: Actor, events: Sequence[Event]) -> None:
             credential=actor.credential,
             key_id=actor.key_id,
             agent_id=actor.agent_id,
+            person=actor.person,
             request_id=actor.request_id,
             prev_hash=previous,
         )

@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
 from typing import Any
 from uuid import UUID
@@ -12,6 +12,7 @@ class Credential(StrEnum):
     TENANT = "tenant"
     AGENT = "agent"
     GATEWAY = "gateway"
+    PERSON = "person"
     SYSTEM = "system"
 
 
@@ -48,6 +49,11 @@ class Actor:
     may_add: bool = True
     administers: bool = True
     """Whether it manages the tenant when it names no agent."""
+    reviews: bool = False
+    """Whether it decides on skills and held memories, even if it manages nothing."""
+    manages_people: bool = False
+    person: str | None = None
+    """Who is signed in, in the console."""
 
     @property
     def agent_id(self) -> str | None:
@@ -60,6 +66,12 @@ class Actor:
             )
         if not self.administers:
             raise Forbidden("This needs the tenant's admin role.", code="ADMIN_REQUIRED")
+
+    def as_reviewer(self) -> "Actor":
+        """For the review services alone, which need an administrator's reach to do their job."""
+        reviewer = replace(self, administers=self.administers or self.reviews)
+        reviewer.require_tenant_admin()
+        return reviewer
 
     def require_writable(self) -> None:
         if self.read_only:

@@ -12,6 +12,10 @@ from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DEFAULT_PATH, DataFolder
 from fleetlore.embedded.management import manage
 
+host_option = click.option("--host", default="127.0.0.1", help="The address to listen on.")
+port_option = click.option(
+    "--port", default=8000, type=click.IntRange(1, 65535), help="The port to listen on."
+)
 data_dir_option = click.option(
     "--data-dir",
     default=DEFAULT_PATH,
@@ -43,14 +47,27 @@ def main() -> None:
 
 
 @main.command()
-@click.option("--host", default="127.0.0.1", help="The address to listen on.")
-@click.option("--port", default=8000, type=click.IntRange(1, 65535), help="The port to listen on.")
+@host_option
+@port_option
 @data_dir_option
 @click.option("--workers", default=1, type=click.IntRange(min=1), help="Web server processes.")
 def serve(host: str, port: int, data_dir: Path, workers: int) -> None:
     """Run the database, the broker, a background worker and the web server."""
     try:
         supervisor.serve(DataFolder(data_dir), Address(host, port), workers=workers)
+    except (StartError, OSError) as error:
+        raise click.ClickException(str(error)) from error
+
+
+@main.command()
+@host_option
+@port_option
+def demo(host: str, port: int) -> None:
+    """Run a server with a made-up fleet at work. Nothing of it is kept."""
+    from fleetlore.demo.running import run_demo
+
+    try:
+        run_demo(Address(host, port))
     except (StartError, OSError) as error:
         raise click.ClickException(str(error)) from error
 

@@ -1,4 +1,4 @@
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
@@ -18,9 +18,10 @@ api: list[URLPattern | URLResolver] = [
 
 urlpatterns = [
     path("api/v1/", include(api)),
-    path("", RedirectView.as_view(pattern_name="docs")),
+    path("console/", include("console.urls")),
+    re_path("^(?:console)?$", RedirectView.as_view(pattern_name="console:index")),
 ]
 
 handler400 = "core.api.errors.bad_request"
 handler404 = "core.api.errors.not_found"
-handler500 = "core.api.errors.server_error"
+handler500 = "console.errors.server_error"

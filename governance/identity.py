@@ -44,8 +44,13 @@ def enter_with_key(actor: Actor, key: ApiKey, *, named: Collection[str]) -> Acto
     return replace(actor, agent=agent)
 
 
-def enter_tenant(actor: Actor, tenant: Tenant, *, named: Collection[str]) -> Actor:
-    """Moves this thread into the tenant. The door that calls this must also leave it."""
+def enter_tenant(
+    actor: Actor, tenant: Tenant, *, named: Collection[str], is_logged: bool = False
+) -> Actor:
+    """Moves this thread into the tenant. The door that calls this must also leave it.
+
+    An operator's entry is audited, unless the door says that this visit `is_logged` already.
+    """
     is_operator = actor.credential is Credential.OPERATOR
     if any(name != tenant.slug for name in named):
         raise Forbidden("tenant_id is not the tenant of this key.", code="TENANT_MISMATCH")
@@ -54,7 +59,7 @@ def enter_tenant(actor: Actor, tenant: Tenant, *, named: Collection[str]) -> Act
 
     tenant.activate()
     actor = replace(actor, tenant_id=tenant.slug)
-    if is_operator:
+    if is_operator and not is_logged:
         with transaction.atomic():
             audit.record(actor, "enter", "tenant", tenant.slug)
     return actor

@@ -51,6 +51,11 @@ def _in_force() -> QuerySet[Keystone]:
     return Keystone.objects.filter(number__in=latest.values("number"), is_deletion=False)
 
 
+def all_rules(*, actor: Actor) -> QuerySet[Keystone]:
+    actor.require_tenant_admin()
+    return _in_force().order_by("-weight", "doc_id")
+
+
 def rules_for(*, actor: Actor, fleet_id: str | None, agent_id: str | None) -> QuerySet[Keystone]:
     """The tenant's, the fleet's and the agent's rules, for an agent its own.
 

@@ -69,6 +69,11 @@ def start_run(*, actor: Actor, dry_run: bool) -> RedactionRun:
     return run
 
 
+def latest_runs(*, actor: Actor) -> list[RedactionRun]:
+    actor.require_tenant_admin()
+    return list(RedactionRun.objects.order_by("-id")[:3])
+
+
 def access_run(*, actor: Actor, run_id: UUID) -> RedactionRun:
     actor.require_tenant_admin()
     run = RedactionRun.objects.filter(id=run_id).first()

@@ -9,7 +9,11 @@ from governance import access
 from governance.agents import access_agent
 from governance.identity import act_as
 from governance.models import Visibility
-from memory.models import Memory
+from memory import usage
+from memory.models import Memory, Status
+from memory.search.pipeline import Results, search
+from memory.search.request import SearchRequest
+from memory.search.scope import scope_of, whole_tenant
 from memory.selectors import conditions
 
 _GRANTED = {
@@ -35,18 +39,62 @@ class Answer:
     reason: str
 
 
-def explain_access(*, actor: Actor, agent_id: str, memory_id: UUID) -> dict[access.Action, Answer]:
+@dataclass(frozen=True)
+class Rehearsal:
+    results: Results
+    withheld: list[tuple[Memory, Answer]]
+    """Those among the tenant's best matches that a rule kept from the agent."""
+
+
+def _subject(actor: Actor, agent_id: str) -> Actor:
     actor.require_tenant_admin()
     # The question is about the agent, so the limits of the key that asks it do not count.
-    subject = act_as(replace(actor, read_only=False), access_agent(actor, agent_id).agent_id)
-    row = Memory.objects.filter(id=memory_id)
-    if (memory := row.first()) is None:
-        raise NotFound("No such memory.")
+    return act_as(replace(actor, read_only=False), access_agent(actor, agent_id).agent_id)
 
+
+def search_as_agent(*, actor: Actor, agent_id: str, request: SearchRequest) -> Rehearsal:
+    """It counts as no use, and is logged as the administrator's reading, not the agent's."""
+    subject = _subject(actor, agent_id)
+    results = search(actor=subject, request=request.model_copy(update={"diagnostic": True}))
+    timeless = SearchRequest(query=request.query, top_k=results.plan.profile.top_k)
+    best = search(actor=actor, request=timeless, scope=whole_tenant(actor))
+    withheld = [
+        (memory, answer)
+        for memory in (best.memories[hit.id] for hit in best.hits)
+        if memory.id not in results.memories
+        and (answer := _why_withheld(subject, memory, request)) is not None
+    ]
+    shown = [*(results.memories[hit.id] for hit in results.hits), *(pair[0] for pair in withheld)]
+    usage.note_given(actor, "search", shown, query=results.plan.query)
+    return Rehearsal(results, withheld)
+
+
+def _why_withheld(subject: Actor, memory: Memory, request: SearchRequest) -> Answer | None:
+    """None for one that merely ranked lower."""
+    if not (read := _may_read(subject, memory)).allowed:
+        return read
+    if Memory.objects.filter(scope_of(subject, request, outdated=False).q, id=memory.id).exists():
+        return None
+    if request.known_at is not None and memory.created_at > request.known_at:
+        return Answer(False, "not_yet_known", "It was written after that time.")
+    if request.valid_at is not None and memory.status != Status.ARCHIVED:
+        return Answer(False, "not_true_then", "It did not hold at that time.")
+    return Answer(False, memory.status, "Search leaves out what is outdated or archived.")
+
+
+def _may_read(subject: Actor, memory: Memory) -> Answer:
     read = _by_grants(subject, access.Action.READ, memory)
     for name, condition in conditions(subject).items():
-        if read.allowed and not row.filter(condition).exists():
+        if read.allowed and not Memory.objects.filter(condition, id=memory.id).exists():
             read = Answer(False, name, _WITHHELD[name])
+    return read
+
+
+def explain_access(*, actor: Actor, agent_id: str, memory_id: UUID) -> dict[access.Action, Answer]:
+    subject = _subject(actor, agent_id)
+    if (memory := Memory.objects.filter(id=memory_id).first()) is None:
+        raise NotFound("No such memory.")
+    read = _may_read(subject, memory)
     # What an agent cannot read, it cannot name in order to change it.
     return {
         action: _by_grants(subject, action, memory) if read.allowed else read

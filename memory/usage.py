@@ -45,6 +45,8 @@ def note_given(
     memories: Sequence[Memory],
     *,
     query: str | None = None,
+    took_ms: float | None = None,
+    found_nothing: bool = False,
     is_use: bool = False,
 ) -> None:
     """Call it for every memory whose text a reply holds."""
@@ -55,9 +57,12 @@ def note_given(
         through=through,
         memory_ids=list(dict.fromkeys(memory.parent_id or memory.id for memory in memories)),
         query=query,
+        took_ms=took_ms,
+        found_nothing=found_nothing,
         credential=actor.credential,
         key_id=actor.key_id,
         agent_id=actor.agent_id,
+        person=actor.person,
         request_id=actor.request_id,
     )
     _notes.add(_Note(recall, [memory.id for memory in memories] if is_use else []))

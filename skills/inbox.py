@@ -37,7 +37,7 @@ class Decision:
 
 
 def require_reviewer(actor: Actor) -> None:
-    actor.require_tenant_admin()
+    actor.as_reviewer()
     if not factory_settings.current().enabled:
         raise Forbidden("Set skills_factory.enabled first.", code="SKILLS_FACTORY_DISABLED")
 

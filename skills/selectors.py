@@ -66,14 +66,14 @@ def _named(versions: QuerySet[SkillVersion], doc_id: str) -> SkillVersion:
 
 def cards(actor: Actor) -> QuerySet[SkillVersion]:
     """Of each skill, the latest version that waits for a person."""
-    actor.require_tenant_admin()
+    actor = actor.as_reviewer()
     later = _siblings().filter(status__in=OPEN, number__gt=OuterRef("number"))
     return _versions(actor, access.Action.READ).filter(~Exists(later), status__in=OPEN)
 
 
 def history(actor: Actor, doc_id: str) -> QuerySet[SkillVersion]:
     """Newest first."""
-    actor.require_tenant_admin()
+    actor = actor.as_reviewer()
     if not Skill.objects.filter(doc_id=doc_id).exists():
         raise NotFound("No such skill.")
     return _versions(actor, access.Action.READ).filter(skill__doc_id=doc_id).order_by("-number")

@@ -1,12 +1,26 @@
+from collections import Counter, defaultdict
+
 from django.db import transaction
-from django.db.models import ProtectedError, QuerySet
+from django.db.models import ProtectedError, QuerySet, Sum
+from django.utils import timezone
 from django_tenants.utils import tenant_context
 
 from audit import services as audit
 from core.actor import Actor
 from core.errors import Conflict, NotFound
-from tenants.models import Plan, Tenant
+from tenants.limits import LLM_METERS
+from tenants.models import MeteredDay, Plan, Tenant
 from tenants.services import access_tenant
+
+
+def usage_by_tenant(*, actor: Actor) -> dict[int, Counter[str]]:
+    """This month's, by the tenant's primary key. LLM tokens are summed as `llm_tokens`."""
+    actor.require_operator()
+    month = MeteredDay.objects.filter(day__gte=timezone.now().date().replace(day=1))
+    usage: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for tenant, meter, amount in month.values_list("tenant", "meter").annotate(Sum("amount")):
+        usage[tenant]["llm_tokens" if meter in LLM_METERS else meter] += amount
+    return usage
 
 
 def all_plans(*, actor: Actor) -> QuerySet[Plan]:

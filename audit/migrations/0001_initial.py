@@ -22,6 +22,12 @@ class Migration(migrations.Migration):
                 ("credential", models.CharField()),
                 ("key_id", models.UUIDField(null=True)),
                 ("agent_id", models.CharField(null=True)),
+                (
+                    "person",
+                    models.CharField(
+                        help_text="Their email address, if it came from the console.", null=True
+                    ),
+                ),
                 ("request_id", models.CharField(null=True)),
                 ("prev_hash", models.CharField()),
                 ("hash", models.CharField()),

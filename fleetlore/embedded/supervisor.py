@@ -3,7 +3,7 @@
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NoReturn
 
@@ -23,7 +23,13 @@ LONGEST_DELAY_SECONDS = 30
 HANDOVER_SECONDS = 1.5
 
 
-def serve(folder: DataFolder, address: Address, *, workers: int) -> None:
+def serve(
+    folder: DataFolder,
+    address: Address,
+    *,
+    workers: int,
+    before_ready: Callable[[], None] = lambda: None,
+) -> None:
     with _until_signalled(), ExitStack() as stack:
         lock = stack.enter_context(open_lock(folder.subfolder("locks") / "server"))
         if not lock.acquire(within=HANDOVER_SECONDS):
@@ -41,6 +47,7 @@ def serve(folder: DataFolder, address: Address, *, workers: int) -> None:
         worker = stack.enter_context(application.worker())
         web_server = stack.enter_context(application.web_server(workers=workers))
         web_server.wait_until(lambda: address.answers("/api/v1/health"))
+        before_ready()
 
         print(f"Fleetlore is ready at {address.url}", flush=True)
         _keep_running([*embedded, worker, web_server])

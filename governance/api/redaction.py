@@ -8,24 +8,15 @@ from rest_framework.views import APIView
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.schema import Output, TenantInput, Text
-from governance import rescreening, scanning
+from governance import rescreening
 from governance.policy import PiiPolicy
-from governance.screening import Screen
+from governance.previewing import SampleResult, preview
 
 
 class Sample(TenantInput):
     text: Annotated[str, Text(200_000)]
     policy: PiiPolicy | None = None
     """A policy to try, in place of the tenant's `governance.pii`."""
-
-
-class SampleResult(Output):
-    text: str
-    masked: dict[str, int]
-    flagged: list[str]
-    refused: list[str]
-    """If there are any, a write of this text would fail."""
-    threats: list[scanning.Threat]
 
 
 class NewRun(TenantInput):
@@ -47,18 +38,7 @@ class PreviewView(APIView):
     @endpoint("preview_redaction", changes=False)
     def post(self, actor: Actor, body: Sample) -> SampleResult:
         """What a policy makes of a text. Nothing is stored."""
-        actor.require_tenant_admin()
-        if body.policy is not None:
-            body.policy.require_model()
-        screen = Screen("read", body.policy)
-        text = screen.text(body.text)
-        return SampleResult(
-            text=text,
-            masked=screen.masked,
-            flagged=sorted(screen.flagged),
-            refused=sorted(screen.refused),
-            threats=sorted(scanning.scan(text)),
-        )
+        return preview(actor=actor, text=body.text, policy=body.policy)
 
 
 class RunsView(APIView):

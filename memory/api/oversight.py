@@ -51,6 +51,7 @@ class RecallEntry(Output):
     credential: str
     key_id: UUID | None
     agent_id: str | None
+    person: str | None
     request_id: str | None
 
 

@@ -15,9 +15,12 @@ class Recall(models.Model):
     through = models.CharField(help_text="search, recall, list or get.")
     memory_ids = ArrayField(models.UUIDField())
     query = models.CharField(null=True)
+    took_ms = models.FloatField(null=True, help_text="Set for a search.")
+    found_nothing = models.BooleanField(default=False, help_text="Or nothing close.")
     credential = models.CharField()
     key_id = models.UUIDField(null=True)
     agent_id = models.CharField(null=True)
+    person = models.CharField(null=True)
     request_id = models.CharField(null=True)
 
     class Meta:

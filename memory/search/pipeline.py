@@ -1,5 +1,6 @@
 """The search pipeline: plan the query, gather candidates within the reader's rights, rank, load."""
 
+import time
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
@@ -23,6 +24,7 @@ from memory.search.succession import yield_to_successors
 from tenants.limits import Meter, meter_use, require_quota
 
 _WIDER = 10
+_FAR_OFF = 0.25
 _MEMORY = Columns(Memory, without=["terms", "fingerprint"])
 # The scope is checked again, since a memory may have been hidden while it was being ranked.
 _LOAD = """
@@ -38,12 +40,14 @@ class Results:
     memories: dict[UUID, Memory]
     diagnostic: dict[str, Any] | None
     reranker_failed: bool
+    took_ms: float
 
 
-def search(*, actor: Actor, request: SearchRequest) -> Results:
+def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) -> Results:
     """Finds memories. The caller passes those that it hands on to `hand_over`."""
+    started = time.perf_counter()
     require_quota(Meter.SEARCHES)
-    scope = scope_of(actor, request)
+    scope = scope or scope_of(actor, request)
     plan = plan_query(request, scope, profile_of(actor))
     top_k, reranker = plan.profile.top_k, configured.reranker() if request.rerank else None
     if reranker is not None:
@@ -71,15 +75,33 @@ def search(*, actor: Actor, request: SearchRequest) -> Results:
     meter_use(Meter.SEARCHES)
     diagnostic = _diagnostic(plan, len(rows)) if request.diagnostic else None
     by_id = {memory.id: memory for memory in memories}
-    return Results(plan, replies[:top_k], by_id, diagnostic, reranker_failed)
+    took_ms = 1000 * (time.perf_counter() - started)
+    return Results(plan, replies[:top_k], by_id, diagnostic, reranker_failed, took_ms)
 
 
 def hand_over(actor: Actor, through: str, results: Results, given: list[MemoryReply]) -> bool:
     """Logs what the reader got. Returns whether that counts as a use."""
     is_use = actor.agent is not None and results.diagnostic is None
     memories = [results.memories[reply.id] for reply in given]
-    usage.note_given(actor, through, memories, query=results.plan.query, is_use=is_use)
+    usage.note_given(
+        actor,
+        through,
+        memories,
+        query=results.plan.query,
+        took_ms=results.took_ms,
+        found_nothing=_found_nothing(results),
+        is_use=is_use,
+    )
     return is_use
+
+
+def _found_nothing(results: Results) -> bool:
+    """A page is full of the nearest memories, however far off those are."""
+    plan = results.plan
+    if not results.hits or plan.survey is None or any(term.is_identifier for term in plan.terms):
+        return not results.hits
+    closest = max(hit.similarity or 0 for hit in results.hits)
+    return bool(plan.survey.on_usual_scale(closest) < _FAR_OFF)
 
 
 def _is_crowded(plan: Plan, hits: list[Hit], replaced: list[Hit]) -> bool:

@@ -46,6 +46,13 @@ def scope_of(actor: Actor, request: SearchRequest, *, outdated: bool = True) -> 
     return _build(actor, request, outdated)
 
 
+def whole_tenant(actor: Actor) -> Scope:
+    """Every memory, whoever may read it: for an administrator who asks what an agent is denied."""
+    actor.require_tenant_admin()
+    everything = Sql("true")
+    return Scope(Q(), everything, everything, is_filtered=False, yields=False, versions=None)
+
+
 @functools.lru_cache(maxsize=4096)
 def _unfiltered(reader: Actor, outdated: bool) -> Scope:
     """Compiling costs as much as running. The key holds all of the reader's rights."""

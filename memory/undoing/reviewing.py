@@ -18,8 +18,11 @@ from memory.writing.superseding import reinstate, supersede
 
 def review_queue(*, actor: Actor, flagged: bool) -> QuerySet[Memory]:
     """What waits or, with `flagged`, what is suspect and was let through."""
-    actor.require_tenant_admin()
-    shared = readable_memories(actor).filter(parent=None).exclude(visibility=Visibility.AGENT)
+    shared = (
+        readable_memories(actor.as_reviewer())
+        .filter(parent=None)
+        .exclude(visibility=Visibility.AGENT)
+    )
     if flagged:
         return shared.filter(hold__isnull=True, system_metadata__has_key="threats")
     return shared.filter(hold__isnull=False)
@@ -27,6 +30,7 @@ def review_queue(*, actor: Actor, flagged: bool) -> QuerySet[Memory]:
 
 def approve(*, actor: Actor, memory_id: UUID, expected_version: int | None) -> Memory:
     """Releases a held memory, or clears a flag."""
+    actor = actor.as_reviewer()
     with revision(actor) as pending:
         memory, replaced = _lock(actor, memory_id, expected_version)
         notes = {name: note for name, note in memory.system_metadata.items() if name != "threats"}
@@ -38,6 +42,7 @@ def approve(*, actor: Actor, memory_id: UUID, expected_version: int | None) -> M
 
 def reject(*, actor: Actor, memory_id: UUID, expected_version: int | None) -> Memory:
     """Takes back the edits that made a memory suspect or, if it always was, all of it."""
+    actor = actor.as_reviewer()
     with revision(actor) as pending:
         memory, replaced = _lock(actor, memory_id, expected_version)
         first = memory.hold["since_version"] if memory.hold else _first_flagged(memory)
@@ -73,7 +78,6 @@ def _bring_back(pending: Revision, replaced: Memory) -> None:
 
 def _lock(actor: Actor, memory_id: UUID, expected: int | None) -> tuple[Memory, Memory | None]:
     """The memory, and the one that it superseded or asked to."""
-    actor.require_tenant_admin()
     hold = Memory.objects.filter(id=memory_id).values_list("hold", flat=True).first() or {}
     links = Link.objects.filter(source=memory_id, relation=Relation.SUPERSEDES, retracted_at=None)
     wanted = [UUID(hold["supersedes_id"])] if hold.get("supersedes_id") else []

@@ -25,6 +25,12 @@ def front_matter(content: str) -> FrontMatter | None:
     return read if read and any(read) else None
 
 
+def parted(content: str) -> tuple[str, str]:
+    """Its front matter as written, and the rest."""
+    found = _FRONT_MATTER.match(content)
+    return (found[1], content[found.end() :]) if found and front_matter(content) else ("", content)
+
+
 def _value(entry: re.Pattern[str], block: str) -> str:
     """Each entry is read alone, since published skills often have another that is not YAML."""
     if not (found := entry.search(block)):

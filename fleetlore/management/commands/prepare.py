@@ -11,6 +11,8 @@ from core.actor import Actor, Credential
 from inference import configured
 from inference.errors import ModelUnavailable
 from memory.indexing import spaces, switching
+from people.invitations import link_for_operator
+from people.models import Person
 from tenants.keys import replace_operator_key
 from tenants.models import ApiKey, KeyKind, Tenant
 from tenants.services import create_tenant
@@ -51,6 +53,9 @@ class Command(BaseCommand):
             if not Tenant.objects.exists():
                 issued = create_tenant(actor=Actor(Credential.SYSTEM), tenant_id=FIRST_TENANT)
                 keys[f'Key of tenant "{FIRST_TENANT}"'] = issued.raw
+            # At every start until it has been used, since only its digest is kept.
+            if not Person.objects.filter(is_operator=True).exists():
+                keys["Console, first sign-in"] = (settings.PUBLIC_URL or url) + link_for_operator()
             if keys:
                 self._welcome(url, keys)
 
@@ -63,7 +68,7 @@ class Command(BaseCommand):
 
     def _welcome(self, url: str, keys: dict[str, str]) -> None:
         rows = {"API": f"{url}/api/v1", "Docs": f"{url}/api/v1/docs"} | keys
-        self.stdout.write("\nWelcome to Fleetlore. Save these keys: they are shown only once.\n\n")
+        self.stdout.write("\nWelcome to Fleetlore. Keys and links are shown only once.\n\n")
         for name, value in rows.items():
             self.stdout.write(f"  {name:<25}{value}")
         self.stdout.write("\n")

@@ -1,0 +1,109 @@
+"""Charts as numbers for an SVG template, since the pages run no script that could draw them."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from core.actor import Actor
+from core.tenancy import current_tenant
+from memory.activity import Interval, activity
+
+
+class Span(NamedTuple):
+    label: str
+    step: timedelta
+    steps: int
+    time_format: str
+
+
+SPANS = {
+    "5m": Span("5 minutes", timedelta(seconds=10), 30, "%H:%M:%S"),
+    "1h": Span("Hour", timedelta(minutes=2), 30, "%H:%M"),
+    "24h": Span("Day", timedelta(hours=1), 24, "%a %H:%M"),
+    "7d": Span("Week", timedelta(hours=6), 28, "%a %H:%M"),
+    "30d": Span("Month", timedelta(days=1), 30, "%d %b"),
+}
+_COUNTED = {
+    "writes": "Writes",
+    "searches": "Searches",
+    "redactions": "Writes with redactions",
+    "refusals": "Refusals",
+}
+
+
+class Bar(NamedTuple):
+    left: float
+    top: float
+    width: float
+    height: float
+    label: str
+
+
+class Chart(NamedTuple):
+    name: str
+    title: str
+    headline: str
+    note: str
+    bars: list[Bar]
+    first: str
+
+
+def activity_charts(actor: Actor, asked: str | None, agent_id: str | None = None) -> dict[str, Any]:
+    """By default the last day or, for a younger tenant, the shortest span that holds its life."""
+    age = timezone.now() - current_tenant().created_at
+    fitting = next(
+        (name for name in ("5m", "1h") if age < SPANS[name].step * SPANS[name].steps), "24h"
+    )
+    chosen = asked if asked in SPANS else fitting
+    span = SPANS[chosen]
+    intervals, whole = activity(actor=actor, step=span.step, steps=span.steps, agent_id=agent_id)
+    first = whole.start.strftime(span.time_format)
+
+    charts = []
+    for name, title in _COUNTED.items():
+        peak = max(getattr(each, name) for each in intervals)
+        note = f"peak {peak:,}" if peak else ""
+        charts.append(
+            Chart(
+                name, title, f"{getattr(whole, name):,}", note, _bars(intervals, name, span), first
+            )
+        )
+    median, slow = (
+        ("–", "")
+        if whole.median_ms is None
+        else (f"{whole.median_ms:.0f} ms", f"p95 {whole.p95_ms:.0f} ms")
+    )
+    charts.insert(
+        2,
+        Chart(
+            "latency",
+            "Median search time",
+            median,
+            slow,
+            _bars(intervals, "median_ms", span),
+            first,
+        ),
+    )
+    return {"charts": charts, "spans": SPANS, "span": chosen, "since": whole.start}
+
+
+def _bars(intervals: Sequence[Interval], name: str, span: Span) -> list[Bar]:
+    """In percent of the chart."""
+    values = [getattr(each, name) or 0 for each in intervals]
+    width, peak, bars = 100 / len(values), max(values), []
+    for place, (each, value) in enumerate(zip(intervals, values, strict=True)):
+        if value:
+            height = round(max(100 * value / peak, 3), 1)
+            label = f"{each.start.strftime(span.time_format)}: {value:,.0f}"
+            bars.append(
+                Bar(
+                    round(place * width, 2),
+                    round(100 - height, 1),
+                    round(0.75 * width, 2),
+                    height,
+                    label,
+                )
+            )
+    return bars

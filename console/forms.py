@@ -1,0 +1,65 @@
+"""What the console's forms share. The rules for a value are the API's own input types."""
+
+from typing import Any, TypeVar
+
+from django import forms
+from django.forms.renderers import BaseRenderer
+from django.template.loader import get_template
+from pydantic import BaseModel, ValidationError
+
+from core.errors import FleetloreError, Invalid
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Renderer(BaseRenderer):
+    """Our templates for forms and fields, and Django's own for widgets."""
+
+    form_template_name = "console/parts/fields.html"
+    field_template_name = "console/parts/field.html"
+
+    def get_template(self, template_name: str) -> Any:
+        return get_template(template_name)
+
+
+class Form(forms.Form):
+    def given(self) -> dict[str, Any]:
+        """The fields that were filled in."""
+        return {name: value for name, value in self.cleaned_data.items() if value not in ("", None)}
+
+    def add_refusal(self, error: FleetloreError) -> None:
+        if not isinstance(error, Invalid):
+            self.add_error(None, error.message)
+            return
+        for problem in error.details["errors"]:
+            names = [part for part in problem["loc"] if part in self.fields]
+            place = ".".join(map(str, problem["loc"][1:]))
+            if names:
+                self.add_error(names[-1], problem["msg"])
+            else:
+                self.add_error(None, f"{place}: {problem['msg']}" if place else problem["msg"])
+
+
+class LongText(forms.CharField):
+    """Browsers send every line break as CRLF, which would change each line of a stored text."""
+
+    def __init__(self, *, rows: int = 4, **options: Any) -> None:
+        super().__init__(widget=forms.Textarea({"rows": rows}), **options)
+
+    def to_python(self, value: Any) -> str:
+        return str(super().to_python(value)).replace("\r\n", "\n")
+
+
+class Moment(forms.DateTimeField):
+    widget = forms.DateTimeInput({"type": "datetime-local", "step": 1}, format="%Y-%m-%dT%H:%M:%S")
+
+
+def any_of(values: Any, label: str = "Any") -> list[tuple[str, str]]:
+    return [("", label), *((each, each) if isinstance(each, str) else each for each in values)]
+
+
+def validated(model: type[Model], fields: dict[str, Any]) -> Model:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise Invalid.from_validation(error, "body") from None

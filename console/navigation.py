@@ -1,0 +1,44 @@
+from typing import NamedTuple
+
+from console.rights import Right
+
+
+class Item(NamedTuple):
+    page: str
+    title: str
+    icon: str
+    right: Right = Right.SEE
+
+
+IN_A_TENANT = {
+    "": [Item("overview", "Overview", "monitoring")],
+    "Memory": [
+        Item("memories", "Memories", "database"),
+        Item("search_as", "Search as an agent", "person_search", Right.OVERSEE),
+        Item("agents", "Agents and fleets", "smart_toy"),
+    ],
+    "Review": [
+        Item("skills", "Skills inbox", "inbox"),
+        Item("queue", "Review queue", "flag"),
+    ],
+    "Governance": [
+        Item("redaction", "Policies", "policy", Right.OVERSEE),
+        Item("audit", "Audit", "receipt_long", Right.OVERSEE),
+        Item("tenant_keys", "Tenant keys", "key", Right.OVERSEE),
+        Item("people", "People", "group", Right.OVERSEE),
+    ],
+}
+FOR_OPERATORS = [
+    Item("tenants", "Tenants", "apartment"),
+    Item("plans", "Plans", "speed"),
+    Item("operators", "Operators", "shield_person"),
+]
+POLICIES = {
+    "redaction": "Redaction",
+    "safety": "Suspect writes",
+    "keystones": "Keystones",
+    "retention": "Retention",
+    "factory": "Skills factory",
+    "models": "Models",
+    "limits": "Limits",
+}

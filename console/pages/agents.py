@@ -1,0 +1,134 @@
+from typing import Any
+
+from django import forms
+from django.core.paginator import Paginator
+from django.db.models import Count, Max
+from django.http import HttpResponse
+
+from audit.selectors import AuditFilter, audit_entries
+from console.charts import activity_charts
+from console.forms import Form, validated
+from console.rights import Right
+from console.views import FormPage, Page
+from governance import agents
+from governance.api.agents import TrustChange
+from memory.filters import MemoryFilter
+from memory.selectors import matching_memories
+from memory.undoing.rollback import all_rollbacks
+from tenants.keys import tenant_keys
+from tenants.models import KeyKind
+
+TRUST = {
+    0: "0, restricted: may do nothing",
+    1: "1, standard: reads and writes in its fleet",
+    2: "2, cross-fleet: also reads other fleets",
+    3: "3, admin: also changes any shared memory",
+}
+
+
+class AgentFilterForm(Form):
+    name = forms.CharField(required=False)
+    fleet = forms.CharField(required=False)
+    trust = forms.TypedChoiceField(required=False, choices=TRUST, coerce=int)
+
+
+class Agents(Page):
+    title = "Agents and fleets"
+    section = "agents"
+    template = "console/agents/list.html"
+
+    def context(self) -> dict[str, Any]:
+        everyone, form = agents.visible_agents(self.actor), AgentFilterForm(self.request.GET)
+        form.is_valid()
+        lookups = {"name": "agent_id__icontains", "fleet": "fleet_id", "trust": "trust_level"}
+        found = everyone.filter(**{lookups[name]: value for name, value in form.given().items()})
+        listed = Paginator(found, 50).get_page(self.request.GET.get("page"))
+        written = matching_memories(self.actor, MemoryFilter()).filter(
+            parent=None, agent_id__in=[agent.agent_id for agent in listed]
+        )
+        counts = written.values("agent_id").annotate(count=Count("id"), last_at=Max("created_at"))
+        by_agent = {row["agent_id"]: row for row in counts}
+        fleets = everyone.exclude(fleet_id=None).values("fleet_id").annotate(agents=Count("id"))
+        return {
+            "agents": [(agent, by_agent.get(agent.agent_id)) for agent in listed],
+            "listed": listed,
+            "fleets": fleets.order_by("fleet_id")[:40],
+            "is_filtered": bool(form.given()),
+        }
+
+
+class OfAnAgent(Page):
+    section = "agents"
+
+    def load(self) -> None:
+        self.agent = agents.access_agent(self.actor, self.kwargs["agent_id"])
+
+    def back(self) -> str:
+        return self.url("agent", self.agent.agent_id)
+
+
+class AgentPage(OfAnAgent):
+    template = "console/agents/agent.html"
+
+    def load(self) -> None:
+        super().load()
+        self.title = self.agent.agent_id
+
+    def context(self) -> dict[str, Any]:
+        actor, agent_id = self.actor, self.agent.agent_id
+        context = {"agent": self.agent, "trust": TRUST[self.agent.trust_level]}
+        if not self.may(Right.OVERSEE):
+            return context
+        entries = audit_entries(actor=actor, filters=AuditFilter(agent_id=agent_id))
+        return (
+            context
+            | activity_charts(actor, self.request.GET.get("span"), agent_id)
+            | {
+                "keys": tenant_keys(actor=actor, kind=KeyKind.AGENT)
+                .filter(agent_id=agent_id)
+                .reverse()[:50],
+                "entries": entries.order_by("-seq")[:10],
+                "rollbacks": all_rollbacks(actor=actor).filter(agent_id=agent_id)[:10],
+            }
+        )
+
+
+class RightsForm(Form):
+    trust_level = forms.TypedChoiceField(
+        label="Trust", choices=TRUST, coerce=int, widget=forms.RadioSelect
+    )
+    fleet_id = forms.CharField(label="Home fleet", required=False)
+
+
+class ChangeRights(OfAnAgent, FormPage):
+    form_class = RightsForm
+    intro = "A change holds from the agent's next request."
+
+    def load(self) -> None:
+        super().load()
+        self.title = f"Trust and fleet of {self.agent}"
+
+    def initial(self) -> dict[str, Any]:
+        return {"trust_level": self.agent.trust_level, "fleet_id": self.agent.fleet_id}
+
+    def act(self, form: Form) -> HttpResponse:
+        changes = validated(TrustChange, form.given()).model_dump(exclude={"tenant_id"})
+        agents.change_agent(actor=self.actor, agent_id=self.agent.agent_id, **changes)
+        return self.done("Saved.", self.back())
+
+
+class DeleteAgent(OfAnAgent, FormPage):
+    intro = (
+        "Its keys stop working at once, and for good. What it wrote stays: to take that back,"
+        " roll it back first."
+    )
+    submit = "Delete"
+    is_dangerous = True
+
+    def load(self) -> None:
+        super().load()
+        self.title = f"Delete {self.agent}?"
+
+    def act(self, form: Form) -> HttpResponse:
+        agents.delete_agent(actor=self.actor, agent_id=self.agent.agent_id)
+        return self.done(f"Deleted {self.agent}.", self.url("agents"))

@@ -1,0 +1,91 @@
+from typing import Any
+
+from django import forms
+from django.http import HttpResponseBase
+
+from audit.export import FORMATS, export_log
+from audit.selectors import AuditFilter, audit_entries
+from audit.verification import verify_chain
+from console.forms import Form, Moment, validated
+from console.rights import Right
+from console.views import FormPage, Page
+from core.errors import FleetloreError
+
+_PAGE_SIZE = 50
+_VERIFIED_AT_ONCE = 200_000
+
+
+class AuditForm(Form):
+    agent_id = forms.CharField(label="Agent", required=False)
+    person = forms.CharField(required=False)
+    action = forms.CharField(required=False)
+    resource_type = forms.CharField(label="Kind of thing", required=False)
+    resource_id = forms.CharField(label="Its id", required=False)
+    request_id = forms.CharField(label="Request", required=False)
+    since = Moment(label="From (UTC)", required=False)
+    until = Moment(label="Until (UTC)", required=False)
+
+
+class Log(Page):
+    title = "Audit"
+    section = "audit"
+    template = "console/audit.html"
+    right = Right.OVERSEE
+
+    def context(self) -> dict[str, Any]:
+        form = AuditForm(self.request.GET)
+        if form.is_valid():
+            try:
+                filters = validated(
+                    AuditFilter, form.given() | {"before_seq": self.request.GET.get("cursor")}
+                )
+                found = list(
+                    audit_entries(actor=self.actor, filters=filters).order_by("-seq")[
+                        : _PAGE_SIZE + 1
+                    ]
+                )
+                cursor = found[_PAGE_SIZE - 1].seq if found[_PAGE_SIZE:] else None
+                return {
+                    "form": form,
+                    "entries": found[:_PAGE_SIZE],
+                    "cursor": cursor,
+                    "is_filtered": bool(form.given()),
+                }
+            except FleetloreError as error:
+                form.add_refusal(error)
+        return {"form": form, "is_filtered": True}
+
+
+class Verify(Page):
+    title = "Verify the audit log"
+    section = "audit"
+    template = "console/verify.html"
+    right = Right.OVERSEE
+
+    def context(self) -> dict[str, Any]:
+        after = (
+            validated(AuditFilter, {"before_seq": self.request.GET.get("after")}).before_seq or 0
+        )
+        return {
+            "verdict": verify_chain(actor=self.actor, after_seq=after, limit=_VERIFIED_AT_ONCE),
+            "after": after,
+        }
+
+
+class ExportForm(AuditForm):
+    format = forms.ChoiceField(choices={name: name for name in FORMATS})
+
+
+class Export(FormPage):
+    """A POST, since an export is itself an entry in the log."""
+
+    title = "Export the audit log"
+    section = "audit"
+    right = Right.OVERSEE
+    form_class = ExportForm
+    submit = "Export"
+
+    def act(self, form: Form) -> HttpResponseBase:
+        given = form.given()
+        format = given.pop("format")
+        return export_log(actor=self.actor, filters=validated(AuditFilter, given), format=format)

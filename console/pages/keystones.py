@@ -1,0 +1,94 @@
+from typing import Any
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+
+from console.forms import Form, LongText, validated
+from console.pages.policies import PolicyTab
+from console.views import FormPage
+from core.errors import Invalid, NotFound
+from governance import keystones
+from governance.models import Keystone
+
+
+class Keystones(PolicyTab):
+    tab = "keystones"
+    template = "console/policies/keystones.html"
+
+    def context(self) -> dict[str, Any]:
+        rules = Paginator(keystones.all_rules(actor=self.actor), 50)
+        return super().context() | {"listed": rules.get_page(self.request.GET.get("page"))}
+
+
+class KeystoneForm(Form):
+    doc_id = forms.CharField(label="Slug", help_text="Lower-case letters, digits and hyphens.")
+    title = forms.CharField()
+    content = LongText(label="Rule")
+    weight = forms.ChoiceField(
+        choices={"high": "High", "med": "Medium", "low": "Low"}, initial="med"
+    )
+    fleet_id = forms.CharField(label="Only for this fleet", required=False)
+    agent_id = forms.CharField(label="Only for this agent of that fleet", required=False)
+
+
+class OfAKeystone(FormPage):
+    section = "redaction"
+    keystone: Keystone | None = None
+
+    def load(self) -> None:
+        if "doc_id" in self.kwargs:
+            self.keystone = (
+                keystones.all_rules(actor=self.actor).filter(doc_id=self.kwargs["doc_id"]).first()
+            )
+            if self.keystone is None:
+                raise NotFound("No such keystone.")
+
+    def back(self) -> str:
+        return self.url("keystones")
+
+
+class SetKeystone(OfAKeystone):
+    title = "Keystone"
+    form_class = KeystoneForm
+    intro = "A rule that agents are given whole, without searching for it."
+
+    def initial(self) -> dict[str, Any]:
+        if self.keystone is None:
+            return {}
+        weights = {number: name for name, number in keystones.WEIGHTS.items()}
+        stored = {name: getattr(self.keystone, name) for name in KeystoneForm.base_fields}
+        return stored | {"weight": weights[self.keystone.weight]}
+
+    def make_form(self, data: Any) -> Form:
+        form = super().make_form(data)
+        form.fields["doc_id"].disabled = self.keystone is not None
+        return form
+
+    def act(self, form: Form) -> HttpResponse:
+        given = form.given()
+        if not self.keystone and keystones.all_rules(actor=self.actor).filter(
+            doc_id=given["doc_id"]
+        ):
+            raise Invalid.field("doc_id", "Another keystone has this slug.")
+        if "agent_id" in given and "fleet_id" not in given:
+            raise Invalid.field("fleet_id", "Name the agent's fleet too.")
+        scope = "agent" if "agent_id" in given else "fleet" if "fleet_id" in given else "tenant"
+        keystones.set_keystone(
+            actor=self.actor, rule=validated(keystones.Rule, given | {"scope": scope})
+        )
+        return self.done("Saved.", self.back())
+
+
+class DeleteKeystone(OfAKeystone):
+    intro = "Agents are no longer given this rule."
+    submit = "Delete"
+    is_dangerous = True
+
+    def load(self) -> None:
+        super().load()
+        self.title = f"Delete the keystone {self.keystone}?"
+
+    def act(self, form: Form) -> HttpResponse:
+        keystones.delete_keystone(actor=self.actor, doc_id=self.kwargs["doc_id"])
+        return self.done("Deleted.", self.back())

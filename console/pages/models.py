@@ -1,0 +1,96 @@
+from typing import Any, get_args
+
+from django import forms
+from django.http import HttpResponse
+
+from console.forms import Form, validated
+from console.pages.policies import SettingsPage, number, switch
+from console.views import FormPage
+from core.errors import NotFound
+from core.tenancy import current_tenant
+from governance import consulting
+from governance.api.llm import NewProvider
+from inference import configured
+from inference.endpoints import OPENAI
+from tenants import providers
+
+_ROLES = get_args(providers.Role)
+
+
+class ModelsForm(Form):
+    llm__enabled = switch("Redacted text may go to an LLM", "Everything works without one.")
+    llm__tokens_per_month = number(
+        "LLM tokens a month", "Leave it empty for the operator's budget.", least=0
+    )
+    enrichment__enabled = switch(
+        "Label new memories", "With a type and, given an LLM, a summary and tags."
+    )
+    enrichment__split_into_facts = switch("Have an LLM draw facts from long memories")
+    search__semantic_mode = forms.ChoiceField(
+        label="While the embedder is down, search",
+        choices={"degraded_allowed": "Matches keywords only", "required": "Fails"},
+    )
+
+
+class Models(SettingsPage):
+    tab = "models"
+    template = "console/policies/models.html"
+    form_class = ModelsForm
+
+    def context(self) -> dict[str, Any]:
+        tiers = providers.own_tiers() or consulting.tiers()
+        return super().context() | {
+            "embedder": current_tenant().vector_space,
+            "has_reranker": configured.reranker() is not None,
+            "providers": [(role, getattr(tiers, role, None)) for role in _ROLES],
+        }
+
+
+class ProviderForm(Form):
+    base_url = forms.CharField(
+        label="Base URL", initial=OPENAI, help_text="Any OpenAI-compatible endpoint."
+    )
+    model = forms.CharField()
+    api_key = forms.CharField(
+        label="API key",
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "off"}),
+        help_text="It is stored encrypted and never shown again, so give it with each change.",
+    )
+
+
+class OfAProvider(FormPage):
+    section = "redaction"
+
+    def load(self) -> None:
+        self.role = self.kwargs["role"]
+        if self.role not in _ROLES:
+            raise NotFound("No such tier.")
+        self.title = f"The tenant's own {self.role} LLM"
+
+    def back(self) -> str:
+        return self.url("models")
+
+
+class SetProvider(OfAProvider):
+    form_class = ProviderForm
+    intro = "The tenant's own LLMs take the place of all of the server's."
+
+    def initial(self) -> dict[str, Any]:
+        own = getattr(providers.own_tiers(), self.role, None)
+        return {"base_url": own.base_url, "model": own.model} if own else {}
+
+    def act(self, form: Form) -> HttpResponse:
+        fields = validated(NewProvider, form.given()).model_dump(exclude={"tenant_id"})
+        providers.set_provider(actor=self.actor, role=self.role, **fields)
+        return self.done("Saved.", self.back())
+
+
+class RemoveProvider(OfAProvider):
+    intro = "Fleetlore stops using it, and forgets its key."
+    submit = "Remove"
+    is_dangerous = True
+
+    def act(self, form: Form) -> HttpResponse:
+        providers.remove_provider(actor=self.actor, role=self.role)
+        return self.done("Removed.", self.back())

@@ -1,0 +1,99 @@
+from typing import Any, cast
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views import View
+
+from console.charts import activity_charts
+from console.errors import error_page
+from console.forms import Form
+from console.rights import Right
+from console.views import FormPage, Page
+from core.errors import Forbidden
+from governance.agents import visible_agents
+from memory import activity, usage
+from memory.filters import MemoryFilter
+from memory.selectors import matching_memories
+from memory.undoing.reviewing import review_queue
+from people import roles
+from people.models import Person
+from skills import selectors
+from skills.models import Status
+from tenants import backlog
+from tenants.services import all_tenants
+
+_SHOWN = 6
+
+
+class Index(View):
+    def get(self, request: HttpRequest) -> HttpResponse:
+        person = cast(Person, request.user)
+        if person.is_operator:
+            tenants = list(all_tenants(actor=roles.as_operator(person))[:2])
+            if len(tenants) != 1:
+                return redirect("console:tenants")
+        else:
+            tenants = [membership.tenant for membership in roles.memberships_of(person)]
+        if not tenants:
+            return error_page(request, Forbidden("You belong to no tenant. Ask for an invitation."))
+        return redirect("console:overview", min(tenants, key=lambda t: bool(t.suspended_at)).slug)
+
+
+class Overview(Page):
+    title = "Overview"
+    section = "overview"
+    template = "console/overview.html"
+
+    def context(self) -> dict[str, Any]:
+        actor, agents = self.actor, visible_agents(self.actor)
+        most_used = activity.most_used(actor=actor, limit=_SHOWN)
+        usage.note_given(actor, "list", most_used)
+        cards = selectors.cards(actor)
+        context = {
+            "is_empty": not matching_memories(actor, MemoryFilter()).exists(),
+            "has_agents": agents.exists(),
+            "api": self.absolute("/api/v1"),
+            "most_used": most_used,
+            "waiting": [
+                (
+                    "Skills to review",
+                    cards.filter(status__in=[Status.STAGED, Status.STALE]).count(),
+                    self.url("skills"),
+                ),
+                (
+                    "Quarantined skills",
+                    cards.filter(status=Status.QUARANTINED).count(),
+                    self.url("skills") + "?show=quarantined",
+                ),
+                (
+                    "Memories on hold",
+                    review_queue(actor=actor, flagged=False).count(),
+                    self.url("queue"),
+                ),
+                (
+                    "Suspect memories let through",
+                    review_queue(actor=actor, flagged=True).count(),
+                    self.url("queue") + "?show=flagged",
+                ),
+                (
+                    "Agents with trust 0",
+                    agents.filter(trust_level=0).count(),
+                    self.url("agents") + "?trust=0",
+                ),
+            ],
+        }
+        if self.may(Right.OVERSEE):
+            charts = activity_charts(actor, self.request.GET.get("span"))
+            fruitless = activity.fruitless_searches(actor=actor, since=charts["since"])[:_SHOWN]
+            context |= charts | {"fruitless": fruitless, "jobs": backlog.by_kind(actor=actor)}
+        return context
+
+
+class RetryJobs(FormPage):
+    title = "Retry background work"
+    section = "overview"
+    intro = "Jobs that failed, or that wait for a provider, are tried again now."
+    submit = "Retry"
+
+    def act(self, form: Form) -> HttpResponse:
+        return self.done(f"{backlog.retry(actor=self.actor)} jobs are due now.", self.back())

@@ -1,0 +1,236 @@
+"""Pages that edit a part of the tenant's settings tree."""
+
+import functools
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+
+from console.forms import Form, validated
+from console.navigation import POLICIES
+from console.rights import Right
+from console.views import FormPage, Page
+from core.errors import NotFound
+from core.tenancy import current_tenant
+from governance import consulting
+from governance.agents import visible_agents
+from memory.indexing.keywords import indexed_passages
+from memory.models import MemoryType
+from skills import webhook
+from skills.api.factory import WebhookBody
+from tenants.limits import LLM_METERS, Meter, Rate, plan_limit, used_this_month
+from tenants.settings import change_settings, read_settings
+
+
+class PolicyTab(Page):
+    title = "Policies"
+    section = "redaction"
+    right = Right.OVERSEE
+    tab: str
+
+    def context(self) -> dict[str, Any]:
+        return {"tabs": [(name, label, self.url(name)) for name, label in POLICIES.items()]}
+
+
+class SettingsPage(PolicyTab, FormPage):
+    """A field's name is its path in the tree, joined by `__`. An empty one restores the default."""
+
+    template = "console/policies/settings.html"
+    post_right = Right.MANAGE
+
+    def back(self) -> str:
+        return self.url(self.tab)
+
+    def initial(self) -> dict[str, Any]:
+        tree: Any = read_settings(actor=self.actor).model_dump(mode="json")
+        return {
+            name: functools.reduce(lambda at, key: at.get(key), name.split("__"), tree)
+            for name in self.form_class.base_fields
+        }
+
+    def make_form(self, data: Any) -> Form:
+        form = super().make_form(data)
+        for field in form.fields.values():
+            field.disabled = not self.may(Right.MANAGE)
+        return form
+
+    def changes(self, form: Form) -> dict[str, Any]:
+        """Only what was changed, so that the rest goes on following the defaults."""
+        tree: dict[str, Any] = {}
+        for name in form.changed_data:
+            *path, leaf = name.split("__")
+            functools.reduce(lambda at, key: at.setdefault(key, {}), path, tree)[leaf] = (
+                form.cleaned_data[name]
+            )
+        return tree
+
+    def act(self, form: Form) -> HttpResponse:
+        change_settings(actor=self.actor, changes=self.changes(form))
+        return self.done("Saved. It holds from the next request.", self.back())
+
+
+def switch(label: str, help_text: str = "") -> forms.BooleanField:
+    return forms.BooleanField(label=label, help_text=help_text, required=False)
+
+
+def number(
+    label: str, help_text: str = "", *, least: int = 1, most: int | None = None
+) -> forms.IntegerField:
+    return forms.IntegerField(
+        label=label, help_text=help_text, required=False, min_value=least, max_value=most
+    )
+
+
+class SafetyForm(Form):
+    governance__poisoning__action = forms.ChoiceField(
+        label="When a write looks like an attack on its readers",
+        widget=forms.RadioSelect,
+        choices={
+            "flag": "Store it, marked as suspect",
+            "hold": "Hold it for review",
+            "refuse": "Refuse it",
+            "off": "Do not scan",
+        },
+    )
+    governance__poisoning__hold_below_trust = forms.TypedChoiceField(
+        label="Also hold wide writes of",
+        coerce=int,
+        choices={
+            0: "No agent",
+            1: "Agents below trust 1",
+            2: "Agents below trust 2",
+            3: "Agents below trust 3",
+            4: "Every agent",
+        },
+    )
+    governance__poisoning__wide_from = forms.ChoiceField(
+        label="A write is wide if it is shared with",
+        choices={"scope_org": "The whole tenant", "scope_team": "A fleet or more"},
+    )
+    agents__require_agent_approval = switch(
+        "New agents wait for approval",
+        "One that a tenant key names for the first time gets trust 0.",
+    )
+
+
+class Safety(SettingsPage):
+    tab = "safety"
+    form_class = SafetyForm
+
+
+RetentionForm = type(
+    "RetentionForm",
+    (Form,),
+    {
+        **{
+            f"retention__days_by_type__{kind}": number(label, most=36_500)
+            for kind, label in MemoryType.choices
+        },
+        "retention__recall_log_days": number("The recall log", most=36_500),
+    },
+)
+
+
+class Retention(SettingsPage):
+    tab = "retention"
+    form_class = RetentionForm
+    intro = (
+        "Days after which memories of a type are deleted. Leave one empty to keep them. A "
+        "rule also applies, within moments, to what is stored already."
+    )
+    is_compact = True
+
+
+class FactoryForm(Form):
+    skills_factory__enabled = switch(
+        "The skills factory is on",
+        "Forge drafts skills, and no skill is served until a person approves it.",
+    )
+    skills_factory__sentinel__auto_promote_clean = switch(
+        "Forge's drafts go live unreviewed if the scan finds nothing"
+    )
+    skills_factory__forge__min_cluster_size = number(
+        "Successful runs that a draft needs", most=1000
+    )
+    skills_factory__forge__min_distinct_agents = number("Agents that a draft needs", most=1000)
+    skills_factory__forge__freshness_window_days = number("Days for which a run counts", most=365)
+    skills_factory__rejection_cooloff_days = number("Days of cool-off after a rejection", most=365)
+    skills_factory__stale_after_failing_agents = number(
+        "Failing agents that make a skill stale", most=1000
+    )
+
+
+class Factory(SettingsPage):
+    tab = "factory"
+    template = "console/policies/factory.html"
+    form_class = FactoryForm
+
+    def context(self) -> dict[str, Any]:
+        return super().context() | {"webhook": _webhook_url(self)}
+
+
+def _webhook_url(page: Page) -> str | None:
+    try:
+        return webhook.read_webhook(actor=page.actor).url
+    except NotFound:
+        return None
+
+
+class WebhookForm(Form):
+    url = forms.CharField(
+        label="URL", required=False, help_text="Leave it empty to stop announcing."
+    )
+
+
+class Webhook(FormPage):
+    title = "Announce new cards"
+    section = "redaction"
+    form_class = WebhookForm
+    intro = "Saving makes a new signing secret."
+
+    def back(self) -> str:
+        return self.url("factory")
+
+    def initial(self) -> dict[str, Any]:
+        return {"url": _webhook_url(self)}
+
+    def act(self, form: Form) -> HttpResponse:
+        if form.given():
+            secret = webhook.set_webhook(
+                actor=self.actor, url=validated(WebhookBody, form.given()).url
+            )
+            note = "Copy it now: it is not shown again."
+            return self.show_once("The webhook's secret", secret, note, onward=self.back())
+        if _webhook_url(self):
+            webhook.remove_webhook(actor=self.actor)
+        return self.done("Cards are not announced.", self.back())
+
+
+class Limits(PolicyTab):
+    tab = "limits"
+    template = "console/policies/limits.html"
+
+    def context(self) -> dict[str, Any]:
+        return super().context() | {
+            "plan": current_tenant().plan,
+            "quotas": [
+                ("Memories", indexed_passages(), plan_limit("max_memories")),
+                ("Agents", visible_agents(self.actor).count(), plan_limit("max_agents")),
+                (
+                    "Writes this month",
+                    used_this_month(Meter.WRITES),
+                    plan_limit("writes_per_month"),
+                ),
+                (
+                    "Searches this month",
+                    used_this_month(Meter.SEARCHES),
+                    plan_limit("searches_per_month"),
+                ),
+                (
+                    "LLM tokens this month",
+                    used_this_month(*LLM_METERS),
+                    consulting.monthly_budget(),
+                ),
+            ],
+            "rates": [(rate.replace("_", " ").capitalize(), plan_limit(rate)) for rate in Rate],
+        }

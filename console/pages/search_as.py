@@ -1,0 +1,80 @@
+from typing import Any, NamedTuple
+
+from django import forms
+
+from console.forms import Form, Moment, validated
+from console.rights import Right
+from console.views import Page
+from core.errors import FleetloreError
+from governance.agents import visible_agents
+from memory.explaining import search_as_agent
+from memory.replies import MemoryReply
+from memory.search.request import SearchRequest
+
+_VISIBLE_SHARE = 0.02
+
+
+class Share(NamedTuple):
+    signal: str
+    value: float
+    width: float
+
+
+class RehearsalForm(Form):
+    q = forms.CharField(label="Query", widget=forms.SearchInput({"data-key": "/"}))
+    agent = forms.ChoiceField()
+    at = Moment(label="Time (UTC), if not now", required=False)
+    sense = forms.ChoiceField(
+        label="At that time",
+        required=False,
+        choices={"known_at": "What was known", "valid_at": "What was true"},
+    )
+
+
+class SearchAsAgent(Page):
+    title = "Search as an agent"
+    section = "search_as"
+    template = "console/memories/search_as.html"
+    right = Right.OVERSEE
+
+    def context(self) -> dict[str, Any]:
+        asked = self.request.GET
+        form = RehearsalForm(asked if "q" in asked else None, initial=asked.dict())
+        form.fields["agent"].choices = [  # type: ignore[attr-defined]
+            (
+                agent.agent_id,
+                f"{agent.agent_id} ({agent.fleet_id or 'no fleet'}, trust {agent.trust_level})",
+            )
+            for agent in visible_agents(self.actor)
+        ]
+        if not form.is_valid():
+            return {"form": form}
+        given = form.given()
+        when = {given.get("sense", "known_at"): given["at"]} if "at" in given else {}
+        try:
+            request = validated(SearchRequest, {"query": given["q"]} | when)
+            rehearsal = search_as_agent(actor=self.actor, agent_id=given["agent"], request=request)
+        except FleetloreError as error:
+            form.add_refusal(error)
+            return {"form": form}
+        hits = rehearsal.results.hits
+        return {
+            "form": form,
+            "hits": list(zip(hits, _shares(hits), strict=True)),
+            "withheld": rehearsal.withheld,
+            "was_run": True,
+        }
+
+
+def _shares(hits: list[MemoryReply]) -> list[list[Share]]:
+    """All on one scale, so that bars can be compared between hits."""
+    parts = [hit.score_parts or {} for hit in hits]
+    largest = max((abs(value) for each in parts for value in each.values()), default=0) or 1
+    return [
+        [
+            Share(signal.replace("_", " "), value, round(100 * abs(value) / largest, 1))
+            for signal, value in sorted(each.items(), key=lambda part: -part[1])
+            if abs(value) >= _VISIBLE_SHARE
+        ]
+        for each in parts
+    ]

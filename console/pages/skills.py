@@ -1,0 +1,212 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from console.forms import Form, LongText, validated
+from console.rights import Right
+from console.views import FormPage, Page
+from core.errors import NotFound
+from skills import inbox, selectors
+from skills.api.inbox import SkillEdit
+from skills.forge.forging import forge
+from skills.format.markdown import parted
+from skills.models import SkillVersion, Status
+from skills.policy import factory_settings
+from skills.proposing import deprecate
+from skills.replies import cards_of, light
+from skills.states import MOVES, Move
+
+_WAITING = [Status.STAGED, Status.STALE]
+_TABS = {"waiting": "To review", "quarantined": "Quarantined", "active": "Active"}
+_ACTIONS = (Move.APPROVE, Move.EDIT, Move.DEFER, Move.QUARANTINE, Move.REJECT)
+
+
+class Inbox(Page):
+    title = "Skills inbox"
+    section = "skills"
+    template = "console/skills/inbox.html"
+
+    def context(self) -> dict[str, Any]:
+        asked, is_on = self.request.GET.get("show"), factory_settings.current().enabled
+        tab = asked if asked in _TABS else "waiting"
+        if tab == "active":
+            versions = selectors.installable(self.actor, None)
+        elif is_on:
+            statuses = _WAITING if tab == "waiting" else [Status.QUARANTINED]
+            versions = inbox.list_cards(actor=self.actor, statuses=statuses, fleet_id=None)
+        else:
+            versions = SkillVersion.objects.none()
+        listed = Paginator(light(versions, with_content=False).defer("diff"), 50)
+        return {
+            "tabs": _TABS,
+            "tab": tab,
+            "is_on": is_on,
+            "listed": listed.get_page(self.request.GET.get("page")),
+        }
+
+
+class RunForge(FormPage):
+    title = "Run Forge"
+    section = "skills"
+    right = Right.REVIEW
+    intro = "Forge looks through recent successes now, rather than at its next turn."
+    submit = "Run"
+
+    def act(self, form: Form) -> HttpResponse:
+        drafted = sum(result.stopped_by is None for result in forge(actor=self.actor))
+        return self.done(f"New drafts: {drafted}.", self.back())
+
+
+class OfASkill(FormPage):
+    section = "skills"
+
+    def load(self) -> None:
+        self.slug = self.kwargs["slug"]
+        self.history = selectors.history(self.actor, self.slug)
+        self.card = selectors.cards(self.actor).filter(skill__doc_id=self.slug).first()
+        self.version = (
+            self.card or self.history.filter(status=Status.ACTIVE).first() or self.history[0]
+        )
+
+    def back(self) -> str:
+        return self.url("skill", self.slug)
+
+
+class DecisionForm(Form):
+    action = forms.ChoiceField(choices=[(move, move) for move in _ACTIONS if move is not Move.EDIT])
+    content_hash = forms.CharField()
+    reason = LongText(required=False, max_length=2000)
+    cooloff_days = forms.IntegerField(required=False, min_value=1, max_value=365)
+
+    def clean(self) -> None:
+        needs_reason = self.cleaned_data.get("action") in (Move.QUARANTINE, Move.REJECT)
+        if needs_reason and not self.cleaned_data.get("reason"):
+            self.add_error("reason", "Give a reason.")
+
+
+class CardPage(OfASkill):
+    template = "console/skills/card.html"
+    right = Right.SEE
+    post_right = Right.REVIEW
+    form_class = DecisionForm
+
+    def load(self) -> None:
+        super().load()
+        if number := self.request.GET.get("version"):
+            older = (
+                number.isdecimal()
+                and len(number) < 9
+                and self.history.filter(number=number).first()
+            )
+            if not older:
+                raise NotFound("No such version.")
+            self.version = older
+        self.title = self.version.name
+
+    def context(self) -> dict[str, Any]:
+        version, factory = self.version, factory_settings.current()
+        front_matter, body = parted(version.content)
+        is_open = version == self.card and factory.enabled and self.may(Right.REVIEW)
+        return {
+            "version": version,
+            "card": cards_of(self.history.filter(id=version.id), with_content=False)[0],
+            "front_matter": front_matter,
+            "body": body,
+            "files": version.package(),
+            "versions": self.history.only("number", "status", "created_at", "proposed_by", "skill")[
+                :20
+            ],
+            "actions": [m.value for m in _ACTIONS if is_open and version.status in MOVES[m].starts],
+            "cooloff_days": factory.rejection_cooloff_days,
+            **self._neighbours(),
+        }
+
+    def _neighbours(self) -> dict[str, str]:
+        if not factory_settings.current().enabled:
+            return {}
+        waiting = inbox.list_cards(actor=self.actor, statuses=_WAITING, fleet_id=None)
+        slugs = list(waiting.values_list("skill__doc_id", flat=True))
+        if self.slug not in slugs:
+            return {}
+        place = slugs.index(self.slug)
+        around = {"previous": slugs[:place][-1:], "next": slugs[place + 1 :][:1]}
+        return {name: self.url("skill", each[0]) for name, each in around.items() if each}
+
+    def act(self, form: Form) -> HttpResponse:
+        given, onward = form.cleaned_data, self._neighbours().get("next") or self.url("skills")
+        card = inbox.Card(self.slug, given["content_hash"])
+        match given["action"]:
+            case Move.APPROVE:
+                inbox.approve(actor=self.actor, card=card)
+                return self.done(f"Approved {self.slug}. Agents can sync it now.", onward)
+            case Move.DEFER:
+                inbox.defer(actor=self.actor, card=card, reason=given["reason"] or None)
+                return self.done(f"Deferred {self.slug}.", onward)
+            case Move.QUARANTINE:
+                inbox.quarantine(actor=self.actor, card=card, reason=given["reason"])
+                return self.done(f"Quarantined {self.slug}.", onward)
+            case _:
+                inbox.reject(
+                    actor=self.actor,
+                    card=card,
+                    reason=given["reason"],
+                    cooloff_days=given["cooloff_days"],
+                )
+                return self.done(f"Rejected {self.slug}.", onward)
+
+
+class SkillForm(Form):
+    description = LongText(rows=3, help_text="Agents choose a skill by this.")
+    content = LongText(rows=22, strip=False, required=False, label="SKILL.md")
+    content_hash = forms.CharField(widget=forms.HiddenInput)
+
+
+class EditSkill(OfASkill):
+    right = Right.REVIEW
+    form_class = SkillForm
+    intro = "Your edit becomes a new version. It is scanned again, and still needs approval."
+
+    def load(self) -> None:
+        super().load()
+        self.title = f"Edit {self.version.name}"
+
+    def initial(self) -> dict[str, Any]:
+        return {
+            name: getattr(self.version, name).replace("\r\n", "\n")
+            for name in SkillForm.base_fields
+        }
+
+    def act(self, form: Form) -> HttpResponse:
+        changes = {name: form.cleaned_data[name] for name in {*form.changed_data, "content_hash"}}
+        if len(changes) == 1:
+            return self.done("Nothing was changed.", self.back())
+        if "content" in changes and "\r\n" in self.version.content:
+            changes["content"] = changes["content"].replace("\n", "\r\n")
+        edit = validated(SkillEdit, changes)
+        fields = edit.model_dump(include={"content", "description", "summary"})
+        version = inbox.edit(actor=self.actor, card=edit.card(self.slug), **fields).version
+        if version.status == Status.QUARANTINED:
+            messages.warning(self.request, "The scan has quarantined your edit.")
+            return redirect(self.back())
+        return self.done(f"Saved as version {version.number}.", self.back())
+
+
+class Deprecate(OfASkill):
+    intro = (
+        "Agents lose it at their next sync, and any change that waits is dropped. Its "
+        "versions are kept."
+    )
+    submit = "Deprecate"
+    is_dangerous = True
+
+    def load(self) -> None:
+        super().load()
+        self.title = f"Deprecate {self.version.name}?"
+
+    def act(self, form: Form) -> HttpResponse:
+        deprecate(actor=self.actor, version=self.version)
+        return self.done(f"Deprecated {self.slug}.", self.url("skills"))

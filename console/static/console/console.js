@@ -1,0 +1,49 @@
+const on = (event, selector, handle) =>
+  document.addEventListener(event, ({ target }) => {
+    const element = target.closest(selector);
+    if (element) handle(element);
+  });
+
+on("click", "[data-theme]", () => {
+  localStorage.theme = document.documentElement.classList.toggle("dark") ? "dark" : "light";
+});
+
+on("click", "[data-menu]", (button) => {
+  button.ariaExpanded = String(button.ariaExpanded !== "true");
+});
+
+on("click", "[data-copy]", async (button) => {
+  const source = document.getElementById(button.dataset.copy);
+  getSelection().selectAllChildren(source);
+  // A page served over plain HTTP has no clipboard. The text is then left selected.
+  await navigator.clipboard?.writeText(source.textContent);
+  button.textContent = navigator.clipboard ? "Copied" : "Selected";
+});
+
+on("change", "[data-select-all]", (all) => {
+  for (const box of all.form.querySelectorAll("[name=id]")) box.checked = all.checked;
+});
+
+// A key only opens a form or a page. Nothing is decided without Enter.
+document.addEventListener("keydown", (event) => {
+  const isBusy = event.target.closest("input, textarea, select") || document.querySelector(":popover-open");
+  if (isBusy || event.ctrlKey || event.metaKey || event.altKey) return;
+  const element = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
+  if (!element) return;
+  event.preventDefault();
+  element.focus();
+  element.click();
+});
+
+let pendingPreview;
+on("input", "[data-preview]", (form) => {
+  clearTimeout(pendingPreview);
+  const mine = (pendingPreview = setTimeout(async () => {
+    const reply = await fetch(form.dataset.preview, { method: "POST", body: new FormData(form) });
+    const html = reply.ok && !reply.redirected ? await reply.text() : "Reload the page to see a preview.";
+    if (mine === pendingPreview) document.getElementById("preview").innerHTML = html;
+  }, 200));
+});
+
+// Reloading would send the form again, and make a second secret.
+if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);

@@ -1,0 +1,140 @@
+"""Tags and filters for every console template. Only `markdown` returns markup of users' text."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+import regex
+from django import template
+from django.template.context import Context
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.timesince import timesince
+from markdown_it import MarkdownIt
+
+from governance.models import Visibility
+
+register = template.Library()
+
+# Links and images stay as they were typed, so that a reviewer sees where each one leads.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
+_MARKDOWN.disable(["link", "image", "reference", "autolink"])
+_UNSEEN = regex.compile(r"(?![\t\n]|\r\n|(?<=\p{Emoji}\ufe0f?)[\ufe0f\u200d])[\p{Cc}\p{DI}]")
+_TONES = {
+    "success": "active confirmed clean complete owner valid",
+    "warning": "pending stale conflicted held flagged warn suspended expired running restricted",
+    "danger": "quarantined rejected deleted critical refuse revoked failed withdrawn",
+    "info": "staged candidate",
+}
+_TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
+_DIFF_LINES = {"+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "removed"}
+
+
+@register.simple_tag(takes_context=True)
+def to(context: Context, page: str, *args: Any) -> str:
+    """The URL of a page of the current tenant."""
+    return str(context["page"].url(page, *args))
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+
+
+@register.filter
+def badge(word: str, tone: str | None = None) -> SafeString:
+    fields = {
+        "text": str(word).replace("_", " "),
+        "variant": tone or _TONE_OF.get(word),
+        "size": "md",
+    }
+    return render_to_string("unfold/helpers/label.html", fields)
+
+
+@register.filter
+def ago(moment: datetime | None) -> str:
+    if not moment:
+        return "never"
+    now = timezone.now()
+    seconds = (now - moment).total_seconds()
+    if abs(seconds) < 60:
+        said = "just now"
+    else:
+        said = (
+            f"{timesince(moment, depth=1)} ago"
+            if seconds > 0
+            else f"in {timesince(now, moment, depth=1)}"
+        )
+    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, said)
+
+
+@register.filter
+def audience(row: Any) -> str:
+    if row.visibility == Visibility.AGENT:
+        return "Its author only"
+    return (
+        f"Fleet {row.fleet_id}"
+        if row.visibility == Visibility.TEAM and row.fleet_id
+        else "Every agent"
+    )
+
+
+@register.filter
+def revealed(text: str) -> str:
+    """With the characters that a model reads and a person does not see spelled out."""
+    return _UNSEEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", text)
+
+
+@register.filter
+def markdown(text: str) -> str:
+    tokens = _MARKDOWN.parse(revealed(text))
+    for token in tokens:
+        # An alignment would be an inline style, and a skill's headings lie under the page's.
+        token.attrs.pop("style", None)
+        if token.type.startswith("heading_"):
+            token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
+    return mark_safe(str(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})))
+
+
+@register.inclusion_tag("console/parts/diff.html")
+def diff(text: str) -> dict[str, Any]:
+    def kind(line: str) -> str:
+        return next((name for start, name in _DIFF_LINES.items() if line.startswith(start)), "")
+
+    return {"lines": [(kind(line), line) for line in revealed(text).removesuffix("\n").split("\n")]}
+
+
+@register.filter
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+@register.filter
+def limit(most: int | None) -> str:
+    return "No limit" if most is None else f"{most:,}"
+
+
+@register.filter
+def as_json(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False, default=str)
+
+
+@register.filter
+def in_brief(detail: dict[str, Any]) -> str:
+    """An audit entry's detail on one line. A pair is a value before and after."""
+
+    def shown(name: str, value: Any) -> str:
+        if (
+            isinstance(value, list)
+            and len(value) == 2
+            and name not in ("fields", "threats", "keystones")
+        ):
+            return " → ".join("none" if each is None else str(each) for each in value)
+        if isinstance(value, dict):
+            return ", ".join(f"{key} ×{count}" for key, count in value.items())
+        return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+    return " · ".join(f"{name}: {shown(name, value)}" for name, value in detail.items() if value)

@@ -1,0 +1,173 @@
+"""The two kinds of page: one that shows, and one whose form calls a service."""
+
+import time
+from dataclasses import replace
+from typing import Any, ClassVar, cast
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views import View
+
+from console import navigation
+from console.errors import error_page
+from console.forms import Form
+from console.rights import Right
+from console.site import site
+from core.actor import Actor
+from core.errors import FleetloreError, Forbidden, NotFound
+from core.middleware import request_id
+from governance.identity import enter_tenant
+from governance.refusals import record_refusal
+from people import roles
+from people.models import Person
+from tenants.models import Tenant
+
+_VISIT_SECONDS = 15 * 60
+
+
+class Page(View):
+    """With `tenant` in its path it runs in that tenant. Without, it is the operator's."""
+
+    title: str
+    template: str
+    section: str
+    """The item of the navigation that it lies under."""
+    right: ClassVar[Right] = Right.SEE
+
+    actor: Actor
+    tenant: Tenant | None = None
+
+    def dispatch(self, request: HttpRequest, *args: Any, **path: Any) -> HttpResponseBase:
+        self.person = cast(Person, request.user)
+        self.memberships = roles.memberships_of(self.person)
+        try:
+            if "\0" in request.path:
+                raise NotFound("There is no such page.")
+            self._enter(path.get("tenant"))
+            self.right.require(self.actor)
+            self.load()
+            return super().dispatch(request)
+        except FleetloreError as error:
+            self.record(error)
+            return error_page(request, error)
+
+    def _enter(self, slug: str | None) -> None:
+        if slug is None:
+            self.actor = replace(
+                roles.as_operator(self.person), request_id=request_id(self.request)
+            )
+            return
+        self.tenant, actor = roles.in_tenant(self.person, self.memberships, slug)
+        self.actor = replace(actor, request_id=request_id(self.request))
+        # An operator's visit is logged as it begins, and again each quarter of an hour.
+        visit = f"entered {self.tenant.schema_name}"
+        is_logged = time.time() < self.request.session.get(visit, 0) + _VISIT_SECONDS
+        self.actor = enter_tenant(self.actor, self.tenant, named=[], is_logged=is_logged)
+        if self.person.is_operator and not is_logged:
+            self.request.session[visit] = time.time()
+
+    def record(self, error: FleetloreError) -> None:
+        if self.tenant is not None and self.request.resolver_match is not None:
+            attempt = f"{self.request.method} /{self.request.resolver_match.route}"
+            record_refusal(self.tenant, self.actor, error, attempt)
+
+    def load(self) -> None:
+        """Finds what the path names."""
+
+    def context(self) -> dict[str, Any]:
+        return {}
+
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        return self.show()
+
+    def show(self, template: str | None = None, *, status: int = 200, **more: Any) -> HttpResponse:
+        own = {} if template else self.context()
+        context = site.each_context(self.request) | self._frame() | own | more
+        return render(self.request, template or self.template, context, status=status)
+
+    def _frame(self) -> dict[str, Any]:
+        groups = dict(navigation.IN_A_TENANT) if self.tenant else {}
+        links = {
+            group: [(item, self.url(item.page)) for item in items if self.may(item.right)]
+            for group, items in groups.items()
+        }
+        if self.person.is_operator:
+            links["Server"] = [(i, reverse(f"console:{i.page}")) for i in navigation.FOR_OPERATORS]
+        own = [each.role for each in self.memberships if each.tenant == self.tenant]
+        return {
+            "title": self.title,
+            "page": self,
+            "tenant": self.tenant,
+            "role": "operator" if self.person.is_operator else own[0],
+            "memberships": self.memberships,
+            "navigation": {group: items for group, items in links.items() if items},
+            "may": {right.value: self.may(right) for right in Right},
+        }
+
+    def may(self, right: Right) -> bool:
+        return right.is_held_by(self.actor)
+
+    def url(self, page: str, *args: Any) -> str:
+        return reverse(f"console:{page}", args=[self.tenant.slug, *args] if self.tenant else args)
+
+    def absolute(self, path: str) -> str:
+        return (
+            settings.PUBLIC_URL + path
+            if settings.PUBLIC_URL
+            else self.request.build_absolute_uri(path)
+        )
+
+    def done(self, message: str, url: str) -> HttpResponse:
+        messages.success(self.request, message)
+        return redirect(url)
+
+
+class FormPage(Page):
+    """A refusal comes back on the form, with all that was typed."""
+
+    template = "console/form.html"
+    right = Right.MANAGE
+    post_right: ClassVar[Right] = Right.SEE
+    """What it takes to send the form, where that is more than to see it."""
+    form_class: type[Form] = Form
+    intro = ""
+    submit = "Save"
+    is_dangerous = False
+    is_compact = False
+    """Whether its fields are small enough to stand side by side."""
+
+    def back(self) -> str:
+        return self.url(self.section)
+
+    def initial(self) -> dict[str, Any]:
+        return {}
+
+    def make_form(self, data: Any) -> Form:
+        return self.form_class(data, initial=self.initial())
+
+    def act(self, form: Form) -> HttpResponseBase:
+        raise NotImplementedError
+
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        return self.show(form=self.make_form(None))
+
+    def post(self, request: HttpRequest) -> HttpResponseBase:
+        self.post_right.require(self.actor)
+        form, status = self.make_form(request.POST), 422
+        if form.is_valid():
+            try:
+                return self.act(form)
+            except (Forbidden, NotFound):
+                raise
+            except FleetloreError as error:
+                self.record(error)
+                form.add_refusal(error)
+                status = error.status
+        return self.show(form=form, status=status)
+
+    def show_once(self, title: str, secret: str, note: str, **more: Any) -> HttpResponse:
+        """In the reply itself, so that the secret is never stored, not even in a session."""
+        return self.show("console/secret.html", title=title, secret=secret, note=note, **more)
