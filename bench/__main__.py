@@ -14,6 +14,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     )
     django.setup()
 
+    from bench.console import console
     from bench.everything import everything
     from bench.fit import fit
     from bench.poisoning import poisoning
@@ -22,7 +23,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.reranker import reranker
     from bench.speed import speed
 
-    commands = [everything, quality, speed, reranker, fit, redaction, poisoning]
+    commands = [everything, quality, speed, console, reranker, fit, redaction, poisoning]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )

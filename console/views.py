@@ -17,7 +17,7 @@ from console.forms import Form
 from console.rights import Right
 from console.site import site
 from core.actor import Actor
-from core.errors import FleetloreError, Forbidden, NotFound
+from core.errors import FleetloreError, NotFound
 from core.middleware import request_id
 from governance.identity import enter_tenant
 from governance.refusals import record_refusal
@@ -160,7 +160,7 @@ class FormPage(Page):
         if form.is_valid():
             try:
                 return self.act(form)
-            except (Forbidden, NotFound):
+            except NotFound:
                 raise
             except FleetloreError as error:
                 self.record(error)

@@ -18,6 +18,7 @@ from core.models import Job
 from fleetlore.embedded.services import running
 from inference import endpoints
 from memory.indexing import spaces
+from people.models import Cached, Invitation, Person
 from tenants.models import ApiKey, MeteredDay, Plan, RateWindow, Tenant
 from tests.api import Api, ok
 from tests.provider import Provider
@@ -53,7 +54,7 @@ def tenants(tenant_keys):
         extra.delete()
     Tenant.objects.update(suspended_at=None, settings={}, plan=None, llm_providers={})
     endpoints._resting.clear()
-    for model in (Plan, MeteredDay, RateWindow):
+    for model in (Plan, MeteredDay, RateWindow, Person, Invitation, Cached):
         model.objects.all().delete()
     empty_tenants(tenant_keys)
 

@@ -4,6 +4,7 @@ import json
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 import numpy as np
 
@@ -80,7 +81,9 @@ class Provider:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         provider = self.server.provider
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        is_form = self.headers.get_content_type() == "application/x-www-form-urlencoded"
+        body = dict(parse_qsl(sent.decode())) if is_form else json.loads(sent or "null")
         provider.requests.append((self.path, self.headers, body))
         answer = provider.answers.get(self.path.partition("?")[0], error(404))
         answer = answer(body) if callable(answer) else answer

@@ -58,7 +58,7 @@ def alive(processes):
 
 
 class Server:
-    """A server on a free loopback port. It can be started again after it has stopped."""
+    """A server on a free loopback port, or with no folder the demo. It can be started again."""
 
     def __init__(self, data_dir, env=None, *, port=None, command=FLEETLORE, **popen_options):
         self.data_dir = data_dir
@@ -66,7 +66,8 @@ class Server:
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.process = None
-        self._command = [*command, "serve", f"--port={self.port}", f"--data-dir={data_dir}"]
+        serve = ["serve", f"--data-dir={data_dir}"] if data_dir else ["demo"]
+        self._command = [*command, *serve, f"--port={self.port}"]
         self._popen_options = popen_options
         self._log = None
 

@@ -1,0 +1,59 @@
+from tests.api import Api, contents, ok
+from tests.conftest import everything_stored
+
+
+def test_a_new_agents_key_is_shown_once_and_works(owner, acme):
+    form = owner.open("t/acme/agents/").follow("Connect an agent")
+    shown = form.press("Issue", agent_id="deploy-bot", initial_fleet="ops")
+    assert Api(shown.secret).write("Hello.")["fleet_id"] == "ops"
+    assert shown.secret not in shown.follow("Done").response.text + everything_stored()
+    assert acme.audit(resource_type="key")[0]["person"] == owner.person.email
+    assert "This agent exists" in form.press("Issue", agent_id="deploy-bot")
+
+
+def test_a_bad_name_is_explained_beside_its_field(owner):
+    page = owner.open("t/acme/connect/").press("Issue", agent_id="a" * 300, label="Kept")
+    assert page.status == 422
+    assert page.texts("#id_agent_id_error")
+    assert page.main.select_one("[name=label]")["value"] == "Kept"
+
+
+def test_an_agent_with_any_name_has_a_page(owner, acme):
+    acme.provision("team a?#%")
+    assert owner.open("t/acme/agents/").follow("a?#").texts("h1") == ["team a?#%"]
+
+
+def test_a_key_is_rotated_then_revoked(owner, alice):
+    new = Api(owner.open("t/acme/agents/alice/").follow("Rotate").press("Rotate").secret)
+    assert (alice.get("/memories").status_code, new.get("/memories").status_code) == (401, 200)
+    owner.open("t/acme/agents/alice/").follow("Revoke").press("Revoke")
+    assert new.get("/memories").status_code == 401
+
+
+def test_a_second_key_leaves_the_agents_rights_as_they_are(owner, acme):
+    acme.provision("boss", fleet="ops", trust=3)
+    key = owner.open("t/acme/agents/boss/key/").press("Issue", read_only=True).secret
+    assert ok(acme.get("/agents/boss"))["trust_level"] == 3
+    assert Api(key).post("/memories", json={"content": "No."}).status_code == 403
+
+
+def test_trust_holds_from_the_next_request(owner, alice, carol):
+    carol.write("Sales know this.")
+    owner.open("t/acme/agents/alice/rights/").press("Save", trust_level=2)
+    assert contents(alice.list(fleet_id="sales")) == ["Sales know this."]
+
+
+def test_a_rollback_is_previewed_run_and_undone(owner, acme, alice, bob):
+    bob.read(alice.write("A wrong price."))
+    preview = owner.open("t/acme/agents/alice/rollback/")
+    assert "A wrong price" in preview
+    assert len(bob.list()) == 1
+
+    done = preview.press("Roll back")
+    assert "1 withdrawn" in done
+    assert bob.list() == []
+    assert alice.get("/memories").status_code == 403
+    assert acme.audit(action="rollback")[0]["person"] == owner.person.email
+
+    done.follow("Undo").press("Undo")
+    assert contents(bob.list()) == ["A wrong price."]

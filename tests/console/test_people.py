@@ -1,0 +1,183 @@
+import time
+from datetime import timedelta
+
+import pytest
+from allauth.mfa.models import Authenticator
+from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
+from django.utils import timezone
+
+from core.batching import flush_all
+from people import invitations
+from people.models import Invitation, Person
+from tests.console.visitor import PASSWORD, Visitor, signed_in
+
+EMAIL = "new@acme.example"
+SIGN_IN = "/console/accounts/login/"
+
+
+def invite(owner, role="reviewer", email=EMAIL, tenant="acme"):
+    form = owner.open(f"t/{tenant}/people/invite/")
+    return form.press("Make the link", email=email, role=role).secret
+
+
+def set_role(owner, email, role):
+    row = next(r for r in owner.open("t/acme/people/").main.select("tr") if email in r.text)
+    return owner.open(f"http://testserver.test{row.a['href']}").press("Save", role=role)
+
+
+def test_the_printed_link_makes_an_operator_once(tenants):
+    link = f"http://testserver.test{invitations.link_for_operator()}"
+    first, second = Visitor(), Visitor()
+    late = second.open(link)
+    assert first.join(link, email="Ops@Acme.example").path == "/console/tenants/"
+    assert late.press("Create", email=EMAIL, password=PASSWORD).status == 404
+    assert [person.email for person in Person.objects.all()] == ["ops@acme.example"]
+    assert second.sign_in("OPS@acme.example").path == "/console/tenants/"
+
+
+def test_an_invitation_gives_its_role_and_is_audited(owner, acme):
+    link = invite(owner)
+    assert link.rpartition("/")[2] not in str(Invitation.objects.values().get())
+    newcomer = Visitor()
+    assert newcomer.join(link).path == "/console/t/acme/"
+    assert newcomer.open("t/acme/skills/").status == 200
+    assert newcomer.open("t/acme/audit/").status == 403
+    assert [(e["action"], e["person"]) for e in acme.audit(resource_type="member")] == [
+        ("join", EMAIL),
+        ("invite", "owner@acme.example"),
+    ]
+
+
+@pytest.mark.parametrize(("password", "cause"), [("short", "12"), ("password1234", "common")])
+def test_a_weak_password_is_refused_and_the_link_still_works(owner, password, cause):
+    link = invite(owner)
+    page = Visitor().open(link).press("Create", password=password)
+    assert page.status == 422
+    assert cause in page.texts(".errors")[0]
+    assert Visitor().join(link).status == 200
+
+
+def test_a_link_that_is_expired_withdrawn_or_replaced_does_not_work(owner):
+    replaced, withdrawn = invite(owner), invite(owner)
+    assert Visitor().open(replaced).status == 404
+    owner.open("t/acme/people/").follow("Withdraw").press("Withdraw")
+    assert Visitor().open(withdrawn).status == 404
+    expired = invite(owner)
+    Invitation.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    assert "expired" in Visitor().open(expired)
+
+
+def test_a_link_cannot_take_over_an_account_or_be_used_by_another(owner, auditor):
+    stranger = signed_in("owner", "globex")
+    link = invite(owner, email=stranger.person.email)
+    assert "Sign in first" in Visitor().join(link)
+    assert auditor.open(link).press("Accept").status == 403
+    assert stranger.open(link).press("Accept").path == "/console/t/acme/"
+
+
+def test_one_person_has_a_role_in_each_tenant_and_switches(owner, acme):
+    both = signed_in("auditor", "globex", email=owner.person.email)
+    switcher = both.open("t/acme/").html.select(".switcher a")
+    assert [link["href"] for link in switcher] == ["/console/t/acme/", "/console/t/globex/"]
+    assert both.open("t/acme/connect/").status == 200
+    assert both.open("t/globex/connect/").status == 403
+
+
+def test_a_change_of_role_holds_at_once(owner, auditor):
+    set_role(owner, auditor.person.email, "admin")
+    assert auditor.open("t/acme/connect/").status == 200
+    set_role(owner, auditor.person.email, "none")
+    assert auditor.open("t/acme/").status == 404
+    assert "You belong to no tenant" in auditor.open("")
+
+
+def test_the_last_owner_and_the_last_operator_stay(owner, host):
+    assert "last owner" in set_role(owner, owner.person.email, "admin")
+    assert "last operator" in host.submit(f"operators/{host.person.id}/")
+
+
+def test_a_removed_owners_links_go_with_them(owner):
+    leaver = signed_in("owner", email="leaver@acme.example")
+    link = invite(leaver, "owner")
+    set_role(owner, "leaver@acme.example", "none")
+    assert Visitor().open(link).status == 404
+
+
+def test_there_is_no_open_sign_up(tenants):
+    visitor = Visitor()
+    visitor.open("accounts/login/")
+    visitor.submit("accounts/signup/", email=EMAIL, password1=PASSWORD)
+    assert not Person.objects.exists()
+
+
+def test_guessing_a_password_is_cut_short(owner):
+    Visitor().join(invite(owner))
+    for attempt in range(5):
+        assert "not correct" in Visitor().sign_in(EMAIL, f"guess {attempt}")
+    assert "Too many failed login attempts" in Visitor().sign_in(EMAIL)
+
+
+def test_sign_in_leads_back_but_never_to_another_site(owner):
+    Visitor().join(invite(owner))
+    page = Visitor().open("t/acme/queue/").press("Sign in", login=EMAIL, password=PASSWORD)
+    assert page.path == "/console/t/acme/queue/"
+    page = Visitor().open("accounts/login/", next="http://elsewhere.example/")
+    assert page.press("Sign in", login=EMAIL, password=PASSWORD).response.url.host.endswith("test")
+
+
+def test_signing_out_ends_the_session(owner):
+    stolen = Visitor()
+    stolen.cookies.update(owner.cookies)
+    owner.submit("accounts/logout/")
+    assert stolen.open("t/acme/").path == SIGN_IN
+
+
+def test_two_factor_is_asked_for_once_it_is_on(owner):
+    def code(steps_ahead):
+        return format_hotp_value(hotp_value(secret, int(time.time()) // 30 + steps_ahead))
+
+    visitor = Visitor()
+    visitor.join(invite(owner))
+    form = visitor.open("accounts/2fa/totp/activate/").press("Confirm", password=PASSWORD)
+    secret = form.main.select_one("#authenticator_secret")["value"]
+    form.press("Activate", code=code(0))
+    assert secret not in str(Authenticator.objects.get(type="totp").data)
+
+    later = Visitor()
+    challenge = later.sign_in(EMAIL)
+    assert "Incorrect code" in challenge.press("Sign In", code="abcdef")
+    assert challenge.press("Sign In", code=code(1)).path == "/console/t/acme/"
+    halfway = Visitor()
+    halfway.sign_in(EMAIL)
+    assert halfway.open("t/acme/").path == "/console/accounts/2fa/authenticate/"
+
+
+def test_an_operators_visit_is_in_the_tenants_log(host, acme, globex):
+    host.open("tenants/")
+    host.open("t/acme/")
+    host.open("t/acme/memories/")
+    visits = acme.audit(action="enter")
+    assert [(e["person"], e["credential"]) for e in visits] == [(host.person.email, "operator")]
+    assert globex.audit(action="enter") == []
+
+
+def test_an_operator_makes_a_tenant_with_a_plan_and_an_owner(host):
+    made = host.open("new-tenant/").press("Create", tenant_id="initech")
+    link = made.follow("Done").press("Make the link", email=EMAIL).secret
+    boss = Visitor()
+    assert "Connect your first agent" in boss.join(link)
+
+    host.open("new-plan/").press("Save", plan="tiny", max_agents=0)
+    host.open("tenants/initech/").press("Save", plan="tiny")
+    refusal = boss.open("t/initech/connect/").press("Issue", agent_id="one")
+    assert refusal.texts(".errors") == ["The plan allows 0 agents."]
+
+    host.open("tenants/initech/").press("Save", suspended=True)
+    assert "suspended" in boss.open("t/initech/")
+
+
+def test_the_operator_sees_each_tenants_use(host, alice):
+    alice.write("Counted.")
+    alice.search("counted")
+    flush_all()
+    assert host.open("tenants/").texts("tbody tr:first-child .end")[:3] == ["1", "1", "0"]

@@ -1,0 +1,67 @@
+import pytest
+
+from tests.skills.steps import BODY, approved, inbox, installable, proposed, solve, statuses
+
+CARD = "t/acme/skills/card/rotate-certs"
+
+
+@pytest.fixture(autouse=True)
+def factory(acme):
+    acme.configure(skills_factory={"enabled": True})
+
+
+def test_a_forged_skill_shows_its_evidence_and_is_approved(reviewer, acme, alice, bob):
+    solve([alice, bob, acme.provision("dave")])
+    card = reviewer.open("t/acme/skills/").press("Run Forge").follow("OOMKilled")
+    assert "It worked in 3 runs, by 3 agents" in card
+    assert "Approved" in card.press("Yes, approve")
+    assert len(installable(bob)) == 1
+    assert acme.audit(action="approve")[0]["person"] == reviewer.person.email
+
+
+@pytest.mark.parametrize(
+    ("action", "status"),
+    [("defer", "staged"), ("quarantine", "quarantined"), ("reject", "rejected")],
+)
+def test_the_other_decisions(reviewer, acme, alice, action, status):
+    proposed(alice)
+    reviewer.open(CARD).press(f"Yes, {action}", reason="Not like this.")
+    assert statuses(acme) == [status]
+    assert acme.audit(action=action)[0]["person"] == reviewer.person.email
+
+
+def test_a_rejection_needs_a_reason(reviewer, acme, alice):
+    proposed(alice)
+    assert "Give a reason" in reviewer.open(CARD).press("Yes, reject")
+    assert statuses(acme) == ["staged"]
+
+
+def test_only_the_text_that_was_seen_can_be_approved(reviewer, alice, bob):
+    proposed(alice)
+    seen = reviewer.open(CARD)
+    proposed(alice, content=f"{BODY}3. Something else.\n")
+    refusal = seen.press("Yes, approve")
+    assert (refusal.status, "Something else" in refusal) == (409, True)
+    assert installable(bob) == {}
+
+
+def test_an_edit_waits_beside_the_served_version(reviewer, acme, alice, bob):
+    approved(acme, alice)
+    proposed(alice, content=f"{BODY}3. Tell the team.\n", kind="update", target=target(acme))
+    edited = BODY.replace("\n", "\r\n") + "3. Tell nobody.\r\n"
+    card = reviewer.open(CARD).follow("Edit").press("Save", content=edited)
+    assert card.texts(".diff .added") == ["+3. Tell nobody."]
+    assert inbox(acme)[0]["content"] == f"{BODY}3. Tell nobody.\n"
+    assert installable(bob)["rotate-certs"]["content"] == BODY
+
+
+def target(acme):
+    return {"target_content_hash": installable(acme)["rotate-certs"]["content_hash"]}
+
+
+def test_markdown_is_rendered_but_hides_nothing(reviewer, alice):
+    links = "[safe](javascript:alert(1)) ![x](https://a.example/x.png) <!-- a comment -->"
+    proposed(alice, content=f"# Steps\n\n1. **Go**\n\n{links}\n")
+    page = reviewer.open(CARD)
+    assert page.texts(".markdown li strong") == ["Go"]
+    assert page.texts(".markdown > p") == [links]
