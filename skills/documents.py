@@ -29,6 +29,11 @@ class Skills(Collection):
         body = Func(F("metadata"), columns, function="jsonb_concat", output_field=JSONField())
         return selectors.current(actor, action).alias(doc_id=F("skill__doc_id"), body=body)
 
+    def sizes(self, actor: Actor, fleet_id: str | None) -> dict[str, int]:
+        rows = self.rows(actor, access.Action.BROWSE)
+        count = (rows.filter(fleet_id=fleet_id) if fleet_id else rows).count()
+        return {self.name: count} if count else {}
+
     def hand_over(self, actor: Actor, through: str, rows: Iterable[SkillVersion]) -> list[Document]:
         return [document_of(version) for version in rows]
 

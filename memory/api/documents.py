@@ -2,11 +2,20 @@ from rest_framework.views import APIView
 
 from core.actor import Actor
 from core.api.endpoint import endpoint
-from core.schema import Label, Output
+from core.schema import Label, Name, Output
 from governance.identity import act_as
 from memory.api.selection import Acting
 from memory.documents import services
-from memory.documents.schemas import DocId, Document, Match, Page, Query, Search, Upsert
+from memory.documents.schemas import (
+    CollectionSize,
+    DocId,
+    Document,
+    Match,
+    Page,
+    Query,
+    Search,
+    Upsert,
+)
 from tenants.limits import Rate
 
 
@@ -28,6 +37,10 @@ class DocumentSearch(Search, Acting):
 
 class InCollection(Acting):
     collection: Label
+
+
+class InFleet(Acting):
+    fleet_id: Name | None = None
 
 
 class Matches(Output):
@@ -61,6 +74,14 @@ class DocumentView(APIView):
         """Delete a document, or deprecate a skill."""
         actor = act_as(actor, query.agent_id)
         services.delete_document(actor=actor, collection=query.collection, doc_id=doc_id)
+
+
+class CollectionsView(APIView):
+    @endpoint("list_collections")
+    def get(self, actor: Actor, query: InFleet) -> list[CollectionSize]:
+        """The collections in which the caller sees any document, by name."""
+        actor = act_as(actor, query.agent_id)
+        return services.list_collections(actor=actor, fleet_id=query.fleet_id)
 
 
 class QueryView(APIView):

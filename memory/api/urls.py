@@ -27,6 +27,7 @@ urlpatterns = [
     path("ingest/preview", ingest.PreviewView.as_view()),
     path("ingest/commit", ingest.CommitView.as_view()),
     path("ingest/undo/<run_id>", ingest.UndoView.as_view()),
+    path("collections", documents.CollectionsView.as_view()),
     path("documents", documents.DocumentsView.as_view()),
     path("documents/query", documents.QueryView.as_view()),
     path("documents/search", documents.SearchView.as_view()),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 
 from core.actor import Actor
 from core.errors import Conflict, Invalid, NotFound
@@ -50,6 +50,12 @@ class Collection:
         return Memory.objects.filter(visible(actor, action), _STANDING, inside).alias(
             body=F("data")
         )
+
+    def sizes(self, actor: Actor, fleet_id: str | None) -> dict[str, int]:
+        """How many documents each collection of this kind shows the actor."""
+        rows = Memory.objects.filter(visible(actor, access.Action.BROWSE), _STANDING, parent=None)
+        rows = rows.filter(fleet_id=fleet_id) if fleet_id else rows
+        return dict(rows.values_list("collection").annotate(Count("id")))
 
     def hand_over(self, actor: Actor, through: str, rows: Iterable[Any]) -> list[Document]:
         memories = list(rows)

@@ -81,3 +81,8 @@ class Match(Output):
     data: dict[str, Any]
     similarity: float | None
     """Null while the embedder is down."""
+
+
+class CollectionSize(Output):
+    name: str
+    count: int

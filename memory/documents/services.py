@@ -1,6 +1,7 @@
 """What can be done with the documents of any collection."""
 
 import heapq
+from itertools import chain
 from typing import Any
 
 from django.db.models import F
@@ -10,7 +11,7 @@ from core.errors import Invalid
 from governance import access
 from governance.screening import Screen
 from memory.documents.collections import SPECIAL, Collection, collection_named
-from memory.documents.schemas import Document, Match, Query, Search, Upsert
+from memory.documents.schemas import CollectionSize, Document, Match, Query, Search, Upsert
 from memory.filters import json_equals, json_value
 
 _COLUMNS = ("doc_id", "created_at", "updated_at")
@@ -54,3 +55,10 @@ def search_documents(*, actor: Actor, request: Search) -> list[Match]:
         return collection_named(request.collection).search(actor, request)
     each = [within.search(actor, request) for within in (Collection(""), *SPECIAL.values())]
     return list(heapq.merge(*each, key=lambda match: -(match.similarity or 0)))[: request.top_k]
+
+
+def list_collections(*, actor: Actor, fleet_id: str | None) -> list[CollectionSize]:
+    if fleet_id is not None:
+        access.require_fleet_readable(actor, fleet_id)
+    each = [kind.sizes(actor, fleet_id).items() for kind in (Collection(""), *SPECIAL.values())]
+    return [CollectionSize(name=name, count=count) for name, count in sorted(chain(*each))]

@@ -196,3 +196,15 @@ def test_bad_input_names_its_cause(alice, fields, cause):
     body = {"collection": "runbooks", "doc_id": "a", "data": {}} | fields
 
     assert cause in refused(alice.post("/documents", json=body), 422)["message"]
+
+
+def test_collections_are_listed_with_what_the_reader_sees(alice, bob, carol):
+    for doc_id, visibility in [("a", "scope_team"), ("b", "scope_agent")]:
+        body = {"collection": "notes", "doc_id": doc_id, "data": {"n": 1}, "visibility": visibility}
+        ok(alice.post("/documents", json=body))
+
+    assert [ok(reader.get("/collections")) for reader in (alice, bob, carol)] == [
+        [{"name": "notes", "count": 2}],
+        [{"name": "notes", "count": 1}],
+        [],
+    ]
