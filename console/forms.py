@@ -40,6 +40,20 @@ class Form(forms.Form):
                 self.add_error(None, f"{place}: {problem['msg']}" if place else problem["msg"])
 
 
+class Amendment(Form):
+    """A field that was left alone keeps what is stored now, which may be newer than the page."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            field.show_hidden_initial = not field.widget.is_hidden
+
+    def clean(self) -> None:
+        for field in self.visible_fields():
+            if field.name not in self.changed_data:
+                self.cleaned_data[field.name] = field.initial
+
+
 class LongText(forms.CharField):
     """Browsers send every line break as CRLF, which would change each line of a stored text."""
 

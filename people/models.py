@@ -1,7 +1,5 @@
 """People live in the public schema. No tenant's table points at them: the log keeps a name."""
 
-from typing import ClassVar
-
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.utils import timezone

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 
 from audit.selectors import AuditFilter, audit_entries
 from console.charts import activity_charts
-from console.forms import Form, validated
+from console.forms import Amendment, Form, validated
 from console.rights import Right
 from console.views import FormPage, Page
 from governance import agents
@@ -93,7 +93,7 @@ class AgentPage(OfAnAgent):
         )
 
 
-class RightsForm(Form):
+class RightsForm(Amendment):
     trust_level = forms.TypedChoiceField(
         label="Trust", choices=TRUST, coerce=int, widget=forms.RadioSelect
     )

@@ -14,7 +14,6 @@ from console.errors import error_page
 from console.forms import Form
 from core.errors import Conflict, FleetloreError
 from people import invitations
-from people.models import Person
 
 
 class SignUpForm(Form):

@@ -7,7 +7,7 @@ from django.db.models import Count, Max
 from django.http import HttpResponse
 
 from audit.selectors import AuditFilter, audit_entries
-from console.forms import Form, LongText, validated
+from console.forms import Amendment, Form, LongText, validated
 from console.rights import Right
 from console.views import FormPage, Page
 from core.actor import Actor
@@ -116,7 +116,7 @@ class MemoryPage(Page):
         return context
 
 
-class MemoryForm(Form):
+class MemoryForm(Amendment):
     content = LongText(rows=10, strip=False)
     visibility = forms.ChoiceField(label="Shared with", choices=Visibility)
     weight = forms.FloatField(min_value=0, max_value=1, help_text="Its importance, from 0 to 1.")

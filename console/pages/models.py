@@ -3,7 +3,7 @@ from typing import Any, get_args
 from django import forms
 from django.http import HttpResponse
 
-from console.forms import Form, validated
+from console.forms import Amendment, Form, validated
 from console.pages.policies import SettingsPage, number, switch
 from console.views import FormPage
 from core.errors import NotFound
@@ -17,7 +17,7 @@ from tenants import providers
 _ROLES = get_args(providers.Role)
 
 
-class ModelsForm(Form):
+class ModelsForm(Amendment):
     llm__enabled = switch("Redacted text may go to an LLM", "Everything works without one.")
     llm__tokens_per_month = number(
         "LLM tokens a month", "Leave it empty for the operator's budget.", least=0

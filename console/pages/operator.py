@@ -5,7 +5,7 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.urls import reverse
 
-from console.forms import Form, any_of, validated
+from console.forms import Amendment, Form, any_of, validated
 from console.views import FormPage, Page
 from core.errors import Invalid, NotFound
 from tenants import plans, services
@@ -52,7 +52,7 @@ class NewTenant(FormPage):
         return self.show_once(f"The first key of {slug}", issued.raw, note, onward=onward)
 
 
-class TenantForm(Form):
+class TenantForm(Amendment):
     plan = forms.ChoiceField(required=False)
     suspended = forms.BooleanField(
         required=False, help_text="Its keys and people are refused. Its data stays."

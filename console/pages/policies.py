@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
-from console.forms import Form, validated
+from console.forms import Amendment, Form, validated
 from console.navigation import POLICIES
 from console.rights import Right
 from console.views import FormPage, Page
@@ -81,7 +81,7 @@ def number(
     )
 
 
-class SafetyForm(Form):
+class SafetyForm(Amendment):
     governance__poisoning__action = forms.ChoiceField(
         label="When a write looks like an attack on its readers",
         widget=forms.RadioSelect,
@@ -120,7 +120,7 @@ class Safety(SettingsPage):
 
 RetentionForm = type(
     "RetentionForm",
-    (Form,),
+    (Amendment,),
     {
         **{
             f"retention__days_by_type__{kind}": number(label, most=36_500)
@@ -141,7 +141,7 @@ class Retention(SettingsPage):
     is_compact = True
 
 
-class FactoryForm(Form):
+class FactoryForm(Amendment):
     skills_factory__enabled = switch(
         "The skills factory is on",
         "Forge drafts skills, and no skill is served until a person approves it.",

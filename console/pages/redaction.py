@@ -3,10 +3,10 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
-from console.forms import Form, LongText, validated
+from console.forms import Amendment, Form, LongText, validated
 from console.pages.policies import SettingsPage
 from console.views import FormPage
-from core.errors import FleetloreError
+from core.errors import FleetloreError, Invalid
 from governance import rescreening
 from governance.policy import PiiPolicy, governance_settings
 from governance.previewing import preview
@@ -33,7 +33,7 @@ _KINDS = {
 _SAMPLE = "Refund card 4242 4242 4242 4242 and tell billing@example.com. The password is hunter2."
 
 
-class RedactionForm(Form):
+class RedactionForm(Amendment):
     patterns = LongText(
         label="Patterns of your own",
         required=False,
@@ -54,29 +54,30 @@ class RedactionForm(Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         for kind, label in _KINDS.items():
-            self.fields[kind] = forms.ChoiceField(label=label, choices=_HANDLINGS)
+            self.fields[kind] = forms.ChoiceField(
+                label=label, choices=_HANDLINGS, show_hidden_initial=True
+            )
 
     def kinds(self) -> list[forms.BoundField]:
         return [self[kind] for kind in _KINDS]
 
-    def clean_patterns(self) -> list[dict[str, str]]:
-        lines = [
-            line.strip().split(maxsplit=2)
-            for line in self.cleaned_data["patterns"].split("\n")
-            if line.strip()
-        ]
+    def _lines(self, name: str) -> list[str]:
+        return [line.strip() for line in self.cleaned_data[name].split("\n") if line.strip()]
+
+    def _patterns(self) -> list[dict[str, str]]:
+        lines = [line.split(maxsplit=2) for line in self._lines("patterns")]
         if short := next((line for line in lines if len(line) < 3), None):
-            raise forms.ValidationError(f"{short[0]!r} needs an action and a regular expression.")
+            problem = f"{short[0]!r} needs an action and a regular expression."
+            raise Invalid.field("patterns", problem)
         return [dict(zip(("name", "action", "regex"), line, strict=True)) for line in lines]
 
     def policy(self) -> dict[str, Any]:
         """Each kind is named, so `action` and `categories` no longer decide anything."""
-        given = self.cleaned_data
         return {
             "enabled": True,
-            "actions": {kind.value: given[kind] for kind in _KINDS},
-            "patterns": given["patterns"],
-            "allow": [line.strip() for line in given["allow"].split("\n") if line.strip()],
+            "actions": {kind.value: self.cleaned_data[kind] for kind in _KINDS},
+            "patterns": self._patterns(),
+            "allow": self._lines("allow"),
         }
 
 

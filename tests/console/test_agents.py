@@ -57,3 +57,11 @@ def test_a_rollback_is_previewed_run_and_undone(owner, acme, alice, bob):
 
     done.follow("Undo").press("Undo")
     assert contents(bob.list()) == ["A wrong price."]
+
+
+def test_a_change_of_fleet_does_not_free_an_agent_that_was_stopped_meanwhile(owner, acme, alice):
+    form = owner.open("t/acme/agents/alice/rights/")
+    form.press("Save", trust_level=0)
+    form.press("Save", fleet_id="sales")
+    agent = ok(acme.get("/agents/alice"))
+    assert (agent["trust_level"], agent["fleet_id"]) == (0, "sales")

@@ -142,3 +142,13 @@ def test_a_reviewer_works_through_the_queue(reviewer, acme, alice, bob):
     assert acme.audit()[0]["person"] == reviewer.person.email
     assert page.press("Yes, approve").status == 404
     assert ok(acme.get("/audit-log/verify"))["valid"]
+
+
+def test_an_edit_keeps_a_weight_that_an_outcome_moved_meanwhile(owner, alice, bob):
+    memory = alice.write("Warm the cache first.")
+    form = owner.open(f"{LIST}{memory['id']}/edit/")
+    outcome = {"outcome": "It worked.", "outcome_type": "success", "related_ids": [memory["id"]]}
+    ok(bob.post("/evolve/report", json=outcome))
+    moved = alice.read(memory)["weight"]
+    assert "Saved" in form.press("Save", content="Warm both caches first.")
+    assert alice.read(memory)["weight"] == moved != memory["weight"]

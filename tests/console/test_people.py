@@ -181,3 +181,10 @@ def test_the_operator_sees_each_tenants_use(host, alice):
     alice.search("counted")
     flush_all()
     assert host.open("tenants/").texts("tbody tr:first-child .end")[:3] == ["1", "1", "0"]
+
+
+def test_a_form_left_open_does_not_lift_a_suspension(host, owner):
+    form = host.open("tenants/acme/")
+    form.press("Save", suspended=True)
+    form.press("Save")
+    assert "suspended" in owner.open("t/acme/")

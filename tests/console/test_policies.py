@@ -19,6 +19,7 @@ def test_the_preview_tries_a_policy_and_keeps_nothing(owner, alice):
     assert tried.texts("pre") == ["See «TICKET» and «EMAIL»"]
     assert everything_stored() == before
     assert page.press("Save", patterns="ticket mask (").texts(".errors")
+    assert "needs an action" in page.press("Save", patterns="ticket")
 
 
 def test_a_saved_policy_masks_new_writes_and_on_request_old_ones(owner, alice):
@@ -77,3 +78,17 @@ def test_a_changed_name_breaks_the_chain(owner):
             "SET LOCAL session_replication_role = replica; UPDATE audit_entry SET person = 'x@y.z'"
         )
     assert "broken" in owner.open("t/acme/audit/verify/")
+
+
+def test_a_form_left_open_does_not_undo_what_was_set_meanwhile(owner, acme):
+    redaction, safety = owner.open(POLICIES), owner.open(f"{POLICIES}suspect/")
+    pii = {"actions": {"email": "refuse"}, "patterns": [{"name": "ticket", "regex": "TKT"}]}
+    acme.configure(governance={"pii": pii, "poisoning": {"action": "refuse"}})
+    redaction.press("Save", phone="off")
+    safety.press("Save", agents__require_agent_approval=True)
+    stored = ok(acme.get("/settings"))
+    pii = stored["governance"]["pii"]
+    assert (pii["actions"]["email"], pii["actions"]["phone"]) == ("refuse", "off")
+    assert [pattern["name"] for pattern in pii["patterns"]] == ["ticket"]
+    assert stored["governance"]["poisoning"]["action"] == "refuse"
+    assert stored["agents"]["require_agent_approval"]
