@@ -17,7 +17,7 @@ from console.forms import Form
 from console.rights import Right
 from console.site import site
 from core.actor import Actor
-from core.errors import FleetloreError, NotFound
+from core.errors import Conflict, FleetloreError, NotFound
 from core.middleware import request_id
 from governance.identity import enter_tenant
 from governance.refusals import record_refusal
@@ -25,6 +25,7 @@ from people import roles
 from people.models import Person
 from tenants.models import Tenant
 
+STALE_EDIT = "It has changed since you opened it. Copy what you typed, cancel, and edit it again."
 _VISIT_SECONDS = 15 * 60
 
 
@@ -135,6 +136,7 @@ class FormPage(Page):
     form_class: type[Form] = Form
     intro = ""
     submit = "Save"
+    if_stale = "It has changed since you opened it, so nothing was decided. This is the new text."
     is_dangerous = False
     is_compact = False
     """Whether its fields are small enough to stand side by side."""
@@ -164,7 +166,8 @@ class FormPage(Page):
                 raise
             except FleetloreError as error:
                 self.record(error)
-                form.add_refusal(error)
+                is_stale = error.code in ("VERSION_CONFLICT", "HASH_MISMATCH")
+                form.add_refusal(Conflict(self.if_stale) if is_stale else error)
                 status = error.status
         return self.show(form=form, status=status)
 

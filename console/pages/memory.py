@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from audit.selectors import AuditFilter, audit_entries
 from console.forms import Amendment, Form, LongText, validated
 from console.rights import Right
-from console.views import FormPage, Page
+from console.views import STALE_EDIT, FormPage, Page
 from core.actor import Actor
 from core.errors import NotFound
 from governance.models import Visibility
@@ -127,6 +127,7 @@ class EditMemory(FormPage):
     title = "Edit a memory"
     section = "memories"
     form_class = MemoryForm
+    if_stale = STALE_EDIT
     intro = "The earlier version is kept. Once you have rewritten it, its author no longer can."
 
     def load(self) -> None:

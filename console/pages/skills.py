@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 
 from console.forms import Form, LongText, validated
 from console.rights import Right
-from console.views import FormPage, Page
+from console.views import STALE_EDIT, FormPage, Page
 from core.errors import NotFound
 from skills import inbox, selectors
 from skills.api.inbox import SkillEdit
@@ -168,6 +168,7 @@ class SkillForm(Form):
 class EditSkill(OfASkill):
     right = Right.REVIEW
     form_class = SkillForm
+    if_stale = STALE_EDIT
     intro = "Your edit becomes a new version. It is scanned again, and still needs approval."
 
     def load(self) -> None:

@@ -106,6 +106,7 @@ def test_an_edit_is_redacted_and_cannot_overwrite_an_unseen_one(owner, alice):
     assert "4242 4242" not in everything_stored()
     late = form.press("Save", content="My late words.")
     assert (late.status, late.texts("textarea")) == (409, ["My late words."])
+    assert "Copy what you typed" in late
 
 
 def test_search_as_an_agent_shows_its_hits_and_what_was_withheld(owner, alice, bob, carol):
