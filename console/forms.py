@@ -1,5 +1,6 @@
 """What the console's forms share. The rules for a value are the API's own input types."""
 
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from django import forms
@@ -66,6 +67,13 @@ class LongText(forms.CharField):
 
 class Moment(forms.DateTimeField):
     widget = forms.DateTimeInput({"type": "datetime-local", "step": 1}, format="%Y-%m-%dT%H:%M:%S")
+
+    def to_python(self, value: Any) -> datetime | None:
+        moment = super().to_python(value)
+        try:
+            return moment and moment.astimezone(UTC)
+        except OverflowError:
+            raise forms.ValidationError(self.error_messages["invalid"]) from None
 
 
 def any_of(values: Any, label: str = "Any") -> list[tuple[str, str]]:

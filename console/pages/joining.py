@@ -18,6 +18,7 @@ from people import invitations
 
 class SignUpForm(Form):
     email = forms.EmailField(
+        max_length=200,
         help_text="Your name in the audit log.",
         widget=forms.EmailInput({"autocomplete": "username"}),
     )

@@ -65,3 +65,10 @@ def test_a_change_of_fleet_does_not_free_an_agent_that_was_stopped_meanwhile(own
     form.press("Save", fleet_id="sales")
     agent = ok(acme.get("/agents/alice"))
     assert (agent["trust_level"], agent["fleet_id"]) == (0, "sales")
+
+
+def test_a_rollbacks_time_is_shown_in_utc_or_refused(owner, alice):
+    alice.write("A wrong price.")
+    path = "t/acme/agents/alice/rollback/"
+    assert "since 2020-01-01 02:00 UTC" in owner.open(path, since="2020-01-01T12:00+10:00")
+    assert "valid date" in owner.open(path, since="0001-01-01T00:00+10:00")

@@ -188,3 +188,8 @@ def test_a_form_left_open_does_not_lift_a_suspension(host, owner):
     form.press("Save", suspended=True)
     form.press("Save")
     assert "suspended" in owner.open("t/acme/")
+
+
+def test_an_address_too_long_to_store_is_refused(tenants):
+    link = f"http://testserver.test{invitations.link_for_operator()}"
+    assert Visitor().join(link, email=f"{'a' * 260}@acme.example").status == 422
