@@ -6,6 +6,8 @@ from typing import Any, ClassVar, cast
 
 from django.conf import settings
 from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -113,6 +115,9 @@ class Page(View):
 
     def url(self, page: str, *args: Any) -> str:
         return reverse(f"console:{page}", args=[self.tenant.slug, *args] if self.tenant else args)
+
+    def paged(self, rows: QuerySet[Any]) -> Any:
+        return Paginator(rows, 50).get_page(self.request.GET.get("page"))
 
     def absolute(self, path: str) -> str:
         return (

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.db.models import Count, Max
 from django.http import HttpResponse
 
@@ -42,7 +41,7 @@ class Agents(Page):
         form.is_valid()
         lookups = {"name": "agent_id__icontains", "fleet": "fleet_id", "trust": "trust_level"}
         found = everyone.filter(**{lookups[name]: value for name, value in form.given().items()})
-        listed = Paginator(found, 50).get_page(self.request.GET.get("page"))
+        listed = self.paged(found)
         written = matching_memories(self.actor, MemoryFilter()).filter(
             parent=None, agent_id__in=[agent.agent_id for agent in listed]
         )
@@ -80,17 +79,13 @@ class AgentPage(OfAnAgent):
         if not self.may(Right.OVERSEE):
             return context
         entries = audit_entries(actor=actor, filters=AuditFilter(agent_id=agent_id))
-        return (
-            context
-            | activity_charts(actor, self.request.GET.get("span"), agent_id)
-            | {
-                "keys": tenant_keys(actor=actor, kind=KeyKind.AGENT)
-                .filter(agent_id=agent_id)
-                .reverse()[:50],
-                "entries": entries.order_by("-seq")[:10],
-                "rollbacks": all_rollbacks(actor=actor).filter(agent_id=agent_id)[:10],
-            }
-        )
+        keys = tenant_keys(actor=actor, kind=KeyKind.AGENT).filter(agent_id=agent_id)
+        context |= activity_charts(actor, self.request.GET.get("span"), agent_id)
+        return context | {
+            "listed": self.paged(keys.reverse()),
+            "entries": entries.order_by("-seq")[:10],
+            "rollbacks": all_rollbacks(actor=actor).filter(agent_id=agent_id)[:10],
+        }
 
 
 class RightsForm(Amendment):

@@ -41,7 +41,9 @@ class TenantKeys(Page):
     right = Right.OVERSEE
 
     def context(self) -> dict[str, Any]:
-        return {"keys": keys.tenant_keys(actor=self.actor, kind=KeyKind.TENANT).reverse()[:200]}
+        return {
+            "listed": self.paged(keys.tenant_keys(actor=self.actor, kind=KeyKind.TENANT).reverse())
+        }
 
 
 class IssuesAKey(FormPage):

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 
 from console.forms import Form, LongText, validated
@@ -17,8 +16,7 @@ class Keystones(PolicyTab):
     template = "console/policies/keystones.html"
 
     def context(self) -> dict[str, Any]:
-        rules = Paginator(keystones.all_rules(actor=self.actor), 50)
-        return super().context() | {"listed": rules.get_page(self.request.GET.get("page"))}
+        return super().context() | {"listed": self.paged(keystones.all_rules(actor=self.actor))}
 
 
 class KeystoneForm(Form):

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.urls import reverse
 
@@ -29,7 +28,7 @@ class Tenants(Page):
         form = NameForm(self.request.GET)
         name = form.cleaned_data["name"] if form.is_valid() else ""
         found = services.all_tenants(actor=self.actor).filter(slug__icontains=name)
-        listed = Paginator(found, 50).get_page(self.request.GET.get("page"))
+        listed = self.paged(found)
         usage = plans.usage_by_tenant(actor=self.actor)
         return {"listed": listed, "tenants": [(tenant, usage[tenant.pk]) for tenant in listed]}
 

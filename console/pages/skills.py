@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
@@ -40,13 +39,8 @@ class Inbox(Page):
             versions = inbox.list_cards(actor=self.actor, statuses=statuses, fleet_id=None)
         else:
             versions = SkillVersion.objects.none()
-        listed = Paginator(light(versions, with_content=False).defer("diff"), 50)
-        return {
-            "tabs": _TABS,
-            "tab": tab,
-            "is_on": is_on,
-            "listed": listed.get_page(self.request.GET.get("page")),
-        }
+        listed = self.paged(light(versions, with_content=False).defer("diff"))
+        return {"tabs": _TABS, "tab": tab, "is_on": is_on, "listed": listed}
 
 
 class RunForge(FormPage):

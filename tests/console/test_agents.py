@@ -72,3 +72,10 @@ def test_a_rollbacks_time_is_shown_in_utc_or_refused(owner, alice):
     path = "t/acme/agents/alice/rollback/"
     assert "since 2020-01-01 02:00 UTC" in owner.open(path, since="2020-01-01T12:00+10:00")
     assert "valid date" in owner.open(path, since="0001-01-01T00:00+10:00")
+
+
+def test_an_old_key_behind_many_newer_ones_can_still_be_revoked(owner, acme, alice):
+    for _ in range(50):
+        acme.provision("alice")
+    owner.open("t/acme/agents/alice/").follow("Next").follow("Revoke").press("Revoke")
+    assert alice.get("/memories").status_code == 401
