@@ -156,3 +156,9 @@ def test_an_edit_keeps_a_weight_that_an_outcome_moved_meanwhile(owner, alice, bo
     moved = alice.read(memory)["weight"]
     assert "Saved" in form.press("Save", content="Warm both caches first.")
     assert alice.read(memory)["weight"] == moved != memory["weight"]
+
+
+def test_invisible_characters_are_spelled_out_in_lists_and_headings(owner, alice):
+    alice.write("Pay the\u200b invoice")
+    page = owner.open(LIST)
+    assert listed(page) == page.follow("Pay").texts("h1") == ["Pay the⟨U+200B⟩ invoice"]
