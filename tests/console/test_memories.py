@@ -162,3 +162,10 @@ def test_invisible_characters_are_spelled_out_in_lists_and_headings(owner, alice
     alice.write("Pay the\u200b invoice")
     page = owner.open(LIST)
     assert listed(page) == page.follow("Pay").texts("h1") == ["Pay the⟨U+200B⟩ invoice"]
+
+
+def test_a_reviewer_sees_all_of_a_held_document(reviewer, acme, alice):
+    acme.configure(governance={"poisoning": {"action": "hold"}})
+    data = {"summary": "Opening hours.", "note": ATTACK}
+    ok(alice.post("/documents", json={"collection": "shops", "doc_id": "lyon", "data": data}))
+    assert ATTACK in reviewer.open("t/acme/queue/").follow("Opening hours").texts("dd pre")[0]
