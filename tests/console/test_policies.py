@@ -77,7 +77,9 @@ def test_a_changed_name_breaks_the_chain(owner):
         cursor.execute(
             "SET LOCAL session_replication_role = replica; UPDATE audit_entry SET person = 'x@y.z'"
         )
-    assert "broken" in owner.open("t/acme/audit/verify/")
+    verdict = owner.open("t/acme/audit/verify/")
+    assert "broken at entry 1 " in verdict
+    assert verdict.follow("Open the log there").texts("td small") == ["No. 1"]
 
 
 def test_a_form_left_open_does_not_undo_what_was_set_meanwhile(owner, acme):
