@@ -126,7 +126,9 @@ RetentionForm = type(
             f"retention__days_by_type__{kind}": number(label, most=36_500)
             for kind, label in MemoryType.choices
         },
-        "retention__recall_log_days": number("The recall log", most=36_500),
+        "retention__recall_log_days": number(
+            "The recall log", "Left empty, it is 90 days.", most=36_500
+        ),
     },
 )
 

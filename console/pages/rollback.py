@@ -87,7 +87,7 @@ class Undo(FormPage):
     submit = "Undo the rollback"
     intro = (
         "What it withdrew comes back, and what it put back is changed again. Later work is "
-        "left alone."
+        "left alone, and so is the agent's trust."
     )
 
     def load(self) -> None:
