@@ -25,12 +25,6 @@ SPANS = {
     "7d": Span("Week", timedelta(hours=6), 28, "%a %H:%M"),
     "30d": Span("Month", timedelta(days=1), 30, "%d %b"),
 }
-_COUNTED = {
-    "writes": "Writes",
-    "searches": "Searches",
-    "redactions": "Writes with redactions",
-    "refusals": "Refusals",
-}
 
 
 class Bar(NamedTuple):
@@ -61,31 +55,23 @@ def activity_charts(actor: Actor, asked: str | None, agent_id: str | None = None
     intervals, whole = activity(actor=actor, step=span.step, steps=span.steps, agent_id=agent_id)
     first = whole.start.strftime(span.time_format)
 
-    charts = []
-    for name, title in _COUNTED.items():
+    def chart(name: str, title: str, headline: str, note: str) -> Chart:
+        return Chart(name, title, headline, note, _bars(intervals, name, span), first)
+
+    def counted(name: str, title: str) -> Chart:
         peak = max(getattr(each, name) for each in intervals)
-        note = f"peak {peak:,}" if peak else ""
-        charts.append(
-            Chart(
-                name, title, f"{getattr(whole, name):,}", note, _bars(intervals, name, span), first
-            )
-        )
-    median, slow = (
-        ("–", "")
-        if whole.median_ms is None
-        else (f"{whole.median_ms:.0f} ms", f"p95 {whole.p95_ms:.0f} ms")
-    )
-    charts.insert(
-        2,
-        Chart(
-            "latency",
-            "Median search time",
-            median,
-            slow,
-            _bars(intervals, "median_ms", span),
-            first,
-        ),
-    )
+        return chart(name, title, f"{getattr(whole, name):,}", f"peak {peak:,}" if peak else "")
+
+    median, slow = "–", ""
+    if whole.median_ms is not None:
+        median, slow = f"{whole.median_ms:.0f} ms", f"p95 {whole.p95_ms:.0f} ms"
+    charts = [
+        counted("writes", "Writes"),
+        counted("searches", "Searches"),
+        chart("median_ms", "Median search time", median, slow),
+        counted("redactions", "Writes with redactions"),
+        counted("refusals", "Refusals"),
+    ]
     return {"charts": charts, "spans": SPANS, "span": chosen, "since": whole.start}
 
 
@@ -97,13 +83,6 @@ def _bars(intervals: Sequence[Interval], name: str, span: Span) -> list[Bar]:
         if value:
             height = round(max(100 * value / peak, 3), 1)
             label = f"{each.start.strftime(span.time_format)}: {value:,.0f}"
-            bars.append(
-                Bar(
-                    round(place * width, 2),
-                    round(100 - height, 1),
-                    round(0.75 * width, 2),
-                    height,
-                    label,
-                )
-            )
+            left, top = round(place * width, 2), round(100 - height, 1)
+            bars.append(Bar(left, top, round(0.75 * width, 2), height, label))
     return bars

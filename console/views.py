@@ -2,12 +2,12 @@
 
 import time
 from dataclasses import replace
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -27,8 +27,16 @@ from people import roles
 from people.models import Person
 from tenants.models import Tenant
 
+Row = TypeVar("Row", bound=Model)
+
 STALE_EDIT = "It has changed since you opened it. Copy what you typed, cancel, and edit it again."
 _VISIT_SECONDS = 15 * 60
+
+
+def one(rows: QuerySet[Row], what: str) -> Row:
+    if (row := rows.first()) is None:
+        raise NotFound(f"No such {what}.")
+    return row
 
 
 class Page(View):

@@ -36,24 +36,17 @@ class Log(Page):
         form = AuditForm(self.request.GET)
         if form.is_valid():
             try:
-                filters = validated(
-                    AuditFilter, form.given() | {"before_seq": self.request.GET.get("cursor")}
-                )
-                found = list(
-                    audit_entries(actor=self.actor, filters=filters).order_by("-seq")[
-                        : _PAGE_SIZE + 1
-                    ]
-                )
-                cursor = found[_PAGE_SIZE - 1].seq if found[_PAGE_SIZE:] else None
-                return {
-                    "form": form,
-                    "entries": found[:_PAGE_SIZE],
-                    "cursor": cursor,
-                    "is_filtered": bool(form.given()),
-                }
+                return {"form": form, "is_filtered": bool(form.given())} | self._listed(form)
             except FleetloreError as error:
                 form.add_refusal(error)
         return {"form": form, "is_filtered": True}
+
+    def _listed(self, form: Form) -> dict[str, Any]:
+        asked = form.given() | {"before_seq": self.request.GET.get("cursor")}
+        entries = audit_entries(actor=self.actor, filters=validated(AuditFilter, asked))
+        found = list(entries.order_by("-seq")[: _PAGE_SIZE + 1])
+        cursor = found[_PAGE_SIZE - 1].seq if found[_PAGE_SIZE:] else None
+        return {"entries": found[:_PAGE_SIZE], "cursor": cursor}
 
 
 class Verify(Page):
@@ -63,13 +56,10 @@ class Verify(Page):
     right = Right.OVERSEE
 
     def context(self) -> dict[str, Any]:
-        after = (
-            validated(AuditFilter, {"before_seq": self.request.GET.get("after")}).before_seq or 0
-        )
-        return {
-            "verdict": verify_chain(actor=self.actor, after_seq=after, limit=_VERIFIED_AT_ONCE),
-            "after": after,
-        }
+        asked = validated(AuditFilter, {"before_seq": self.request.GET.get("after")})
+        after = asked.before_seq or 0
+        verdict = verify_chain(actor=self.actor, after_seq=after, limit=_VERIFIED_AT_ONCE)
+        return {"verdict": verdict, "after": after}
 
 
 class ExportForm(AuditForm):

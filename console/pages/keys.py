@@ -41,9 +41,8 @@ class TenantKeys(Page):
     right = Right.OVERSEE
 
     def context(self) -> dict[str, Any]:
-        return {
-            "listed": self.paged(keys.tenant_keys(actor=self.actor, kind=KeyKind.TENANT).reverse())
-        }
+        issued = keys.tenant_keys(actor=self.actor, kind=KeyKind.TENANT)
+        return {"listed": self.paged(issued.reverse())}
 
 
 class IssuesAKey(FormPage):

@@ -5,8 +5,8 @@ from django.http import HttpResponse
 
 from console.forms import Form, LongText, validated
 from console.pages.policies import PolicyTab
-from console.views import FormPage
-from core.errors import Invalid, NotFound
+from console.views import FormPage, one
+from core.errors import Invalid
 from governance import keystones
 from governance.models import Keystone
 
@@ -36,11 +36,8 @@ class OfAKeystone(FormPage):
 
     def load(self) -> None:
         if "doc_id" in self.kwargs:
-            self.keystone = (
-                keystones.all_rules(actor=self.actor).filter(doc_id=self.kwargs["doc_id"]).first()
-            )
-            if self.keystone is None:
-                raise NotFound("No such keystone.")
+            rules = keystones.all_rules(actor=self.actor)
+            self.keystone = one(rules.filter(doc_id=self.kwargs["doc_id"]), "keystone")
 
     def back(self) -> str:
         return self.url("keystones")
@@ -64,10 +61,8 @@ class SetKeystone(OfAKeystone):
         return form
 
     def act(self, form: Form) -> HttpResponse:
-        given = form.given()
-        if not self.keystone and keystones.all_rules(actor=self.actor).filter(
-            doc_id=given["doc_id"]
-        ):
+        given, rules = form.given(), keystones.all_rules(actor=self.actor)
+        if not self.keystone and rules.filter(doc_id=given["doc_id"]).exists():
             raise Invalid.field("doc_id", "Another keystone has this slug.")
         if "agent_id" in given and "fleet_id" not in given:
             raise Invalid.field("fleet_id", "Name the agent's fleet too.")

@@ -5,8 +5,8 @@ from django.http import HttpResponse
 from django.urls import reverse
 
 from console.forms import Amendment, Form, any_of, validated
-from console.views import FormPage, Page
-from core.errors import Invalid, NotFound
+from console.views import FormPage, Page, one
+from core.errors import Invalid
 from tenants import plans, services
 from tenants.api import tenants as api
 from tenants.api.plans import Limits, PlanChoice
@@ -70,10 +70,8 @@ class ChangeTenant(FormPage):
         return {"plan": self.managed.plan_id, "suspended": self.managed.suspended_at is not None}
 
     def make_form(self, data: Any) -> Form:
-        form, names = (
-            super().make_form(data),
-            plans.all_plans(actor=self.actor).values_list("name", flat=True),
-        )
+        form = super().make_form(data)
+        names = plans.all_plans(actor=self.actor).values_list("name", flat=True)
         form.fields["plan"].choices = any_of(names, "None: no limits")  # type: ignore[attr-defined]
         return form
 
@@ -109,9 +107,8 @@ class OfAPlan(FormPage):
 
     def load(self) -> None:
         if "name" in self.kwargs:
-            self.plan = plans.all_plans(actor=self.actor).filter(name=self.kwargs["name"]).first()
-            if self.plan is None:
-                raise NotFound("No such plan.")
+            named = plans.all_plans(actor=self.actor).filter(name=self.kwargs["name"])
+            self.plan = one(named, "plan")
 
 
 class SavePlan(OfAPlan):

@@ -1,5 +1,6 @@
 from typing import Any, cast
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views import View
@@ -7,6 +8,7 @@ from django.views import View
 from console.charts import activity_charts
 from console.errors import error_page
 from console.forms import Form
+from console.pages.skills import WAITING
 from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import Forbidden
@@ -45,48 +47,33 @@ class Overview(Page):
     template = "console/overview.html"
 
     def context(self) -> dict[str, Any]:
-        actor, agents = self.actor, visible_agents(self.actor)
+        actor = self.actor
         most_used = activity.most_used(actor=actor, limit=_SHOWN)
         usage.note_given(actor, "list", most_used)
-        cards = selectors.cards(actor)
         context = {
             "is_empty": not matching_memories(actor, MemoryFilter()).exists(),
-            "has_agents": agents.exists(),
             "api": self.absolute("/api/v1"),
             "most_used": most_used,
-            "waiting": [
-                (
-                    "Skills to review",
-                    cards.filter(status__in=[Status.STAGED, Status.STALE]).count(),
-                    self.url("skills"),
-                ),
-                (
-                    "Quarantined skills",
-                    cards.filter(status=Status.QUARANTINED).count(),
-                    self.url("skills") + "?show=quarantined",
-                ),
-                (
-                    "Memories on hold",
-                    review_queue(actor=actor, flagged=False).count(),
-                    self.url("queue"),
-                ),
-                (
-                    "Suspect memories let through",
-                    review_queue(actor=actor, flagged=True).count(),
-                    self.url("queue") + "?show=flagged",
-                ),
-                (
-                    "Agents with trust 0",
-                    agents.filter(trust_level=0).count(),
-                    self.url("agents") + "?trust=0",
-                ),
-            ],
+            "waiting": self._waiting(),
         }
         if self.may(Right.OVERSEE):
             charts = activity_charts(actor, self.request.GET.get("span"))
             fruitless = activity.fruitless_searches(actor=actor, since=charts["since"])[:_SHOWN]
             context |= charts | {"fruitless": fruitless, "jobs": backlog.by_kind(actor=actor)}
         return context
+
+    def _waiting(self) -> list[tuple[str, int, str]]:
+        cards, agents = selectors.cards(self.actor), visible_agents(self.actor)
+        held, flagged = (review_queue(actor=self.actor, flagged=f) for f in (False, True))
+        quarantined = cards.filter(status=Status.QUARANTINED)
+        lists: list[tuple[str, QuerySet[Any], str, str]] = [
+            ("Skills to review", cards.filter(status__in=WAITING), "skills", ""),
+            ("Quarantined skills", quarantined, "skills", "?show=quarantined"),
+            ("Memories on hold", held, "queue", ""),
+            ("Suspect memories let through", flagged, "queue", "?show=flagged"),
+            ("Agents with trust 0", agents.filter(trust_level=0), "agents", "?trust=0"),
+        ]
+        return [(label, rows.count(), self.url(page) + query) for label, rows, page, query in lists]
 
 
 class RetryJobs(FormPage):

@@ -6,8 +6,7 @@ from django.urls import reverse
 
 from console.forms import Form
 from console.rights import Right
-from console.views import FormPage, Page
-from core.errors import NotFound
+from console.views import FormPage, Page, one
 from people import invitations, members
 from people.models import Role
 
@@ -21,10 +20,9 @@ class People(Page):
     right = Right.OVERSEE
 
     def context(self) -> dict[str, Any]:
+        everyone = members.members(actor=self.actor)
         return {
-            "members": members.members(actor=self.actor).prefetch_related(
-                "person__authenticator_set"
-            ),
+            "members": everyone.prefetch_related("person__authenticator_set"),
             "invitations": invitations.open_invitations(actor=self.actor),
         }
 
@@ -92,13 +90,8 @@ class Uninvite(FormPage):
     submit = "Withdraw"
 
     def load(self) -> None:
-        found = (
-            invitations.open_invitations(actor=self.actor)
-            .filter(id=self.kwargs["invitation_id"])
-            .first()
-        )
-        if found is None:
-            raise NotFound("No such invitation.")
+        invited = invitations.open_invitations(actor=self.actor)
+        found = one(invited.filter(id=self.kwargs["invitation_id"]), "invitation")
         self.title = f"Withdraw the invitation of {found.email}?"
 
     def act(self, form: Form) -> HttpResponse:
@@ -139,9 +132,8 @@ class RemoveOperator(FormPage):
     is_dangerous = True
 
     def load(self) -> None:
-        found = members.operators(actor=self.actor).filter(id=self.kwargs["person_id"]).first()
-        if found is None:
-            raise NotFound("No such operator.")
+        operators = members.operators(actor=self.actor)
+        found = one(operators.filter(id=self.kwargs["person_id"]), "operator")
         self.title = f"Remove the operator {found.email}?"
 
     def act(self, form: Form) -> HttpResponse:

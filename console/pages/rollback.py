@@ -9,9 +9,8 @@ from django.utils import timezone
 from console.forms import Form, Moment
 from console.pages.agents import OfAnAgent
 from console.rights import Right
-from console.views import FormPage
+from console.views import FormPage, one
 from core.actor import Trust
-from core.errors import NotFound
 from governance.agents import change_agent
 from memory.undoing import rollback
 
@@ -91,12 +90,9 @@ class Undo(FormPage):
     )
 
     def load(self) -> None:
-        found = (
-            rollback.all_rollbacks(actor=self.actor).filter(id=self.kwargs["rollback_id"]).first()
-        )
-        if found is None:
-            raise NotFound("No such rollback.")
-        self.rollback, self.title = found, f"Undo the rollback of {found.agent_id}?"
+        rollbacks = rollback.all_rollbacks(actor=self.actor)
+        self.rollback = one(rollbacks.filter(id=self.kwargs["rollback_id"]), "rollback")
+        self.title = f"Undo the rollback of {self.rollback.agent_id}?"
 
     def back(self) -> str:
         return self.url("agent", self.rollback.agent_id)

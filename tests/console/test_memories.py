@@ -137,9 +137,8 @@ def test_a_reviewer_works_through_the_queue(reviewer, acme, alice, bob):
     alice.write(f"Second. {ATTACK}")
     page = reviewer.open("t/acme/queue/").follow("Second")
     assert "It gives orders" in page
-    assert {reviewer.open(page.response.url.join(a["href"])).status for a in page.main("a")} == {
-        200
-    }
+    for link in page.main("a"):
+        assert reviewer.open(page.response.url.join(link["href"])).status == 200
     following = page.press("Yes, reject")
     assert "Nothing waits" in following.press("Yes, approve")
     assert contents(bob.list()) == [f"First. {ATTACK}"]
