@@ -1,5 +1,6 @@
 """What the console's forms share. The rules for a value are the API's own input types."""
 
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from django import forms
@@ -40,6 +41,20 @@ class Form(forms.Form):
                 self.add_error(None, f"{place}: {problem['msg']}" if place else problem["msg"])
 
 
+class Amendment(Form):
+    """A field that was left alone keeps what is stored now, which may be newer than the page."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            field.show_hidden_initial = not field.widget.is_hidden
+
+    def clean(self) -> None:
+        for field in self.visible_fields():
+            if field.name not in self.changed_data:
+                self.cleaned_data[field.name] = field.initial
+
+
 class LongText(forms.CharField):
     """Browsers send every line break as CRLF, which would change each line of a stored text."""
 
@@ -52,6 +67,13 @@ class LongText(forms.CharField):
 
 class Moment(forms.DateTimeField):
     widget = forms.DateTimeInput({"type": "datetime-local", "step": 1}, format="%Y-%m-%dT%H:%M:%S")
+
+    def to_python(self, value: Any) -> datetime | None:
+        moment = super().to_python(value)
+        try:
+            return moment and moment.astimezone(UTC)
+        except OverflowError:
+            raise forms.ValidationError(self.error_messages["invalid"]) from None
 
 
 def any_of(values: Any, label: str = "Any") -> list[tuple[str, str]]:

@@ -2,10 +2,12 @@
 
 import time
 from dataclasses import replace
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 from django.conf import settings
 from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -17,7 +19,7 @@ from console.forms import Form
 from console.rights import Right
 from console.site import site
 from core.actor import Actor
-from core.errors import FleetloreError, NotFound
+from core.errors import Conflict, FleetloreError, NotFound
 from core.middleware import request_id
 from governance.identity import enter_tenant
 from governance.refusals import record_refusal
@@ -25,7 +27,16 @@ from people import roles
 from people.models import Person
 from tenants.models import Tenant
 
+Row = TypeVar("Row", bound=Model)
+
+STALE_EDIT = "It has changed since you opened it. Copy what you typed, cancel, and edit it again."
 _VISIT_SECONDS = 15 * 60
+
+
+def one(rows: QuerySet[Row], what: str) -> Row:
+    if (row := rows.first()) is None:
+        raise NotFound(f"No such {what}.")
+    return row
 
 
 class Page(View):
@@ -113,6 +124,9 @@ class Page(View):
     def url(self, page: str, *args: Any) -> str:
         return reverse(f"console:{page}", args=[self.tenant.slug, *args] if self.tenant else args)
 
+    def paged(self, rows: QuerySet[Any]) -> Any:
+        return Paginator(rows, 50).get_page(self.request.GET.get("page"))
+
     def absolute(self, path: str) -> str:
         return (
             settings.PUBLIC_URL + path
@@ -135,6 +149,7 @@ class FormPage(Page):
     form_class: type[Form] = Form
     intro = ""
     submit = "Save"
+    if_stale = "It has changed since you opened it, so nothing was decided. This is the new text."
     is_dangerous = False
     is_compact = False
     """Whether its fields are small enough to stand side by side."""
@@ -164,7 +179,8 @@ class FormPage(Page):
                 raise
             except FleetloreError as error:
                 self.record(error)
-                form.add_refusal(error)
+                is_stale = error.code in ("VERSION_CONFLICT", "HASH_MISMATCH")
+                form.add_refusal(Conflict(self.if_stale) if is_stale else error)
                 status = error.status
         return self.show(form=form, status=status)
 

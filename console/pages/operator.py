@@ -1,13 +1,12 @@
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.urls import reverse
 
-from console.forms import Form, any_of, validated
-from console.views import FormPage, Page
-from core.errors import Invalid, NotFound
+from console.forms import Amendment, Form, any_of, validated
+from console.views import FormPage, Page, one
+from core.errors import Invalid
 from tenants import plans, services
 from tenants.api import tenants as api
 from tenants.api.plans import Limits, PlanChoice
@@ -29,7 +28,7 @@ class Tenants(Page):
         form = NameForm(self.request.GET)
         name = form.cleaned_data["name"] if form.is_valid() else ""
         found = services.all_tenants(actor=self.actor).filter(slug__icontains=name)
-        listed = Paginator(found, 50).get_page(self.request.GET.get("page"))
+        listed = self.paged(found)
         usage = plans.usage_by_tenant(actor=self.actor)
         return {"listed": listed, "tenants": [(tenant, usage[tenant.pk]) for tenant in listed]}
 
@@ -52,7 +51,7 @@ class NewTenant(FormPage):
         return self.show_once(f"The first key of {slug}", issued.raw, note, onward=onward)
 
 
-class TenantForm(Form):
+class TenantForm(Amendment):
     plan = forms.ChoiceField(required=False)
     suspended = forms.BooleanField(
         required=False, help_text="Its keys and people are refused. Its data stays."
@@ -71,10 +70,8 @@ class ChangeTenant(FormPage):
         return {"plan": self.managed.plan_id, "suspended": self.managed.suspended_at is not None}
 
     def make_form(self, data: Any) -> Form:
-        form, names = (
-            super().make_form(data),
-            plans.all_plans(actor=self.actor).values_list("name", flat=True),
-        )
+        form = super().make_form(data)
+        names = plans.all_plans(actor=self.actor).values_list("name", flat=True)
         form.fields["plan"].choices = any_of(names, "None: no limits")  # type: ignore[attr-defined]
         return form
 
@@ -110,9 +107,8 @@ class OfAPlan(FormPage):
 
     def load(self) -> None:
         if "name" in self.kwargs:
-            self.plan = plans.all_plans(actor=self.actor).filter(name=self.kwargs["name"]).first()
-            if self.plan is None:
-                raise NotFound("No such plan.")
+            named = plans.all_plans(actor=self.actor).filter(name=self.kwargs["name"])
+            self.plan = one(named, "plan")
 
 
 class SavePlan(OfAPlan):

@@ -57,3 +57,25 @@ def test_a_rollback_is_previewed_run_and_undone(owner, acme, alice, bob):
 
     done.follow("Undo").press("Undo")
     assert contents(bob.list()) == ["A wrong price."]
+
+
+def test_a_change_of_fleet_does_not_free_an_agent_that_was_stopped_meanwhile(owner, acme, alice):
+    form = owner.open("t/acme/agents/alice/rights/")
+    form.press("Save", trust_level=0)
+    form.press("Save", fleet_id="sales")
+    agent = ok(acme.get("/agents/alice"))
+    assert (agent["trust_level"], agent["fleet_id"]) == (0, "sales")
+
+
+def test_a_rollbacks_time_is_shown_in_utc_or_refused(owner, alice):
+    alice.write("A wrong price.")
+    path = "t/acme/agents/alice/rollback/"
+    assert "since 2020-01-01 02:00 UTC" in owner.open(path, since="2020-01-01T12:00+10:00")
+    assert "valid date" in owner.open(path, since="0001-01-01T00:00+10:00")
+
+
+def test_an_old_key_behind_many_newer_ones_can_still_be_revoked(owner, acme, alice):
+    for _ in range(50):
+        acme.provision("alice")
+    owner.open("t/acme/agents/alice/").follow("Next").follow("Revoke").press("Revoke")
+    assert alice.get("/memories").status_code == 401

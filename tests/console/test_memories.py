@@ -106,6 +106,7 @@ def test_an_edit_is_redacted_and_cannot_overwrite_an_unseen_one(owner, alice):
     assert "4242 4242" not in everything_stored()
     late = form.press("Save", content="My late words.")
     assert (late.status, late.texts("textarea")) == (409, ["My late words."])
+    assert "Copy what you typed" in late
 
 
 def test_search_as_an_agent_shows_its_hits_and_what_was_withheld(owner, alice, bob, carol):
@@ -136,9 +137,34 @@ def test_a_reviewer_works_through_the_queue(reviewer, acme, alice, bob):
     alice.write(f"Second. {ATTACK}")
     page = reviewer.open("t/acme/queue/").follow("Second")
     assert "It gives orders" in page
+    for link in page.main("a"):
+        assert reviewer.open(page.response.url.join(link["href"])).status == 200
     following = page.press("Yes, reject")
     assert "Nothing waits" in following.press("Yes, approve")
     assert contents(bob.list()) == [f"First. {ATTACK}"]
     assert acme.audit()[0]["person"] == reviewer.person.email
     assert page.press("Yes, approve").status == 404
     assert ok(acme.get("/audit-log/verify"))["valid"]
+
+
+def test_an_edit_keeps_a_weight_that_an_outcome_moved_meanwhile(owner, alice, bob):
+    memory = alice.write("Warm the cache first.")
+    form = owner.open(f"{LIST}{memory['id']}/edit/")
+    outcome = {"outcome": "It worked.", "outcome_type": "success", "related_ids": [memory["id"]]}
+    ok(bob.post("/evolve/report", json=outcome))
+    moved = alice.read(memory)["weight"]
+    assert "Saved" in form.press("Save", content="Warm both caches first.")
+    assert alice.read(memory)["weight"] == moved != memory["weight"]
+
+
+def test_invisible_characters_are_spelled_out_in_lists_and_headings(owner, alice):
+    alice.write("Pay the\u200b invoice")
+    page = owner.open(LIST)
+    assert listed(page) == page.follow("Pay").texts("h1") == ["Pay the⟨U+200B⟩ invoice"]
+
+
+def test_a_reviewer_sees_all_of_a_held_document(reviewer, acme, alice):
+    acme.configure(governance={"poisoning": {"action": "hold"}})
+    data = {"summary": "Opening hours.", "note": ATTACK}
+    ok(alice.post("/documents", json={"collection": "shops", "doc_id": "lyon", "data": data}))
+    assert ATTACK in reviewer.open("t/acme/queue/").follow("Opening hours").texts("dd pre")[0]
