@@ -1,16 +1,13 @@
 """What the console's forms share. The rules for a value are the API's own input types."""
 
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from django import forms
 from django.forms.renderers import BaseRenderer
 from django.template.loader import get_template
-from pydantic import BaseModel, ValidationError
 
 from core.errors import FleetloreError, Invalid
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Renderer(BaseRenderer):
@@ -78,10 +75,3 @@ class Moment(forms.DateTimeField):
 
 def any_of(values: Any, label: str = "Any") -> list[tuple[str, str]]:
     return [("", label), *((each, each) if isinstance(each, str) else each for each in values)]
-
-
-def validated(model: type[Model], fields: dict[str, Any]) -> Model:
-    try:
-        return model.model_validate(fields)
-    except ValidationError as error:
-        raise Invalid.from_validation(error, "body") from None

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from annotated_types import GroupedMetadata
 from pydantic import (
@@ -16,10 +16,14 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
+    ValidationError,
     computed_field,
 )
 
+from core.errors import Invalid
 from core.tenancy import current_tenant
+
+Model = TypeVar("Model", bound=BaseModel)
 
 MAX_JSON_BYTES = 32_768
 MAX_JSON_DEPTH = 16
@@ -43,6 +47,8 @@ def _not_blank(value: str) -> str:
 def _name(value: str) -> str:
     if _NOT_IN_NAMES.search(value):
         raise ValueError("A name cannot hold '/' or control characters, or start or end in a space")
+    if value in (".", ".."):
+        raise ValueError("A name cannot be '.' or '..', which no URL could hold")
     return value
 
 
@@ -119,3 +125,10 @@ class TenantOutput(Output):
     @property
     def tenant_id(self) -> str:
         return str(current_tenant().slug)
+
+
+def validated(model: type[Model], fields: dict[str, Any], place: str = "body") -> Model:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise Invalid.from_validation(error, place) from None

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from django.conf import settings
@@ -15,15 +16,17 @@ from fleetlore.bridge import Message, Receive, Send, WsgiBridge
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fleetlore.settings")
 
-django = WsgiBridge(
-    get_wsgi_application(), threads=settings.WEB_THREADS, max_body=settings.MAX_BODY_BYTES
-)
+threads = ThreadPoolExecutor(settings.WEB_THREADS, thread_name_prefix="web")
+django = WsgiBridge(get_wsgi_application(), threads=threads, max_body=settings.MAX_BODY_BYTES)
 
 # These import models, so they must follow Django's set-up.
+from fleetlore.mcp.mounting import McpMount  # noqa: E402
 from governance import redaction  # noqa: E402
 from inference import configured  # noqa: E402
 from inference.errors import ModelUnavailable  # noqa: E402
 from memory.indexing import spaces  # noqa: E402
+
+mcp = McpMount(threads)
 
 
 def _warm_up() -> None:
@@ -42,8 +45,9 @@ def _warm_up() -> None:
 async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
     await asyncio.to_thread(_warm_up)
-    await send({"type": "lifespan.startup.complete"})
-    await receive()
+    async with mcp.running():
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
     await asyncio.to_thread(flush_all)
     connection.close_pool()  # type: ignore[attr-defined]
     await send({"type": "lifespan.shutdown.complete"})
@@ -52,5 +56,7 @@ async def _lifespan(receive: Receive, send: Send) -> None:
 async def application(scope: Message, receive: Receive, send: Send) -> None:
     if scope["type"] == "lifespan":
         await _lifespan(receive, send)
+    elif mcp.serves(scope):
+        await mcp(scope, receive, send)
     else:
         await django(scope, receive, send)

@@ -4,7 +4,7 @@ import asyncio
 import io
 import sys
 from collections.abc import Awaitable, Callable, MutableMapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor
 from typing import Any
 from wsgiref.types import WSGIApplication
 
@@ -20,9 +20,9 @@ Send = Callable[[Message], Awaitable[None]]
 class WsgiBridge:
     """The body is read before a thread is taken, so a slow or oversized upload never holds one."""
 
-    def __init__(self, application: WSGIApplication, *, threads: int, max_body: int) -> None:
+    def __init__(self, application: WSGIApplication, *, threads: Executor, max_body: int) -> None:
         self._application = application
-        self._threads = ThreadPoolExecutor(threads, thread_name_prefix="web")
+        self._threads = threads
         self._max_body = max_body
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -42,7 +42,7 @@ class WsgiBridge:
         def send_now(message: Message) -> None:
             asyncio.run_coroutine_threadsafe(_awaited(send(message)), loop).result()
 
-        environ = _environ(scope, bytes(body))
+        environ = environ_of(scope, bytes(body))
         for message in await loop.run_in_executor(self._threads, self._run, environ, send_now):
             await send(message)
 
@@ -57,7 +57,7 @@ class WsgiBridge:
             response: Any = self._application(environ, start_response)
         except (LookupError, ValueError):
             # Django parses this header before its own error handling begins.
-            return _refusal(BadRequest("The Content-Type header is malformed."))
+            return refusal(BadRequest("The Content-Type header is malformed."))
         try:
             if not response.streaming:
                 return [*unsent, {"type": "http.response.body", "body": response.content}]
@@ -75,11 +75,11 @@ class WsgiBridge:
             message = await receive()
             drained += len(message.get("body", b""))
             more = message.get("more_body", False)
-        for message in _refusal(TooLarge(f"The body is larger than {self._max_body:,} bytes.")):
+        for message in refusal(TooLarge(f"The body is larger than {self._max_body:,} bytes.")):
             await send(message)
 
 
-def _refusal(error: FleetloreError) -> list[Message]:
+def refusal(error: FleetloreError) -> list[Message]:
     start = _start(error.status, [("Content-Type", "application/json")])
     return [start, {"type": "http.response.body", "body": to_json(error.envelope())}]
 
@@ -93,7 +93,7 @@ def _start(status: int, headers: list[tuple[str, str]]) -> Message:
     return {"type": "http.response.start", "status": status, "headers": encoded}
 
 
-def _environ(scope: Message, body: bytes) -> dict[str, Any]:
+def environ_of(scope: Message, body: bytes) -> dict[str, Any]:
     host, port = scope["server"]
     environ = {
         "REQUEST_METHOD": scope["method"],

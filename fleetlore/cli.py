@@ -1,6 +1,7 @@
 """The `fleetlore` command. It stays small for as long as it serves, so it imports no Django."""
 
 import os
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -26,17 +27,26 @@ data_dir_option = click.option(
 )
 
 
+_CLIENT_COMMANDS = {
+    **dict.fromkeys(["tenants", "agents", "keys"], "administering"),
+    **dict.fromkeys(["write", "search", "whoami"], "memories"),
+    **dict.fromkeys(["connect", "mcp"], "connecting"),
+    "skills": "skills",
+}
+
+
 class _Commands(click.Group):
     """Loads the API's client only when it is asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*super().list_commands(ctx), "skills"])
+        return sorted([*super().list_commands(ctx), *_CLIENT_COMMANDS])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name == "skills":
-            from fleetlore.skills_cli import skills
-
-            return skills
+        if module := _CLIENT_COMMANDS.get(cmd_name):
+            command: click.Command = getattr(
+                import_module(f"fleetlore.commands.{module}"), cmd_name
+            )
+            return command
         return super().get_command(ctx, cmd_name)
 
 

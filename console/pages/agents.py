@@ -6,9 +6,10 @@ from django.http import HttpResponse
 
 from audit.selectors import AuditFilter, audit_entries
 from console.charts import activity_charts
-from console.forms import Amendment, Form, validated
+from console.forms import Amendment, Form
 from console.rights import Right
 from console.views import FormPage, Page
+from core.schema import validated
 from governance import agents
 from governance.api.agents import TrustChange
 from memory.filters import MemoryFilter

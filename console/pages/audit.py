@@ -6,10 +6,11 @@ from django.http import HttpResponseBase
 from audit.export import FORMATS, export_log
 from audit.selectors import AuditFilter, audit_entries
 from audit.verification import verify_chain
-from console.forms import Form, Moment, validated
+from console.forms import Form, Moment
 from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import FleetloreError
+from core.schema import validated
 
 _PAGE_SIZE = 50
 _VERIFIED_AT_ONCE = 200_000

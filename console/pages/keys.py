@@ -4,12 +4,13 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
-from console.forms import Form, Moment, validated
+from console.forms import Form, Moment
 from console.pages.agents import TRUST, OfAnAgent
 from console.rights import Right
 from console.views import FormPage, Page
 from core.actor import Trust
 from core.errors import Invalid, NotFound
+from core.schema import validated
 from governance.agents import provision_agent, visible_agents
 from governance.api import keys as api
 from tenants import keys

@@ -3,10 +3,11 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
-from console.forms import Form, LongText, validated
+from console.forms import Form, LongText
 from console.pages.policies import PolicyTab
 from console.views import FormPage, one
 from core.errors import Invalid
+from core.schema import validated
 from governance import keystones
 from governance.models import Keystone
 

@@ -3,10 +3,11 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
-from console.forms import Form, Moment, any_of, validated
+from console.forms import Form, Moment, any_of
 from console.views import Page
 from core.actor import Actor
 from core.errors import FleetloreError
+from core.schema import validated
 from governance.models import Visibility
 from memory import usage
 from memory.filters import MemoryFilter

@@ -7,11 +7,12 @@ from django.db.models import Count, Max
 from django.http import HttpResponse
 
 from audit.selectors import AuditFilter, audit_entries
-from console.forms import Amendment, Form, LongText, validated
+from console.forms import Amendment, Form, LongText
 from console.rights import Right
 from console.views import STALE_EDIT, FormPage, Page
 from core.actor import Actor
 from core.errors import NotFound
+from core.schema import validated
 from governance.models import Visibility
 from memory import usage
 from memory.models import Memory, MemoryState, Relation

@@ -3,10 +3,11 @@ from typing import Any, get_args
 from django import forms
 from django.http import HttpResponse
 
-from console.forms import Amendment, Form, validated
+from console.forms import Amendment, Form
 from console.pages.policies import SettingsPage, number, switch
 from console.views import FormPage
 from core.errors import NotFound
+from core.schema import validated
 from core.tenancy import current_tenant
 from governance import consulting
 from governance.api.llm import NewProvider

@@ -4,9 +4,10 @@ from django import forms
 from django.http import HttpResponse
 from django.urls import reverse
 
-from console.forms import Amendment, Form, any_of, validated
+from console.forms import Amendment, Form, any_of
 from console.views import FormPage, Page, one
 from core.errors import Invalid
+from core.schema import validated
 from tenants import plans, services
 from tenants.api import tenants as api
 from tenants.api.plans import Limits, PlanChoice

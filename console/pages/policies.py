@@ -6,11 +6,12 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
-from console.forms import Amendment, Form, validated
+from console.forms import Amendment, Form
 from console.navigation import POLICIES
 from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import NotFound
+from core.schema import validated
 from core.tenancy import current_tenant
 from governance import consulting
 from governance.agents import visible_agents

@@ -3,11 +3,12 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
-from console.forms import Form, validated
+from console.forms import Form
 from console.pages.memory import history, links
 from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import NotFound
+from core.schema import validated
 from memory import usage
 from memory.paging import Paging, page
 from memory.selectors import readable_memories

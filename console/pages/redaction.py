@@ -3,10 +3,11 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
-from console.forms import Amendment, Form, LongText, validated
+from console.forms import Amendment, Form, LongText
 from console.pages.policies import SettingsPage
 from console.views import FormPage
 from core.errors import FleetloreError, Invalid
+from core.schema import validated
 from governance import rescreening
 from governance.policy import PiiPolicy, governance_settings
 from governance.previewing import preview

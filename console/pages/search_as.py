@@ -2,10 +2,11 @@ from typing import Any, NamedTuple
 
 from django import forms
 
-from console.forms import Form, Moment, validated
+from console.forms import Form, Moment
 from console.rights import Right
 from console.views import Page
 from core.errors import FleetloreError
+from core.schema import validated
 from governance.agents import visible_agents
 from memory.explaining import search_as_agent
 from memory.replies import MemoryReply

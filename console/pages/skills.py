@@ -5,10 +5,11 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
-from console.forms import Form, LongText, validated
+from console.forms import Form, LongText
 from console.rights import Right
 from console.views import STALE_EDIT, FormPage, Page
 from core.errors import NotFound
+from core.schema import validated
 from skills import inbox, selectors
 from skills.api.inbox import SkillEdit
 from skills.forge.forging import forge

@@ -45,18 +45,26 @@ def _document(keystone: Keystone) -> KeystoneDocument:
     )
 
 
+def rules_in_force(
+    actor: Actor, fleet_id: str | None, agent_id: str | None
+) -> tuple[list[KeystoneDocument], bool]:
+    """And whether there are more."""
+    rules = keystones.rules_for(actor=actor, fleet_id=fleet_id, agent_id=agent_id)
+    found = list(rules[: keystones.MOST_RULES + 1])
+    kept = sorted(found[: keystones.MOST_RULES], key=lambda rule: (-rule.weight, rule.doc_id))
+    return [_document(keystone) for keystone in kept], len(found) > len(kept)
+
+
 class KeystonesView(APIView):
     @endpoint("list_keystones")
     def get(self, actor: Actor, query: Audience) -> list[KeystoneDocument]:
         """The mandatory rules, heaviest first. Past 50, `X-Truncated: true` says so."""
         if actor.agent is not None:
             act_as(actor, query.agent_id)
-        rules = keystones.rules_for(actor=actor, fleet_id=query.fleet_id, agent_id=query.agent_id)
-        found = list(rules[: keystones.MOST_RULES + 1])
-        if len(found) > keystones.MOST_RULES:
+        rules, truncated = rules_in_force(actor, query.fleet_id, query.agent_id)
+        if truncated:
             self.headers["X-Truncated"] = "true"
-        kept = sorted(found[: keystones.MOST_RULES], key=lambda rule: (-rule.weight, rule.doc_id))
-        return [_document(keystone) for keystone in kept]
+        return rules
 
     @endpoint("set_keystone")
     def post(self, actor: Actor, body: NewKeystone) -> KeystoneDocument:

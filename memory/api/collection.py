@@ -77,6 +77,30 @@ class TenantStats(Output):
     agent_count: int
 
 
+def list_memories(actor: Actor, query: ListQuery) -> MemoryPage:
+    actor, memories = query.memories(actor)
+    items, next_cursor = page(memories.defer("terms"), query)
+    note_given(actor, "list", items)
+    return MemoryPage(items=describe(actor, items), next_cursor=next_cursor)
+
+
+def count_memories(actor: Actor, query: CountQuery) -> MemoryStats:
+    counts = tally(query.memories(actor)[1])
+    stats = MemoryStats(
+        total=counts.by_type.total(),
+        by_type=counts.by_type,
+        by_agent=counts.by_agent,
+        by_status=counts.by_status,
+    )
+    if not query.include_deleted:
+        return stats
+    return MemoryStatsWithDeleted(
+        **stats.model_dump(),
+        deleted=counts.deleted,
+        total_including_deleted=stats.total + counts.deleted,
+    )
+
+
 class MemoriesView(APIView):
     @endpoint("create_memory", replies={201: MemoryReply}, headers=[IDEMPOTENCY_KEY])
     def post(self, actor: Actor, body: NewMemory) -> Response:
@@ -86,10 +110,7 @@ class MemoriesView(APIView):
     @endpoint("list_memories")
     def get(self, actor: Actor, query: ListQuery) -> MemoryPage:
         """The memories that the caller may see, newest first."""
-        actor, memories = query.memories(actor)
-        items, next_cursor = page(memories.defer("terms"), query)
-        note_given(actor, "list", items)
-        return MemoryPage(items=describe(actor, items), next_cursor=next_cursor)
+        return list_memories(actor, query)
 
     @endpoint("delete_matching_memories", status=204)
     def delete(self, actor: Actor, query: Selection, body: DeleteBody) -> None:
@@ -116,20 +137,7 @@ class MemoryStatsView(APIView):
     @endpoint("count_memories")
     def get(self, actor: Actor, query: CountQuery) -> MemoryStats:
         """Count what a list shows. `include_deleted` adds `deleted` and a total with them."""
-        counts = tally(query.memories(actor)[1])
-        stats = MemoryStats(
-            total=counts.by_type.total(),
-            by_type=counts.by_type,
-            by_agent=counts.by_agent,
-            by_status=counts.by_status,
-        )
-        if not query.include_deleted:
-            return stats
-        return MemoryStatsWithDeleted(
-            **stats.model_dump(),
-            deleted=counts.deleted,
-            total_including_deleted=stats.total + counts.deleted,
-        )
+        return count_memories(actor, query)
 
 
 class TenantStatsView(APIView):

@@ -102,15 +102,52 @@ def _state(results: Results, *caveats: Caveat) -> dict[str, Any]:
     return {"degraded": degraded, "warnings": warnings or None, "diagnostic": results.diagnostic}
 
 
+def find(actor: Actor, body: SearchBody) -> SearchReply:
+    actor, results = _search(actor, body)
+    tracked = hand_over(actor, "search", results, results.hits)
+    return SearchReply(items=results.hits, recall_tracked=tracked, **_state(results))
+
+
+def recall(actor: Actor, body: RecallBody) -> RecallReply:
+    started = time.perf_counter()
+    if body.top_k is None and "token_budget" in body.model_fields_set:
+        top_k = min(MAX_TOP_K, body.token_budget // _TOKENS_A_HIT)
+        body = body.model_copy(update={"top_k": top_k})
+    actor, results = _search(actor, body)
+    context = pack(results.plan, results.hits, body.token_budget)
+    if not recall_settings.current().enabled:
+        context = Context("", results.hits)
+    hand_over(actor, "recall", results, context.cited)
+    brief, caveats = None, []
+    if body.brief and context.text and context.cited and consulting.tiers():
+        try:
+            brief = write_brief(results.plan.query, context, body.token_budget)
+        except ModelUnavailable as error:
+            warn_of(error)
+            caveats = [Caveat(code="BRIEF_SKIPPED", message=str(error))]
+    memories = sorted(context.cited, key=lambda hit: hit.ts_valid_start or hit.created_at)
+    return RecallReply(
+        query=results.plan.query,
+        summary=brief or context.text,
+        is_brief=brief is not None,
+        citations=[memory.id for memory in context.cited],
+        tokens=estimate_tokens(brief or context.text),
+        history_tokens=results.plan.history_tokens,
+        memory_count=len(memories),
+        memories=memories,
+        items=memories if body.items_alias else None,
+        recall_ms=round((time.perf_counter() - started) * 1000),
+        **_state(results, *caveats),
+    )
+
+
 class SearchView(APIView):
     rate = Rate.SEARCH
 
     @endpoint("search", changes=False)
     def post(self, actor: Actor, body: SearchBody) -> SearchReply:
         """Find memories by meaning and by keyword, best first."""
-        actor, results = _search(actor, body)
-        tracked = hand_over(actor, "search", results, results.hits)
-        return SearchReply(items=results.hits, recall_tracked=tracked, **_state(results))
+        return find(actor, body)
 
 
 class RecallView(APIView):
@@ -119,33 +156,4 @@ class RecallView(APIView):
     @endpoint("recall", changes=False)
     def post(self, actor: Actor, body: RecallBody) -> RecallReply:
         """Search, and get the hits as context for a prompt."""
-        started = time.perf_counter()
-        if body.top_k is None and "token_budget" in body.model_fields_set:
-            top_k = min(MAX_TOP_K, body.token_budget // _TOKENS_A_HIT)
-            body = body.model_copy(update={"top_k": top_k})
-        actor, results = _search(actor, body)
-        context = pack(results.plan, results.hits, body.token_budget)
-        if not recall_settings.current().enabled:
-            context = Context("", results.hits)
-        hand_over(actor, "recall", results, context.cited)
-        brief, caveats = None, []
-        if body.brief and context.text and context.cited and consulting.tiers():
-            try:
-                brief = write_brief(results.plan.query, context, body.token_budget)
-            except ModelUnavailable as error:
-                warn_of(error)
-                caveats = [Caveat(code="BRIEF_SKIPPED", message=str(error))]
-        memories = sorted(context.cited, key=lambda hit: hit.ts_valid_start or hit.created_at)
-        return RecallReply(
-            query=results.plan.query,
-            summary=brief or context.text,
-            is_brief=brief is not None,
-            citations=[memory.id for memory in context.cited],
-            tokens=estimate_tokens(brief or context.text),
-            history_tokens=results.plan.history_tokens,
-            memory_count=len(memories),
-            memories=memories,
-            items=memories if body.items_alias else None,
-            recall_ms=round((time.perf_counter() - started) * 1000),
-            **_state(results, *caveats),
-        )
+        return recall(actor, body)

@@ -92,9 +92,8 @@ class MemoryView(APIView):
     def get(self, actor: Actor, memory_id: UUID, query: Acting) -> MemoryDetail:
         """One memory."""
         actor = act_as(actor, query.agent_id)
-        memory = access_memory(actor, memory_id)
-        note_given(actor, "get", [memory])
-        detail = MemoryDetail(**dict(describe(actor, [memory])[0]))
+        memory, reply = read_memory(actor, memory_id)
+        detail = MemoryDetail(**dict(reply))
         if stored := memory.embeddings.filter(space=spaces.current_id()).first():
             vector = np.array(stored.vector)
             detail.embedding_preview = vector[:20].tolist()
@@ -110,10 +109,7 @@ class MemoryView(APIView):
     @endpoint("edit_memory")
     def patch(self, actor: Actor, memory_id: UUID, query: Acting, body: MemoryEdit) -> MemoryReply:
         """Edit a memory. What it was is kept as a version."""
-        actor = act_as(actor, query.agent_id)
-        memory = edit_memory(actor=actor, memory_id=memory_id, edit=body)
-        note_given(actor, "get", [memory])
-        return describe(actor, [memory])[0]
+        return edit(act_as(actor, query.agent_id), memory_id, body)
 
     @endpoint("delete_memory", status=204)
     def delete(self, actor: Actor, memory_id: UUID, query: Acting) -> None:
@@ -150,36 +146,51 @@ class ContradictionsView(APIView):
     def get(self, actor: Actor, memory_id: UUID, query: Acting) -> Contradictions:
         """What this memory replaced, and what replaced it."""
         actor = act_as(actor, query.agent_id)
-        memory = access_memory(actor, memory_id)
-        whole = memory.parent_id or memory.id
-        links = [x for x in visible_links(actor, [whole]) if x.relation == Relation.SUPERSEDES]
-        ends = {end for link in links for end in (link.source_id, link.target_id)} - {whole}
-        others = list(readable_memories(actor).filter(id__in=ends).order_by("id"))
-        note_given(actor, "get", others)
-        replaced = {link.target_id for link in links}
-        older = [_preview(other) for other in others if other.id in replaced]
-        newer = [_preview(other) for other in others if other.id not in replaced]
-        return Contradictions(
-            memory_id=memory.id,
-            status=memory.status,
-            superseded_by=older[0] if older else None,
-            superseded_memories=newer,
-            detection_status="completed" if links else "pending",
-            contradictions=[
-                Contradiction(
-                    memory_id=other.id,
-                    status=other.status,
-                    reason="unknown",
-                    content_preview=other.content_preview,
-                    direction="supersedes" if other in older else "superseded_by",
-                    created_at=other.created_at,
-                )
-                for other in older + newer
-            ],
-        )
+        return succession(actor, access_memory(actor, memory_id))
 
 
-def _preview(memory: Memory) -> Preview:
+def read_memory(actor: Actor, memory_id: UUID) -> tuple[Memory, MemoryReply]:
+    memory = access_memory(actor, memory_id)
+    note_given(actor, "get", [memory])
+    return memory, describe(actor, [memory])[0]
+
+
+def edit(actor: Actor, memory_id: UUID, changes: Edit) -> MemoryReply:
+    memory = edit_memory(actor=actor, memory_id=memory_id, edit=changes)
+    note_given(actor, "get", [memory])
+    return describe(actor, [memory])[0]
+
+
+def succession(actor: Actor, memory: Memory) -> Contradictions:
+    whole = memory.parent_id or memory.id
+    links = [x for x in visible_links(actor, [whole]) if x.relation == Relation.SUPERSEDES]
+    ends = {end for link in links for end in (link.source_id, link.target_id)} - {whole}
+    others = list(readable_memories(actor).filter(id__in=ends).order_by("id"))
+    note_given(actor, "get", others)
+    replaced = {link.target_id for link in links}
+    older = [preview(other) for other in others if other.id in replaced]
+    newer = [preview(other) for other in others if other.id not in replaced]
+    return Contradictions(
+        memory_id=memory.id,
+        status=memory.status,
+        superseded_by=older[0] if older else None,
+        superseded_memories=newer,
+        detection_status="completed" if links else "pending",
+        contradictions=[
+            Contradiction(
+                memory_id=other.id,
+                status=other.status,
+                reason="unknown",
+                content_preview=other.content_preview,
+                direction="supersedes" if other in older else "superseded_by",
+                created_at=other.created_at,
+            )
+            for other in older + newer
+        ],
+    )
+
+
+def preview(memory: Memory) -> Preview:
     return Preview(
         id=memory.id,
         content_preview=memory.content[:PREVIEW_LENGTH],

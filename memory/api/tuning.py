@@ -10,11 +10,11 @@ from governance import agents
 from governance.api.agents import AgentReply
 from memory.search.profile import Profile
 
-_knobs: dict[str, Any] = {
+KNOBS: dict[str, Any] = {
     name: (field.rebuild_annotation() | None, None) for name, field in Profile.model_fields.items()
 }
 Knobs: Any = create_model(
-    "Knobs", __base__=TenantInput, __doc__="See `Profile`. A null removes a knob.", **_knobs
+    "Knobs", __base__=TenantInput, __doc__="See `Profile`. A null removes a knob.", **KNOBS
 )
 
 

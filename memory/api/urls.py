@@ -2,6 +2,7 @@ from django.urls import path
 
 from memory.api import (
     collection,
+    compact,
     documents,
     ingest,
     oversight,
@@ -24,6 +25,12 @@ urlpatterns = [
     path("review-queue", oversight.QueueView.as_view()),
     path("review-queue/<memory_id>/approve", oversight.ApproveView.as_view()),
     path("review-queue/<memory_id>/reject", oversight.RejectView.as_view()),
+    path("compact/ingest", compact.IngestView.as_view()),
+    path("compact/recall", compact.RecallView.as_view()),
+    path("compact/remember_memory", compact.RememberView.as_view()),
+    path("compact/replace_memory", compact.ReplaceView.as_view()),
+    path("compact/forget_memory", compact.ForgetView.as_view()),
+    path("compact/memory_stats", compact.StatsView.as_view()),
     path("ingest/preview", ingest.PreviewView.as_view()),
     path("ingest/commit", ingest.CommitView.as_view()),
     path("ingest/undo/<run_id>", ingest.UndoView.as_view()),

@@ -26,6 +26,7 @@ from memory.writing.duplicates import Duplicate, RepeatedAttempt
 from memory.writing.schemas import SERVER_ONLY_TYPES, Draft
 from tenants.limits import Rate
 
+MAX_ITEMS = 100
 MAX_BULK_CONTENT = 1_000_000
 
 IDEMPOTENCY_KEY = OpenApiParameter(
@@ -57,7 +58,7 @@ class NewMemory(Draft, Authored):
 class NewMemories(Authored):
     visibility: Visibility | None = None
     """For items that give none of their own."""
-    items: Annotated[list[SkipValidation[Draft]], Field(min_length=1, max_length=100)]
+    items: Annotated[list[SkipValidation[Draft]], Field(min_length=1, max_length=MAX_ITEMS)]
 
 
 class BulkResult(Output):
@@ -78,7 +79,7 @@ class BulkReply(Output):
     results: list[BulkResult]
 
 
-def _author(actor: Actor, body: Authored) -> Actor:
+def author_of(actor: Actor, body: Authored) -> Actor:
     actor = act_as(actor, body.agent_id)
     if actor.agent is None:
         raise Invalid.field("agent_id", "Required, unless the key is an agent's own")
@@ -99,7 +100,7 @@ def _once(request: Request, actor: Actor, write: Callable[[], idempotency.Reply]
 
 
 def create_memory(request: Request, actor: Actor, body: NewMemory) -> Response:
-    actor = _author(actor, body)
+    actor = author_of(actor, body)
     if not body.persist:
         memory = preview_memory(actor=actor, draft=body, fleet_id=body.fleet_id)
         return Response(describe(actor, [memory])[0], status=201)
@@ -125,29 +126,35 @@ class BulkView(APIView):
         if not re.fullmatch(str(ATTEMPT_ID.pattern), attempt_id):
             raise BadRequest(f"X-Bulk-Attempt-Id is required, and must match {ATTEMPT_ID.pattern}")
         drafts, invalid = _drafts(body)
-        actor = _author(actor, body)
+        actor = author_of(actor, body)
 
         def write() -> idempotency.Reply:
-            started = time.perf_counter()
-            outcomes = invalid | write_memories(
-                actor=actor,
-                drafts=drafts,
-                fleet_id=body.fleet_id,
-                attempt_id=attempt_id,
-                is_bulk=True,
-            )
-            results = [_result(index, attempt_id, outcomes[index]) for index in sorted(outcomes)]
-            statuses = Counter(result.status for result in results)
-            reply = BulkReply(
-                created=statuses["created"],
-                duplicates=statuses["duplicate_attempt"] + statuses["duplicate_content"],
-                errors=statuses["error"],
-                bulk_ms=round((time.perf_counter() - started) * 1000),
-                results=results,
-            )
-            return idempotency.Reply(reply, 207 if 0 < reply.errors < len(results) else 200)
+            reply = write_batch(actor, drafts, invalid, body.fleet_id, attempt_id)
+            return idempotency.Reply(reply, 207 if 0 < reply.errors < len(reply.results) else 200)
 
         return _once(self.request, actor, write)
+
+
+def write_batch(
+    actor: Actor,
+    drafts: dict[int, Draft],
+    invalid: dict[int, FleetloreError],
+    fleet_id: str | None,
+    attempt_id: str,
+) -> BulkReply:
+    started = time.perf_counter()
+    outcomes = invalid | write_memories(
+        actor=actor, drafts=drafts, fleet_id=fleet_id, attempt_id=attempt_id, is_bulk=True
+    )
+    results = [_result(index, attempt_id, outcomes[index]) for index in sorted(outcomes)]
+    statuses = Counter(result.status for result in results)
+    return BulkReply(
+        created=statuses["created"],
+        duplicates=statuses["duplicate_attempt"] + statuses["duplicate_content"],
+        errors=statuses["error"],
+        bulk_ms=round((time.perf_counter() - started) * 1000),
+        results=results,
+    )
 
 
 def _drafts(body: NewMemories) -> tuple[dict[int, Draft], dict[int, FleetloreError]]:
@@ -165,9 +172,13 @@ def _drafts(body: NewMemories) -> tuple[dict[int, Draft], dict[int, FleetloreErr
             drafts[index] = draft.model_copy(
                 update={"visibility": draft.visibility or body.visibility}
             )
+    require_bearable(drafts)
+    return drafts, invalid
+
+
+def require_bearable(drafts: dict[int, Draft]) -> None:
     if sum(len(draft.content) for draft in drafts.values()) > MAX_BULK_CONTENT:
         raise TooLarge(f"items hold more than {MAX_BULK_CONTENT:,} characters of content in all.")
-    return drafts, invalid
 
 
 def _result(index: int, attempt_id: str, outcome: Memory | FleetloreError) -> BulkResult:

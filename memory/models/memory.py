@@ -19,6 +19,7 @@ class MemoryType(models.TextChoices):
     TASK = "task"
     PLAN = "plan"
     ACTION = "action"
+    PROCEDURE = "procedure"
     OUTCOME = "outcome"
     RULE = "rule"
     INSIGHT = "insight"

@@ -63,7 +63,7 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
     if replaced:
         hits = yield_to_successors(actor, plan, scope, hits, replaced)
 
-    replies, memories = _load(actor, scope, hits, explain=request.diagnostic)
+    replies, memories = _load(actor, scope, hits, explain=request.explains())
     reranker_failed = False
     if reranker is not None and len(replies) > 1:
         try:

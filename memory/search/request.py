@@ -8,9 +8,11 @@ from memory.filters import CommonFilter
 from memory.models import MemoryType, Status
 from memory.search.profile import SemanticMode, Similarity, TopK
 
+Query = Annotated[str, Text(5000)]
+
 
 class SearchRequest(CommonFilter):
-    query: Annotated[str, Text(5000)]
+    query: Query
     top_k: TopK | None = Field(None, validation_alias=AliasChoices("top_k", "limit"))
     """5, unless the reader's profile says otherwise."""
     fleet_ids: Annotated[list[Name], Field(max_length=100)] | None = None
@@ -43,3 +45,7 @@ class SearchRequest(CommonFilter):
     def among(self) -> Q:
         """A further condition, for the server's own kinds of search."""
         return Q()
+
+    def explains(self) -> bool:
+        """Whether each hit says what each signal gave it."""
+        return self.diagnostic

@@ -13,6 +13,7 @@ from core.actor import Actor
 from core.digests import private_digest
 from core.errors import BadRequest, Conflict, FleetloreError, Invalid
 from memory.models import StoredReply
+from memory.writing.duplicates import Duplicate
 
 KEPT_FOR = timedelta(hours=24)
 MAX_KEY_LENGTH = 255
@@ -45,8 +46,12 @@ def once(*, actor: Actor, key: str | None, request: object, write: Callable[[], 
             return Reply(stored.body, stored.status)
         try:
             reply = write()
+        except Duplicate as repeat:
+            # It has reinforced the original, which a retry must not do again.
+            reply = Reply(repeat.envelope(), repeat.status)
+            _store(key_digest, request_digest, reply)
+            return reply
         except FleetloreError as error:
-            # Raised only after the commit, which keeps a duplicate's reinforcement.
             refusal = error
         else:
             _store(key_digest, request_digest, reply)

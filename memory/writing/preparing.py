@@ -41,7 +41,7 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
         title_is_stated=draft.title is not None,
         type_is_stated=draft.memory_type is not None,
         system_metadata=notes,
-        content_digest=duplicates.content_digest(draft.content),
+        content_digest=duplicates.content_digest(draft.compared_text()),
         agent_id=author.agent_id,
         agent_trust=author.trust,
         fleet_id=fleet_id or author.fleet_id,

@@ -26,6 +26,7 @@ WritableType = Annotated[
         "task",
         "plan",
         "action",
+        "procedure",
         "semantic",
         "intention",
         "commitment",
@@ -107,6 +108,19 @@ class Draft(_Attributes):
         if status == Status.DELETED:
             raise ValueError("A new memory cannot be deleted already")
         return status
+
+    def compared_text(self) -> str:
+        """What a later write must equal to be a repeat."""
+        return self.content
+
+
+class LooseDraft(Draft):
+    def compared_text(self) -> str:
+        return folded(self.content)
+
+
+def folded(text: str) -> str:
+    return " ".join(text.casefold().split())
 
 
 class Edit(_Attributes):

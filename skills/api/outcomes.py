@@ -68,27 +68,31 @@ def _why_unmoved(reported: Reported) -> Literal["nothing_named", "out_of_scope",
     return "out_of_scope" if reported.out_of_scope else "nothing_named"
 
 
+def report(actor: Actor, body: Report) -> ReportReply:
+    started = time.monotonic()
+    reported = report_outcome(actor=actor, report=body)
+    rule = propose_rule(actor=actor, outcome=reported.outcome)
+    moves = [(adjustment.target, _moved(adjustment)) for adjustment in reported.adjustments]
+    return ReportReply(
+        outcome_id=reported.outcome.pk,
+        outcome_type=body.outcome_type,
+        scope=body.scope,
+        weight_adjustments=[
+            MemoryMoved(memory_id=t.id, **m) for t, m in moves if isinstance(t, Memory)
+        ],
+        skill_adjustments=[
+            SkillMoved(doc_id=t.doc_id, **m) for t, m in moves if isinstance(t, Skill)
+        ],
+        weight_adjustment_skipped_reason=_why_unmoved(reported),
+        out_of_scope_count=reported.out_of_scope,
+        rules_generated=[] if isinstance(rule, Skipped) else [RuleReply.model_validate(rule)],
+        rule_skipped_reason=rule if isinstance(rule, Skipped) else None,
+        evolve_ms=round(1000 * (time.monotonic() - started)),
+    )
+
+
 class ReportView(APIView):
     @endpoint("report_outcome")
     def post(self, actor: Actor, body: ReportBody) -> ReportReply:
         """Say how a piece of work went, and which memories and skills went into it."""
-        started, actor = time.monotonic(), act_as(actor, body.agent_id)
-        reported = report_outcome(actor=actor, report=body)
-        rule = propose_rule(actor=actor, outcome=reported.outcome)
-        moves = [(adjustment.target, _moved(adjustment)) for adjustment in reported.adjustments]
-        return ReportReply(
-            outcome_id=reported.outcome.pk,
-            outcome_type=body.outcome_type,
-            scope=body.scope,
-            weight_adjustments=[
-                MemoryMoved(memory_id=t.id, **m) for t, m in moves if isinstance(t, Memory)
-            ],
-            skill_adjustments=[
-                SkillMoved(doc_id=t.doc_id, **m) for t, m in moves if isinstance(t, Skill)
-            ],
-            weight_adjustment_skipped_reason=_why_unmoved(reported),
-            out_of_scope_count=reported.out_of_scope,
-            rules_generated=[] if isinstance(rule, Skipped) else [RuleReply.model_validate(rule)],
-            rule_skipped_reason=rule if isinstance(rule, Skipped) else None,
-            evolve_ms=round(1000 * (time.monotonic() - started)),
-        )
+        return report(act_as(actor, body.agent_id), body)

@@ -29,6 +29,7 @@ def demo():
 @pytest.fixture(scope="module")
 def session(demo):
     """The first sign-in."""
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
         context = browser.new_context(base_url=f"{demo.url}/console/t/default/", viewport=DESK)

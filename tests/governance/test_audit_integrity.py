@@ -131,7 +131,7 @@ def test_refusals_are_logged_with_who_tried_what(acme, alice, bob):
 
 def test_json_lines_can_be_verified_elsewhere(acme, head):
     covered = "prev_hash seq id created_at action resource_type resource_id detail credential"
-    covered += " key_id agent_id request_id"
+    covered += " key_id agent_id person request_id"
 
     lines = [json.loads(line) for line in acme.get("/audit-log/export").text.splitlines()]
 

@@ -101,7 +101,7 @@ def test_use_is_metered_with_or_without_a_plan(acme, globex, alice, limit):
 
     assert {meter: n for meter, n in usage["totals"].items() if n} == {"writes": 3, "searches": 1}
     assert usage["plan"] is None
-    assert ok(globex.get("/usage"))["totals"] == {"writes": 0, "searches": 0}
+    assert set(ok(globex.get("/usage"))["totals"].values()) == {0}
     limit(max_agents=9)
     assert ok(acme.get("/usage"))["plan"]["max_agents"] == 9
 

@@ -9,7 +9,7 @@ from tests.serving.server import Server
 from tests.settings import OPERATOR_KEY
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def server(tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("live"), {"ADMIN_API_KEY": OPERATOR_KEY})
     server._command.append("--workers=2")
@@ -24,3 +24,10 @@ def tenant(server):
     client = Api(ok(created, 201)["raw_key"], server.url)
     client.tenant_id = name
     return client
+
+
+@pytest.fixture(scope="session")
+def agent(server):
+    """For tests that do not mind what else its tenant holds."""
+    created = Api(OPERATOR_KEY, server.url).post("/admin/tenants", json={"tenant_id": "shared"})
+    return Api(ok(created, 201)["raw_key"], server.url).provision("alice")

@@ -49,7 +49,7 @@ def test_names_and_keys_need_not_be_ascii(tenant):
 
 
 def test_the_docs_page_is_served_with_its_own_assets(server):
-    page = httpx.get(server.url, follow_redirects=True)
+    page = httpx.get(f"{server.url}/api/v1/docs")
 
     assets = re.findall(r'(?:src|href)="([^"]+)"', page.text)
     assert assets

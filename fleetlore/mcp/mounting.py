@@ -1,0 +1,92 @@
+"""MCP over streamable HTTP. It keeps no session, so any process can serve any request."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import Executor
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost
+from django.core.handlers.wsgi import WSGIRequest
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+from core.errors import BadRequest, FleetloreError, Forbidden
+from fleetlore.bridge import Message, Receive, Send, environ_of, refusal
+from fleetlore.mcp.calling import call_tool
+from fleetlore.mcp.describing import describe
+from fleetlore.mcp.surfaces import SURFACES, Surface
+
+
+class McpMount:
+    def __init__(self, threads: Executor) -> None:
+        self._threads = threads
+        self._managers = {
+            path: StreamableHTTPSessionManager(
+                self._server(surface),
+                json_response=True,
+                stateless=True,
+                max_request_body_size=settings.MAX_BODY_BYTES,
+            )
+            for path, surface in SURFACES.items()
+        }
+
+    def _server(self, surface: Surface) -> Server[Any]:
+        listing = types.ListToolsResult(tools=[describe(tool) for tool in surface.tools])
+
+        async def on_list_tools(*_: Any) -> types.ListToolsResult:
+            return listing
+
+        async def on_call_tool(
+            context: ServerRequestContext[Any, Any], asked: types.CallToolRequestParams
+        ) -> types.CallToolResult:
+            assert context.request is not None
+            environ = environ_of(context.request.scope, b"")
+            return await asyncio.get_running_loop().run_in_executor(
+                self._threads, call_tool, surface, asked.name, asked.arguments or {}, environ
+            )
+
+        return Server(
+            "fleetlore",
+            version=settings.VERSION,
+            instructions=surface.instructions,
+            on_list_tools=on_list_tools,
+            on_call_tool=on_call_tool,
+        )
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            for manager in self._managers.values():
+                await stack.enter_async_context(manager.run())
+            yield
+
+    def serves(self, scope: Message) -> bool:
+        return scope["path"].removesuffix("/") in self._managers
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if error := _misaddressed(scope):
+            for message in refusal(error):
+                await send(message)
+        else:
+            await self._managers[scope["path"].removesuffix("/")].handle_request(
+                scope, receive, send
+            )
+
+
+def _misaddressed(scope: Message) -> FleetloreError | None:
+    """The SDK's own check cannot take Django's patterns of hosts."""
+    request = WSGIRequest(environ_of(scope, b"") | {"CONTENT_TYPE": ""})
+    origin = request.headers.get("Origin", "")
+    try:
+        ours = [request.get_host(), urlsplit(settings.PUBLIC_URL).netloc]
+    except DisallowedHost:
+        return BadRequest("The request's Host is not allowed.")
+    # Desktop clients send origins of their own schemes, which no web page can have.
+    scheme, _, host = origin.partition("://")
+    if origin == "null" or (scheme in ("http", "https") and host not in ours):
+        return Forbidden("Pages of other sites may not call this server.")
+    return None

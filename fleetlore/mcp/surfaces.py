@@ -1,0 +1,50 @@
+"""Which tools each address serves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from core.tools import Tool
+from governance import tools as governance
+from memory.tools import compact, documents, reading, writing
+from skills import tools as skills
+
+
+@dataclass(frozen=True)
+class Surface:
+    tools: Sequence[Tool]
+    instructions: str
+
+    def find(self, name: str) -> Tool | None:
+        # Older clients of Caura use the other prefix.
+        name = name.replace("memclaw_", "caura_", 1)
+        return next((tool for tool in self.tools if tool.name == name), None)
+
+
+FULL = Surface(
+    [
+        reading.caura_recall,
+        writing.caura_write,
+        writing.caura_manage,
+        reading.caura_list,
+        reading.caura_stats,
+        documents.caura_doc,
+        reading.caura_tune,
+        skills.caura_evolve,
+        governance.caura_keystones,
+        governance.caura_keystones_set,
+    ],
+    "Memory that you share with other agents. Read caura_keystones as you begin, and use "
+    "caura_recall before each task. Save what will matter again with caura_write, and say how "
+    "recalled advice worked with caura_evolve.",
+)
+COMPACT = Surface(
+    [
+        compact.recall_memory,
+        compact.remember_memory,
+        compact.replace_memory,
+        compact.forget_memory,
+        compact.memory_stats,
+    ],
+    "Memory that you share with other agents. Recall before a task; remember what lasts.",
+)
+SURFACES = {"/mcp": FULL, "/mcp/compact": COMPACT}

@@ -1,0 +1,106 @@
+import uuid
+
+import pytest
+
+from core.batching import flush_all
+from tests.api import ok, refused
+from tests.conftest import everything_stored
+from tests.doors.tools import call, use
+
+
+def do(api, verb, **body):
+    return ok(api.post(f"/compact/{verb}", json=body))
+
+
+def remember(api, content, **fields):
+    return do(api, "remember_memory", content=content, **fields)
+
+
+def recalled(api, query, **fields):
+    return [m["raw_content"] for m in do(api, "recall", query=query, **fields)["memories"]]
+
+
+@pytest.mark.parametrize(
+    ("said", "importance"),
+    [
+        ("Hello there", 0.45),
+        ("I prefer tea", 0.65),
+        ("Actually I prefer the other database", 0.9),
+        ("la " * 200, 0.5),
+    ],
+)
+def test_an_exchange_is_weighted_by_its_wording(alice, said, importance):
+    receipt = do(alice, "ingest", user_msg=said, ai_msg="Noted.")
+    stored = alice.read({"id": receipt["memory_id"]})
+    assert (stored["memory_type"], stored["weight"]) == ("episode", importance)
+
+
+def test_the_same_exchange_again_is_another_episode(alice):
+    for _ in range(2):
+        do(alice, "ingest", user_msg="My password is hunter2!x", ai_msg="Oh.", session_id="s")
+    assert len(alice.list(run_id="s")) == 2
+    assert "hunter2" not in everything_stored()
+
+
+def test_only_equal_text_reinforces(alice):
+    first = remember(alice, "The port is 8080.", memory_type="procedure", evidence="The config.")
+    again = remember(alice, " the PORT  is\n8080.")
+    assert (again["outcome"], again["memory_id"]) == ("reinforced", first["memory_id"])
+    stored = alice.read({"id": first["memory_id"]})
+    assert (stored["weight"], stored["memory_type"]) == (0.85, "procedure")
+    assert stored["metadata"] == {"evidence": "The config."}
+    others = ["The port is 8081.", "Card 4242 4242 4242 4242", "Card 5555 5555 5555 4444"]
+    assert {remember(alice, other)["outcome"] for other in others} == {"created"}
+
+
+def test_a_workspace_ranks_and_hides_nothing(alice):
+    remember(alice, "Tests run with pytest here.", workspace="api")
+    remember(alice, "Tests run with vitest here.", workspace="web")
+    assert "vitest" in recalled(alice, "how do tests run", workspace="web")[0]
+    assert "pytest" in recalled(alice, "how do tests run", workspace="api")[0]
+    assert len(recalled(alice, "how do tests run", workspace="elsewhere")) == 2
+    assert ok(alice.post("/compact/memory_stats?workspace=web"))["total"] == 1
+
+
+def test_a_recall_explains_its_scores_and_counts_as_a_use(alice):
+    remember(alice, "Lunch is at noon.")
+    (hit,) = do(alice, "recall", query="lunch")["memories"]
+    assert sum(hit["score_breakdown"].values()) == pytest.approx(hit["score"], abs=0.01)
+    flush_all()
+    assert alice.read(hit)["recall_count"] == 1
+
+
+def test_a_replacement_takes_the_place_and_the_readers_of_the_old(alice):
+    old = alice.write("Use api_key.", workspace="w", visibility="scope_agent", memory_type="plan")
+    receipt = do(alice, "replace_memory", memory_id=old["id"], content="Use API_KEY.")
+    new = alice.read({"id": receipt["memory_id"]})
+    assert all(new[name] == old[name] for name in ("workspace", "visibility", "memory_type"))
+    assert recalled(alice, "key") == ["Use API_KEY."]
+    assert do(alice, "replace_memory", memory_id=old["id"], content="X")["outcome"] == "inactive"
+    same = do(alice, "replace_memory", memory_id=new["id"], content="Use API_KEY.")
+    assert same["outcome"] == "rejected"
+
+
+def test_what_is_forgotten_is_kept_but_not_recalled(alice, bob, carol):
+    named = {"memory_id": remember(alice, "The office is in Lyon.")["memory_id"]}
+    assert do(carol, "forget_memory", **named)["outcome"] == "not_found"
+    refused(bob.post("/compact/forget_memory", json=named), 403)
+    assert do(alice, "forget_memory", reason="We moved.", **named)["outcome"] == "forgotten"
+    assert recalled(alice, "office") == []
+    assert ok(alice.post("/compact/memory_stats"))["by_status"] == {"archived": 1}
+    assert remember(alice, "The office is in Lyon.")["outcome"] == "created"
+
+
+def test_a_tenants_key_names_its_author(acme):
+    refused(acme.post("/compact/remember_memory", json={"content": "Whose?"}), 422)
+    assert remember(acme, "Dave's.", agent_id="dave")["outcome"] == "created"
+
+
+def test_the_tools_are_the_same_verbs(alice):
+    first = use(alice, "remember_memory", content="Builds take an hour.")
+    second = use(alice, "replace_memory", memory_id=first["memory_id"], content="Builds are quick.")
+    assert use(alice, "recall_memory", query="builds")["memories"][0]["id"] == second["memory_id"]
+    use(alice, "forget_memory", memory_id=second["memory_id"])
+    assert use(alice, "memory_stats")["by_status"] == {"outdated": 1, "archived": 1}
+    is_error, body = call(alice, "forget_memory", memory_id=str(uuid.uuid4()))
+    assert (is_error, body["outcome"]) == (True, "not_found")
