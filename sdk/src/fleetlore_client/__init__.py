@@ -1,0 +1,55 @@
+"""The Python client for Fleetlore, governed shared memory for AI agents."""
+
+from fleetlore_client import options, results
+from fleetlore_client._client import AsyncFleetlore, Fleetlore
+from fleetlore_client._version import __version__
+from fleetlore_client.errors import (
+    APIError,
+    AuthenticationError,
+    BadRequestError,
+    ConfigurationError,
+    ConflictError,
+    DuplicateMemoryError,
+    FleetloreError,
+    InvalidArgumentsError,
+    NetworkError,
+    NotFoundError,
+    PermissionDeniedError,
+    PolicyError,
+    QuotaExceededError,
+    RateLimitError,
+    RequestTimeoutError,
+    ServerError,
+    TooLargeError,
+    UnavailableError,
+    UnexpectedReplyError,
+    VersionConflictError,
+)
+
+__all__ = [
+    "APIError",
+    "AsyncFleetlore",
+    "AuthenticationError",
+    "BadRequestError",
+    "ConfigurationError",
+    "ConflictError",
+    "DuplicateMemoryError",
+    "Fleetlore",
+    "FleetloreError",
+    "InvalidArgumentsError",
+    "NetworkError",
+    "NotFoundError",
+    "PermissionDeniedError",
+    "PolicyError",
+    "QuotaExceededError",
+    "RateLimitError",
+    "RequestTimeoutError",
+    "ServerError",
+    "TooLargeError",
+    "UnavailableError",
+    "UnexpectedReplyError",
+    "VersionConflictError",
+    "__version__",
+    "options",
+    "results",
+]

@@ -1,0 +1,54 @@
+import builtins
+from typing import Unpack
+
+from fleetlore_client import options, results
+from fleetlore_client._calls import C, Resource, call
+from fleetlore_client._requests import (
+    Request,
+    segment,
+)
+
+
+class Agents(Resource[C]):
+    @call
+    def list(self, *, fleet_id: str | None = None) -> Request[builtins.list[results.Agent]]:
+        """The agents of the fleets that the caller may read."""
+        return Request("GET", "/agents", query={"fleet_id": fleet_id})
+
+    @call
+    def get(self, agent_id: str) -> Request[results.Agent]:
+        """One agent."""
+        return Request("GET", f"/agents/{segment(agent_id)}")
+
+    @call
+    def set_trust(
+        self, agent_id: str, trust_level: int, *, fleet_id: str | None = None
+    ) -> Request[results.Agent]:
+        """Change an agent's trust, and perhaps its home fleet."""
+        body = {"trust_level": trust_level, "fleet_id": fleet_id}
+        return Request("PATCH", f"/agents/{segment(agent_id)}/trust", body=body)
+
+    @call
+    def tune(
+        self, agent_id: str, *, reset: bool = False, **knobs: Unpack[options.SearchKnobs]
+    ) -> Request[results.Agent]:
+        """Change how the agent's searches rank."""
+        path = f"/agents/{segment(agent_id)}/tune"
+        return Request("PATCH", path, query={"reset": reset}, body=knobs)
+
+    @call
+    def explain_access(self, agent_id: str, memory_id: str) -> Request[results.Access]:
+        """Whether the agent may read, edit and delete the memory, and by which rule."""
+        return Request("GET", f"/agents/{segment(agent_id)}/access/{segment(memory_id)}")
+
+    @call
+    def delete(self, agent_id: str) -> Request[None]:
+        """Delete an agent and revoke its keys. Its memories stay."""
+        return Request("DELETE", f"/agents/{segment(agent_id)}")
+
+
+class Fleets(Resource[C]):
+    @call
+    def list(self) -> Request[builtins.list[results.Fleet]]:
+        """The fleets that the caller may read."""
+        return Request("GET", "/fleets")

@@ -1,0 +1,105 @@
+import uuid
+from collections.abc import Iterable
+from datetime import date
+from typing import Literal, Unpack
+
+from fleetlore_client import options, results
+from fleetlore_client._calls import C, Resource, call
+from fleetlore_client._requests import (
+    Request,
+    once,
+)
+from fleetlore_client._resources.agents import Agents, Fleets
+from fleetlore_client._resources.documents import Documents
+from fleetlore_client._resources.ingest import Ingest
+from fleetlore_client._resources.keys import AgentKeys, TenantKeys
+from fleetlore_client._resources.keystones import Keystones
+from fleetlore_client._resources.memories import Memories
+from fleetlore_client._resources.oversight import AuditLog, RecallLog, ReviewQueue, Rollbacks
+from fleetlore_client._resources.settings import Settings
+from fleetlore_client._resources.skills import Skills
+
+
+class Root(Resource[C]):
+    """An agent's everyday calls, and the way to all the others."""
+
+    def __init__(self, channel: C) -> None:
+        super().__init__(channel)
+        self.memories = Memories(channel)
+        self.documents = Documents(channel)
+        self.ingest = Ingest(channel)
+        self.skills = Skills(channel)
+        self.keystones = Keystones(channel)
+        self.agents = Agents(channel)
+        self.fleets = Fleets(channel)
+        self.agent_keys = AgentKeys(channel)
+        self.tenant_keys = TenantKeys(channel)
+        self.review_queue = ReviewQueue(channel)
+        self.rollbacks = Rollbacks(channel)
+        self.audit_log = AuditLog(channel)
+        self.recall_log = RecallLog(channel)
+        self.settings = Settings(channel)
+
+    @call
+    def remember(
+        self,
+        content: str,
+        *,
+        idempotency_key: str | None = None,
+        **fields: Unpack[options.RememberOptions],
+    ) -> Request[results.Memory]:
+        """Store a memory. When this returns it is redacted, audited and findable."""
+        body = {"content": content, **fields}
+        return Request("POST", "/memories", body=body, headers=once(idempotency_key))
+
+    @call
+    def remember_many(
+        self,
+        items: Iterable[str | options.Draft],
+        *,
+        idempotency_key: str | None = None,
+        **placement: Unpack[options.Placement],
+    ) -> Request[results.BulkReport]:
+        """Store up to 100 memories. Each succeeds or fails by itself, so check `errors`."""
+        if isinstance(items, str):
+            raise TypeError("items is one string, and each character would become a memory.")
+        drafts = [{"content": item} if isinstance(item, str) else item for item in items]
+        body = {"items": drafts, **placement}
+        headers = {"X-Bulk-Attempt-Id": uuid.uuid4().hex, **once(idempotency_key)}
+        return Request("POST", "/memories/bulk", body=body, headers=headers)
+
+    @call
+    def search(
+        self, query: str, **within: Unpack[options.SearchOptions]
+    ) -> Request[results.SearchResults]:
+        """Find memories by meaning and by keyword, best first."""
+        return Request("POST", "/search", body={"query": query, **within}, reads_only=True)
+
+    @call
+    def recall(
+        self, query: str, **within: Unpack[options.RecallOptions]
+    ) -> Request[results.Recall]:
+        """Search, and get the hits as text for a prompt."""
+        body = {"query": query, "items_alias": False, **within}
+        return Request("POST", "/recall", body=body, reads_only=True)
+
+    @call
+    def report_outcome(
+        self,
+        outcome: str,
+        outcome_type: Literal["success", "failure", "partial"],
+        **fields: Unpack[options.OutcomeOptions],
+    ) -> Request[results.OutcomeReport]:
+        """Say how a task went, which moves the weight of the memories and skills that it used."""
+        body = {"outcome": outcome, "outcome_type": outcome_type, **fields}
+        return Request("POST", "/evolve/report", body=body)
+
+    @call
+    def whoami(self) -> Request[results.Identity]:
+        """What the server takes the caller to be."""
+        return Request("GET", "/whoami")
+
+    @call
+    def usage(self, *, since: date | None = None) -> Request[results.Usage]:
+        """The tenant's plan, and what it has used."""
+        return Request("GET", "/usage", query={"since": since})

@@ -1,0 +1,206 @@
+"""The keyword options of calls. Names and meanings are the API's, and so are the defaults."""
+
+from datetime import datetime
+from typing import Any, Literal, Required, TypedDict
+
+Visibility = Literal["scope_agent", "scope_team", "scope_org"]
+Scope = Literal["agent", "fleet", "all"]
+Status = Literal[
+    "active", "pending", "confirmed", "cancelled", "outdated", "conflicted", "archived", "deleted"
+]
+WritableType = Literal["fact", "episode", "decision", "preference", "task", "plan", "action"]
+MemoryType = Literal[WritableType, "outcome", "rule", "insight"]
+
+
+class _MemoryFields(TypedDict, total=False):
+    title: str | None
+    memory_type: WritableType | None
+    status: Status | None
+    visibility: Visibility | None
+    weight: float | None
+    metadata: dict[str, Any] | None
+    source_uri: str | None
+    predicate: str | None
+    object_value: str | None
+    ts_valid_start: datetime | None
+    ts_valid_end: datetime | None
+    expires_at: datetime | None
+
+
+class _DraftFields(_MemoryFields, total=False):
+    run_id: str | None
+    workspace: str | None
+    supersedes_id: str | None
+    derived_from: list[str]
+    reference_datetime: datetime | None
+    write_mode: Literal["fast", "strong", "auto"]
+    origin: dict[str, Any] | None
+
+
+class Draft(_DraftFields, total=False):
+    """An item of `remember_many`."""
+
+    content: Required[str]
+
+
+class RememberOptions(_DraftFields, total=False):
+    fleet_id: str | None
+    persist: bool
+
+
+class Placement(TypedDict, total=False):
+    fleet_id: str | None
+    visibility: Visibility | None
+
+
+class MemoryChanges(_MemoryFields, total=False):
+    content: str
+    metadata_mode: Literal["merge", "replace"]
+    expected_version: int | None
+
+
+class _CommonFilters(TypedDict, total=False):
+    written_by: str | None
+    visibility: Visibility | None
+    exclude_memory_types: list[MemoryType]
+    run_id: str | None
+    workspace: str | None
+    parent_id: str | None
+    weight_min: float | None
+    weight_max: float | None
+    created_after: datetime | None
+    created_before: datetime | None
+    metadata_filter: dict[str, Any] | None
+
+
+class MemoryFilters(_CommonFilters, total=False):
+    fleet_id: str | None
+    memory_type: MemoryType | None
+    status: Status | None
+    scope: Scope | None
+
+
+class CountOptions(MemoryFilters, total=False):
+    include_deleted: bool
+    include_chunks: bool
+
+
+class Ordering(TypedDict, total=False):
+    sort: Literal["created_at", "updated_at", "weight", "recall_count"]
+    order: Literal["asc", "desc"]
+
+
+class ListOptions(CountOptions, Ordering):
+    pass
+
+
+class SearchOptions(_CommonFilters, total=False):
+    top_k: int | None
+    fleet_ids: list[str] | None
+    memory_type_filter: MemoryType | None
+    status_filter: Status | None
+    valid_at: datetime | None
+    known_at: datetime | None
+    min_similarity: float | None
+    semantic_mode: Literal["required", "degraded_allowed"] | None
+    rerank: bool
+    diagnostic: bool
+
+
+class RecallOptions(SearchOptions, total=False):
+    token_budget: int
+    brief: bool
+
+
+class OutcomeOptions(TypedDict, total=False):
+    related_ids: list[str] | None
+    skills: list[str]
+    run_id: str | None
+    scope: Scope
+    fleet_id: str | None
+
+
+class DocumentQuery(TypedDict, total=False):
+    where: dict[str, Any]
+    order_by: str | None
+    order: Literal["asc", "desc"]
+    fleet_id: str | None
+
+
+class DocumentSearchOptions(TypedDict, total=False):
+    collection: str | None
+    fleet_id: str | None
+    top_k: int
+
+
+class PreviewOptions(TypedDict, total=False):
+    content: str | None
+    file: bytes | None
+    url: str | None
+    format: Literal["markdown", "text", "csv", "html", "pdf", "docx"] | None
+    encoding: str | None
+    source_uri: str | None
+    focus: str | None
+    use_llm: bool
+    fleet_id: str | None
+
+
+class CommitOptions(Placement, total=False):
+    url: str | None
+    run_id: str | None
+    doc_hash: str | None
+
+
+class KeystoneFields(TypedDict, total=False):
+    title: Required[str]
+    content: Required[str]
+    scope: Required[Literal["tenant", "fleet", "agent"]]
+    weight: Required[Literal["low", "med", "high"]]
+    fleet_id: str | None
+    agent_id: str | None
+    author_user_id: str | None
+
+
+class KeyOptions(TypedDict, total=False):
+    label: str | None
+    expires_at: datetime | None
+    read_only: bool
+
+
+class AgentKeyOptions(KeyOptions, total=False):
+    display_name: str | None
+    initial_trust: int
+    initial_fleet: str | None
+
+
+class SearchKnobs(TypedDict, total=False):
+    top_k: int | None
+    min_similarity: float | None
+    fts_weight: float | None
+    similarity_blend: float | None
+    freshness_floor: float | None
+    freshness_decay_days: int | None
+    freshness_reference: int | None
+    recall_boost_cap: float | None
+    recall_decay_window_days: int | None
+    graph_max_hops: int | None
+    activation_weight: float | None
+    workspace_weight: float | None
+
+
+class AuditFilters(TypedDict, total=False):
+    action: str | None
+    agent_id: str | None
+    key_id: str | None
+    person: str | None
+    request_id: str | None
+    resource_id: str | None
+    resource_type: str | None
+    since: datetime | None
+    until: datetime | None
+
+
+class RecallLogFilters(TypedDict, total=False):
+    agent_id: str | None
+    memory_id: str | None
+    since: datetime | None
