@@ -24,6 +24,19 @@ from tests.api import Api, ok
 from tests.provider import Provider
 from tests.settings import OPERATOR_KEY, folder
 
+# So that no process is left alone with one of these at the end.
+SLOWEST_FIRST = ["serving", "live", "console", "access", "search"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays in one process, and so do all that share the live server."""
+    ranks = {name: rank for rank, name in enumerate(SLOWEST_FIRST)}
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
+    for item in items:
+        group = "live" if item.path.parent.name == "live" else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
 
 def pytest_unconfigure():
     shutil.rmtree(folder.path, ignore_errors=True)

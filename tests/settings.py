@@ -21,3 +21,5 @@ with mock.patch.dict(
 
 # Nor on a provider that whoever runs them happens to have set.
 MODELS = {}
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

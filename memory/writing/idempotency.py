@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from core import jobs
 from core.actor import Actor
 from core.digests import private_digest
-from core.errors import BadRequest, Conflict, FleetloreError, Invalid
+from core.errors import BadRequest, Conflict, Invalid
 from memory.models import StoredReply
 from memory.writing.duplicates import Duplicate
 
@@ -34,11 +34,12 @@ def once(*, actor: Actor, key: str | None, request: object, write: Callable[[], 
     # Keys belong to one agent, or a guessed key would replay another's private memory.
     key_digest = private_digest("idempotency key", actor.agent_id, key)
     request_digest = private_digest("idempotent request", request)
+    repeat_digest = private_digest("idempotent repeat", key_digest, request_digest)
 
     with transaction.atomic():
         _claim(key_digest)
         recent = StoredReply.objects.filter(created_at__gt=timezone.now() - KEPT_FOR)
-        if stored := recent.filter(key_digest=key_digest).first():
+        if stored := recent.filter(key_digest__in=[key_digest, repeat_digest]).first():
             if stored.request_digest != request_digest:
                 raise Invalid.field(
                     "Idempotency-Key", "Already used for another request", place="header"
@@ -47,16 +48,10 @@ def once(*, actor: Actor, key: str | None, request: object, write: Callable[[], 
         try:
             reply = write()
         except Duplicate as repeat:
-            # It has reinforced the original, which a retry must not do again.
-            reply = Reply(repeat.envelope(), repeat.status)
-            _store(key_digest, request_digest, reply)
-            return reply
-        except FleetloreError as error:
-            refusal = error
-        else:
-            _store(key_digest, request_digest, reply)
-            return reply
-    raise refusal
+            # It has reinforced the original, which a retry must not do again. The key stays free.
+            reply, key_digest = Reply(repeat.envelope(), repeat.status), repeat_digest
+        _store(key_digest, request_digest, reply)
+        return reply
 
 
 def purge() -> None:

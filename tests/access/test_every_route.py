@@ -75,13 +75,15 @@ def walk(acme, alice):
         {"facts": [{"content": "Planted"}]},
         rule | {"doc_id": "planted", "content": "Planted"},
         {"agent_id": "minted", "initial_trust": 3},
+        {"memory_id": memory["id"]},
+        {"memory_id": memory["id"], "content": "Replaced"},
         {"items": [{"content": "Planted"}]},
         {"content": "Overwritten", "supersedes_id": memory["id"]},
     ]
 
     attempt = {"X-Bulk-Attempt-Id": "walk"}
 
-    def walk(client, **params):
+    def walk(client, bodies=bodies, **params):
         for method, route in GUARDED:
             ids = known | ({"key_id": tenant_key["id"]} if "tenant-keys" in route else {})
             path = "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda name, ids=ids: ids[name[1]], route)
@@ -97,7 +99,7 @@ def test_the_walk_finds_the_routes():
 
 
 def test_no_route_answers_without_a_key(walk):
-    for route, reply in walk(Api()):
+    for route, reply in walk(Api(), [{}]):
         if route in KEY_IS_OPTIONAL:
             assert reply.json().get("tenant_id") is None
         else:
@@ -112,7 +114,7 @@ def test_no_route_answers_a_revoked_key(walk, acme, kind):
         issued = ok(acme.post("/admin/tenant-keys", json={}), 201)
     ok(acme.delete(f"/admin/{kind}-keys/{issued['id']}"), 204)
 
-    for _, reply in walk(Api(issued["raw_key"])):
+    for _, reply in walk(Api(issued["raw_key"]), [{}]):
         refused(reply, 401, "INVALID_API_KEY")
 
 
@@ -131,14 +133,14 @@ def test_no_route_shows_or_changes_anything_of_another_tenant(walk, request, key
 
 @pytest.mark.parametrize("key", ["globex", "outsider"])
 def test_no_route_lets_a_key_name_another_tenant(walk, request, key):
-    for _, reply in walk(request.getfixturevalue(key), tenant_id="acme"):
+    for _, reply in walk(request.getfixturevalue(key), [{}], tenant_id="acme"):
         refused(reply, 403)
 
 
 def test_no_route_answers_a_suspended_tenant(walk, operator, acme):
     ok(operator.post("/admin/tenants/acme/suspend"))
 
-    for _, reply in walk(acme):
+    for _, reply in walk(acme, [{}]):
         refused(reply, 403)
 
 
@@ -153,7 +155,7 @@ def test_no_admin_route_answers_an_agent(walk, acme):
 
 
 def test_every_route_refuses_an_unknown_parameter(walk, acme):
-    for route, reply in walk(acme, flete="red"):
+    for route, reply in walk(acme, [{}], flete="red"):
         if not route.startswith(("admin/tenants", "admin/plans")):
             assert "flete" in refused(reply, 422)["message"], route
 
@@ -170,6 +172,7 @@ def test_no_route_lets_a_read_only_key_change_anything(walk, acme, kind):
 
     posts = {route for method, route in answered if method != "GET"}
     reads = {"search", "recall", "documents/query", "documents/search", "skills/installable"}
+    reads |= {"compact/recall", "compact/memory_stats"}
     assert reads <= posts <= reads | {"redaction/preview"}
     with inside():
         later = Entry.objects.filter(seq__gt=before)

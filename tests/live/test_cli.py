@@ -1,5 +1,10 @@
 import json
+import os
+import re
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -10,6 +15,8 @@ from tests.api import Api
 from tests.serving.server import free_port
 from tests.settings import OPERATOR_KEY
 from tests.skills.steps import upload, zipped
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -67,3 +74,11 @@ def test_the_shipped_skill_is_a_valid_and_clean_one(run, agent):
     assert SKILL.read_text() in run(None, "connect cursor --skill")
     imported = upload(agent, zipped({"shared-memory/SKILL.md": SKILL.read_text()})).json()
     assert imported["data"]["scan"]["findings"] == []
+
+
+def test_the_manuals_sample_runs(server):
+    (sample,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/cli.md").read_text(), re.DOTALL)
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    variables = {"PATH": path, "FLEETLORE_URL": server.url, "ADMIN_API_KEY": OPERATOR_KEY}
+    printed = subprocess.check_output(["sh", "-ec", sample], env=variables, text=True)
+    assert printed.endswith("deploy-bot  Staging deploys fail on a cold cache.\n")

@@ -45,7 +45,8 @@ def test_a_key_never_replays_another_agents_reply(alice, bob):
 
 def test_a_refusal_does_not_use_up_the_key(alice):
     alice.write("Known")
-    refused(write(alice, "Known"), 409, "DUPLICATE_MEMORY")
+    for _ in range(2):
+        refused(write(alice, "Known"), 409, "DUPLICATE_MEMORY")
 
     ok(write(alice, "New"), 201)
     assert [memory["weight"] for memory in alice.list()] == [0.5, 0.55]

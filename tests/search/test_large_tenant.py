@@ -16,7 +16,7 @@ def filler(count, seed=0):
 
 
 def test_a_reader_who_sees_little_still_gets_a_full_page(acme, alice, carol):
-    carol.write_all(filler(3000))
+    carol.write_all(filler(1600))
     own = [f"Unrelated memo number {n} about {WORDS[n % 25]}" for n in range(30)]
     alice.write_all([{"content": text, "run_id": "few"} for text in own])
 

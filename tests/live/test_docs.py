@@ -9,13 +9,16 @@ pytest_plugins = ["tests.sdk.fixtures"]
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["docs/sdk.md", "docs/frameworks.md", "sdk/README.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/sdk.md", "docs/frameworks.md", "docs/mcp.md", "docs/caura.md", "sdk/README.md"]
+)
 def test_a_pages_samples_run_and_print_what_they_say(
-    page, server, backend_key, hire, monkeypatch, capsys
+    page, server, backend, backend_key, hire, monkeypatch, capsys
 ):
     monkeypatch.setenv("FLEETLORE_URL", server.url)
     monkeypatch.setenv("FLEETLORE_API_KEY", hire().key)
     monkeypatch.setenv("TENANT_KEY", backend_key)
+    monkeypatch.setenv("TENANT", backend.whoami().tenant_id)
     samples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     names = {"__name__": __name__}
 
