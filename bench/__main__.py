@@ -22,8 +22,9 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.redaction import redaction
     from bench.reranker import reranker
     from bench.speed import speed
+    from bench.why import why
 
-    commands = [everything, quality, speed, console, reranker, fit, redaction, poisoning]
+    commands = [everything, quality, speed, why, console, reranker, fit, redaction, poisoning]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )

@@ -13,6 +13,8 @@ from django.urls import get_resolver
 
 from core.batching import flush_all
 from fleetlore.bridge import Message, Receive, Send, WsgiBridge
+from fleetlore.embedded.folder import DataFolder
+from fleetlore.embedded.locks import open_lock
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fleetlore.settings")
 
@@ -32,6 +34,8 @@ mcp = McpMount(threads)
 def _warm_up() -> None:
     get_resolver().check()
     redaction.warm_up()
+    with open_lock(DataFolder.from_environment().preparing) as preparing:
+        preparing.share()
     with suppress(ModelUnavailable, DatabaseError):
         spaces.load(spaces.default_row().id, "query").check()
     connection.close()

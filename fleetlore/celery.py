@@ -3,6 +3,8 @@ import os
 from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fleetlore.settings")
+# Django's checks import every view, which a worker has no other use for.
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 app = Celery("fleetlore")
 app.config_from_object("django.conf:settings", namespace="CELERY")

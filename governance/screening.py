@@ -16,7 +16,7 @@ from inference.names import find_names
 
 _PATTERN_SECONDS = 1.0
 # Identifiers keep their identity when masked; everything else that is not JSON is plain text.
-_LABELS = ("run_id", "workspace", "collection", "doc_id")
+_LABELS = ("run_id", "workspace", "collection", "doc_id", "turn_id")
 _SCREENED = {"content", "title", "source_uri", "predicate", "object_value", "metadata", "origin"}
 _SCREENED |= {"query", "label", "display_name", "author_user_id", "summary", "tags"}
 _SCREENED |= {"data", "reason", *_LABELS}

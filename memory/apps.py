@@ -2,8 +2,11 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-# These add settings, jobs, a step to making a tenant, and the stores that redaction reaches.
+# These add settings, jobs, a step to making a tenant, and what rollback and redaction reach.
 _REGISTERING = (
+    "causal.judging",
+    "causal.transcripts",
+    "causal.undoing",
     "enriching",
     "indexing.spaces",
     "policy",

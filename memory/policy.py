@@ -43,6 +43,11 @@ class Ingest(Input):
     fetch_urls: StrictBool = True
 
 
+class Interviewer(Input):
+    enabled: StrictBool = False
+    """Whether agents may submit whole transcripts."""
+
+
 def retain_next_hour() -> None:
     later = timezone.now() + timedelta(hours=1)
     jobs.enqueue(RETENTION_JOB, run_after=later, once=later.strftime("%Y-%m-%dT%H"))
@@ -54,6 +59,7 @@ retention_settings = Section(
 chunking_settings = Section("chunking", Chunking)
 enrichment_settings = Section("enrichment", Enrichment)
 ingest_settings = Section("ingest", Ingest)
+interviewer_settings = Section("interviewer", Interviewer)
 recall_settings = Section("recall", Switch)
 
 

@@ -95,8 +95,9 @@ SURROUNDINGS = Sql("""
     (SELECT recall_count FROM memory_usage WHERE memory_id = memory_memory.id),
     (SELECT last_recalled_at FROM memory_usage WHERE memory_id = memory_memory.id),
     (SELECT true FROM memory_link
-     WHERE source_id = coalesce(parent_id, memory_memory.id)
-        OR target_id = coalesce(parent_id, memory_memory.id) LIMIT 1)
+     WHERE (source_id = coalesce(parent_id, memory_memory.id)
+         OR target_id = coalesce(parent_id, memory_memory.id))
+       AND relation IN ('supersedes', 'derived_from') LIMIT 1)
 """)
 """What a reply needs from other tables, as columns to select beside a memory's own."""
 

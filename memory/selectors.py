@@ -13,7 +13,7 @@ from core.actor import Actor
 from core.errors import NotFound
 from governance import access
 from memory.filters import MemoryFilter
-from memory.models import Link, Memory, Recall, Version
+from memory.models import LINEAGE, Link, Memory, Recall, Version
 
 PRESENT = Q(deleted_at=None) & (Q(expires_at=None) | Q(expires_at__gt=Now()))
 
@@ -98,12 +98,15 @@ def earlier_versions(actor: Actor, memory: Memory) -> list[Version]:
     ]
 
 
-def visible_links(actor: Actor, ids: Collection[UUID]) -> list[Link]:
+def visible_links(
+    actor: Actor, ids: Collection[UUID], relations: Collection[str] = LINEAGE
+) -> list[Link]:
     """Standing links from or to these memories, oldest first, if the actor may see both ends."""
     if not ids:
         return []
     touching = Q(source__in=ids) | Q(target__in=ids)
-    links = list(Link.objects.filter(touching, retracted_at=None).order_by("id"))
+    standing = Link.objects.filter(touching, relation__in=relations, retracted_at=None)
+    links = list(standing.order_by("id"))
     if not links:
         return []
     ends = {end for link in links for end in (link.source_id, link.target_id)}

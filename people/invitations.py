@@ -9,7 +9,6 @@ from uuid import UUID
 from allauth.account.models import EmailAddress
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
-from django.urls import reverse
 from django.utils import timezone
 from django_tenants.utils import tenant_context
 
@@ -33,7 +32,8 @@ def _new_link(**terms: Any) -> str:
     token = secrets.token_urlsafe(32)
     Invitation.objects.filter(tenant=terms.get("tenant"), email=terms.get("email")).delete()
     Invitation.objects.create(digest=_digest(token), expires_at=timezone.now() + LIFETIME, **terms)
-    return reverse("join", args=[token])
+    # Not `reverse`, which would have every start import all views once more.
+    return f"/console/join/{token}"
 
 
 def link_for_operator() -> str:

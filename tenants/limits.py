@@ -51,6 +51,7 @@ class Meter(StrEnum):
     FACTS_TOKENS = "llm_facts_tokens"
     BRIEF_TOKENS = "llm_brief_tokens"
     INGEST_TOKENS = "llm_ingest_tokens"
+    LINKS_TOKENS = "llm_links_tokens"
     FORGE_TOKENS = "llm_forge_tokens"
 
 

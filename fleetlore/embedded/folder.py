@@ -61,6 +61,11 @@ class DataFolder:
     def broker_url(self) -> str:
         return f"redis+socket://{self.broker_socket}"
 
+    @property
+    def preparing(self) -> Path:
+        """Locked while migrations run and models are fetched."""
+        return self.subfolder("locks") / "preparing"
+
     def subfolder(self, name: str) -> Path:
         """Return a folder in this one, creating both, for their owner alone, if need be."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

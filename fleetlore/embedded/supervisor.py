@@ -41,12 +41,17 @@ def serve(
         embedded = stack.enter_context(services.running(folder))
 
         application = Application(folder, address, lock)
+        # The web server loads its code meanwhile, and then waits for this lock.
+        preparing = stack.enter_context(open_lock(folder.preparing))
+        preparing.wait("Waiting for another server's preparations ...")
+        web = stack.enter_context(ExitStack())
+        web_server = web.enter_context(application.web_server(workers=workers))
         application.preparation().run()
-        # Again, since a first start takes long enough for someone else to take the port.
-        address.require_free()
-        worker = stack.enter_context(application.worker())
-        web_server = stack.enter_context(application.web_server(workers=workers))
+        preparing.release()
         web_server.wait_until(lambda: address.answers("/api/v1/health"))
+        worker = stack.enter_context(application.worker())
+        # So that it stops before the worker does.
+        stack.enter_context(web.pop_all())
         before_ready()
 
         print(f"Fleetlore is ready at {address.url}", flush=True)

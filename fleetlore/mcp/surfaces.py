@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from core.tools import Tool
 from governance import tools as governance
-from memory.tools import compact, documents, reading, writing
+from memory.tools import compact, documents, reading, tracing, writing
 from skills import tools as skills
 
 
@@ -32,6 +32,7 @@ FULL = Surface(
         skills.caura_evolve,
         governance.caura_keystones,
         governance.caura_keystones_set,
+        tracing.fleetlore_trace,
     ],
     "Memory that you share with other agents. Read caura_keystones as you begin, and use "
     "caura_recall before each task. Save what will matter again with caura_write, and say how "

@@ -57,6 +57,8 @@ class RollbackReport(Output):
     """Those that it proposed, changed or deleted."""
     weights: list[str]
     """The memories and skills whose weight its outcomes moved."""
+    links: list[str]
+    """Those that it stated or retracted, by id."""
     readers: list[ReaderReply]
     """Who was given any of it, while it held the agent's words."""
 
@@ -108,6 +110,7 @@ class RollBackView(APIView):
             kept=[_affected(memory, reason=why) for memory, why in impact.kept.items()],
             keystones=report.keystones,
             skills=report.parts["skills"],
+            links=report.parts["links"],
             weights=report.parts["weights"],
             readers=[ReaderReply.model_validate(reader) for reader in report.readers],
         )

@@ -23,6 +23,19 @@ class MemoryType(models.TextChoices):
     OUTCOME = "outcome"
     RULE = "rule"
     INSIGHT = "insight"
+    LESSON = "lesson"
+    EVIDENCE = "evidence"
+    GOAL = "goal"
+    HYPOTHESIS = "hypothesis"
+    PRECEDENT = "precedent"
+    DESIGN_PRINCIPLE = "design_principle"
+    REFLECTION = "reflection"
+    INCIDENT = "incident"
+    BLOCKED = "blocked"
+    TOOL_CALL = "tool_call"
+    CONTEXT = "context"
+    SESSION_START = "session_start"
+    CHECKPOINT = "checkpoint"
 
 
 class Status(models.TextChoices):
@@ -193,28 +206,6 @@ class Version(MemoryState):
 
     def __str__(self) -> str:
         return f"{self.title} (version {self.version})"
-
-
-class Relation(models.TextChoices):
-    SUPERSEDES = "supersedes"
-    DERIVED_FROM = "derived_from"
-
-
-class Link(models.Model):
-    """Reads as "source RELATION target". Only a reader of both ends may learn of it."""
-
-    source = models.ForeignKey(Memory, models.CASCADE, related_name="links_out", db_index=False)
-    relation = models.CharField(choices=Relation)
-    target = models.ForeignKey(Memory, models.CASCADE, related_name="links_in")
-    agent_id = models.CharField(null=True, help_text="The agent that stated it.")
-    created_at = models.DateTimeField(default=timezone.now)
-    retracted_at = models.DateTimeField(null=True)
-
-    class Meta:
-        constraints = [models.UniqueConstraint("source", "relation", "target", name="one_link")]
-
-    def __str__(self) -> str:
-        return f"{self.source_id} {self.relation} {self.target_id}"
 
 
 class Usage(models.Model):

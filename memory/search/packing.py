@@ -50,14 +50,14 @@ def _heading(number: int, hit: MemoryReply) -> str:
     return ", ".join([f"[{number}] {day}", author, f"trust {hit.agent_trust}", *marks]) + "\n"
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     """Every line is marked, so that a memory's text cannot pose as another's heading."""
     return "".join(f"> {line}\n" for line in text.splitlines() if line.strip())
 
 
 def _quote(plan: Plan, content: str, room: int, *, may_cut: bool) -> str:
     """The whole text if it fits, or else the sentences that bear most on the query."""
-    if estimate_tokens(whole := _quoted(content)) <= room:
+    if estimate_tokens(whole := quoted(content)) <= room:
         return whole
     if room < _FEWEST_TOKENS and not may_cut:
         return ""
@@ -69,15 +69,15 @@ def _quote(plan: Plan, content: str, room: int, *, may_cut: bool) -> str:
     chosen: list[int] = []
     left = room
     for number in best_first:
-        cost = estimate_tokens(_quoted(sentences[number]))
+        cost = estimate_tokens(quoted(sentences[number]))
         if cost > left or (chosen and not bearing[number]):
             break
         chosen.append(number)
         left -= cost
     if chosen or not may_cut or not sentences:
-        return "".join(_quoted(sentences[number]) for number in sorted(chosen))
+        return "".join(quoted(sentences[number]) for number in sorted(chosen))
 
     start = sentences[best_first[0]][: 4 * room]
-    while start and estimate_tokens(_quoted(start + "…")) > room:
+    while start and estimate_tokens(quoted(start + "…")) > room:
         start = start[: len(start) * 9 // 10]
-    return _quoted(start + "…")
+    return quoted(start + "…")

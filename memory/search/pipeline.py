@@ -46,7 +46,8 @@ class Results:
 def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) -> Results:
     """Finds memories. The caller passes those that it hands on to `hand_over`."""
     started = time.perf_counter()
-    require_quota(Meter.SEARCHES)
+    if request.is_metered():
+        require_quota(Meter.SEARCHES)
     scope = scope or scope_of(actor, request)
     plan = plan_query(request, scope, profile_of(actor))
     top_k, reranker = plan.profile.top_k, configured.reranker() if request.rerank else None
@@ -72,7 +73,8 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
             warn_of(error)
             reranker_failed = True
 
-    meter_use(Meter.SEARCHES)
+    if request.is_metered():
+        meter_use(Meter.SEARCHES)
     diagnostic = _diagnostic(plan, len(rows)) if request.diagnostic else None
     by_id = {memory.id: memory for memory in memories}
     took_ms = 1000 * (time.perf_counter() - started)
@@ -89,13 +91,13 @@ def hand_over(actor: Actor, through: str, results: Results, given: list[MemoryRe
         memories,
         query=results.plan.query,
         took_ms=results.took_ms,
-        found_nothing=_found_nothing(results),
+        found_nothing=found_nothing(results),
         is_use=is_use,
     )
     return is_use
 
 
-def _found_nothing(results: Results) -> bool:
+def found_nothing(results: Results) -> bool:
     """A page is full of the nearest memories, however far off those are."""
     plan = results.plan
     if not results.hits or plan.survey is None or any(term.is_identifier for term in plan.terms):

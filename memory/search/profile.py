@@ -38,7 +38,7 @@ class Profile(Input):
     graph_max_hops: Annotated[int, _between(0, 3)] = 2
     """How many replacements are followed from an outdated match to the current fact."""
     activation_weight: Annotated[float, _between(0, 20)] = 0.02
-    workspace_weight: Annotated[float, _between(0, 20)] = 1.0
+    workspace_weight: Annotated[float, _between(0, 20)] = 0.5
 
 
 class SearchSettings(Input):

@@ -49,3 +49,7 @@ class SearchRequest(CommonFilter):
     def explains(self) -> bool:
         """Whether each hit says what each signal gave it."""
         return self.diagnostic
+
+    def is_metered(self) -> bool:
+        """The searches that the server makes for its own ends are not."""
+        return True

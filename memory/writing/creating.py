@@ -51,6 +51,27 @@ def write_memories(
     return {number: write.memory for number, write in batch.writes.items()} | batch.refused
 
 
+@contextmanager
+def write_together(
+    actor: Actor, drafts: Sequence[Draft], fleet_id: str | None
+) -> Iterator[tuple[Revision, list[Memory]]]:
+    """All of the drafts or none, in one commit with what the caller adds. None may be a repeat.
+
+    Inside, the memories are stored, and nothing holds the audit chain yet.
+    """
+    batch = _Batch(actor, is_bulk=False)
+    batch.prepare(dict(enumerate(drafts)), fleet_id, None)
+    batch.embed()
+    with revision(actor) as pending:
+        batch.add_writes(pending, {})
+        for error in batch.refused.values():
+            raise error
+        pending.metered_writes = len(drafts)
+        pending.note(*save_enrolment(actor))
+        pending.insert_new()
+        yield pending, [write.memory for write in batch.writes.values()]
+
+
 def preview_memory(*, actor: Actor, draft: Draft, fleet_id: str | None = None) -> Memory:
     """The memory that a write would make. Nothing is stored."""
     write = prepare(actor, draft, fleet_id)
@@ -139,7 +160,7 @@ class _Batch:
             for repeat in repeats:
                 if repeat.original.id in present:
                     pending.reinforce(present[repeat.original.id], repeat.attempt_key)
-            self._add_writes(pending, present)
+            self.add_writes(pending, present)
             pending.metered_writes = len(self.writes)
             if self.writes:
                 pending.note(*save_enrolment(self.actor))
@@ -148,7 +169,7 @@ class _Batch:
                 refusals = [error for error in self.refused.values() if error.audited]
                 pending.note(*(refusal_event(error, "bulk item") for error in refusals))
 
-    def _add_writes(self, pending: Revision, present: dict[UUID, Memory]) -> None:
+    def add_writes(self, pending: Revision, present: dict[UUID, Memory]) -> None:
         positions = _next_positions([write.memory for write in self.writes.values()])
         in_batch: dict[str | None, Memory] = {}
         for number, write in list(self.writes.items()):

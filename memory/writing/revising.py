@@ -253,9 +253,13 @@ class Revision:
         else:
             self._vectors |= zip((row.id for row in rows), passages.vectors, strict=True)
 
-    def _save(self) -> None:
+    def insert_new(self) -> None:
+        unsaved = [memory for memory in self._new if memory._state.adding]
         # In key order, so that two batches with the same repeats cannot deadlock.
-        Memory.objects.bulk_create(sorted(self._new, key=lambda new: new.duplicate_key or ""))
+        Memory.objects.bulk_create(sorted(unsaved, key=lambda new: new.duplicate_key or ""))
+
+    def _save(self) -> None:
+        self.insert_new()
         Version.objects.bulk_create(self._versions)
         if not vectors.store(self._vectors):
             self._to_embed |= self._vectors.keys()

@@ -153,3 +153,8 @@ class ServerDraft(Draft):
     """For the types that only the server writes."""
 
     memory_type: MemoryType  # type: ignore[assignment]
+    occasion: str = ""
+    """The same words on another occasion are no repeat."""
+
+    def compared_text(self) -> str:
+        return self.occasion + self.content

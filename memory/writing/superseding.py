@@ -34,7 +34,8 @@ def supersede(revision: Revision, *, old: Memory, new: Memory) -> None:
     end = max(end, old.ts_valid_start or end)
     changes = {"status": Status.OUTDATED, "ts_valid_end": end}
     revision.change(old, "supersede", changes, by=new.agent_id, superseded_by=new.id)
-    Link.objects.create(source=new, relation=Relation.SUPERSEDES, target=old, agent_id=new.agent_id)
+    ends: dict[str, Any] = {"source": new, "relation": Relation.SUPERSEDES, "target": old}
+    Link.objects.update_or_create(**ends, defaults={"agent_id": new.agent_id, "retracted_at": None})
 
 
 def reinstate(revision: Revision, memory: Memory) -> dict[str, Any]:

@@ -54,11 +54,11 @@ def test_only_equal_text_reinforces(alice):
 
 
 def test_a_workspace_ranks_and_hides_nothing(alice):
-    remember(alice, "Tests run with pytest here.", workspace="api")
-    remember(alice, "Tests run with vitest here.", workspace="web")
-    assert "vitest" in recalled(alice, "how do tests run", workspace="web")[0]
-    assert "pytest" in recalled(alice, "how do tests run", workspace="api")[0]
-    assert len(recalled(alice, "how do tests run", workspace="elsewhere")) == 2
+    remember(alice, "The tests take 12 minutes.", workspace="api")
+    remember(alice, "The tests take 14 minutes.", workspace="web")
+    assert "14" in recalled(alice, "how long do tests take", workspace="web")[0]
+    assert "12" in recalled(alice, "how long do tests take", workspace="api")[0]
+    assert len(recalled(alice, "how long do tests take", workspace="elsewhere")) == 2
     assert ok(alice.post("/compact/memory_stats?workspace=web"))["total"] == 1
 
 

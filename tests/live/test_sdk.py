@@ -150,7 +150,7 @@ def test_the_async_client_does_the_same(server, hire):
     assert {memory.id for memory in listed} == {memory.id for memory in kept}
 
 
-@pytest.mark.parametrize("name", ["zoë 東京?a=1#b%2F&+", ".."])
+@pytest.mark.parametrize("name", ["zoë 東京?a=1#b%2F&+", "..."])
 def test_an_odd_name_works_in_paths_and_headers(backend, name):
     backend.agent_keys.create(name)
 

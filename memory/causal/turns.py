@@ -1,0 +1,137 @@
+"""A finished turn as callers send it, and the receipt that they get."""
+
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
+
+from core.schema import Fraction, Input, JsonObject, Label, Moment, Name, Output, Text, json_object
+from governance.models import Visibility
+from memory.causal.beads import BECAUSE, Sketch
+from memory.causal.links import Reason
+from memory.models import MemoryType
+
+MAX_TURN_BYTES = 256 * 1024
+
+BeadType = Literal[
+    "decision",
+    "outcome",
+    "lesson",
+    "evidence",
+    "goal",
+    "hypothesis",
+    "precedent",
+    "design_principle",
+    "reflection",
+    "incident",
+    "blocked",
+    "tool_call",
+    "context",
+]
+Lines = Annotated[
+    list[Annotated[str, Text(2000)]],
+    Field(max_length=20),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
+
+
+class Message(Input):
+    role: Literal["user", "assistant", "other"] = "other"
+    speaker: Label | None = None
+    content: str
+
+
+class StatedBead(Input):
+    id: Label | None = Field(None, validation_alias=AliasChoices("id", "bead_id"))
+    """A name for it in this request's associations. It is given an id of its own."""
+    type: BeadType
+    title: Annotated[str, Text(300)]
+    summary: Lines = []
+    detail: Annotated[str, Text(20_000)] | None = None
+    because: Lines = []
+    entities: Annotated[list[Label], Field(max_length=50)] = []
+    source_turn_ids: Annotated[list[Label], Field(max_length=1)] = []
+    """If given, this turn's id."""
+    creation_role: Literal["current_turn", "derived"] | None = None
+    """The main bead is the one marked `current_turn`, or else the first."""
+
+    def sketch(self) -> Sketch:
+        lines = [self.title, *self.summary, *(BECAUSE + reason for reason in self.because)]
+        return Sketch(MemoryType(self.type), lines, self.title, self.detail, self.entities)
+
+
+class Association(Input):
+    source_bead_id: Label
+    """A memory's id, a name from `beads_create`, or `$current_turn` for the main bead."""
+    relationship: Label
+    target_bead_id: Label
+    reason_text: Reason | None = None
+    confidence: Fraction = 1.0
+
+
+class BeadReview(Input):
+    bead_id: UUID
+    promotion_state: Literal["promoted", "default"]
+
+
+class Updates(Input):
+    schema_version: Literal["agent_authored_updates.v1"] = "agent_authored_updates.v1"
+    beads_create: Annotated[list[StatedBead], Field(max_length=20)] = []
+    associations: Annotated[list[Association], Field(max_length=100)] | None = None
+    """If given, even empty, no link is guessed."""
+    reviewed_beads: Annotated[list[BeadReview], Field(max_length=100)] = []
+
+
+class Turn(Input):
+    session_id: Label
+    turn_id: Label
+    turns: Annotated[list[Message], Field(min_length=1, max_length=200)]
+    metadata: JsonObject = {}
+    traces: list[Any] | dict[str, Any] = []
+    """Tool calls and the like. They are kept with the turn, and not searched."""
+    crawler_updates: Updates = Updates()
+    authoring_mode: Literal["inline", "delegated"] | None = None
+    """With `inline`, no LLM is asked about this turn's links."""
+    occurred_at: Moment | None = None
+    fleet_id: Name | None = None
+    visibility: Visibility = Visibility.TEAM
+
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        json_object(self.said(), max_bytes=2 * MAX_TURN_BYTES)
+        if not any(message.content.strip() for message in self.turns):
+            raise ValueError("Every message of the turn is blank")
+        beads = self.crawler_updates.beads_create
+        if any(id != self.turn_id for bead in beads for id in bead.source_turn_ids):
+            raise ValueError("A bead cites its own turn. Tie it to others by associations")
+        return self
+
+    def said(self) -> dict[str, Any]:
+        return self.model_dump(include={"turns", "traces", "metadata"})
+
+
+class Quarantined(Output):
+    index: int
+    code: str
+    message: str
+
+
+class TurnReceipt(Output):
+    accepted: Literal[True] = True
+    ok: Literal[True] = True
+    retryable: Literal[False] = False
+    semantic_status: Literal["committed"] = "committed"
+    event_id: UUID
+    """The stored turn."""
+    bead_id: UUID
+    bead_ids: list[UUID]
+    """The main bead, then the others."""
+    duplicate: bool
+    content_hash: str
+    replaces_hash: str | None = None
+    """If this turn was sent before with other content, that content's hash."""
+    links_stated: int = 0
+    links_guessed: int = 0
+    links_quarantined: int = 0
+    quarantined: list[Quarantined] = []
+    """The associations that were not stored, and why."""

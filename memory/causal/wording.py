@@ -1,0 +1,132 @@
+"""What English sentences say of themselves: their kind, their cause and their effect."""
+
+import re
+from typing import NamedTuple
+
+from memory.indexing.terms import query_terms
+from memory.models import MemoryType as T
+
+_LONGEST_SENTENCE = 600
+_CODE = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) +(?=[^a-z ])|\n|(?<=。)")
+_BULLET = re.compile(r"^(?:[-*>#]+|\d+[.)]) +")
+
+
+def _any(words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{words})(?!\w)", re.IGNORECASE)
+
+
+# The first that matches wins.
+_KINDS = {
+    T.LESSON: _any(
+        r"lessons?|learn(?:ed|t)|takeaway|next time|from now on|in (?:the )?future|in hindsight"
+        r"|should have|never again"
+    ),
+    T.DECISION: _any(
+        r"decided|decision(?: is|:)|agreed (?:to|on|that)|chose|opted|settled on|went with"
+        r"|going with|(?:we|i)(?:'ll| will) (?:use|adopt|go with|switch|move|keep|drop|replace)"
+        r"|let's (?:use|adopt|go with|switch|move|keep|drop|replace)|switch(?:ed|ing) to"
+    ),
+    T.BLOCKED: _any(
+        r"(?<!longer )(?<!not )blocked|blockers?|stuck|waiting (?:on|for)|on hold"
+        r"|(?:cannot|can't|unable to) (?:\w+ ){1,4}(?:until|without)"
+        r"|(?:cannot|can't) (?:proceed|continue)"
+    ),
+    T.OUTCOME: _any(
+        r"outcome:|result:|as a result|succeeded|(?:that|it|this) (?:worked|helped|did it)|fixed"
+        r"|resolved|shipped|completed|finished|(?:is|are|went) (?:now )?(?:live|green|done|passing)"
+        r"|now (?:pass|work|run|take)\w*|(?:pass|work)\w* (?:now|again)|tests? pass(?:es|ed)?"
+        r"|(?:dropped|fell|improved) (?:to|by|from)|back to normal|deployed|merged"
+    ),
+    T.INCIDENT: _any(
+        r"outage|incident|crash\w*|fail(?:s|ed|ing|ures?)?|went down|broke|tim(?:ed|ing) out"
+    ),
+    T.GOAL: _any(r"goal|objective|(?:we|i) (?:want|aim|plan|intend|need) to"),
+    T.HYPOTHESIS: _any(r"suspect|hypothesis|maybe|perhaps|might be|my guess"),
+    T.EVIDENCE: _any(r"shows?|showed|measured|found that|confirm(?:s|ed)|turn(?:s|ed) out|noticed"),
+}
+_UNDECIDED = _any(r"(?:not|n't|never|yet to) (?:\w+ )?(?:decided|agreed|fixed|resolved|finished)")
+
+# Each with how surely it speaks of cause. The cause follows these ...
+_BEFORE_CAUSE = {
+    _any(
+        r"because(?: of)?|due to|owing to|thanks to|on account of|as a (?:result|consequence) of"
+        r"|(?:caused|driven|triggered|prompted|blocked|forced) by|(?:stem\w*|came|comes) from"
+        r"|(?:comes?|came|was|is) down to|traced (?:\w+ ){0,6}?to|in (?:response|reaction) to"
+        r"|(?:cause|reason|culprit) (?:is|was)|blocked on|in light of"
+    ): 1.0,
+    _any(
+        r"(?:ever )?since|now that|given(?: that)?|waiting (?:on|for)|to (?:cope with|deal with|fix"
+        r"|(?:work|get) around|address|avoid|stop|prevent|(?:make up|compensate) for|cover|offset)"
+    ): 0.9,
+    _any(r"after|following|once|^with|^without|^when|^as(?! a )"): 0.8,
+}
+# ... and comes before these.
+_AFTER_CAUSE = {
+    _any(
+        r"(?:led|leads|leading) to|result(?:ed|s|ing) in|caus(?:ed|es|ing)|therefore|as a result"
+        r"|(?:is|was|'s) (?:why|what)|which (?:meant|means|made|left|is why)|forc(?:ed|es|ing)"
+        r"|triggered|prompted|explains|hence|consequently|^so|(?<=[,;] )so|so(?= (?:we|i|the)\b)"
+    ): 1.0,
+    _any(r"meant|means|left us|(?<=^that )\w+ed|(?<=^this )\w+ed"): 0.8,
+}
+_FINDING = _any(
+    r"turn(?:s|ed) out|root cause|culprit|traced|explains|figured out|found (?:it|out|the)"
+)
+
+
+class Clauses(NamedTuple):
+    cause: str
+    effect: str
+    sureness: float
+
+
+def sentences(text: str) -> list[str]:
+    """Of prose. Code is left to the source."""
+    pieces = _SENTENCE_END.split(_CODE.sub("\n", text))
+    plain = (_BULLET.sub("", " ".join(piece.split())) for piece in pieces)
+    return [sentence[:_LONGEST_SENTENCE] for sentence in plain if sentence]
+
+
+def kind_of(sentence: str) -> T:
+    sentence = sentence.replace("’", "'")
+    if sentence.endswith("?") or _UNDECIDED.search(sentence):
+        return T.CONTEXT
+    return next((kind for kind, cue in _KINDS.items() if cue.search(sentence)), T.CONTEXT)
+
+
+def says_something(clause: str) -> bool:
+    """Or else it only points back, as "that" and "because of all this" do."""
+    return bool(set(query_terms(clause)) - _FILLER)
+
+
+_FILLER = set(
+    query_terms("ok okay yes yeah right well thanks got noted understood sure partly exactly now")
+)
+
+
+def clauses(sentence: str) -> Clauses | None:
+    sentence = sentence.replace("’", "'")
+    cues = [
+        (-sureness, found.start(), cause_follows, found)
+        for cause_follows, table in ((True, _BEFORE_CAUSE), (False, _AFTER_CAUSE))
+        for cue, sureness in table.items()
+        if (found := cue.search(sentence))
+    ]
+    if not cues:
+        return None
+    # Where "caused" and "caused by" both match, the longer is meant.
+    doubt, _, cause_follows, found = min(cues, key=lambda cue: (cue[0], cue[1], -cue[3].end()))
+    before, after = (
+        part.strip(" ,;:.") for part in (sentence[: found.start()], sentence[found.end() :])
+    )
+    if not cause_follows:
+        return Clauses(before, after, -doubt)
+    if not says_something(before):
+        after, _, before = after.partition(",")
+    return Clauses(after.strip(), before.strip(), -doubt)
+
+
+def is_a_finding(text: str) -> bool:
+    """Whether it tells a cause that came to light after its effect."""
+    return bool(_FINDING.search(text))
