@@ -52,6 +52,10 @@ class Amendment(Form):
                 self.cleaned_data[field.name] = field.initial
 
 
+class NameForm(Form):
+    name = forms.CharField(required=False)
+
+
 class LongText(forms.CharField):
     """Browsers send every line break as CRLF, which would change each line of a stored text."""
 

@@ -14,6 +14,7 @@ IN_A_TENANT = {
     "": [Item("overview", "Overview", "monitoring")],
     "Memory": [
         Item("memories", "Memories", "database"),
+        Item("sessions", "Sessions", "forum"),
         Item("search_as", "Search as an agent", "person_search", Right.OVERSEE),
         Item("agents", "Agents and fleets", "smart_toy"),
     ],

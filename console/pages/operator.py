@@ -4,7 +4,7 @@ from django import forms
 from django.http import HttpResponse
 from django.urls import reverse
 
-from console.forms import Amendment, Form, any_of
+from console.forms import Amendment, Form, NameForm, any_of
 from console.views import FormPage, Page, one
 from core.errors import Invalid
 from core.schema import validated
@@ -14,10 +14,6 @@ from tenants.api.plans import Limits, PlanChoice
 from tenants.models import Plan
 
 _NAME_HELP = "Letters, digits, dots, hyphens and underscores."
-
-
-class NameForm(Form):
-    name = forms.CharField(required=False)
 
 
 class Tenants(Page):

@@ -112,6 +112,9 @@ class SafetyForm(Amendment):
         "New agents wait for approval",
         "One that a tenant key names for the first time gets trust 0.",
     )
+    interviewer__enabled = switch(
+        "Agents may submit whole transcripts", "Every event is kept, with personal data masked."
+    )
 
 
 class Safety(SettingsPage):

@@ -56,6 +56,7 @@ class RollBack(OfAnAgent, FormPage):
             ("Left alone", "Others have worked on these since.", list(impact.kept.items())),
         ]
         others = {"Keystones": report.keystones, "Skills": report.parts["skills"]}
+        links = len(report.parts["links"])
         weights = len(report.parts["weights"])
         return {
             "report": report,
@@ -64,8 +65,9 @@ class RollBack(OfAnAgent, FormPage):
             ],
             "others": {title: names for title, names in others.items() if names},
             "weights": weights,
+            "links": links,
             "has_effect": bool(
-                impact.withdrawn or impact.reversals or weights or any(others.values())
+                impact.withdrawn or impact.reversals or weights or links or any(others.values())
             ),
         }
 

@@ -56,6 +56,8 @@ class Fleet:
                 {"content": edit["content"]},
                 "PATCH",
             )
+        for number, turn in enumerate(STORY["turns"]):
+            self._converse(str(number), **turn)
         for _ in range(3):
             for agent, queries in STORY["searches"].items():
                 self._do(agent, "/search", {"query": self._chance.choice(queries)})
@@ -96,6 +98,11 @@ class Fleet:
         )
         if approved:
             self._do("tenant", f"/skills-inbox/{data['slug']}/approve", {})
+
+    def _converse(self, turn_id: str, agent: str, session: str, **said: str) -> None:
+        turns = [{"role": role, "content": content} for role, content in said.items()]
+        body = {"session_id": session, "turn_id": turn_id, "turns": turns}
+        self._do(agent, "/memory/turn-finalized", body)
 
     def _overstep(self) -> None:
         """The server refuses this, and the console shows that."""

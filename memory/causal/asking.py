@@ -12,7 +12,7 @@ from django.db.models import Q
 from core.actor import Actor
 from core.errors import NotFound
 from memory import usage
-from memory.causal import relations, walking
+from memory.causal import walking
 from memory.causal.beads import BeadReply, describe_bead
 from memory.causal.questions import (
     Answer,
@@ -102,7 +102,7 @@ def ask(*, actor: Actor, inquiry: Inquiry) -> Answer:
         for direction in inquiry.directions:
             paths += walking.walk(starts, direction, within=within, depth=inquiry.depth)
     chains = walking.chains_among(paths)[:_MOST_CHAINS]
-    reached = _most_promising(paths, min(_MOST_REACHED, inquiry.k))
+    reached = walking.most_promising(paths, min(_MOST_REACHED, inquiry.k))
 
     # Read under the rule again, since a memory may have been hidden during the walk.
     wanted = {*reached, *(id for chain in chains for id in chain.ids)} - anchors.keys()
@@ -176,11 +176,6 @@ def _likelihoods(anchors: dict[UUID, Memory], hits: dict[UUID, Any]) -> dict[Mem
     return {m: each for m, each in list(odds.items())[:_MOST_STARTS] if each >= _LEAST_LIKELIHOOD}
 
 
-def _most_promising(paths: list[Path], most: int) -> list[UUID]:
-    ranked = sorted(paths, key=lambda path: (-path.promise, path.ids))
-    return list(dict.fromkeys(id for path in ranked for id in path.ids))[:most]
-
-
 def _shown(memory: Memory, hit: Any) -> BeadReply:
     if hit is None:
         return describe_bead(memory)
@@ -202,9 +197,7 @@ def _grounding(inquiry: Inquiry, chains: list[Path]) -> Grounding:
     if not chains:
         reason = "No chain is known." if inquiry.directions else "No chain was asked for."
         return Grounding(level="none", guessed=False, reason=reason)
-    causal = [
-        c for c in chains if any(s.link.relation not in relations.NOT_CAUSAL for s in c.steps)
-    ]
+    causal = [chain for chain in chains if chain.is_causal]
     direct = [chain for chain in causal if chain.likelihood == 1]
     guessed = any(step.link.origin != Origin.AGENT for step in (direct or chains)[0].steps)
     if direct:

@@ -45,6 +45,10 @@ class Step(NamedTuple):
     to: UUID
     strength: float
 
+    @property
+    def is_causal(self) -> bool:
+        return self.link.relation not in relations.NOT_CAUSAL
+
 
 @dataclass(frozen=True)
 class Path:
@@ -57,6 +61,10 @@ class Path:
     @property
     def ids(self) -> tuple[UUID, ...]:
         return (self.start, *(step.to for step in self.steps))
+
+    @property
+    def is_causal(self) -> bool:
+        return any(step.is_causal for step in self.steps)
 
     @property
     def promise(self) -> float:
@@ -126,9 +134,16 @@ def _sides(direction: Direction, readable: Sql) -> Sql:
     return joined(" UNION ALL ", sides)
 
 
+def most_promising(paths: list[Path], most: int) -> list[UUID]:
+    ranked = sorted(paths, key=lambda path: (-path.promise, path.ids))
+    return list(dict.fromkeys(id for path in ranked for id in path.ids))[:most]
+
+
 def chains_among(paths: list[Path]) -> list[Path]:
     """Best first, less those that only repeat a stretch of a longer one."""
-    continued = {(path.direction, path.ids[:-1]) for path in paths}
+    # What merely resembles a root cause is not a deeper one.
+    paths = [path for path in paths if path.steps[-1].is_causal or not path.is_causal]
+    continued = {(p.direction, p.ids[:end]) for p in paths for end in range(2, len(p.ids))}
     ended = [path for path in paths if (path.direction, path.ids) not in continued]
     chains: list[Path] = []
     for path in sorted(ended, key=lambda path: (-path.score, path.ids)):

@@ -8,6 +8,7 @@ from django.urls import URLResolver, get_resolver
 
 from audit.models import Entry
 from tests.api import Api, ok, refused
+from tests.causal.steps import link, tell
 from tests.conftest import everything_stored, inside
 from tests.skills.steps import proposed
 
@@ -45,7 +46,9 @@ def walk(acme, alice):
     proposed(alice, "zircon-skill")
     document = {"collection": "notes", "doc_id": "zircon", "data": {"summary": "zircon-note"}}
     ok(alice.post("/documents", json=document))
+    tie = ok(link(alice, memory["id"], "caused_by", tell(alice, "zircon-turn")["bead_id"]), 201)
     known = {
+        "link_id": tie["id"],
         "slug": "zircon-skill",
         "memory_id": memory["id"],
         "agent_id": "zircon-agent",
@@ -77,6 +80,10 @@ def walk(acme, alice):
         {"agent_id": "minted", "initial_trust": 3},
         {"memory_id": memory["id"]},
         {"memory_id": memory["id"], "content": "Replaced"},
+        {"bead_ids": [tie["target_id"]]},
+        {"request": {"raw_query": "why zircon"}},
+        {"session_id": "s1"},
+        {"source_id": tie["target_id"], "relation": "led_to", "target_id": memory["id"]},
         {"items": [{"content": "Planted"}]},
         {"content": "Overwritten", "supersedes_id": memory["id"]},
     ]
@@ -87,7 +94,7 @@ def walk(acme, alice):
         for method, route in GUARDED:
             ids = known | ({"key_id": tenant_key["id"]} if "tenant-keys" in route else {})
             path = "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda name, ids=ids: ids[name[1]], route)
-            for body in bodies:
+            for body in bodies if method in ("POST", "PUT", "PATCH") else [{}]:
                 reply = client.request(method, path, json=body, params=params, headers=attempt)
                 yield route, reply
 
@@ -173,6 +180,7 @@ def test_no_route_lets_a_read_only_key_change_anything(walk, acme, kind):
     posts = {route for method, route in answered if method != "GET"}
     reads = {"search", "recall", "documents/query", "documents/search", "skills/installable"}
     reads |= {"compact/recall", "compact/memory_stats"}
+    reads |= {f"memory/{name}" for name in ("trace", "execute", "recall", "hydrate")}
     assert reads <= posts <= reads | {"redaction/preview"}
     with inside():
         later = Entry.objects.filter(seq__gt=before)

@@ -75,7 +75,7 @@ def test_pages_are_filled_accessible_and_fit_the_screen(page, scheme, size):
     for path in [".", "search-as/?q=refund&agent=helpdesk", "policies/", "audit/", "connect/"]:
         page.goto(path)
         check()
-    for path in ["memories/", "agents/", "skills/", "queue/"]:
+    for path in ["memories/", "sessions/", "agents/", "skills/", "queue/"]:
         page.goto(path)
         check()
         page.locator("td.main a").first.click()
@@ -127,3 +127,15 @@ def test_roll_an_agent_back(page, demo):
     page.get_by_role("button", name="Roll back").click()
     expect(page.get_by_role("status")).to_contain_text("Rolled back")
     assert rumour not in contents(reader.list())
+
+
+def test_walk_the_graph_of_causes(page):
+    page.goto("sessions/")
+    page.locator("td.main a").first.click()
+    page.get_by_role("link", name="Causes").first.click()
+    root = page.locator(".box").first
+    root.hover()
+    expect(page.locator("tr.lit").first).to_be_visible()
+    assert Axe().run(page).response["violations"] == []
+    root.click()
+    expect(root).to_have_attribute("aria-current", "true")

@@ -10,6 +10,7 @@ from console.routes import PAGES
 from core.batching import flush_all
 from people.models import Invitation, Membership
 from tests.api import at, ok
+from tests.causal.steps import link, tell
 from tests.conftest import everything_stored
 from tests.console.visitor import Visitor, signed_in
 from tests.skills.steps import proposed
@@ -28,6 +29,8 @@ NOBODY = set()
 # Who may open a page, and who may send its form.
 RIGHTS = [
     (MEMBERS, NOBODY, "overview memories memory agents agent skills queue"),
+    (MEMBERS, NOBODY, "sessions timeline causes"),
+    (MEMBERS, MEMBERS, "export_graph"),
     (MEMBERS, REVIEWERS, "skill review"),
     (REVIEWERS, REVIEWERS, "forge edit_skill"),
     (OVERSEERS, NOBODY, "search_as tenant_keys keystones limits audit verify people"),
@@ -38,7 +41,7 @@ RIGHTS = [
         ADMINS,
         """retry_jobs bulk edit_memory new_agent agent_rights delete_agent agent_key undo_rollback
         tenant_key rotate_key revoke_key deprecate_skill redaction_run new_keystone keystone
-        delete_keystone webhook provider remove_provider""",
+        delete_keystone webhook provider remove_provider retract_link""",
     ),
     (OWNERS, OWNERS, "invite member uninvite"),
     (OPERATORS, NOBODY, "tenants plans operators"),
@@ -59,6 +62,8 @@ def urls(acme, operator, alice, bob, host):
     memory = alice.write(f"Marmot {SCRIPT}", derived_from=[source["id"]], source_uri=SCRIPT)
     alice.edit(memory, content=f"The marmot {SCRIPT}", title=SCRIPT)
     held = alice.write(f"{ATTACK} {SCRIPT}")
+    bead = tell(alice, SCRIPT)["bead_id"]
+    tie = ok(link(alice, memory["id"], "caused_by", bead, reason=SCRIPT), 201)
     bob.search("marmot")
     bob.search(f"zebra {SCRIPT}", min_similarity=0.99)
     proposed(alice, name=SCRIPT, description=SCRIPT, content=f"# A\n{SCRIPT}", cites=[memory["id"]])
@@ -74,6 +79,8 @@ def urls(acme, operator, alice, bob, host):
         "tenant": "acme",
         "memory_id": memory["id"],
         "agent_id": "alice",
+        "session_id": "s1",
+        "link_id": tie["id"],
         "rollback_id": rollback["id"],
         "key_id": key_id,
         "slug": "rotate-certs",
@@ -110,9 +117,9 @@ def test_each_role_opens_and_sends_only_what_it_may(urls, role):
         name: 200 if role in see else 403 for name, (see, _) in WHO_MAY.items()
     }
     offered = {
-        link["href"].partition("?")[0].removeprefix("/console/")
+        anchor["href"].partition("?")[0].removeprefix("/console/")
         for page in opened.values()
-        for link in page.html.select("a[href]")
+        for anchor in page.html.select("a[href]")
     }
     assert not offered & {url for name, url in urls.items() if role not in WHO_MAY[name][0]}
 
@@ -170,6 +177,7 @@ def test_markup_shows_as_text_and_pages_load_only_our_own_files(urls, host):
         if SCRIPT in page:
             shown.add(name)
     assert shown >= {"overview", "memories", "memory", "search_as", "skill", "review", "keystones"}
+    assert shown >= {"timeline", "causes"}
 
 
 def test_opening_pages_changes_no_memory(urls, acme, owner):
@@ -183,7 +191,7 @@ def test_opening_pages_changes_no_memory(urls, acme, owner):
 
 def test_lists_take_as_many_queries_for_many_rows_as_for_few(urls, acme, operator, host):
     lists = """overview memories memory agents agent skills queue tenant_keys keystones audit people
-        tenants plans operators rollback"""
+        tenants plans operators rollback sessions timeline"""
 
     def queries():
         counts = {}
@@ -201,6 +209,8 @@ def test_lists_take_as_many_queries_for_many_rows_as_for_few(urls, acme, operato
         alice.write(f"Note {n}", derived_from=[memory["id"]])
         agent.write(f"{ATTACK} {n}")
         agent.search("fact")
+        tell(agent, "Hello.")
+        tell(alice, f"Turn {n}.")
         ok(agent.get(at(memory)))
         proposed(agent, f"skill-{n}")
         ok(operator.put(f"/admin/plans/plan-{n}", json={}))

@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 
 from core.batching import flush_all
 from tests.api import contents, ok
+from tests.causal.steps import STORY, links, tell
 from tests.conftest import everything_stored
 
 LIST = "t/acme/memories/"
@@ -168,3 +169,18 @@ def test_a_reviewer_sees_all_of_a_held_document(reviewer, acme, alice):
     data = {"summary": "Opening hours.", "note": ATTACK}
     ok(alice.post("/documents", json={"collection": "shops", "doc_id": "lyon", "data": data}))
     assert ATTACK in reviewer.open("t/acme/queue/").follow("Opening hours").texts("dd pre")[0]
+
+
+def test_from_a_sessions_timeline_to_its_causes(owner, alice):
+    for text in STORY:
+        tell(alice, text, "team/a b")
+    tell(alice, "My zircon diary.", "team/a b", visibility="scope_agent")
+    timeline = owner.open("t/acme/sessions/").follow("team/a b")
+    assert timeline.texts(".text")[::2] == STORY
+    graph = timeline.follow("Causes")
+    assert len(graph.texts(".box")) == len(STORY)
+    assert len(graph.follow("Stated only").texts(".box")) == 1
+    before = len(links(alice))
+    graph.follow("Retract").press("Retract")
+    assert len(links(alice)) == before - 1
+    assert "zircon" not in owner.open("t/acme/graphml/").press("Export").response.text

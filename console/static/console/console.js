@@ -24,6 +24,14 @@ on("change", "[data-select-all]", (all) => {
   for (const box of all.form.querySelectorAll("[name=id]")) box.checked = all.checked;
 });
 
+for (const event of ["pointerover", "focusin"]) {
+  on(event, "[data-node]", ({ dataset }) => {
+    for (const link of document.querySelectorAll("[data-ends]")) {
+      link.classList.toggle("lit", link.dataset.ends.includes(dataset.node));
+    }
+  });
+}
+
 // A key only opens a form or a page. Nothing is decided without Enter.
 document.addEventListener("keydown", (event) => {
   const isBusy = event.target.closest("input, textarea, select") || document.querySelector(":popover-open");

@@ -1,0 +1,167 @@
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.api import contents, ok, refused
+from tests.causal.steps import STORY, execute, hydrate, links, paths, state, tell, trace, turn
+from tests.conftest import everything_stored, sweep
+
+
+def test_a_turn_is_recorded_once_even_in_a_race(acme, alice, bob):
+    with ThreadPoolExecutor(4) as threads:
+        receipts = list(threads.map(lambda _: tell(alice, STORY[0], turn_id="t"), range(4)))
+    assert sorted(receipt["duplicate"] for receipt in receipts) == [False, True, True, True]
+    assert len({receipt["bead_id"] for receipt in receipts}) == len(alice.list()) == 1
+    assert not tell(bob, STORY[0], turn_id="t")["duplicate"]
+    assert not tell(alice, STORY[0], turn_id="u")["duplicate"]
+
+
+def test_other_content_for_a_turn_is_a_revision(alice):
+    first = tell(alice, "The port is 80.", turn_id="t")
+    second = tell(alice, "The port is 443.", turn_id="t")
+    assert second["replaces_hash"] == first["content_hash"]
+    assert tell(alice, "The port is 80.", turn_id="t")["duplicate"]
+    assert contents(alice.search("port")) == ["The port is 443."]
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("We decided to drop the cache.", ["decision"]),
+        ("We have not decided on the cache.", ["context"]),
+        ("Have we decided on the cache?", ["context"]),
+        ("The release is blocked on legal.", ["blocked"]),
+        ("Our goal is a one-minute build.", ["goal"]),
+        (
+            "We chose SQS. That fixed the backlog. Next time, measure first.",
+            ["decision", "lesson", "outcome"],
+        ),
+        ("缓存服务每晚重启。", ["context"]),
+        ("```\nprint(1)\n```", ["context"]),
+    ],
+)
+def test_beads_are_typed_by_their_wording(alice, text, kinds):
+    assert [alice.read({"id": id})["memory_type"] for id in tell(alice, text)["bead_ids"]] == kinds
+
+
+def test_causes_are_guessed_across_sessions_and_marked(alice):
+    alice.write_all(["The vendor sends its invoice in May.", "The httpx docs have a new theme."])
+    ids = [tell(alice, text, f"s{n}")["bead_id"] for n, text in enumerate(STORY)]
+    answer = execute(alice, "Why did we adopt httpx?")
+    assert paths(answer)[0] == ids[::-1]
+    assert {edge["origin"] for edge in answer["chains"][0]["edges"]} == {"heuristic"}
+    assert (answer["grounding"]["level"], answer["grounding"]["guessed"]) == ("full", True)
+    assert answer["results"][0]["because"] == ["handshakes keep failing in the gateway client"]
+    assert ids[0] in [bead["id"] for bead in answer["results"]]
+
+
+def test_a_cause_may_be_the_turn_before_or_come_to_light_later(alice):
+    effect = tell(alice, "Nightly exports have started to time out.")["bead_id"]
+    decision = tell(alice, "So we decided to hire a contractor.")["bead_id"]
+    cause = tell(alice, "It turns out the exports time out because an index was dropped.", "s2")
+    assert paths(execute(alice, "Why hire a contractor?"))[0] == [
+        decision,
+        effect,
+        cause["bead_id"],
+    ]
+
+
+def test_the_agents_own_beads_and_links_are_taken_as_stated(alice):
+    cause = state(alice, "Disk filled")
+    bead = {"id": "fix", "type": "decision", "title": "Rotate logs", "summary": ["Daily."]}
+    bead |= {"detail": "With logrotate.", "because": ["They grow."], "entities": ["logrotate"]}
+    triples = [
+        (cause, "causes", "$current_turn"),
+        ("after", "resolves", cause),
+        ("fix", "caused_by", "fix"),
+        ("fix", "smells_like", cause),
+        ("fix", "caused_by", str(uuid.uuid4())),
+    ]
+    names = ("source_bead_id", "relationship", "target_bead_id")
+    updates = {
+        "beads_create": [bead, {"id": "after", "type": "outcome", "title": "Space is back"}],
+        "associations": [dict(zip(names, each, strict=True)) for each in triples],
+    }
+    receipt = tell(alice, "Done.", turn_id="t", crawler_updates=updates)
+    assert (receipt["links_stated"], receipt["links_guessed"]) == (2, 0)
+    assert [each["index"] for each in receipt["quarantined"]] == [2, 3, 4]
+    (shown, _), (edge,) = (
+        trace(alice, receipt["bead_id"])["chains"][0][k] for k in ("beads", "edges")
+    )
+    assert {name: shown[name] for name in bead if name != "id"} | {"id": "fix"} == bead
+    assert shown["source_turn_ids"] == ["t"]
+    assert (edge["relation"], edge["target_id"], edge["origin"]) == ("caused_by", cause, "agent")
+
+
+def test_no_guess_reaches_what_its_author_cannot_read(acme, alice, carol):
+    tell(carol, STORY[0])
+    assert tell(alice, STORY[1])["links_guessed"] == 0
+    assert links(acme) == []
+
+
+def test_everything_in_a_turn_is_redacted(acme, alice):
+    said, cause = "Ask ops@example.com", state(alice, "A cause")
+    reason = {"source_bead_id": "$current_turn", "relationship": "caused_by", "reason_text": said}
+    updates = {
+        "beads_create": [{"type": "goal", "title": said, "because": said, "entities": [said]}],
+        "associations": [reason | {"target_bead_id": cause}],
+    }
+    extra = {"metadata": {"a": said}, "traces": [{"output": said}], "crawler_updates": updates}
+    assert tell(alice, said, said, turn_id=said, **extra)["links_stated"] == 1
+    assert "ops@" not in everything_stored()
+
+
+def test_a_later_policy_reaches_turns_and_reasons(acme, alice):
+    cause = state(alice, "A cause")
+    tie = {"source_bead_id": "$current_turn", "relationship": "caused_by", "target_bead_id": cause}
+    state(alice, "See TKT-77", associations=[tie | {"reason_text": "As TKT-77 says"}])
+    acme.configure(governance={"pii": {"patterns": [{"name": "ticket", "regex": r"TKT-\d+"}]}})
+    ok(acme.post("/redaction/runs", json={}), 202)
+    sweep()
+    assert "TKT-77" not in everything_stored()
+
+
+def test_a_refused_turn_leaves_nothing(acme, alice):
+    before = acme.audit()
+    refused(turn(alice, "x " * 140_000), 413)
+    refused(turn(alice, "Bad \x00"), 422)
+    review = {"reviewed_beads": [{"bead_id": str(uuid.uuid4()), "promotion_state": "promoted"}]}
+    refused(turn(alice, "Sound.", crawler_updates=review), 404)
+    assert (acme.list(), acme.audit()) == ([], before)
+
+
+def test_a_long_turn_is_cut_in_its_bead_and_whole_in_its_source(alice):
+    text = " ".join(f"Step {n} went by." for n in range(3000)) + " We decided to stop."
+    (item,) = hydrate(alice, tell(alice, text)["bead_id"])["items"]
+    assert item["bead"]["content"].startswith("We decided to stop.")
+    assert len(item["bead"]["content"]) <= 1200
+    assert item["turn"]["turns"][0]["content"] == text
+
+
+def test_with_the_embedder_down_words_still_link(alice, embedder_down):
+    ids = [tell(alice, text)["bead_id"] for text in STORY]
+    answer = execute(alice, "Why did we adopt httpx?")
+    assert (answer["degraded"], paths(answer)[0]) == (True, ids[::-1])
+
+
+def test_an_llm_replaces_guesses_and_is_shown_nothing_narrower(alice, llm):
+    def judge(prompt):
+        verdicts = [
+            {"number": n, "role": "cause", "confidence": 0.9, "reason": "So."} for n in (1, 9)
+        ]
+        return {"type": "incident", "links": verdicts}
+
+    llm.chat(links=judge, label={"memory_type": "fact", "title": "T", "summary": "S", "tags": []})
+    alice.write("My private vendor TLS minimum notes: zircon.", visibility="scope_agent")
+    cause, effect = (tell(alice, text)["bead_id"] for text in STORY[:2])
+    sweep()
+    shared = [
+        (x["origin"], x["target_id"])
+        for x in links(alice, memory_id=cause)
+        if x["source_id"] == effect
+    ]
+    assert shared == [("model", cause)]
+    assert alice.read({"id": cause})["memory_type"] == "incident"
+    asked = [b for b in llm.bodies("chat/completions") if "earlier" in str(b["messages"][0])]
+    assert (len(asked), "zircon" in str(asked)) == (2, False)
