@@ -62,19 +62,17 @@ def _ask(agent: Client, stories: list[dict[str, Any]], roots: dict[str, set[str]
 
 
 @click.command()
+@click.option("--kind", type=click.Choice(["told", "implied"]), default="told")
 @click.option("--held-out", is_flag=True, help="Also the stories that nothing was tuned on.")
-@click.option(
-    "--among", type=click.Path(exists=True, path_type=Path), help="LoCoMo, as distractors."
-)
-@click.option("--size", default=6000, help="How many memories to make of those.")
+@click.option("--among", type=click.Path(exists=True, path_type=Path), help="LoCoMo, to distract.")
+@click.option("--size", default=6000, help="How many memories to make of that.")
 @click.option("--keep", type=click.Path(path_type=Path), help="A data folder to load only once.")
-def why(held_out: bool, among: Path | None, size: int, keep: Path | None) -> None:
+def why(kind: str, held_out: bool, among: Path | None, size: int, keep: Path | None) -> None:
     """How often a why-question gets its root cause, with no LLM. All stories share one tenant."""
-    sets = {name: _read(name) for name in ["open", "held_out"][: 1 + held_out]}
+    sets = {name: _read(name) for name in [kind, f"{kind}_held_out"][: 1 + held_out]}
+    corpus = grown(read_conversations(among), size) if among else None
     with serving(keep) as server:
-        agent = (
-            server.loaded(grown(read_conversations(among), size)) if among else server.agent("why")
-        )
+        agent = server.loaded(corpus) if corpus else server.agent(kind)
         roots = _tell(agent, [story for stories in sets.values() for story in stories])
         for name, stories in sets.items():
             click.echo(f"{name}:")

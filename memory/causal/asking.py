@@ -33,7 +33,6 @@ from memory.search.scope import scope_of
 from memory.selectors import readable_memories, whole_ids
 
 _MOST_CHAINS = 12
-_MOST_REACHED = 8
 _MOST_STARTS = 5
 # Scores are surer of themselves than they should be about which memory a question means.
 _TEMPERATURE = 1.5
@@ -102,14 +101,15 @@ def ask(*, actor: Actor, inquiry: Inquiry) -> Answer:
         for direction in inquiry.directions:
             paths += walking.walk(starts, direction, within=within, depth=inquiry.depth)
     chains = walking.chains_among(paths)[:_MOST_CHAINS]
-    reached = walking.most_promising(paths, min(_MOST_REACHED, inquiry.k))
+    reached = walking.most_promising(paths, inquiry.k)
 
     # Read under the rule again, since a memory may have been hidden during the walk.
     wanted = {*reached, *(id for chain in chains for id in chain.ids)} - anchors.keys()
     memories = anchors | with_beads(Memory.objects.filter(within)).in_bulk(wanted)
     chains = [chain for chain in chains if memories.keys() >= set(chain.ids)]
     shown = {id: _shown(memory, hits.get(id)) for id, memory in memories.items()}
-    results = [shown[id] for id in dict.fromkeys([*reached, *anchors]) if id in shown][: inquiry.k]
+    in_order = dict.fromkeys([*list(anchors)[:1], *reached, *anchors])
+    results = [shown[id] for id in in_order if id in shown][: inquiry.k]
 
     logged = {"query": found.plan.query, "took_ms": found.took_ms} if found else dict[str, Any]()
     is_use = actor.agent is not None and not inquiry.explain

@@ -30,6 +30,8 @@ from memory.writing.revising import Revision
 from memory.writing.schemas import ServerDraft
 from memory.writing.superseding import supersede
 
+_RECENT_TURNS = 5
+
 
 @dataclass
 class Capture:
@@ -49,13 +51,15 @@ class Capture:
         earlier = session.filter(said_at__lte=source.said_at, replaced_by=None).exclude(
             key=source.key
         )
-        before = earlier.order_by("-said_at", "-position")[:1]
-        its_beads = readable_memories(self.actor).filter(bead__source__in=before).order_by("id")
-        previous = its_beads.values_list("id", flat=True).first()
-        guesser = Guesser(self.actor, source.run_id, previous, ignored)
+        latest = earlier.order_by("-said_at", "-position")[:_RECENT_TURNS]
+        recent = readable_memories(self.actor).filter(
+            bead__source__in=latest, status__in=LIVE_STATUSES
+        )
+        in_order = recent.order_by("-bead__source__said_at", "-bead__source__position", "id")
+        guesser = Guesser(self.actor, source.run_id, list(in_order), ignored)
         self.guesses = [guesser.links_for(sketch) for sketch in self.sketches]
         best = sorted(guesser.considered, key=lambda id: -guesser.considered[id])
-        self.shortlist = list(dict.fromkeys([*filter(None, [previous]), *best]))
+        self.shortlist = list(dict.fromkeys([*(memory.id for memory in guesser.recent[:1]), *best]))
 
     def drafts(self) -> list[ServerDraft]:
         return [

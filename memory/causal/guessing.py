@@ -1,33 +1,45 @@
 """Which earlier memories a new bead speaks of, and as its cause or its effect.
 
-Each clause is put to the search pipeline, with its author's rights. Scores are log-odds, so the
-hits and "none of these" share out a probability.
+The search pipeline, with the author's rights, gives a shortlist. Each on it is then scored in
+log-odds, so that they and "none of these" share out a probability.
 """
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
+
+import numpy as np
 
 from core.actor import Actor
 from memory.causal import wording
 from memory.causal.beads import BECAUSE, Sketch
 from memory.causal.relations import LEAST_CONFIDENCE
+from memory.indexing import spaces, vectors
 from memory.indexing.terms import query_terms
-from memory.models import Relation
+from memory.models import Embedding, Memory, Relation
 from memory.search.pipeline import search
 from memory.search.request import SearchRequest
 
-_MOST_CLAUSES = 2
-_HITS = 8
-_LEAST_SHARE = 0.15
+_HITS_FOR_TEXT, _HITS_FOR_REASON = 30, 10
+_MOST_REFERENCES = 5
+_OPENING_WORDS = 6
+_MOST_LINKS = 3
+_LEAST_SHARE = 0.04
 _SUREST = 0.9
-# What a hit must score to be as likely as that the words mean nothing known.
-_AS_CAUSE, _AS_EFFECT, _AS_FINDING, _AS_TOPIC = 5.5, 8.5, 6.0, 5.5
-_SAME_SESSION, _TURN_BEFORE = 0.5, 1.0
-# Two things with one cause both hold its words, and neither explains the other.
-_SIBLING = 2.0
+# The cosine of unrelated texts.
+_CHANCE = 0.15
+# Fitted to the chains of bench/stories/told.toml.
+WEIGHTS = {
+    "meaning": 12.8,
+    "meaning_of_reason": 7.3,
+    "meaning_of_reference": 9.0,
+    "shared_words": 2.2,
+    "words_of_reason": 1.9,
+    "news": 3.8,
+    "same_session": 5.0,
+}
+NONE_OF_THESE = 9.0
 
 
 class Guess(NamedTuple):
@@ -47,79 +59,108 @@ class _Unmetered(SearchRequest):
 class Guesser:
     actor: Actor
     session_id: str
-    previous: UUID | None
-    """The main bead of the turn before."""
+    recent: list[Memory]
+    """The session's last few beads, with the main one of the turn before first."""
     ignored: set[UUID]
     considered: dict[UUID, float] = field(default_factory=dict)
-    """Every hit with its best score: the shortlist for an LLM."""
+    """Each memory that was scored, with its best score: the shortlist for an LLM."""
+    _rarities: dict[str, float] = field(default_factory=dict)
 
     def links_for(self, sketch: Sketch) -> list[Guess]:
-        found: list[Guess] = []
-        is_finding = wording.is_a_finding(sketch.content)
-        for parts in _clauses_of(sketch):
-            if wording.says_something(parts.cause):
-                causes = self._meant_by(parts.cause, _AS_CAUSE, as_cause=True)
-            else:
-                causes = {self.previous: 0.8} if self.previous else {}
-            found += _guesses(Relation.CAUSED_BY, causes, parts.sureness)
-            if parts.sureness == 1 and wording.says_something(parts.effect):
-                effects = self._meant_by(parts.effect, _AS_FINDING if is_finding else _AS_EFFECT)
-                effects = {id: share for id, share in effects.items() if id not in causes}
-                found += _guesses(Relation.CAUSED_BY, effects, 1.0, is_effect=True)
-        topics = self._meant_by(sketch.content, _AS_TOPIC)
-        if is_finding:
-            found += _guesses(Relation.DIAGNOSES, topics, 0.9)
-        else:
-            found += _guesses(Relation.ASSOCIATED_WITH, topics, 1.0)
-        first: dict[UUID, Guess] = {}
-        return [first.setdefault(guess.other, guess) for guess in found if guess.other not in first]
+        news = " ".join(line for line in sketch.lines if wording.is_news(line))[:1000]
+        reasons, guesses = _reasons(sketch), list[Guess]()
+        if self.recent and any(not wording.says_something(each.cause) for each in reasons):
+            guesses.append(Guess(Relation.CAUSED_BY, self.recent[0].id, 0.8))
+        if not news:
+            return guesses
+        reason = " ".join(each.cause for each in reasons if wording.says_something(each.cause))
+        signals = self._signals(news, reason[:1000])
+        scores = {id: sum(WEIGHTS[n] * v for n, v in each.items()) for id, each in signals.items()}
+        self.considered |= {id: max(s, self.considered.get(id, s)) for id, s in scores.items()}
+        total = math.exp(NONE_OF_THESE) + sum(map(math.exp, scores.values()))
+        for id in sorted(scores, key=lambda id: -scores[id])[:_MOST_LINKS]:
+            share = math.exp(scores[id]) / total
+            if share >= _LEAST_SHARE and all(id != guess.other for guess in guesses):
+                confidence = round(LEAST_CONFIDENCE + (_SUREST - LEAST_CONFIDENCE) * share, 2)
+                is_its_reason = bool(reason) and _is_in_the_reason(signals[id])
+                is_effect = wording.is_a_finding(sketch.content) and not is_its_reason
+                is_causal = is_its_reason or is_effect
+                relation = Relation.CAUSED_BY if is_causal else Relation.ASSOCIATED_WITH
+                guesses.append(Guess(relation, id, confidence, is_effect))
+        return guesses
 
-    def _meant_by(self, words: str, bar: float, *, as_cause: bool = False) -> dict[UUID, float]:
-        request = _Unmetered.model_validate(
-            {"query": words[:1000], "top_k": _HITS, "rerank": False}
-            | {"semantic_mode": "degraded_allowed"}
-        )
-        results = search(actor=self.actor, request=request)
-        scores: dict[UUID, float] = {}
-        for hit in results.hits:
-            id = results.memories[hit.id].parent_id or hit.id
-            if id not in self.ignored:
-                score = (hit.score or 0) + _SAME_SESSION * (hit.run_id == self.session_id)
-                score += _TURN_BEFORE * (id == self.previous)
-                score -= _SIBLING * (as_cause and _only_in_its_reasons(words, hit.content))
-                scores.setdefault(id, score)
-                self.considered[id] = max(score, self.considered.get(id, score))
-        total = math.exp(bar) + sum(map(math.exp, scores.values()))
-        shares = {id: math.exp(score) / total for id, score in scores.items()}
-        return {id: share for id, share in shares.items() if share >= _LEAST_SHARE}
+    def _signals(self, news: str, reason: str) -> dict[UUID, dict[str, float]]:
+        passages = self._shortlist(news, _HITS_FOR_TEXT)
+        passages += self._shortlist(reason, _HITS_FOR_REASON) if reason else []
+        references = wording.references(news)[:_MOST_REFERENCES]
+        passages = list({memory.id: memory for memory in [*passages, *self.recent]}.values())
+        closeness = _closeness([news, *filter(None, [reason]), *references], passages)
+        # With no connective, a sentence names its cause as its subject.
+        cause = reason or " ".join(news.split()[:_OPENING_WORDS])
+        found: dict[UUID, dict[str, float]] = {}
+        for memory in passages:
+            words, close = set(query_terms(memory.content)), closeness.get(memory.id, {})
+            its_news = filter(wording.is_news, wording.sentences(memory.content))
+            signals = {
+                "meaning": close.get(news, 0),
+                "meaning_of_reason": close.get(reason, 0),
+                "meaning_of_reference": max((close.get(r, 0) for r in references), default=0),
+                "shared_words": self._shared(news, words),
+                "words_of_reason": self._shared(cause, words),
+                "news": min(len(query_terms(" ".join(its_news))) / 16, 1),
+                "same_session": memory.run_id == self.session_id,
+            }
+            if not close:
+                # With no vector, words stand in for meaning.
+                signals["meaning"] = min(signals["shared_words"] / 3, 0.5)
+            found.setdefault(memory.parent_id or memory.id, signals)
+        return {id: signals for id, signals in found.items() if id not in self.ignored}
+
+    def _shortlist(self, words: str, most: int) -> list[Memory]:
+        asked = {
+            "query": words,
+            "top_k": most,
+            "semantic_mode": "degraded_allowed",
+            "rerank": False,
+        }
+        results = search(actor=self.actor, request=_Unmetered.model_validate(asked))
+        # Beside that of a word which one memory has, so that a tenant's size does not matter.
+        rarest = math.log(1 + (results.plan.words.readable - 0.5) / 1.5)
+        self._rarities |= {term.text: term.rarity / rarest for term in results.plan.terms}
+        return [results.memories[hit.id] for hit in results.hits]
+
+    def _shared(self, text: str, words: set[str]) -> float:
+        """Rare words count most, and many count for no more than three."""
+        shared = words & set(query_terms(text))
+        return sum(sorted(self._rarities.get(word, 0) ** 2 for word in shared)[-3:])
 
 
-def _clauses_of(sketch: Sketch) -> list[wording.Clauses]:
+def _closeness(texts: list[str], passages: list[Memory]) -> dict[UUID, dict[str, float]]:
+    """How far above chance each passage's cosine with each text is."""
+    if not passages or (embedded := vectors.try_embed(texts, "query")) is None:
+        return {}
+    space = spaces.load(spaces.current_id(), "query")
+    stored = Embedding.objects.filter(memory__in=passages, space=spaces.current_id())
+    cosines = {row.memory_id: np.array(embedded) @ np.array(row.vector) for row in stored}
+    return {
+        id: dict(zip(texts, (space.survey.on_usual_scale(each) - _CHANCE).tolist(), strict=True))
+        for id, each in cosines.items()
+    }
+
+
+def _is_in_the_reason(signals: dict[str, float]) -> bool:
+    """Or else it only resembles the effect."""
+    has_its_words = signals["words_of_reason"] > signals["shared_words"] / 3
+    return has_its_words or signals["meaning_of_reason"] > max(signals["meaning"], 0)
+
+
+def _reasons(sketch: Sketch) -> list[wording.Clauses]:
     found = []
     for place, line in enumerate(sketch.lines):
         if line.startswith(BECAUSE):
             found.append(wording.Clauses(line.removeprefix(BECAUSE), sketch.lines[0], 1.0))
-        elif parts := wording.clauses(line):
+        elif not line.endswith("?") and (parts := wording.clauses(line)):
             if place and not wording.says_something(parts.cause):
                 parts = parts._replace(cause=sketch.lines[place - 1])
             found.append(parts)
-    return sorted(found, key=lambda parts: -parts.sureness)[:_MOST_CLAUSES]
-
-
-def _only_in_its_reasons(words: str, content: str) -> bool:
-    def shared(texts: Iterable[str]) -> int:
-        return len(set(query_terms(words)) & set(query_terms(" ".join(texts))))
-
-    parts = {line: wording.clauses(line) for line in wording.sentences(content)}
-    reasons = (each.cause for each in parts.values() if each)
-    return shared(reasons) > shared(each.effect if each else line for line, each in parts.items())
-
-
-def _guesses(
-    relation: Relation, shares: dict[UUID, float], sureness: float, *, is_effect: bool = False
-) -> list[Guess]:
-    spread = (_SUREST - LEAST_CONFIDENCE) * sureness
-    return [
-        Guess(relation, id, round(LEAST_CONFIDENCE + spread * share, 2), is_effect)
-        for id, share in shares.items()
-    ]
+    return sorted(found, key=lambda parts: -parts.sureness)[:2]

@@ -46,6 +46,12 @@ class Step(NamedTuple):
     strength: float
 
     @property
+    def promise(self) -> float:
+        """Doubt in a link costs far more than its kind does, or no long chain could compete."""
+        above_chance = min((self.link.confidence - 0.4) / 0.5, 1)
+        return float(above_chance**0.6 * self.strength**0.1)
+
+    @property
     def is_causal(self) -> bool:
         return self.link.relation not in relations.NOT_CAUSAL
 
@@ -67,9 +73,13 @@ class Path:
         return any(step.is_causal for step in self.steps)
 
     @property
+    def ends_surely(self) -> bool:
+        return self.steps[-1].is_causal or self.steps[-1].link.confidence >= 0.75
+
+    @property
     def promise(self) -> float:
         """Of its last memory. It falls with each step, so a path's earlier memories rank above."""
-        return self.likelihood * math.prod(step.strength**0.5 for step in self.steps)
+        return self.likelihood * math.prod(step.promise for step in self.steps)
 
     @property
     def score(self) -> float:
@@ -142,7 +152,7 @@ def most_promising(paths: list[Path], most: int) -> list[UUID]:
 def chains_among(paths: list[Path]) -> list[Path]:
     """Best first, less those that only repeat a stretch of a longer one."""
     # What merely resembles a root cause is not a deeper one.
-    paths = [path for path in paths if path.steps[-1].is_causal or not path.is_causal]
+    paths = [path for path in paths if path.ends_surely or not path.is_causal]
     continued = {(p.direction, p.ids[:end]) for p in paths for end in range(2, len(p.ids))}
     ended = [path for path in paths if (path.direction, path.ids) not in continued]
     chains: list[Path] = []

@@ -58,21 +58,30 @@ _BEFORE_CAUSE = {
     _any(
         r"(?:ever )?since|now that|given(?: that)?|waiting (?:on|for)|to (?:cope with|deal with|fix"
         r"|(?:work|get) around|address|avoid|stop|prevent|(?:make up|compensate) for|cover|offset)"
+        r"|to (?:comply|keep up) with"
     ): 0.9,
-    _any(r"after|following|once|^with|^without|^when|^as(?! a )"): 0.8,
+    _any(r"after|following|once|^with|without|^when|^while|(?:^|(?<=, ))as(?! a )|citing"): 0.8,
 }
 # ... and comes before these.
 _AFTER_CAUSE = {
     _any(
         r"(?:led|leads|leading) to|result(?:ed|s|ing) in|caus(?:ed|es|ing)|therefore|as a result"
         r"|(?:is|was|'s) (?:why|what)|which (?:meant|means|made|left|is why)|forc(?:ed|es|ing)"
-        r"|triggered|prompted|explains|hence|consequently|^so|(?<=[,;] )so|so(?= (?:we|i|the)\b)"
+        r"|triggered|prompted|explains|accounts? for|hence|consequently|^so|(?<=[,;] )so|so(?= (?:we|i|the)\b)"
     ): 1.0,
-    _any(r"meant|means|left us|(?<=^that )\w+ed|(?<=^this )\w+ed"): 0.8,
+    _any(r"meant|means|(?:has|have) left|left us|set off|(?<=^that |^this )\w{2,}(?:ed|s)"): 0.8,
 }
 _FINDING = _any(
-    r"turn(?:s|ed) out|root cause|culprit|traced|explains|figured out|found (?:it|out|the)"
+    r"turn(?:s|ed) out|root cause|culprit|traced|explain(?:s|ed)|(?:figured|worked) (?:it )?out"
+    r"|found (?:it|out|the|why|where|what)|(?:see|know) (?:why|what)|solved|finally|discovered"
+    r"|that(?:'s| is| was) what|that accounts for|post-?mortem|the (?:real )?(?:cause|reason|source)"
 )
+_REQUEST = re.compile(
+    r"(?i)^(?:(?:and|also|now|then|ok|okay|great),? )*(?:please|can|could|book|draft|add|move|remind"
+    r"|send|put|set|make|write|find|check|list|tell|give|show|print|look|help|tidy|fix|rename|close"
+    r"|update|clean|summari[sz]e|(?:i|we)(?:'ll| will| can) (?!use|adopt|go|switch|keep|drop|not))\b"
+)
+_REFERENCE = re.compile(r"(?i)\b(?:the|th(?:at|ose|is|ese)|such an?) ((?:[\w'-]+ ?){1,3})")
 
 
 class Clauses(NamedTuple):
@@ -125,6 +134,17 @@ def clauses(sentence: str) -> Clauses | None:
     if not says_something(before):
         after, _, before = after.partition(",")
     return Clauses(after.strip(), before.strip(), -doubt)
+
+
+def is_news(sentence: str) -> bool:
+    """As against a question, an errand or a word of assent."""
+    is_asked = sentence.endswith("?") or _REQUEST.search(sentence.replace("’", "'"))
+    return not is_asked and len(set(query_terms(sentence)) - _FILLER) >= 2
+
+
+def references(text: str) -> list[str]:
+    """What it takes to be known: "those findings", "the crashing worker"."""
+    return _REFERENCE.findall(text)
 
 
 def is_a_finding(text: str) -> bool:
