@@ -67,19 +67,23 @@ _AFTER_CAUSE = {
     _any(
         r"(?:led|leads|leading) to|result(?:ed|s|ing) in|caus(?:ed|es|ing)|therefore|as a result"
         r"|(?:is|was|'s) (?:why|what)|which (?:meant|means|made|left|is why)|forc(?:ed|es|ing)"
-        r"|triggered|prompted|explains|accounts? for|hence|consequently|^so|(?<=[,;] )so|so(?= (?:we|i|the)\b)"
+        r"|triggered|prompted|explains|accounts? for|hence|consequently|^so"
+        r"|(?<=[,;] )so|so(?= (?:we|i|the)\b)"
     ): 1.0,
     _any(r"meant|means|(?:has|have) left|left us|set off|(?<=^that |^this )\w{2,}(?:ed|s)"): 0.8,
 }
 _FINDING = _any(
     r"turn(?:s|ed) out|root cause|culprit|traced|explain(?:s|ed)|(?:figured|worked) (?:it )?out"
     r"|found (?:it|out|the|why|where|what)|(?:see|know) (?:why|what)|solved|finally|discovered"
-    r"|that(?:'s| is| was) what|that accounts for|post-?mortem|the (?:real )?(?:cause|reason|source)"
+    r"|that(?:'s| is| was) what|that accounts for|post-?mortem"
+    r"|the (?:real )?(?:cause|reason|source)"
 )
 _REQUEST = re.compile(
     r"(?i)^(?:(?:and|also|now|then|ok|okay|great),? )*(?:please|can|could|book|draft|add|move|remind"
+    r"(?i)^(?:(?:and|also|now|then|ok|okay|great),? )*(?:please|can|could|book|draft|add|move|remind"
     r"|send|put|set|make|write|find|check|list|tell|give|show|print|look|help|tidy|fix|rename|close"
-    r"|update|clean|summari[sz]e|(?:i|we)(?:'ll| will| can) (?!use|adopt|go|switch|keep|drop|not))\b"
+    r"|update|clean|summari[sz]e"
+    r"|(?:i|we)(?:'ll| will| can) (?!use|adopt|go|switch|keep|drop|not))\b"
 )
 _REFERENCE = re.compile(r"(?i)\b(?:the|th(?:at|ose|is|ese)|such an?) ((?:[\w'-]+ ?){1,3})")
 
