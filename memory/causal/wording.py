@@ -79,10 +79,9 @@ _FINDING = _any(
     r"|the (?:real )?(?:cause|reason|source)"
 )
 _REQUEST = re.compile(
-    r"(?i)^(?:(?:and|also|now|then|ok|okay|great),? )*(?:please|can|could|book|draft|add|move|remind"
-    r"(?i)^(?:(?:and|also|now|then|ok|okay|great),? )*(?:please|can|could|book|draft|add|move|remind"
-    r"|send|put|set|make|write|find|check|list|tell|give|show|print|look|help|tidy|fix|rename|close"
-    r"|update|clean|summari[sz]e"
+    r"(?i)^(?:(?:and|also|now|then|ok|okay|great),? )*(?:please|can|could|book|draft|add|move"
+    r"|remind|send|put|set|make|write|find|check|list|tell|give|show|print|look|help|tidy|fix"
+    r"|rename|close|update|clean|summari[sz]e"
     r"|(?:i|we)(?:'ll| will| can) (?!use|adopt|go|switch|keep|drop|not))\b"
 )
 _REFERENCE = re.compile(r"(?i)\b(?:the|th(?:at|ose|is|ese)|such an?) ((?:[\w'-]+ ?){1,3})")
