@@ -51,7 +51,8 @@ def from_turn(messages: list[str]) -> list[Sketch]:
     # A reason stays with the decision that it was given for.
     apart = [k for k in others if k in _WORTH_THEIR_OWN and k != T.BLOCKED][:_MOST_DERIVED]
     rest = [sentence for sentence in said if kinds[sentence] not in apart]
-    rest.sort(key=lambda sentence: kinds[sentence] != main)
+    # The first line becomes the title.
+    rest.sort(key=lambda sentence: (kinds[sentence] != main, not wording.is_news(sentence)))
     sketches = [Sketch(main, _fitted(rest))]
     return sketches + [Sketch(k, _fitted([s for s in said if kinds[s] == k])) for k in apart]
 

@@ -160,7 +160,9 @@ def _reasons(sketch: Sketch) -> list[wording.Clauses]:
         if line.startswith(BECAUSE):
             found.append(wording.Clauses(line.removeprefix(BECAUSE), sketch.lines[0], 1.0))
         elif not line.endswith("?") and (parts := wording.clauses(line)):
-            if place and not wording.says_something(parts.cause):
-                parts = parts._replace(cause=sketch.lines[place - 1])
+            if not wording.says_something(parts.cause):
+                # The first line may have been said after the others.
+                earlier = sketch.lines[:place] or filter(wording.is_news, sketch.lines[:0:-1])
+                parts = parts._replace(cause=[parts.cause, *earlier][-1])
             found.append(parts)
     return sorted(found, key=lambda parts: -parts.sureness)[:2]

@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from allauth.mfa.models import Authenticator
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
+from django.core.management import call_command
 from django.utils import timezone
 
 from core.batching import flush_all
@@ -193,3 +194,9 @@ def test_a_form_left_open_does_not_lift_a_suspension(host, owner):
 def test_an_address_too_long_to_store_is_refused(tenants):
     link = f"http://testserver.test{invitations.link_for_operator()}"
     assert Visitor().join(link, email=f"{'a' * 260}@acme.example").status == 422
+
+
+def test_the_host_can_turn_off_a_lost_second_factor(owner):
+    Authenticator.objects.create(user=owner.person, type="totp", data={})
+    call_command("reset_two_factor", "Owner@acme.example")
+    assert not Authenticator.objects.exists()
