@@ -98,9 +98,8 @@ def choose(actor: Actor, among: list[Candidate], *, budget: int, most: int) -> l
 
 
 def entry(bead: BeadReply) -> str:
-    lines = (
-        bead.summary if bead.title.rstrip("…") in bead.summary[0] else [bead.title, *bead.summary]
-    )
+    has_title = any(bead.title.rstrip("…") in line for line in bead.summary[:1])
+    lines = bead.summary if has_title else [bead.title, *bead.summary]
     reasons = [f"Because: {why}" for why in bead.because if why not in " ".join(lines)]
     heading = f"{bead.type}, {bead.occurred_at.date()}, {json.dumps(bead.agent_id[:24])}\n"
     return heading + quoted("\n".join([*lines, *reasons]))

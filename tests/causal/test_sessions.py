@@ -81,3 +81,8 @@ def test_compaction_loses_nothing_and_spares_what_is_promoted(alice):
     (item,) = hydrate(alice, old, turn_sources="cited_turns_plus_adjacent")["items"]
     assert (item["bead"]["summary"], item["bead"]["detail"]) == tuple(long.values())
     assert item["after"][0]["turns"][0]["content"] == "Chosen"
+
+
+def test_a_bead_that_is_only_a_reason_has_its_place_in_a_window(alice, bob):
+    tell(alice, "Because: the disk was full")
+    assert continuity(bob)["text"].count("the disk was full") == 1
