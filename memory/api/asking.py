@@ -7,6 +7,7 @@ from rest_framework.views import APIView
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.schema import Input, Label, Moment
+from governance.access import Action
 from governance.identity import act_as
 from memory.api.selection import Acting
 from memory.causal.asking import Inquiry, ask, directions_of, intent_of
@@ -162,4 +163,5 @@ class HydrateView(APIView):
     @endpoint("hydrate", changes=False)
     def post(self, actor: Actor, body: HydrateBody) -> Hydrated:
         """Beads in full, with the turns that they came from and those around them."""
-        return hydrate(actor=act_as(actor, body.agent_id), ids=body.bead_ids, options=body)
+        actor = act_as(actor, body.agent_id)
+        return hydrate(actor=actor, ids=body.bead_ids, options=body, action=Action.READ)

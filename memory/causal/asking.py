@@ -11,6 +11,7 @@ from django.db.models import Q
 
 from core.actor import Actor
 from core.errors import NotFound
+from governance.access import Action
 from memory import usage
 from memory.causal import walking
 from memory.causal.beads import BeadReply, describe_bead
@@ -109,7 +110,8 @@ def ask(*, actor: Actor, inquiry: Inquiry) -> Answer:
     chains = [chain for chain in chains if memories.keys() >= set(chain.ids)]
     shown = {id: _shown(memory, hits.get(id)) for id, memory in memories.items()}
     in_order = dict.fromkeys([*list(anchors)[:1], *reached, *anchors])
-    results = [shown[id] for id in in_order if id in shown][: inquiry.k]
+    ids = [id for id in in_order if id in shown][: inquiry.k]
+    results = [shown[id] for id in ids]
 
     logged = {"query": found.plan.query, "took_ms": found.took_ms} if found else dict[str, Any]()
     is_use = actor.agent is not None and not inquiry.explain
@@ -129,7 +131,7 @@ def ask(*, actor: Actor, inquiry: Inquiry) -> Answer:
         confidence=_confidence(inquiry, grounding, is_close),
         next_action="answer" if is_close and not is_short else "ask_clarifying",
         warnings=_warnings(inquiry, grounding, chains, is_degraded),
-        hydration=hydrate(actor=actor, ids=[bead.id for bead in results], options=inquiry.hydration)
+        hydration=hydrate(actor=actor, ids=ids, options=inquiry.hydration, action=Action.BROWSE)
         if inquiry.hydration
         else NOT_HYDRATED,
         explain={str(id): hit.score_parts for id, hit in hits.items()} if inquiry.explain else None,

@@ -58,9 +58,9 @@ class Hydrated(Output):
 NOT_HYDRATED = Hydrated(status="not_requested", items=[])
 
 
-def readable_sources(actor: Actor) -> QuerySet[Source]:
+def readable_sources(actor: Actor, action: access.Action) -> QuerySet[Source]:
     """A source holds the words of all its beads, so to hide one of them is to hide it."""
-    seen = Memory.objects.filter(visible(actor, access.Action.READ), id=OuterRef("memory"))
+    seen = Memory.objects.filter(visible(actor, action), id=OuterRef("memory"))
     hidden_beads = Bead.objects.filter(~Exists(seen), source=OuterRef("id"))
     rollbacks = Rollback.objects.filter(
         agent_id=OuterRef("agent_id"),
@@ -68,7 +68,7 @@ def readable_sources(actor: Actor) -> QuerySet[Source]:
         created_at__gte=OuterRef("created_at"),
         undone_at=None,
     )
-    permitted = access.permitted(actor, access.Action.READ)
+    permitted = access.permitted(actor, action)
     return Source.objects.filter(permitted, ~Exists(hidden_beads), ~Exists(rollbacks))
 
 
@@ -76,11 +76,14 @@ def with_beads(memories: QuerySet[Memory]) -> QuerySet[Memory]:
     return memories.select_related("bead__source").defer("terms", "bead__source__data")
 
 
-def hydrate(*, actor: Actor, ids: Sequence[UUID], options: Hydration) -> Hydrated:
+def hydrate(
+    *, actor: Actor, ids: Sequence[UUID], options: Hydration, action: access.Action
+) -> Hydrated:
+    """`action` is READ if the caller named these beads, and BROWSE if they were found for it."""
     wanted = list(dict.fromkeys(ids))[: options.max_beads]
     memories = with_beads(readable_memories(actor)).in_bulk(wanted)
     cited = {m.id: m.bead.source_id for m in memories.values() if hasattr(m, "bead")}
-    sources = readable_sources(actor).in_bulk([id for id in cited.values() if id])
+    sources = readable_sources(actor, action).in_bulk([id for id in cited.values() if id])
     items, shown = [], list(sources.values())
     for id in (id for id in wanted if id in memories):
         source = sources.get(cited.get(id))
@@ -105,7 +108,7 @@ def hydrate(*, actor: Actor, ids: Sequence[UUID], options: Hydration) -> Hydrate
 def _neighbours(
     actor: Actor, source: Source, options: Hydration
 ) -> tuple[list[Source], list[Source]]:
-    session = readable_sources(actor).filter(
+    session = readable_sources(actor, access.Action.BROWSE).filter(
         agent_id=source.agent_id, run_id=source.run_id, replaced_by=None
     )
     session = session.exclude(key=source.key).order_by("said_at", "position")

@@ -14,8 +14,7 @@ _LATEST_TURNS = 5000
 
 
 def _shared(actor: Actor) -> QuerySet[Source]:
-    browsable = access.permitted(actor, access.Action.BROWSE)
-    return readable_sources(actor).filter(browsable, replaced_by=None)
+    return readable_sources(actor, access.Action.BROWSE).filter(replaced_by=None)
 
 
 def recent_sessions(*, actor: Actor, name: str) -> QuerySet[Any]:

@@ -138,3 +138,13 @@ def test_sharing_a_bead_does_not_share_its_turn(alice, bob):
     alice.edit(bead, visibility="scope_team")
     hydrated = hydrate(bob, bead["id"])
     assert (hydrated["status"], hydrated["items"][0]["turn"]) == ("partial", None)
+
+
+def test_a_tenants_key_gets_a_private_turn_only_by_naming_its_bead(acme, alice):
+    shared = tell(alice, "We chose SQS.")["bead_id"]
+    private = tell(alice, "The zircon plan.", visibility="scope_agent")["bead_id"]
+    _, lesson = tell(alice, "We chose SQS twice. Next time, ask zircon.")["bead_ids"]
+    alice.edit({"id": lesson}, visibility="scope_agent")
+    assert "zircon" not in str(hydrate(acme, shared, adjacent_after=2))
+    assert "zircon" not in str(execute(acme, "SQS", hydration={}))
+    assert hydrate(acme, private)["items"][0]["turn"]
