@@ -160,7 +160,8 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
         return _receipt(same, duplicate=True)
 
     replaced = next((each for each in known if each.replaced_by_id is None), None)
-    outgoing = _bead_ids(replaced) if replaced else []
+    # Those of every revision, since a rollback may have brought an earlier one back.
+    outgoing = _bead_ids(known)
     if replaced and turn.occurred_at is None:
         source.said_at = replaced.said_at
     source.position = replaced.position if replaced else int(source.created_at.timestamp() * 1e6)
@@ -194,12 +195,13 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
     )
 
 
-def _bead_ids(source: Source) -> list[UUID]:
-    return list(source.beads.order_by("memory").values_list("memory", flat=True))
+def _bead_ids(sources: list[Source]) -> list[UUID]:
+    drawn = Bead.objects.filter(source__in=sources)
+    return list(drawn.order_by("memory").values_list("memory", flat=True))
 
 
 def _receipt(source: Source, **more: Any) -> TurnReceipt:
-    ids = _bead_ids(source)
+    ids = _bead_ids([source])
     return TurnReceipt(
         event_id=source.id, bead_id=ids[0], bead_ids=ids, content_hash=source.content_hash, **more
     )

@@ -62,14 +62,24 @@ def readable_sources(actor: Actor, action: access.Action) -> QuerySet[Source]:
     """A source holds the words of all its beads, so to hide one of them is to hide it."""
     seen = Memory.objects.filter(visible(actor, action), id=OuterRef("memory"))
     hidden_beads = Bead.objects.filter(~Exists(seen), source=OuterRef("id"))
+    return _not_rolled_back().filter(access.permitted(actor, action), ~Exists(hidden_beads))
+
+
+def current_sources(actor: Actor) -> QuerySet[Source]:
+    """Of each turn, the last revision that stands."""
+    later = _not_rolled_back().filter(key=OuterRef("key"), created_at__gt=OuterRef("created_at"))
+    is_last = Q(replaced_by=None) | ~Exists(later)
+    return readable_sources(actor, access.Action.BROWSE).filter(is_last)
+
+
+def _not_rolled_back() -> QuerySet[Source]:
     rollbacks = Rollback.objects.filter(
         agent_id=OuterRef("agent_id"),
         since__lte=OuterRef("created_at"),
         created_at__gte=OuterRef("created_at"),
         undone_at=None,
     )
-    permitted = access.permitted(actor, action)
-    return Source.objects.filter(permitted, ~Exists(hidden_beads), ~Exists(rollbacks))
+    return Source.objects.filter(~Exists(rollbacks))
 
 
 def with_beads(memories: QuerySet[Memory]) -> QuerySet[Memory]:
@@ -108,9 +118,7 @@ def hydrate(
 def _neighbours(
     actor: Actor, source: Source, options: Hydration
 ) -> tuple[list[Source], list[Source]]:
-    session = readable_sources(actor, access.Action.BROWSE).filter(
-        agent_id=source.agent_id, run_id=source.run_id, replaced_by=None
-    )
+    session = current_sources(actor).filter(agent_id=source.agent_id, run_id=source.run_id)
     session = session.exclude(key=source.key).order_by("said_at", "position")
     is_earlier = Q(said_at__lt=source.said_at) | Q(
         said_at=source.said_at, position__lt=source.position

@@ -6,30 +6,25 @@ from django.db.models import Count, Max, Min, Q, QuerySet
 
 from core.actor import Actor
 from governance import access
-from memory.causal.sources import readable_sources, with_beads
+from memory.causal.sources import current_sources, with_beads
 from memory.models import Memory, Source
 from memory.selectors import visible
 
 _LATEST_TURNS = 5000
 
 
-def _shared(actor: Actor) -> QuerySet[Source]:
-    return readable_sources(actor, access.Action.BROWSE).filter(replaced_by=None)
-
-
 def recent_sessions(*, actor: Actor, name: str) -> QuerySet[Any]:
     """Among the latest turns, so that the cost does not grow with the tenant."""
     named = Q(run_id__icontains=name) | Q(agent_id__icontains=name) if name else Q()
-    latest = _shared(actor).filter(named).order_by("-id").values("id")[:_LATEST_TURNS]
+    latest = current_sources(actor).filter(named).order_by("-id").values("id")[:_LATEST_TURNS]
     sessions = Source.objects.filter(id__in=latest).values("agent_id", "run_id")
     spans = sessions.annotate(turns=Count("id"), first_at=Min("said_at"), last_at=Max("said_at"))
     return spans.order_by("-last_at", "agent_id", "run_id")
 
 
 def turns_of(*, actor: Actor, agent_id: str, session_id: str) -> QuerySet[Source]:
-    return (
-        _shared(actor).filter(agent_id=agent_id, run_id=session_id).order_by("said_at", "position")
-    )
+    turns = current_sources(actor).filter(agent_id=agent_id, run_id=session_id)
+    return turns.order_by("said_at", "position")
 
 
 def beads_of(*, actor: Actor, turns: list[Source]) -> list[Memory]:

@@ -1,10 +1,22 @@
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
 from tests.api import contents, ok, refused
-from tests.causal.steps import STORY, execute, hydrate, links, paths, state, tell, trace, turn
+from tests.causal.steps import (
+    STORY,
+    execute,
+    hydrate,
+    links,
+    paths,
+    roll_back,
+    state,
+    tell,
+    trace,
+    turn,
+)
 from tests.conftest import everything_stored, sweep
 
 
@@ -165,3 +177,19 @@ def test_an_llm_replaces_guesses_and_is_shown_nothing_narrower(alice, llm):
     assert alice.read({"id": cause})["memory_type"] == "incident"
     asked = [b for b in llm.bodies("chat/completions") if "earlier" in str(b["messages"][0])]
     assert (len(asked), "zircon" in str(asked)) == (2, False)
+
+
+def test_rolling_a_revision_back_brings_back_the_turn_that_it_replaced(acme, alice):
+    def after():
+        (item,) = hydrate(alice, opening, adjacent_after=3)["items"]
+        return [each["turns"][0]["content"] for each in item["after"]]
+
+    opening = tell(alice, "Good morning.")["bead_id"]
+    tell(alice, "The port is 80.", turn_id="t")
+    since = datetime.now(UTC).isoformat()
+    tell(alice, "The port is 666.", turn_id="t")
+    roll_back(acme, "alice", since)
+    assert after() == ["The port is 80."]
+    tell(alice, "The port is 443.", turn_id="t")
+    assert after() == ["The port is 443."]
+    assert "The port is 80." not in contents(alice.search("port"))
