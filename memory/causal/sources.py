@@ -14,7 +14,9 @@ from governance import access
 from memory import usage
 from memory.causal.beads import BeadReply, describe_bead
 from memory.models import Bead, Memory, Rollback, Source
-from memory.selectors import readable_memories, visible
+from memory.selectors import readable_memories, visible, whole_ids
+
+_MOST_HYDRATED = 4_000_000
 
 Reach = Annotated[int, Field(strict=True, ge=0, le=10)]
 
@@ -90,11 +92,12 @@ def hydrate(
     *, actor: Actor, ids: Sequence[UUID], options: Hydration, action: access.Action
 ) -> Hydrated:
     """`action` is READ if the caller named these beads, and BROWSE if they were found for it."""
-    wanted = list(dict.fromkeys(ids))[: options.max_beads]
-    memories = with_beads(readable_memories(actor)).in_bulk(wanted)
+    wholes = whole_ids(ids)
+    wanted = list(dict.fromkeys(wholes.get(id, id) for id in ids))
+    memories = with_beads(readable_memories(actor)).in_bulk(wanted[: options.max_beads])
     cited = {m.id: m.bead.source_id for m in memories.values() if hasattr(m, "bead")}
     sources = readable_sources(actor, action).in_bulk([id for id in cited.values() if id])
-    items, shown = [], list(sources.values())
+    items, shown, room = [], list(sources.values()), _MOST_HYDRATED
     for id in (id for id in wanted if id in memories):
         source = sources.get(cited.get(id))
         before, after = _neighbours(actor, source, options) if source else ([], [])
@@ -107,9 +110,11 @@ def hydrate(
                 after=[describe_source(each) for each in after],
             )
         )
+        if (room := room - len(items[-1].model_dump_json())) < 0:
+            break
     told = Memory.objects.filter(bead__source__in=shown).only("parent")
     usage.note_given(actor, "get", [*memories.values(), *told])
-    is_complete = len(items) == len(set(ids)) and all(
+    is_complete = len(items) == len(wanted) and all(
         id in sources for id in cited.values() if id is not None
     )
     return Hydrated(status="complete" if is_complete else "partial", items=items)

@@ -148,3 +148,17 @@ def test_a_tenants_key_gets_a_private_turn_only_by_naming_its_bead(acme, alice):
     assert "zircon" not in str(hydrate(acme, shared, adjacent_after=2))
     assert "zircon" not in str(execute(acme, "SQS", hydration={}))
     assert hydrate(acme, private)["items"][0]["turn"]
+
+
+def test_hydration_stops_at_its_size_and_says_so(alice, monkeypatch):
+    ids = [state(alice, title) for title in ("One", "Two")]
+    monkeypatch.setattr("memory.causal.sources._MOST_HYDRATED", 100)
+    hydrated = hydrate(alice, *ids)
+    assert (hydrated["status"], len(hydrated["items"])) == ("partial", 1)
+
+
+def test_a_chunk_is_hydrated_as_its_bead(alice):
+    bead = state(alice, "A long one", bead={"detail": "Words fill it. " * 200 + "A quokka."})
+    (chunk,) = alice.search("quokka", top_k=1)
+    (item,) = hydrate(alice, chunk["id"])["items"]
+    assert (item["bead"]["id"], bool(item["turn"])) == (bead, True)
