@@ -123,17 +123,17 @@ def _claim(actor: Actor, window: Window) -> Watermark:
 
 def _capture(actor: Actor, window: Window, event: Event, key: str) -> Capture:
     # Nobody chose these words for keeping, so they are masked whatever the tenant's policy.
-    content = Screen("log", PiiPolicy()).text(event.content)
+    screen = Screen("log", PiiPolicy())
     notes = event.model_dump(include={"kind", "tool", "outcome"}) | {
         "command_id": window.command_id
     }
     source = new_source(
         actor,
         {
-            "turns": [{"role": event.role, "content": content}],
-            "metadata": {name: value for name, value in notes.items() if value},
+            "turns": [{"role": screen.text(event.role), "content": screen.text(event.content)}],
+            "metadata": {name: screen.text(value) for name, value in notes.items() if value},
         },
-        session_id=event.session_id or window.node_id,
+        session_id=screen.label(event.session_id or window.node_id),
         turn_id=str(event.seq),
         at=event.ts,
         fleet_id=window.fleet_id,

@@ -63,6 +63,9 @@ def test_a_window_yields_cited_memories_once(acme, alice, bob):
 def test_events_are_masked_whatever_the_policy(acme, alice):
     acme.configure(governance={"pii": {"enabled": False}})
     ok(submit(alice))
+    labels = dict.fromkeys(["role", "kind", "tool", "outcome", "session_id"], "ops@example.com")
+    event = {"seq": 0, "ts": "2026-03-10", "content": ""} | labels
+    ok(submit(alice, events=[event], node_id="other", command_id="ops@example.com"))
     assert "ops@" not in everything_stored()
 
 
