@@ -71,10 +71,14 @@ def state_link(pending: Revision, locked: dict[UUID, Memory], statement: Stateme
     ends: dict[str, Any] = {"source": source, "relation": relation, "target": target}
     known = Link.objects.filter(**ends).first()
     if known and known.retracted_at is None and known.origin == Origin.AGENT:
-        if relation in LINEAGE or known.agent_id != actor.agent_id:
+        is_repeat = (known.confidence, known.reason) == (statement.confidence, statement.reason)
+        if is_repeat or relation in LINEAGE or known.agent_id != actor.agent_id:
             return known
-    elif known and known.retracted_at and known.origin == Origin.AGENT and relation not in LINEAGE:
-        _require_may_overrule(actor, known.retracted_by)
+    elif known and known.retracted_at and relation not in LINEAGE:
+        # An agent that drops a guess decides nothing for others. The tenant does.
+        is_binding = known.origin == Origin.AGENT or known.retracted_by is None
+        if is_binding:
+            _require_may_overrule(actor, known.retracted_by)
     if relation in LINEAGE:
         _apply_lineage(pending, source, relation, target)
 

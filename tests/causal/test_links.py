@@ -12,6 +12,7 @@ def test_a_link_is_added_once_listed_and_retracted(acme, alice, bob):
     made = ok(link(alice, a, "blocks", b, reason="It must go first.", confidence=0.7), 201)
     assert (made["source_id"], made["relation"], made["target_id"]) == (b, "blocked_by", a)
     assert ok(link(bob, b, "blocked_by", a, reason="Mine now."), 201) == made
+    assert ok(link(alice, a, "blocks", b, reason="It must go first.", confidence=0.7), 201) == made
     ok(link(bob, b, "supports", c), 201)
     first = ok(bob.get("/memory/links", params={"limit": 1}))
     assert first["items"] == links(bob, memory_id=a) == [made]
@@ -73,3 +74,9 @@ def test_graphml_holds_what_the_reader_may_see_as_text(acme, alice, bob):
     assert [(e.get("source"), e.get("target")) for e in graph.findall("{*}edge")] == [(a, b)]
     assert graph.find("{*}node/{*}data[@key='content']").text == "A </data> & �"
     assert acme.audit()[0]["action"] == "export"
+
+
+def test_no_agent_states_a_guess_that_the_tenant_has_retracted(acme, alice):
+    cause, effect = (tell(alice, text)["bead_id"] for text in STORY[:2])
+    ok(acme.delete(f"/memory/links/{links(acme)[0]['id']}"), 204)
+    refused(link(alice, effect, "caused_by", cause), 403)
