@@ -1,9 +1,10 @@
 """A finished turn as callers send it, and the receipt that they get."""
 
+import sys
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import AliasChoices, BeforeValidator, Field, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, field_validator, model_validator
 
 from core.schema import Fraction, Input, JsonObject, Label, Moment, Name, Output, Text, json_object
 from governance.models import Visibility
@@ -55,6 +56,12 @@ class StatedBead(Input):
     creation_role: Literal["current_turn", "derived"] | None = None
     """The main bead is the one marked `current_turn`, or else the first."""
 
+    @field_validator("entities")
+    @classmethod
+    def _fit_in_metadata(cls, entities: list[str]) -> list[str]:
+        json_object({"entities": entities})
+        return entities
+
     def sketch(self) -> Sketch:
         lines = [self.title, *self.summary, *(BECAUSE + reason for reason in self.because)]
         return Sketch(MemoryType(self.type), lines, self.title, self.detail, self.entities)
@@ -98,7 +105,8 @@ class Turn(Input):
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
-        json_object(self.said(), max_bytes=2 * MAX_TURN_BYTES)
+        # Its size is checked on capture, which can answer 413.
+        json_object(self.said(), max_bytes=sys.maxsize)
         if not any(message.content.strip() for message in self.turns):
             raise ValueError("Every message of the turn is blank")
         beads = self.crawler_updates.beads_create

@@ -136,7 +136,10 @@ def test_a_later_policy_reaches_turns_and_reasons(acme, alice):
 
 def test_a_refused_turn_leaves_nothing(acme, alice):
     before = acme.audit()
-    refused(turn(alice, "x " * 140_000), 413)
+    for size in (140_000, 280_000):
+        refused(turn(alice, "x " * size), 413)
+    bead = {"type": "goal", "title": "Many", "entities": ["🦔" * 200] * 50}
+    refused(turn(alice, "Sound.", crawler_updates={"beads_create": [bead]}), 422)
     refused(turn(alice, "Bad \x00"), 422)
     review = {"reviewed_beads": [{"bead_id": str(uuid.uuid4()), "promotion_state": "promoted"}]}
     refused(turn(alice, "Sound.", crawler_updates=review), 404)
