@@ -138,6 +138,11 @@ def lock_source(key: str) -> None:
     sql("SELECT pg_advisory_xact_lock({key})", key=int(key[:15], 16)).rows()
 
 
+def lock_sessions(actor: Actor) -> None:
+    """Taken before an agent promotes or compacts beads, which it does in no fixed order."""
+    lock_source(private_digest("sessions", actor.agent_id))
+
+
 @transaction.atomic
 def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
     said, updates = turn.said(), turn.crawler_updates
@@ -173,7 +178,11 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
     if updates.associations is None:
         capture.guess(ignored=set(outgoing))
 
+    if updates.reviewed_beads:
+        lock_sessions(actor)
     with write_together(actor, capture.drafts(), turn.fleet_id) as (pending, made):
+        # All at once, so in the order of their ids.
+        lock_memories(actor, [*outgoing, *updates.named_ids()])
         guessed = capture.store(pending, made)
         if replaced:
             Source.objects.filter(id=replaced.id).update(replaced_by=source)

@@ -19,7 +19,7 @@ from governance.screening import Screen
 from memory import usage
 from memory.causal import window
 from memory.causal.beads import BeadReply, describe_bead
-from memory.causal.capturing import lock_source
+from memory.causal.capturing import lock_sessions
 from memory.models import Bead, MemoryType, Status
 from memory.search.packing import PREAMBLE
 from memory.writing.creating import write_together
@@ -139,20 +139,20 @@ def continuity(*, actor: Actor, session_id: str | None, max_items: int) -> Conti
 
 def _enter(actor: Actor, session_id: str) -> str:
     access.require_author(actor, None)
-    lock_source(private_digest("sessions", actor.agent_id))
+    lock_sessions(actor)
     return Screen("write").label(session_id)
 
 
-@transaction.atomic
 def start_session(*, actor: Actor, start: Start) -> Started:
-    session_id = _enter(actor, start.session_id)
-    starts = _markers(actor, session_id).filter(memory__memory_type=MemoryType.SESSION_START)
-    if (marker := starts.first()) is None:
-        last = _markers(actor).first()
-        built = _build(actor, window.candidates(actor), last.window if last else _USUAL)
-        id = _mark(actor, MemoryType.SESSION_START, session_id, start.source, built)
-    else:
-        id = marker.memory_id
+    with transaction.atomic():
+        session_id = _enter(actor, start.session_id)
+        starts = _markers(actor, session_id).filter(memory__memory_type=MemoryType.SESSION_START)
+        if (marker := starts.first()) is None:
+            last = _markers(actor).first()
+            built = _build(actor, window.candidates(actor), last.window if last else _USUAL)
+            id = _mark(actor, MemoryType.SESSION_START, session_id, start.source, built)
+        else:
+            id = marker.memory_id
     told = continuity(actor=actor, session_id=start.session_id, max_items=start.max_items)
     return Started(**dict(told), bead_id=id, created=marker is None)
 

@@ -1,6 +1,7 @@
 """A finished turn as callers send it, and the receipt that they get."""
 
 import sys
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
@@ -87,6 +88,14 @@ class Updates(Input):
     associations: Annotated[list[Association], Field(max_length=100)] | None = None
     """If given, even empty, no link is guessed."""
     reviewed_beads: Annotated[list[BeadReview], Field(max_length=100)] = []
+
+    def named_ids(self) -> list[UUID]:
+        ids = [review.bead_id for review in self.reviewed_beads]
+        for association in self.associations or []:
+            for name in (association.source_bead_id, association.target_bead_id):
+                with suppress(ValueError):
+                    ids.append(UUID(name))
+        return ids
 
 
 class Turn(Input):

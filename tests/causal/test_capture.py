@@ -196,3 +196,15 @@ def test_rolling_a_revision_back_brings_back_the_turn_that_it_replaced(acme, ali
     tell(alice, "The port is 443.", turn_id="t")
     assert after() == ["The port is 443."]
     assert "The port is 80." not in contents(alice.search("port"))
+
+
+def test_turns_that_name_the_same_beads_in_other_orders_do_not_deadlock(alice):
+    def revise(step):
+        tie = {"source_bead_id": "$current_turn", "relationship": "caused_by"}
+        ties = [tie | {"target_bead_id": ids[1 - step]}]
+        return state(alice, f"Revised {step} after {ids}", associations=ties, turn_id=f"t{step}")
+
+    ids = [state(alice, f"First {step}", turn_id=f"t{step}") for step in range(2)]
+    with ThreadPoolExecutor(2) as threads:
+        for _ in range(4):
+            ids = list(threads.map(revise, range(2)))
