@@ -18,12 +18,16 @@ class Call:
     """The fleet to read if the arguments name none. The actor's rights still apply."""
 
 
+def without_nulls(given: dict[str, Any], model: type[BaseModel]) -> dict[str, Any]:
+    """Models fill in null for what they do not mean to say."""
+    return {k: v for k, v in given.items() if v is not None or k not in model.model_fields}
+
+
 class Arguments(Input):
     @model_validator(mode="before")
     @classmethod
     def _null_is_left_out(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """Models fill in null for what they do not mean to say."""
-        return {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
+        return without_nulls(given, cls)
 
     def into(self, model: type[Model], *used_up: str, **implied: Any) -> Model:
         """What one operation takes. An argument that it has no use for is an error."""

@@ -6,7 +6,7 @@ from pydantic import Field, SkipValidation, ValidationError
 from core.errors import BadRequest, Invalid
 from core.ids import new_id
 from core.schema import Fraction, Input, JsonObject, Label, Name, Output
-from core.tools import Call, tool
+from core.tools import Call, tool, without_nulls
 from governance.models import Visibility
 from governance.tools import AgentArguments
 from memory.api import single, writes
@@ -33,7 +33,8 @@ class _Attributes(AgentArguments):
 
 class Writing(_Attributes):
     items: list[SkipValidation[dict[str, Any]]] | None = None
-    """In place of `content`: up to 100 objects, each with `content` and any other field here."""
+    """In place of `content`: up to 100 objects, each with `content` and what else differs for it.
+    All go to one fleet."""
     fleet_id: Name | None = None
     """Your home fleet if left out."""
     visibility: Visibility | None = None
@@ -74,8 +75,10 @@ def _drafts(given: Writing) -> dict[int, Draft]:
         raise BadRequest(f"items must hold 1 to {writes.MAX_ITEMS} memories.", code=code)
     shared = given.model_dump(exclude={"items", "agent_id", "fleet_id"}, exclude_defaults=True)
     for index, item in enumerate(items):
+        if isinstance(item, dict):
+            item = shared | without_nulls(item, Draft)
         try:
-            drafts[index] = Draft.model_validate(shared | item if isinstance(item, dict) else item)
+            drafts[index] = Draft.model_validate(item)
         except ValidationError as problems:
             error = Invalid.from_validation(problems, "body", "items", index)
             error.code = "INVALID_BATCH_ITEM"

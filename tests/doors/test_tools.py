@@ -190,3 +190,9 @@ def test_no_value_of_any_argument_is_a_server_error(alice, value):
             given = {key: sound[key] for key in sound.keys() & fields.keys()} | {name: value}
             assert "INTERNAL_ERROR" not in str(call(alice, tool.name, **given)), (tool.name, name)
     assert everything_stored("globex") == before
+
+
+def test_a_null_in_an_item_does_not_widen_a_private_batch(alice, bob):
+    items = [{"content": "Mine.", "visibility": None, "write_mode": None}]
+    use(alice, "caura_write", items=items, visibility="scope_agent")
+    assert (len(alice.list()), bob.list()) == (1, [])
