@@ -29,7 +29,7 @@ _DURABLE_WEIGHT = 0.8
 _IMPORTANT_WORDING = [
     (0.2, r"prefer\w*|always|never|rather|favou?rite|decid\w+|decision|agreed|chose|from now on"),
     (0.15, r"actually|correction|instead|wrong|mistake|steps?|procedure|how to|workflow"),
-    (0.1, r"api|database|deploy\w*|config\w*|server|schema|bug|error|docker|sql|\w+_\w+|\w+\(\)?"),
+    (0.1, r"api|database|deploy\w*|config\w*|server|schema|bug|error|docker|sql|\w+_\w+|\w+(?=\()"),
 ]
 
 

@@ -26,6 +26,7 @@ def recalled(api, query, **fields):
         ("Hello there", 0.45),
         ("I prefer tea", 0.65),
         ("Actually I prefer the other database", 0.9),
+        ("Call flush() first", 0.55),
         ("la " * 200, 0.5),
     ],
 )
