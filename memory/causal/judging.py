@@ -23,7 +23,7 @@ from memory.writing.revising import revision
 
 JOB = "judge_links"
 _SHORTLIST = 12
-_QUOTED_LENGTH = 600
+_NEW_LENGTH, _QUOTED_LENGTH = 4000, 600
 _MEANINGS = {
     "cause": (Relation.CAUSED_BY, False),
     "effect": (Relation.CAUSED_BY, True),
@@ -58,7 +58,7 @@ JUDGE = Task(
 
 
 def enqueue(bead: Memory, shortlist: list[UUID], *, may_retype: bool) -> None:
-    if consulting.tiers() is not None:
+    if (shortlist or may_retype) and consulting.tiers() is not None:
         others = [str(id) for id in shortlist[:_SHORTLIST]]
         jobs.enqueue(JOB, bead_id=str(bead.id), others=others, may_retype=may_retype)
 
@@ -80,7 +80,8 @@ def judge_links(*, actor: Actor, bead_id: str, others: list[str], may_retype: bo
         if WIDTH[widest_visibility(bead, [other])] >= WIDTH[bead.visibility]
     ]
     notes = [f"[{n}]\n{quoted(m.content[:_QUOTED_LENGTH])}" for n, m in enumerate(shortlist, 1)]
-    judgement = consulting.consult_in_job(JUDGE, "".join([f"New\n{quoted(bead.content)}", *notes]))
+    new = f"New\n{quoted(bead.content[:_NEW_LENGTH])}"
+    judgement = consulting.consult_in_job(JUDGE, "".join([new, *notes]))
 
     with revision(actor) as pending:
         current = Memory.objects.select_for_update(no_key=True).filter(id=bead.id).first()
