@@ -22,6 +22,7 @@ from governance.policy import PiiPolicy
 from governance.screening import Screen
 from memory.causal import beads, judging
 from memory.causal.capturing import Capture, lock_source, new_source
+from memory.causal.turns import SessionId
 from memory.documents.collections import SPECIAL, Collection
 from memory.documents.schemas import Document, Match, Search, Upsert
 from memory.models import Source, Watermark
@@ -39,13 +40,13 @@ class Event(Input):
     role: Label
     kind: Label
     content: Annotated[str, Field(max_length=8000), BeforeValidator(storable)]
-    session_id: Label | None = None
+    session_id: SessionId | None = None
     tool: Label | None = None
     outcome: Label | None = None
 
 
 class Window(Input):
-    node_id: Label
+    node_id: SessionId
     """Names the transcript. It belongs to the first agent that submits it."""
     cursor_from: Seq
     cursor_to: Seq

@@ -5,7 +5,14 @@ from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import AliasChoices, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from core.schema import Fraction, Input, JsonObject, Label, Moment, Name, Output, Text, json_object
 from governance.models import Visibility
@@ -15,6 +22,14 @@ from memory.models import MemoryType
 
 MAX_TURN_BYTES = 256 * 1024
 
+
+def _one_line(name: str) -> str:
+    if "\n" in name:
+        raise ValueError("A session's name cannot hold a line break, which no URL could")
+    return name
+
+
+SessionId = Annotated[Label, AfterValidator(_one_line)]
 BeadType = Literal[
     "decision",
     "outcome",
@@ -99,7 +114,7 @@ class Updates(Input):
 
 
 class Turn(Input):
-    session_id: Label
+    session_id: SessionId
     turn_id: Label
     turns: Annotated[list[Message], Field(min_length=1, max_length=200)]
     metadata: JsonObject = {}

@@ -141,6 +141,7 @@ def test_a_refused_turn_leaves_nothing(acme, alice):
     bead = {"type": "goal", "title": "Many", "entities": ["🦔" * 200] * 50}
     refused(turn(alice, "Sound.", crawler_updates={"beads_create": [bead]}), 422)
     refused(turn(alice, "Bad \x00"), 422)
+    refused(turn(alice, "Sound.", "two\nlines"), 422)
     review = {"reviewed_beads": [{"bead_id": str(uuid.uuid4()), "promotion_state": "promoted"}]}
     refused(turn(alice, "Sound.", crawler_updates=review), 404)
     assert (acme.list(), acme.audit()) == ([], before)

@@ -78,6 +78,7 @@ def test_a_refused_event_holds_up_no_other(acme, alice):
 def test_bad_windows_and_a_tenant_that_has_it_off_are_refused(acme, alice):
     refused(submit(alice, cursor_to=1), 422)
     refused(submit(alice, cursor_from=1), 422)
+    refused(submit(alice, node_id="two\nlines"), 422)
     acme.configure(interviewer={"enabled": False})
     refused(submit(alice), 403, "INTERVIEWER_DISABLED")
 
