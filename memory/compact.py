@@ -11,6 +11,7 @@ from core.actor import Actor
 from core.errors import Conflict, Invalid, NotFound
 from core.schema import Input, Label, Output, Text
 from governance.identity import enrol
+from governance.models import Visibility
 from memory.filters import MemoryFilter
 from memory.models import LIVE_STATUSES, Memory, Status
 from memory.search.pipeline import hand_over, search
@@ -187,7 +188,7 @@ def replace(*, actor: Actor, replacement: Replacement) -> Receipt:
     ).model_copy(
         update={
             "memory_type": replacement.memory_type or old.memory_type,
-            "visibility": old.visibility,
+            "visibility": Visibility(old.visibility),
         }
     )
     if replacement.content.strip() == old.content.strip():
