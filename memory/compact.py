@@ -11,6 +11,7 @@ from core.actor import Actor
 from core.errors import Conflict, Invalid, NotFound
 from core.schema import Input, Label, Output, Text
 from governance.identity import enrol
+from governance.models import Visibility
 from memory.filters import MemoryFilter
 from memory.models import LIVE_STATUSES, Memory, Status
 from memory.search.pipeline import hand_over, search
@@ -29,7 +30,7 @@ _DURABLE_WEIGHT = 0.8
 _IMPORTANT_WORDING = [
     (0.2, r"prefer\w*|always|never|rather|favou?rite|decid\w+|decision|agreed|chose|from now on"),
     (0.15, r"actually|correction|instead|wrong|mistake|steps?|procedure|how to|workflow"),
-    (0.1, r"api|database|deploy\w*|config\w*|server|schema|bug|error|docker|sql|\w+_\w+|\w+\(\)?"),
+    (0.1, r"api|database|deploy\w*|config\w*|server|schema|bug|error|docker|sql|\w+_\w+|\w+(?=\()"),
 ]
 
 
@@ -187,7 +188,7 @@ def replace(*, actor: Actor, replacement: Replacement) -> Receipt:
     ).model_copy(
         update={
             "memory_type": replacement.memory_type or old.memory_type,
-            "visibility": old.visibility,
+            "visibility": Visibility(old.visibility),
         }
     )
     if replacement.content.strip() == old.content.strip():

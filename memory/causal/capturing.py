@@ -138,6 +138,11 @@ def lock_source(key: str) -> None:
     sql("SELECT pg_advisory_xact_lock({key})", key=int(key[:15], 16)).rows()
 
 
+def lock_sessions(actor: Actor) -> None:
+    """Taken before an agent promotes or compacts beads, which it does in no fixed order."""
+    lock_source(private_digest("sessions", actor.agent_id))
+
+
 @transaction.atomic
 def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
     said, updates = turn.said(), turn.crawler_updates
@@ -160,7 +165,8 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
         return _receipt(same, duplicate=True)
 
     replaced = next((each for each in known if each.replaced_by_id is None), None)
-    outgoing = _bead_ids(replaced) if replaced else []
+    # Those of every revision, since a rollback may have brought an earlier one back.
+    outgoing = _bead_ids(known)
     if replaced and turn.occurred_at is None:
         source.said_at = replaced.said_at
     source.position = replaced.position if replaced else int(source.created_at.timestamp() * 1e6)
@@ -172,7 +178,11 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
     if updates.associations is None:
         capture.guess(ignored=set(outgoing))
 
+    if updates.reviewed_beads:
+        lock_sessions(actor)
     with write_together(actor, capture.drafts(), turn.fleet_id) as (pending, made):
+        # All at once, so in the order of their ids.
+        lock_memories(actor, [*outgoing, *updates.named_ids()])
         guessed = capture.store(pending, made)
         if replaced:
             Source.objects.filter(id=replaced.id).update(replaced_by=source)
@@ -194,12 +204,13 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
     )
 
 
-def _bead_ids(source: Source) -> list[UUID]:
-    return list(source.beads.order_by("memory").values_list("memory", flat=True))
+def _bead_ids(sources: list[Source]) -> list[UUID]:
+    drawn = Bead.objects.filter(source__in=sources)
+    return list(drawn.order_by("memory").values_list("memory", flat=True))
 
 
 def _receipt(source: Source, **more: Any) -> TurnReceipt:
-    ids = _bead_ids(source)
+    ids = _bead_ids([source])
     return TurnReceipt(
         event_id=source.id, bead_id=ids[0], bead_ids=ids, content_hash=source.content_hash, **more
     )

@@ -14,7 +14,9 @@ from governance import access
 from memory import usage
 from memory.causal.beads import BeadReply, describe_bead
 from memory.models import Bead, Memory, Rollback, Source
-from memory.selectors import readable_memories, visible
+from memory.selectors import readable_memories, visible, whole_ids
+
+_MOST_HYDRATED = 4_000_000
 
 Reach = Annotated[int, Field(strict=True, ge=0, le=10)]
 
@@ -58,30 +60,44 @@ class Hydrated(Output):
 NOT_HYDRATED = Hydrated(status="not_requested", items=[])
 
 
-def readable_sources(actor: Actor) -> QuerySet[Source]:
+def readable_sources(actor: Actor, action: access.Action) -> QuerySet[Source]:
     """A source holds the words of all its beads, so to hide one of them is to hide it."""
-    seen = Memory.objects.filter(visible(actor, access.Action.READ), id=OuterRef("memory"))
+    seen = Memory.objects.filter(visible(actor, action), id=OuterRef("memory"))
     hidden_beads = Bead.objects.filter(~Exists(seen), source=OuterRef("id"))
+    return _not_rolled_back().filter(access.permitted(actor, action), ~Exists(hidden_beads))
+
+
+def current_sources(actor: Actor) -> QuerySet[Source]:
+    """Of each turn, the last revision that stands."""
+    later = _not_rolled_back().filter(key=OuterRef("key"), created_at__gt=OuterRef("created_at"))
+    is_last = Q(replaced_by=None) | ~Exists(later)
+    return readable_sources(actor, access.Action.BROWSE).filter(is_last)
+
+
+def _not_rolled_back() -> QuerySet[Source]:
     rollbacks = Rollback.objects.filter(
         agent_id=OuterRef("agent_id"),
         since__lte=OuterRef("created_at"),
         created_at__gte=OuterRef("created_at"),
         undone_at=None,
     )
-    permitted = access.permitted(actor, access.Action.READ)
-    return Source.objects.filter(permitted, ~Exists(hidden_beads), ~Exists(rollbacks))
+    return Source.objects.filter(~Exists(rollbacks))
 
 
 def with_beads(memories: QuerySet[Memory]) -> QuerySet[Memory]:
     return memories.select_related("bead__source").defer("terms", "bead__source__data")
 
 
-def hydrate(*, actor: Actor, ids: Sequence[UUID], options: Hydration) -> Hydrated:
-    wanted = list(dict.fromkeys(ids))[: options.max_beads]
-    memories = with_beads(readable_memories(actor)).in_bulk(wanted)
+def hydrate(
+    *, actor: Actor, ids: Sequence[UUID], options: Hydration, action: access.Action
+) -> Hydrated:
+    """`action` is READ if the caller named these beads, and BROWSE if they were found for it."""
+    wholes = whole_ids(ids)
+    wanted = list(dict.fromkeys(wholes.get(id, id) for id in ids))
+    memories = with_beads(readable_memories(actor)).in_bulk(wanted[: options.max_beads])
     cited = {m.id: m.bead.source_id for m in memories.values() if hasattr(m, "bead")}
-    sources = readable_sources(actor).in_bulk([id for id in cited.values() if id])
-    items, shown = [], list(sources.values())
+    sources = readable_sources(actor, action).in_bulk([id for id in cited.values() if id])
+    items, shown, room = [], list(sources.values()), _MOST_HYDRATED
     for id in (id for id in wanted if id in memories):
         source = sources.get(cited.get(id))
         before, after = _neighbours(actor, source, options) if source else ([], [])
@@ -94,9 +110,11 @@ def hydrate(*, actor: Actor, ids: Sequence[UUID], options: Hydration) -> Hydrate
                 after=[describe_source(each) for each in after],
             )
         )
+        if (room := room - len(items[-1].model_dump_json())) < 0:
+            break
     told = Memory.objects.filter(bead__source__in=shown).only("parent")
     usage.note_given(actor, "get", [*memories.values(), *told])
-    is_complete = len(items) == len(set(ids)) and all(
+    is_complete = len(items) == len(wanted) and all(
         id in sources for id in cited.values() if id is not None
     )
     return Hydrated(status="complete" if is_complete else "partial", items=items)
@@ -105,9 +123,7 @@ def hydrate(*, actor: Actor, ids: Sequence[UUID], options: Hydration) -> Hydrate
 def _neighbours(
     actor: Actor, source: Source, options: Hydration
 ) -> tuple[list[Source], list[Source]]:
-    session = readable_sources(actor).filter(
-        agent_id=source.agent_id, run_id=source.run_id, replaced_by=None
-    )
+    session = current_sources(actor).filter(agent_id=source.agent_id, run_id=source.run_id)
     session = session.exclude(key=source.key).order_by("said_at", "position")
     is_earlier = Q(said_at__lt=source.said_at) | Q(
         said_at=source.said_at, position__lt=source.position

@@ -22,6 +22,7 @@ from governance.policy import PiiPolicy
 from governance.screening import Screen
 from memory.causal import beads, judging
 from memory.causal.capturing import Capture, lock_source, new_source
+from memory.causal.turns import SessionId
 from memory.documents.collections import SPECIAL, Collection
 from memory.documents.schemas import Document, Match, Search, Upsert
 from memory.models import Source, Watermark
@@ -39,13 +40,13 @@ class Event(Input):
     role: Label
     kind: Label
     content: Annotated[str, Field(max_length=8000), BeforeValidator(storable)]
-    session_id: Label | None = None
+    session_id: SessionId | None = None
     tool: Label | None = None
     outcome: Label | None = None
 
 
 class Window(Input):
-    node_id: Label
+    node_id: SessionId
     """Names the transcript. It belongs to the first agent that submits it."""
     cursor_from: Seq
     cursor_to: Seq
@@ -123,17 +124,17 @@ def _claim(actor: Actor, window: Window) -> Watermark:
 
 def _capture(actor: Actor, window: Window, event: Event, key: str) -> Capture:
     # Nobody chose these words for keeping, so they are masked whatever the tenant's policy.
-    content = Screen("log", PiiPolicy()).text(event.content)
+    screen = Screen("log", PiiPolicy())
     notes = event.model_dump(include={"kind", "tool", "outcome"}) | {
         "command_id": window.command_id
     }
     source = new_source(
         actor,
         {
-            "turns": [{"role": event.role, "content": content}],
-            "metadata": {name: value for name, value in notes.items() if value},
+            "turns": [{"role": screen.text(event.role), "content": screen.text(event.content)}],
+            "metadata": {name: screen.text(value) for name, value in notes.items() if value},
         },
-        session_id=event.session_id or window.node_id,
+        session_id=screen.label(event.session_id or window.node_id),
         turn_id=str(event.seq),
         at=event.ts,
         fleet_id=window.fleet_id,

@@ -1,9 +1,18 @@
 """A finished turn as callers send it, and the receipt that they get."""
 
+import sys
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import AliasChoices, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from core.schema import Fraction, Input, JsonObject, Label, Moment, Name, Output, Text, json_object
 from governance.models import Visibility
@@ -13,6 +22,14 @@ from memory.models import MemoryType
 
 MAX_TURN_BYTES = 256 * 1024
 
+
+def _one_line(name: str) -> str:
+    if "\n" in name:
+        raise ValueError("A session's name cannot hold a line break, which no URL could")
+    return name
+
+
+SessionId = Annotated[Label, AfterValidator(_one_line)]
 BeadType = Literal[
     "decision",
     "outcome",
@@ -55,6 +72,12 @@ class StatedBead(Input):
     creation_role: Literal["current_turn", "derived"] | None = None
     """The main bead is the one marked `current_turn`, or else the first."""
 
+    @field_validator("entities")
+    @classmethod
+    def _fit_in_metadata(cls, entities: list[str]) -> list[str]:
+        json_object({"entities": entities})
+        return entities
+
     def sketch(self) -> Sketch:
         lines = [self.title, *self.summary, *(BECAUSE + reason for reason in self.because)]
         return Sketch(MemoryType(self.type), lines, self.title, self.detail, self.entities)
@@ -81,9 +104,17 @@ class Updates(Input):
     """If given, even empty, no link is guessed."""
     reviewed_beads: Annotated[list[BeadReview], Field(max_length=100)] = []
 
+    def named_ids(self) -> list[UUID]:
+        ids = [review.bead_id for review in self.reviewed_beads]
+        for association in self.associations or []:
+            for name in (association.source_bead_id, association.target_bead_id):
+                with suppress(ValueError):
+                    ids.append(UUID(name))
+        return ids
+
 
 class Turn(Input):
-    session_id: Label
+    session_id: SessionId
     turn_id: Label
     turns: Annotated[list[Message], Field(min_length=1, max_length=200)]
     metadata: JsonObject = {}
@@ -98,7 +129,8 @@ class Turn(Input):
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
-        json_object(self.said(), max_bytes=2 * MAX_TURN_BYTES)
+        # Its size is checked on capture, which can answer 413.
+        json_object(self.said(), max_bytes=sys.maxsize)
         if not any(message.content.strip() for message in self.turns):
             raise ValueError("Every message of the turn is blank")
         beads = self.crawler_updates.beads_create

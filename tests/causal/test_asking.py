@@ -138,3 +138,27 @@ def test_sharing_a_bead_does_not_share_its_turn(alice, bob):
     alice.edit(bead, visibility="scope_team")
     hydrated = hydrate(bob, bead["id"])
     assert (hydrated["status"], hydrated["items"][0]["turn"]) == ("partial", None)
+
+
+def test_a_tenants_key_gets_a_private_turn_only_by_naming_its_bead(acme, alice):
+    shared = tell(alice, "We chose SQS.")["bead_id"]
+    private = tell(alice, "The zircon plan.", visibility="scope_agent")["bead_id"]
+    _, lesson = tell(alice, "We chose SQS twice. Next time, ask zircon.")["bead_ids"]
+    alice.edit({"id": lesson}, visibility="scope_agent")
+    assert "zircon" not in str(hydrate(acme, shared, adjacent_after=2))
+    assert "zircon" not in str(execute(acme, "SQS", hydration={}))
+    assert hydrate(acme, private)["items"][0]["turn"]
+
+
+def test_hydration_stops_at_its_size_and_says_so(alice, monkeypatch):
+    ids = [state(alice, title) for title in ("One", "Two")]
+    monkeypatch.setattr("memory.causal.sources._MOST_HYDRATED", 100)
+    hydrated = hydrate(alice, *ids)
+    assert (hydrated["status"], len(hydrated["items"])) == ("partial", 1)
+
+
+def test_a_chunk_is_hydrated_as_its_bead(alice):
+    bead = state(alice, "A long one", bead={"detail": "Words fill it. " * 200 + "A quokka."})
+    (chunk,) = alice.search("quokka", top_k=1)
+    (item,) = hydrate(alice, chunk["id"])["items"]
+    assert (item["bead"]["id"], bool(item["turn"])) == (bead, True)

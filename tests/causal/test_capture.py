@@ -1,10 +1,22 @@
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
 from tests.api import contents, ok, refused
-from tests.causal.steps import STORY, execute, hydrate, links, paths, state, tell, trace, turn
+from tests.causal.steps import (
+    STORY,
+    execute,
+    hydrate,
+    links,
+    paths,
+    roll_back,
+    state,
+    tell,
+    trace,
+    turn,
+)
 from tests.conftest import everything_stored, sweep
 
 
@@ -124,8 +136,12 @@ def test_a_later_policy_reaches_turns_and_reasons(acme, alice):
 
 def test_a_refused_turn_leaves_nothing(acme, alice):
     before = acme.audit()
-    refused(turn(alice, "x " * 140_000), 413)
+    for size in (140_000, 280_000):
+        refused(turn(alice, "x " * size), 413)
+    bead = {"type": "goal", "title": "Many", "entities": ["🦔" * 200] * 50}
+    refused(turn(alice, "Sound.", crawler_updates={"beads_create": [bead]}), 422)
     refused(turn(alice, "Bad \x00"), 422)
+    refused(turn(alice, "Sound.", "two\nlines"), 422)
     review = {"reviewed_beads": [{"bead_id": str(uuid.uuid4()), "promotion_state": "promoted"}]}
     refused(turn(alice, "Sound.", crawler_updates=review), 404)
     assert (acme.list(), acme.audit()) == ([], before)
@@ -165,3 +181,31 @@ def test_an_llm_replaces_guesses_and_is_shown_nothing_narrower(alice, llm):
     assert alice.read({"id": cause})["memory_type"] == "incident"
     asked = [b for b in llm.bodies("chat/completions") if "earlier" in str(b["messages"][0])]
     assert (len(asked), "zircon" in str(asked)) == (2, False)
+
+
+def test_rolling_a_revision_back_brings_back_the_turn_that_it_replaced(acme, alice):
+    def after():
+        (item,) = hydrate(alice, opening, adjacent_after=3)["items"]
+        return [each["turns"][0]["content"] for each in item["after"]]
+
+    opening = tell(alice, "Good morning.")["bead_id"]
+    tell(alice, "The port is 80.", turn_id="t")
+    since = datetime.now(UTC).isoformat()
+    tell(alice, "The port is 666.", turn_id="t")
+    roll_back(acme, "alice", since)
+    assert after() == ["The port is 80."]
+    tell(alice, "The port is 443.", turn_id="t")
+    assert after() == ["The port is 443."]
+    assert "The port is 80." not in contents(alice.search("port"))
+
+
+def test_turns_that_name_the_same_beads_in_other_orders_do_not_deadlock(alice):
+    def revise(step):
+        tie = {"source_bead_id": "$current_turn", "relationship": "caused_by"}
+        ties = [tie | {"target_bead_id": ids[1 - step]}]
+        return state(alice, f"Revised {step} after {ids}", associations=ties, turn_id=f"t{step}")
+
+    ids = [state(alice, f"First {step}", turn_id=f"t{step}") for step in range(2)]
+    with ThreadPoolExecutor(2) as threads:
+        for _ in range(4):
+            ids = list(threads.map(revise, range(2)))

@@ -63,6 +63,9 @@ def test_a_window_yields_cited_memories_once(acme, alice, bob):
 def test_events_are_masked_whatever_the_policy(acme, alice):
     acme.configure(governance={"pii": {"enabled": False}})
     ok(submit(alice))
+    labels = dict.fromkeys(["role", "kind", "tool", "outcome", "session_id"], "ops@example.com")
+    event = {"seq": 0, "ts": "2026-03-10", "content": ""} | labels
+    ok(submit(alice, events=[event], node_id="other", command_id="ops@example.com"))
     assert "ops@" not in everything_stored()
 
 
@@ -75,6 +78,7 @@ def test_a_refused_event_holds_up_no_other(acme, alice):
 def test_bad_windows_and_a_tenant_that_has_it_off_are_refused(acme, alice):
     refused(submit(alice, cursor_to=1), 422)
     refused(submit(alice, cursor_from=1), 422)
+    refused(submit(alice, node_id="two\nlines"), 422)
     acme.configure(interviewer={"enabled": False})
     refused(submit(alice), 403, "INTERVIEWER_DISABLED")
 
