@@ -152,7 +152,7 @@ class RecallView(Asking):
             directions=directions or _BOTH,
             depth=depth,
             as_of=body.as_of,
-            hydration=Hydration() if hydrates else None,
+            hydration=Hydration(max_beads=k) if hydrates else None,
         )
         return ask(actor=act_as(actor, body.agent_id), inquiry=inquiry)
 

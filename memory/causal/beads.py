@@ -34,7 +34,8 @@ class Sketch:
     lines: list[str]
     title: str | None = None
     detail: str | None = None
-    entities: list[str] = field(default_factory=list)
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    """For its metadata."""
 
     @property
     def content(self) -> str:
@@ -123,7 +124,7 @@ def describe_bead(memory: Memory, *, whole: bool = False, passage: str | None = 
     if memory.title_is_stated and summary[:1] == [memory.title] and summary[1:]:
         summary = summary[1:]
     is_short = bead is not None and bead.compacted and not whole
-    entities = memory.metadata.get("entities")
+    own_turn = [bead.source.turn_id] if bead and bead.source else []
     return BeadReply(
         id=memory.id,
         bead_id=memory.id,
@@ -134,9 +135,9 @@ def describe_bead(memory: Memory, *, whole: bool = False, passage: str | None = 
         summary=summary[: _COMPACT_LINES.get(memory.memory_type, 1)] if is_short else summary,
         detail=None if is_short else detail or None,
         because=reasons_in(lines),
-        entities=list(map(str, entities)) if isinstance(entities, list) else [],
+        entities=_noted(memory, "entities"),
         session_id=memory.run_id,
-        source_turn_ids=[bead.source.turn_id] if bead and bead.source else [],
+        source_turn_ids=list(dict.fromkeys(own_turn + _noted(memory, "source_turn_ids"))),
         agent_id=memory.agent_id,
         agent_trust=memory.agent_trust,
         threats=memory.system_metadata.get("threats", []),
@@ -144,3 +145,9 @@ def describe_bead(memory: Memory, *, whole: bool = False, passage: str | None = 
         promoted=bead is not None and bead.promoted,
         compacted=bead is not None and bead.compacted,
     )
+
+
+def _noted(memory: Memory, name: str) -> list[str]:
+    """Metadata can be edited into any shape."""
+    value = memory.metadata.get(name)
+    return list(map(str, value)) if isinstance(value, list) else []

@@ -70,7 +70,7 @@ class Capture:
                 visibility=Visibility(self.visibility),
                 run_id=self.source.run_id,
                 ts_valid_start=self.source.said_at,
-                metadata=self.metadata | ({"entities": sketch.entities} if sketch.entities else {}),
+                metadata=self.metadata | sketch.notes,
                 occasion=f"{self.source.id} {place}",
             )
             for place, sketch in enumerate(self.sketches)

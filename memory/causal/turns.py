@@ -67,20 +67,20 @@ class StatedBead(Input):
     detail: Annotated[str, Text(20_000)] | None = None
     because: Lines = []
     entities: Annotated[list[Label], Field(max_length=50)] = []
-    source_turn_ids: Annotated[list[Label], Field(max_length=1)] = []
-    """If given, this turn's id."""
+    source_turn_ids: Annotated[list[Label], Field(max_length=20)] = []
+    """Other turns that it rests on. They are noted, and only its own is hydrated."""
     creation_role: Literal["current_turn", "derived"] | None = None
     """The main bead is the one marked `current_turn`, or else the first."""
 
-    @field_validator("entities")
-    @classmethod
-    def _fit_in_metadata(cls, entities: list[str]) -> list[str]:
-        json_object({"entities": entities})
-        return entities
+    @model_validator(mode="after")
+    def _fits_in_metadata(self) -> Self:
+        json_object(self.sketch().notes)
+        return self
 
     def sketch(self) -> Sketch:
         lines = [self.title, *self.summary, *(BECAUSE + reason for reason in self.because)]
-        return Sketch(MemoryType(self.type), lines, self.title, self.detail, self.entities)
+        notes = self.model_dump(include={"entities", "source_turn_ids"}, exclude_defaults=True)
+        return Sketch(MemoryType(self.type), lines, self.title, self.detail, notes)
 
 
 class Association(Input):
@@ -127,15 +127,17 @@ class Turn(Input):
     fleet_id: Name | None = None
     visibility: Visibility = Visibility.TEAM
 
+    @field_validator("metadata", "traces", "crawler_updates", mode="before")
+    @classmethod
+    def _null_is_empty(cls, value: Any) -> Any:
+        return {} if value is None else value
+
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
         # Its size is checked on capture, which can answer 413.
         json_object(self.said(), max_bytes=sys.maxsize)
         if not any(message.content.strip() for message in self.turns):
             raise ValueError("Every message of the turn is blank")
-        beads = self.crawler_updates.beads_create
-        if any(id != self.turn_id for bead in beads for id in bead.source_turn_ids):
-            raise ValueError("A bead cites its own turn. Tie it to others by associations")
         return self
 
     def said(self) -> dict[str, Any]:

@@ -13,7 +13,8 @@ from tenants.models import ApiKey, Tenant
 def presented_key(request: Request) -> str:
     scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
     bearer = token if scheme.lower() == "bearer" else ""
-    return str(request.META.get("HTTP_X_API_KEY") or bearer).strip()
+    named = request.META.get("HTTP_X_API_KEY") or request.META.get("HTTP_X_MEMORY_TOKEN")
+    return str(named or bearer).strip()
 
 
 def note_caller(request: Request, tenant: Tenant, actor: Actor) -> None:

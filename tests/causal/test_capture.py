@@ -209,3 +209,9 @@ def test_turns_that_name_the_same_beads_in_other_orders_do_not_deadlock(alice):
     with ThreadPoolExecutor(2) as threads:
         for _ in range(4):
             ids = list(threads.map(revise, range(2)))
+
+
+def test_other_clients_habits_are_accepted(alice):
+    alice.headers["X-Memory-Token"] = alice.headers.pop("X-API-Key")
+    bead = state(alice, "A", turn_id="t2", metadata=None, bead={"source_turn_ids": ["t1", "t2"]})
+    assert trace(alice, bead)["results"][0]["source_turn_ids"] == ["t2", "t1"]
