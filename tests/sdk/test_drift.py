@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
 from fnmatch import fnmatchcase
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 import httpx
 import pytest
@@ -45,6 +45,8 @@ LEFT_OUT = [
 # Headers say who is calling, pages turn themselves, and the server keeps no entities.
 UNSENT = {"tenant_id", "agent_id", "caller_agent_id", "filter_agent_id"}
 UNSENT |= {"offset", "cursor", "before_seq", "before_id", "entity_links", "subject_entity_id"}
+# It has one value, which is the default.
+UNSENT |= {"schema_version"}
 # Timings, repeats, and what the server gives only for Caura's clients.
 UNREAD = {
     "*": {"tenant_id", "bulk_ms", "chunk_ms", "evolve_ms", "ingest_ms", "recall_ms"},
@@ -53,6 +55,10 @@ UNREAD = {
     "Recall": {"items", "memory_count"},
     "BulkItem": {"client_request_id"},
     "Keystone": {"collection"},
+    "Bead": {"bead_id"},
+    "Answer": {"ok"},
+    "FlushedSession": {"ok"},
+    "TurnReceipt": {"ok", "accepted", "retryable", "semantic_status"},
 }
 UNDOCUMENTED = {"MemoryCounts": {"deleted", "total_including_deleted"}}
 ALIASED_TYPES = {"semantic", "intention", "commitment", "cancellation"}
@@ -77,6 +83,7 @@ SAMPLES = {
     int: 1,
     float: 0.5,
     bool: True,
+    Any: 1,
 }
 
 
@@ -130,7 +137,7 @@ def sample(hint):
         return [sample(arguments[0])]
     if origin in (dict, Mapping):
         return {"key": "value"}
-    if dataclasses.is_dataclass(hint):
+    if dataclasses.is_dataclass(hint) or is_typeddict(hint):
         return hint(**{name: sample(inner) for name, inner in get_type_hints(hint).items()})
     return SAMPLES[hint]
 
@@ -179,9 +186,17 @@ def check_argument(hint, node, where):
             check_argument(get_args(member)[0], variant["items"], where)
         elif dataclasses.is_dataclass(member):
             assert get_type_hints(member).keys() == variant["properties"].keys(), where
+        elif is_typeddict(member):
+            hints = get_type_hints(member)
+            assert hints.keys() == variant["properties"].keys() - UNSENT, where
+            assert member.__required_keys__ == set(variant.get("required", [])), where
+            for name, inner in hints.items():
+                check_argument(inner, variant["properties"][name], f"{where}.{name}")
 
 
 def check_result(hint, node, where):
+    if hint is Any:
+        return
     offered = {variant["type"]: variant for variant in variants(node)}
     assert {json_type(member) for member in members(hint)} == offered.keys(), where
     for member in members(hint):
@@ -221,6 +236,9 @@ def test_a_call_offers_the_parameters_that_the_server_takes(name):
     (body,) = variants(content["application/json"]["schema"]) if content else [{}]
     fields = body.get("properties", {})
     sent_query, sent_body = set(made.sent.url.params), set(json.loads(made.sent.content or "{}"))
+    if "request" in fields:
+        fields = fields | variants(fields["request"])[0]["properties"]
+        sent_body |= made.request.body["request"].keys()
 
     assert {p["name"] for p in parameters if p["in"] == "query" and p.get("required")} <= sent_query
     assert set(body.get("required", [])) <= sent_body
@@ -240,7 +258,7 @@ def test_a_call_sends_a_retry_header_exactly_where_the_server_honours_it(name):
     assert set(made.request.headers) == {p["name"] for p in parameters if p["in"] == "header"}
 
 
-@pytest.mark.parametrize("name", [name for name in call_names() if not name.endswith("export_zip")])
+@pytest.mark.parametrize("name", [name for name in call_names() if ".export_" not in name])
 def test_a_result_has_the_fields_that_the_server_gives(name):
     made = make(name)
     replies = operations()[made.operation]["responses"]

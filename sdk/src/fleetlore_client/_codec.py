@@ -70,8 +70,9 @@ def from_json(kind: Any, value: Any) -> Any:
     """Fields that `kind` does not know are passed over, since a later server may add some."""
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is UnionType:
-        (inner,) = (argument for argument in arguments if argument is not NoneType)
-        return None if value is None else from_json(inner, value)
+        inner, *others = (argument for argument in arguments if argument is not NoneType)
+        # A choice between several types is only ever one between kinds of plain JSON.
+        return value if value is None or others else from_json(inner, value)
     if origin is list:
         if not isinstance(value, list):
             raise TypeError("Expected a list.")

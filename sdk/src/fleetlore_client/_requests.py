@@ -25,10 +25,13 @@ class Request(Generic[T]):
     """The field of the reply that holds the result, if it is not the whole reply."""
     reads_only: bool = False
     """For a POST that changes nothing."""
+    idempotent: bool = False
+    """For a write that the server knows again by its body."""
 
     @property
     def is_repeatable(self) -> bool:
-        return self.method == "GET" or self.reads_only or IDEMPOTENCY_KEY in self.headers
+        is_known_again = self.idempotent or IDEMPOTENCY_KEY in self.headers
+        return self.method == "GET" or self.reads_only or is_known_again
 
     @property
     def arguments(self) -> Mapping[str, Any]:

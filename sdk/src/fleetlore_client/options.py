@@ -8,8 +8,48 @@ Scope = Literal["agent", "fleet", "all"]
 Status = Literal[
     "active", "pending", "confirmed", "cancelled", "outdated", "conflicted", "archived", "deleted"
 ]
-WritableType = Literal["fact", "episode", "decision", "preference", "task", "plan", "action"]
-MemoryType = Literal[WritableType, "outcome", "rule", "insight"]
+WritableType = Literal[
+    "fact", "episode", "decision", "preference", "task", "plan", "action", "procedure"
+]
+BeadType = Literal[
+    "decision",
+    "outcome",
+    "lesson",
+    "evidence",
+    "goal",
+    "hypothesis",
+    "precedent",
+    "design_principle",
+    "reflection",
+    "incident",
+    "blocked",
+    "tool_call",
+    "context",
+]
+MemoryType = Literal[WritableType, BeadType, "rule", "insight", "session_start", "checkpoint"]
+Relation = Literal[
+    "supersedes",
+    "derived_from",
+    "caused_by",
+    "blocked_by",
+    "led_to",
+    "enables",
+    "unblocks",
+    "supports",
+    "resolves",
+    "diagnoses",
+    "invalidates",
+    "refines",
+    "follows",
+    "contradicts",
+    "associated_with",
+    "part_of",
+    "generalizes",
+    "similar_pattern",
+    "applies_pattern_of",
+    "reveals_bias",
+    "constraint_transformed_into",
+]
 
 
 class _MemoryFields(TypedDict, total=False):
@@ -204,3 +244,138 @@ class RecallLogFilters(TypedDict, total=False):
     agent_id: str | None
     memory_id: str | None
     since: datetime | None
+
+
+class Message(TypedDict, total=False):
+    content: Required[str]
+    role: Literal["user", "assistant", "other"]
+    speaker: str | None
+
+
+class StatedBead(TypedDict, total=False):
+    type: Required[BeadType]
+    title: Required[str]
+    id: str | None
+    summary: list[str]
+    detail: str | None
+    because: list[str]
+    entities: list[str]
+    source_turn_ids: list[str]
+    creation_role: Literal["current_turn", "derived"] | None
+
+
+class Association(TypedDict, total=False):
+    """An end is a memory's id, a stated bead's `id`, or `$current_turn`."""
+
+    source_bead_id: Required[str]
+    relationship: Required[str]
+    target_bead_id: Required[str]
+    reason_text: str | None
+    confidence: float
+
+
+class BeadReview(TypedDict):
+    bead_id: str
+    promotion_state: Literal["promoted", "default"]
+
+
+class TurnUpdates(TypedDict, total=False):
+    beads_create: list[StatedBead]
+    associations: list[Association] | None
+    reviewed_beads: list[BeadReview]
+
+
+class CaptureOptions(TypedDict, total=False):
+    metadata: dict[str, Any]
+    authoring_mode: Literal["inline", "delegated"] | None
+    fleet_id: str | None
+    visibility: Visibility
+
+
+class TurnOptions(CaptureOptions, total=False):
+    traces: list[Any] | dict[str, Any]
+    crawler_updates: TurnUpdates
+    occurred_at: datetime | None
+
+
+class Hydration(TypedDict, total=False):
+    turn_sources: Literal["cited_turns", "cited_turns_plus_adjacent"] | None
+    max_beads: int
+    adjacent_before: int | None
+    adjacent_after: int | None
+
+
+class TimeRange(TypedDict, total=False):
+    start: datetime | None
+    end: datetime | None
+
+
+class Facets(TypedDict, total=False):
+    bead_types: list[MemoryType]
+    must_terms: list[str]
+    avoid_terms: list[str]
+    time_range: TimeRange
+    include_superseded: bool
+
+
+class AnchorOptions(Facets, total=False):
+    k: int
+
+
+class TraceOptions(TypedDict, total=False):
+    anchor_ids: list[str]
+    direction: Literal["causes", "effects", "both"] | None
+    k: int
+    max_depth: int
+    hydration: Hydration | None
+
+
+class ExecuteOptions(TypedDict, total=False):
+    intent: Literal["causal", "what_changed", "when", "remember"] | None
+    k: int
+    grounding_mode: Literal["search_only", "prefer_grounded", "require_grounded"]
+    facets: Facets
+    as_of: datetime | None
+    hydration: Hydration | None
+
+
+class EffortOptions(TypedDict, total=False):
+    effort: Literal["low", "medium", "high"]
+    speaker: str | None
+    as_of: datetime | None
+
+
+class StartOptions(TypedDict, total=False):
+    source: str | None
+    max_items: int
+
+
+class FlushOptions(TypedDict, total=False):
+    source: str | None
+    promote: bool
+    token_budget: int
+    max_beads: int
+
+
+class LinkFilters(TypedDict, total=False):
+    memory_id: str | None
+    relation: Relation | None
+    origin: Literal["agent", "model", "heuristic"] | None
+
+
+class TranscriptEvent(TypedDict, total=False):
+    seq: Required[int]
+    ts: Required[datetime]
+    role: Required[str]
+    kind: Required[str]
+    content: Required[str]
+    session_id: str | None
+    tool: str | None
+    outcome: str | None
+
+
+class TranscriptOptions(TypedDict, total=False):
+    cursor_from: int
+    cursor_to: int
+    fleet_id: str | None
+    command_id: str | None

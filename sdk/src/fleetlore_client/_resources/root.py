@@ -14,8 +14,10 @@ from fleetlore_client._resources.documents import Documents
 from fleetlore_client._resources.ingest import Ingest
 from fleetlore_client._resources.keys import AgentKeys, TenantKeys
 from fleetlore_client._resources.keystones import Keystones
+from fleetlore_client._resources.links import Links
 from fleetlore_client._resources.memories import Memories
 from fleetlore_client._resources.oversight import AuditLog, RecallLog, ReviewQueue, Rollbacks
+from fleetlore_client._resources.sessions import Sessions
 from fleetlore_client._resources.settings import Settings
 from fleetlore_client._resources.skills import Skills
 
@@ -26,6 +28,8 @@ class Root(Resource[C]):
     def __init__(self, channel: C) -> None:
         super().__init__(channel)
         self.memories = Memories(channel)
+        self.sessions = Sessions(channel)
+        self.links = Links(channel)
         self.documents = Documents(channel)
         self.ingest = Ingest(channel)
         self.skills = Skills(channel)
@@ -82,6 +86,45 @@ class Root(Resource[C]):
         """Search, and get the hits as text for a prompt."""
         body = {"query": query, "items_alias": False, **within}
         return Request("POST", "/recall", body=body, reads_only=True)
+
+    @call
+    def capture(
+        self,
+        user: str | None = None,
+        assistant: str | None = None,
+        *,
+        session_id: str,
+        turn_id: str | None = None,
+        turns: Iterable[options.Message] = (),
+        **fields: Unpack[options.TurnOptions],
+    ) -> Request[results.TurnReceipt]:
+        """Record a finished turn: any messages in `turns`, then `user`, then `assistant`.
+
+        The same `turn_id` again adds nothing or, with other words, replaces that turn.
+        """
+        said = {"user": user, "assistant": assistant}
+        body = {
+            "session_id": session_id,
+            "turn_id": uuid.uuid4().hex if turn_id is None else turn_id,
+            "turns": [*turns, *({"role": r, "content": text} for r, text in said.items() if text)],
+            **fields,
+        }
+        return Request("POST", "/memory/turn-finalized", body=body, idempotent=True)
+
+    @call
+    def trace(
+        self, query: str | None = None, **how: Unpack[options.TraceOptions]
+    ) -> Request[results.Answer]:
+        """Follow causes or effects, from what `query` finds or from `anchor_ids`."""
+        return Request("POST", "/memory/trace", body={"query": query, **how}, reads_only=True)
+
+    @call
+    def execute(
+        self, query: str, *, explain: bool = False, **how: Unpack[options.ExecuteOptions]
+    ) -> Request[results.Answer]:
+        """Trace or search, as the question calls for, and say how well grounded the answer is."""
+        body = {"request": {"raw_query": query, **how}, "explain": explain}
+        return Request("POST", "/memory/execute", body=body, reads_only=True)
 
     @call
     def report_outcome(

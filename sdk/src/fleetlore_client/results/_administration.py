@@ -101,6 +101,7 @@ class RollbackReport(Result):
     keystones: list[str]
     skills: list[str]
     weights: list[str]
+    links: list[str]
     readers: list[Reader]
 
 
