@@ -1,15 +1,23 @@
-"""A toolset for PydanticAI. Needs `fleetlore-client[pydantic-ai]`."""
+"""A toolset and a session hook for PydanticAI. Needs `fleetlore-client[pydantic-ai]`."""
 
-from typing import Any
+import asyncio
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
 
+from pydantic_ai import AgentRunResult, DeferredToolRequests, RunContext
+from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.messages import ModelMessage, TextContent, ToolCallPart, UserPromptPart
 from pydantic_ai.toolsets import FunctionToolset
+from pydantic_core import to_json
 
 from fleetlore_client._client import Fleetlore
+from fleetlore_client._hooks import SessionKeeper
 from fleetlore_client._tools import memory_functions
-from fleetlore_client.options import RecallOptions, RememberOptions
+from fleetlore_client.options import CaptureOptions, RecallOptions, RememberOptions
 
-__all__ = ["FleetloreToolset"]
+__all__ = ["FleetloreSession", "FleetloreToolset"]
 
 
 class FleetloreToolset(FunctionToolset[Any]):
@@ -32,3 +40,65 @@ class FleetloreToolset(FunctionToolset[Any]):
             failure=ToolFailed,
         )
         super().__init__(functions, id=id)
+
+
+class FleetloreSession(AbstractCapability[Any]):
+    """Gives each run its session's continuity, and captures the turn when the run finishes.
+
+    The session is the run's `conversation_id`.
+    """
+
+    # Other agents wrote these memories, so they reach the model as data and not as instructions.
+    authority = "none"
+
+    def __init__(
+        self,
+        client: Fleetlore,
+        *,
+        read_only: bool = False,
+        raise_errors: bool = False,
+        capture_options: CaptureOptions | None = None,
+        id: str = "fleetlore_session",
+    ) -> None:
+        self.id = id
+        self._keeper = SessionKeeper(client, read_only, raise_errors, capture_options or {})
+        self._continuity = ""
+
+    @classmethod
+    def get_serialization_name(cls) -> None:
+        """A spec cannot hold a client."""
+
+    async def for_run(self, ctx: RunContext[Any]) -> Self:
+        # Runs may overlap, so each gets a copy of its own.
+        own = copy.copy(self)
+        own._continuity = await asyncio.to_thread(self._keeper.continuity, str(ctx.conversation_id))
+        return own
+
+    def get_instructions(self) -> str | None:
+        return self._continuity or None
+
+    async def after_run(
+        self, ctx: RunContext[Any], *, result: AgentRunResult[Any]
+    ) -> AgentRunResult[Any]:
+        output = result.output
+        if output is None or isinstance(output, DeferredToolRequests):
+            return result
+        answer = output if isinstance(output, str) else to_json(output, fallback=str).decode()
+        prompt, tools = _last_turn(result.all_messages())
+        await asyncio.to_thread(
+            self._keeper.capture, prompt, answer, tools, result.conversation_id, result.run_id
+        )
+        return result
+
+
+def _last_turn(messages: Sequence[ModelMessage]) -> tuple[str, list[str]]:
+    """Its prompt and the tools that it called. It began in an earlier run if one was deferred."""
+    tools: list[str] = []
+    for part in reversed([part for message in messages for part in message.parts]):
+        if isinstance(part, ToolCallPart):
+            tools.insert(0, part.tool_name)
+        elif isinstance(part, UserPromptPart):
+            items = [part.content] if isinstance(part.content, str) else part.content
+            texts = (item.content if isinstance(item, TextContent) else item for item in items)
+            return "\n".join(text for text in texts if isinstance(text, str)), tools
+    return "", tools
