@@ -2,6 +2,7 @@
 
 import os
 from importlib import import_module
+from keyword import iskeyword
 from pathlib import Path
 
 import click
@@ -32,6 +33,8 @@ _CLIENT_COMMANDS = {
     **dict.fromkeys(["write", "search", "whoami"], "memories"),
     **dict.fromkeys(["connect", "mcp"], "connecting"),
     "skills": "skills",
+    "trace": "tracing",
+    "import": "importing",
 }
 
 
@@ -43,9 +46,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if module := _CLIENT_COMMANDS.get(cmd_name):
-            command: click.Command = getattr(
-                import_module(f"fleetlore.commands.{module}"), cmd_name
-            )
+            name = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+            command: click.Command = getattr(import_module(f"fleetlore.commands.{module}"), name)
             return command
         return super().get_command(ctx, cmd_name)
 

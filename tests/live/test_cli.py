@@ -1,15 +1,9 @@
-import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-from click.testing import CliRunner
-
-from fleetlore.cli import main
 from fleetlore.commands.connecting import SKILL
 from tests.api import Api
 from tests.serving.server import free_port
@@ -17,18 +11,6 @@ from tests.settings import OPERATOR_KEY
 from tests.skills.steps import upload, zipped
 
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture
-def run(server):
-    def run(key, line, status=0, **options):
-        variables = {"FLEETLORE_URL": server.url, "FLEETLORE_API_KEY": key}
-        result = CliRunner().invoke(main, shlex.split(line), env=variables, **options)
-        assert (result.exit_code, type(result.exception)) in [(0, type(None)), (status, SystemExit)]
-        assert result.exit_code == status, result.output
-        return json.loads(result.stdout) if "--json" in line else result.output
-
-    return run
 
 
 def test_tenants_agents_and_keys_are_managed(server, run):

@@ -1,0 +1,98 @@
+"""`fleetlore import`."""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import click
+
+from fleetlore.commands.remote import Refused, Server, connected, printable
+from fleetlore.commands.transcript_events import events_of, node_id_of, windows_of
+from fleetlore.commands.transcript_formats import UnusableTranscript, read_transcript
+
+# Any other refusal is of the key or the tenant, and would meet every file alike.
+_ABOUT_ONE_FILE = (409, 413, 422)
+
+
+@dataclass
+class _Report:
+    path: str
+    format: str | None = None
+    events: int = 0
+    memories: int = 0
+    refused: int = 0
+    error: str | None = None
+
+
+@click.group("import")
+def import_() -> None:
+    """Bring in what was learned elsewhere."""
+
+
+@import_.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=Path)
+@click.option("--fleet", "fleet_id", help="If not the author's home fleet.")
+@connected()
+def transcript(server: Server, paths: tuple[Path, ...], fleet_id: str | None) -> None:
+    """Turn transcripts into cited memories. Run again, it sends only what is new.
+
+    It reads Claude Code's and Cursor's transcripts, and OpenAI-style message lists.
+    """
+    reports: list[_Report] = []
+    try:
+        for path in paths:
+            reports.append(report := _Report(click.format_filename(path)))
+            try:
+                _import_transcript(server, path, fleet_id, report)
+            except click.ClickException as error:
+                report.error = error.message
+                if not (isinstance(error, Refused) and error.status in _ABOUT_ONE_FILE):
+                    raise
+            except (UnusableTranscript, OSError) as error:
+                report.error = getattr(error, "strerror", None) or str(error)
+            if report.error:
+                click.echo(printable(f"{report.path}: {report.error}"), err=True)
+    finally:
+        server.show([asdict(report) for report in reports], "path format events memories refused")
+    if any(report.error or report.refused for report in reports):
+        raise click.ClickException("Not everything was imported.")
+
+
+def _import_transcript(server: Server, path: Path, fleet_id: str | None, report: _Report) -> None:
+    found = read_transcript(path.read_bytes())
+    report.format = found.format
+    if lines := found.unreadable_lines:
+        notice = f"Lines that are not JSON were skipped: {len(lines)}, from line {lines[0]} on."
+        click.echo(printable(f"{report.path}: {notice}"), err=True)
+    if not found.messages:
+        return
+    node_id, events = node_id_of(path, found.messages[0]), events_of(path, found.messages)
+    if (sent := _watermark(server, node_id) + 1) > len(events):
+        raise UnusableTranscript(
+            f"It has shrunk to {len(events)} events since {sent} were imported. "
+            "To import it from the start, give it another name."
+        )
+    for window in windows_of(events[sent:]):
+        receipt = server.ask(
+            "POST",
+            "/interview/submit",
+            node_id=node_id,
+            cursor_from=window[0]["seq"],
+            cursor_to=window[-1]["seq"],
+            events=window,
+            fleet_id=fleet_id,
+        )
+        report.events += len(window)
+        report.memories += receipt["memories_written"]
+        report.refused += receipt["errors"]
+
+
+def _watermark(server: Server, node_id: str) -> int:
+    doc_id = f"wm_{hashlib.sha1(node_id.encode(), usedforsecurity=False).hexdigest()}"
+    try:
+        mark = server.ask("GET", "/documents/{}", doc_id, collection="interview_watermarks")
+    except Refused as error:
+        if error.status == 404:
+            return -1
+        raise
+    return int(mark["data"]["last_seq"])
