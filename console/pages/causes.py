@@ -70,6 +70,8 @@ class Causes(Page):
             for path in walking.walk({self.memory: 1.0}, direction, within=within, depth=depth)
             if "stated" not in asked or all(step.link.origin == Origin.AGENT for step in path.steps)
         ]
+        ends = walking.chains_among(paths)
+        paths = [p for p in paths if any(end.steps[: len(p.steps)] == p.steps for end in ends)]
         ids = walking.most_promising(paths, _MOST_DRAWN)
         memories = Memory.objects.filter(within).in_bulk(ids) | {self.memory.id: self.memory}
         usage.note_given(self.actor, "trace", list(memories.values()))

@@ -152,11 +152,14 @@ def most_promising(paths: list[Path], most: int) -> list[UUID]:
 def chains_among(paths: list[Path]) -> list[Path]:
     """Best first, less those that only repeat a stretch of a longer one."""
     # What merely resembles a root cause is not a deeper one.
-    paths = [path for path in paths if path.ends_surely or not path.is_causal]
-    continued = {(p.direction, p.ids[:end]) for p in paths for end in range(2, len(p.ids))}
-    ended = [path for path in paths if (path.direction, path.ids) not in continued]
+    paths = [path for path in paths if path.ends_surely]
+    continued = {path.steps[:end] for path in paths for end in range(len(path.steps))}
+    ended = [path for path in paths if path.steps not in continued]
     chains: list[Path] = []
     for path in sorted(ended, key=lambda path: (-path.score, path.ids)):
-        if not any(c.direction == path.direction and set(path.ids) <= set(c.ids) for c in chains):
+        rivals = (
+            c for c in chains if c.direction == path.direction and c.is_causal >= path.is_causal
+        )
+        if not any(set(path.ids) <= set(rival.ids) for rival in rivals):
             chains.append(path)
     return chains

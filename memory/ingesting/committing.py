@@ -15,7 +15,7 @@ from memory.selectors import readable_memories
 from memory.writing.creating import write_memories
 from memory.writing.deleting import delete_by_ids
 from memory.writing.duplicates import Duplicate, content_digest
-from memory.writing.schemas import Draft, Origin
+from memory.writing.schemas import Draft, Effort
 from tenants.limits import Meter, require_quota
 
 MAX_CONTENT = 1_500_000
@@ -89,7 +89,7 @@ def _draft(
         weight=fact.salience,
         source_uri=fact.source_uri or url,
         metadata={"source": _ORIGIN, **cited},
-        origin=Origin(source=_ORIGIN),
+        origin=Effort(source=_ORIGIN),
         run_id=run_id,
         visibility=visibility,
     )

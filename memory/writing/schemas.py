@@ -43,7 +43,7 @@ class EntityLink(Input):
     role: Label
 
 
-class Origin(Input):
+class Effort(Input):
     """The work that went into learning a memory."""
 
     tokens_in: Count | None = None
@@ -100,7 +100,7 @@ class Draft(_Attributes):
     """When the content was said, if that was not now."""
     write_mode: Literal["fast", "strong", "auto"] = "fast"
     """With the embedder down, `strong` fails; the others store, and embed later."""
-    origin: Origin | None = None
+    origin: Effort | None = None
 
     @field_validator("status")
     @classmethod

@@ -162,3 +162,13 @@ def test_a_chunk_is_hydrated_as_its_bead(alice):
     (chunk,) = alice.search("quokka", top_k=1)
     (item,) = hydrate(alice, chunk["id"])["items"]
     assert (item["bead"]["id"], bool(item["turn"])) == (bead, True)
+
+
+def test_resemblance_neither_hides_a_cause_nor_passes_for_one(alice):
+    effect, cause = chain(alice, "An effect", "Its cause")
+    similar, lone = alice.write_all(["Something similar", "A lone fact"])
+    for one, other in [(effect, cause), (similar, lone)]:
+        ok(link(alice, one, "associated_with", other, confidence=0.5), 201)
+    answer = trace(alice, effect)
+    assert (paths(answer), answer["grounding"]["level"]) == ([[effect, cause]], "full")
+    assert trace(alice, lone)["grounding"]["level"] == "none"
