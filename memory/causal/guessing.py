@@ -27,6 +27,8 @@ _OPENING_WORDS = 6
 _MOST_LINKS = 3
 _LEAST_SHARE = 0.04
 _SUREST = 0.9
+# About two rare words in common.
+_RESTATED = 1.5
 # The cosine of unrelated texts.
 _CHANCE = 0.15
 # Fitted to the chains of bench/stories/told.toml.
@@ -82,11 +84,10 @@ class Guesser:
             share = math.exp(scores[id]) / total
             if share >= _LEAST_SHARE and all(id != guess.other for guess in guesses):
                 confidence = round(LEAST_CONFIDENCE + (_SUREST - LEAST_CONFIDENCE) * share, 2)
-                is_its_reason = bool(reason) and _is_in_the_reason(signals[id])
-                is_effect = wording.is_a_finding(sketch.content) and not is_its_reason
-                is_causal = is_its_reason or is_effect
-                relation = Relation.CAUSED_BY if is_causal else Relation.ASSOCIATED_WITH
-                guesses.append(Guess(relation, id, confidence, is_effect))
+                guesses += [
+                    Guess(relation, id, confidence, is_effect)
+                    for relation, is_effect in _readings(sketch, bool(reason), signals[id])
+                ]
         return guesses
 
     def _signals(self, news: str, reason: str) -> dict[UUID, dict[str, float]]:
@@ -148,10 +149,18 @@ def _closeness(texts: list[str], passages: list[Memory]) -> dict[UUID, dict[str,
     }
 
 
-def _is_in_the_reason(signals: dict[str, float]) -> bool:
-    """Or else it only resembles the effect."""
-    has_its_words = signals["words_of_reason"] > signals["shared_words"] / 3
-    return has_its_words or signals["meaning_of_reason"] > max(signals["meaning"], 0)
+def _readings(
+    sketch: Sketch, has_reason: bool, signals: dict[str, float]
+) -> list[tuple[Relation, bool]]:
+    """How the bead may bear on a memory that it speaks of, and whether that is its effect."""
+    in_reason, in_all = signals["words_of_reason"], signals["shared_words"]
+    if has_reason and (
+        in_reason > in_all / 3 or signals["meaning_of_reason"] > max(signals["meaning"], 0)
+    ):
+        return [(Relation.CAUSED_BY, False)]
+    # "Turns out" and a restated event can both bring a cause to light, but need not.
+    may_explain = wording.is_a_finding(sketch.content) or (has_reason and in_all >= _RESTATED)
+    return [(Relation.ASSOCIATED_WITH, False), *[(Relation.CAUSED_BY, True)] * may_explain]
 
 
 def _reasons(sketch: Sketch) -> list[wording.Clauses]:

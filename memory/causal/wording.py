@@ -141,8 +141,13 @@ def clauses(sentence: str) -> Clauses | None:
 
 def is_news(sentence: str) -> bool:
     """As against a question, an errand or a word of assent."""
-    is_asked = sentence.endswith("?") or _REQUEST.search(sentence.replace("’", "'"))
+    is_errand = _REQUEST.search(sentence.replace("’", "'")) and not _gives_a_reason(sentence)
+    is_asked = sentence.endswith("?") or is_errand
     return not is_asked and len(set(query_terms(sentence)) - _FILLER) >= 2
+
+
+def _gives_a_reason(sentence: str) -> bool:
+    return (parts := clauses(sentence)) is not None and parts.sureness > 0.8
 
 
 def references(text: str) -> list[str]:

@@ -215,3 +215,10 @@ def test_other_clients_habits_are_accepted(alice):
     alice.headers["X-Memory-Token"] = alice.headers.pop("X-API-Key")
     bead = state(alice, "A", turn_id="t2", metadata=None, bead={"source_turn_ids": ["t1", "t2"]})
     assert trace(alice, bead)["results"][0]["source_turn_ids"] == ["t2", "t1"]
+
+
+def test_a_restated_event_gets_the_cause_that_is_told_with_it(alice):
+    decision = tell(alice, "Please hire a contractor, because nightly exports time out.")
+    cause = tell(alice, "The nightly exports time out because an index was dropped.", "s2")
+    tell(alice, "The wiki has a new logo.", "s3")
+    assert cause["bead_id"] in paths(trace(alice, decision["bead_id"], direction="causes"))[0]
