@@ -16,7 +16,8 @@ class Page:
     def __init__(self, visitor, response):
         self.visitor, self.response = visitor, response
         self.status, self.path = response.status_code, response.url.path
-        self.html = BeautifulSoup(response.text, "html.parser")
+        is_html = "html" in response.headers.get("Content-Type", "")
+        self.html = BeautifulSoup(response.text if is_html else "", "html.parser")
         self.main = self.html.main or self.html
         self.text = " ".join(self.main.get_text(" ").split())
 
