@@ -10,7 +10,7 @@ from audit import services as audit
 from core.actor import Actor, Trust
 from core.errors import Forbidden, NotFound
 from core.schema import Input, Label, Name, Text
-from core.sql import sql
+from core.sql import lock_name
 from core.tenancy import current_tenant
 from governance import access
 from governance.models import Keystone
@@ -113,8 +113,7 @@ def delete_keystone(*, actor: Actor, doc_id: str) -> None:
 
 
 def _lock(doc_id: str) -> Keystone | None:
-    key = f"{current_tenant().pk} keystone {doc_id}"
-    sql("SELECT pg_advisory_xact_lock(hashtextextended({key}, 0))", key=key).rows()
+    lock_name(f"{current_tenant().pk} keystone {doc_id}")
     return _in_force().filter(doc_id=doc_id).first()
 
 

@@ -143,7 +143,7 @@ def recall(*, actor: Actor, question: Question, fleet_id: str | None = None) -> 
     hand_over(actor, "search", results, results.hits)
     memories = [
         Recalled(
-            id=results.memories[hit.id].parent_id or hit.id,
+            id=results.memories[hit.id].whole_id,
             raw_content=hit.content,
             type=hit.memory_type,
             agent_id=hit.agent_id,

@@ -122,7 +122,7 @@ def describe_with(
     actor: Actor, memories: Sequence[Memory], rows: Sequence[Any]
 ) -> list[MemoryReply]:
     """For callers that selected `SURROUNDINGS` themselves, and so save a round trip."""
-    linked = {m.parent_id or m.id for m, row in zip(memories, rows, strict=True) if row[-1]}
+    linked = {m.whole_id for m, row in zip(memories, rows, strict=True) if row[-1]}
     links = visible_links(actor, linked)
     successions = [link for link in links if link.relation == Relation.SUPERSEDES]
     predecessors = {link.source_id: link.target_id for link in successions}
@@ -140,9 +140,9 @@ def describe_with(
             "tenant_id": actor.tenant_id,
             "agent_display_name": display_name,
             "metadata": memory.metadata | _server_metadata(memory),
-            "supersedes_id": predecessors.get(memory.parent_id or memory.id),
-            "superseded_by": successors.get(memory.parent_id or memory.id),
-            "derived_from": sources[memory.parent_id or memory.id],
+            "supersedes_id": predecessors.get(memory.whole_id),
+            "superseded_by": successors.get(memory.whole_id),
+            "derived_from": sources[memory.whole_id],
             "threats": memory.system_metadata.get("threats", []),
             "held_for": memory.hold["reasons"] if memory.hold else [],
             "recall_count": recall_count or 0,

@@ -55,7 +55,7 @@ def note_given(
     recall = Recall(
         created_at=timezone.now(),
         through=through,
-        memory_ids=list(dict.fromkeys(memory.parent_id or memory.id for memory in memories)),
+        memory_ids=list(dict.fromkeys(memory.whole_id for memory in memories)),
         query=query,
         took_ms=took_ms,
         found_nothing=found_nothing,

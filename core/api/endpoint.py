@@ -71,6 +71,11 @@ def endpoint(
     return decorate
 
 
+def query_of(request: Request) -> dict[str, Any]:
+    """A repeated parameter stays a list, which only a field that takes several accepts."""
+    return {key: v[0] if len(v) == 1 else v for key, v in request.query_params.lists()}
+
+
 def _validated(
     adapter: TypeAdapter[Any], parameter: str, request: Request, path: dict[str, str]
 ) -> Any:
@@ -78,9 +83,7 @@ def _validated(
     if parameter == "body":
         value, place = request.data, ["body"]
     elif parameter == "query":
-        # A repeated parameter stays a list, which only a field that takes several accepts.
-        value = {key: v[0] if len(v) == 1 else v for key, v in request.query_params.lists()}
-        place = ["query"]
+        value, place = query_of(request), ["query"]
     else:
         value, place = path[parameter], ["path", parameter]
     try:

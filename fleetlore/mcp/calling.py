@@ -18,6 +18,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from core.actor import Actor, Credential
+from core.api.endpoint import query_of
 from core.errors import FleetloreError, Forbidden, Invalid, NotFound
 from core.middleware import request_context
 from core.schema import Input, Name, validated
@@ -61,8 +62,7 @@ class ToolView(APIView):
             raise Forbidden("The operator's key is not for agents. Use an agent's own.")
         if self.rate in (Rate.WRITE, Rate.BULK):
             actor.require_writable()
-        in_url = {key: v[0] if len(v) == 1 else v for key, v in request.query_params.lists()}
-        call = Call(actor, validated(_Address, in_url, place="query").fleet_id)
+        call = Call(actor, validated(_Address, query_of(request), place="query").fleet_id)
         result = self.tool.run(call, _checked(self.tool, self.given))
         status = 409 if getattr(result, "failed", False) else 200
         return JsonResponse(result.model_dump(mode="json"), status=status)

@@ -162,7 +162,7 @@ def edit(actor: Actor, memory_id: UUID, changes: Edit) -> MemoryReply:
 
 
 def succession(actor: Actor, memory: Memory) -> Contradictions:
-    whole = memory.parent_id or memory.id
+    whole = memory.whole_id
     links = [x for x in visible_links(actor, [whole]) if x.relation == Relation.SUPERSEDES]
     ends = {end for link in links for end in (link.source_id, link.target_id)} - {whole}
     others = list(readable_memories(actor).filter(id__in=ends).order_by("id"))

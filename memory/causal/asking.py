@@ -154,7 +154,7 @@ def _best_hits(found: Results) -> dict[UUID, Any]:
     best: dict[UUID, Any] = {}
     for hit in found.hits:
         if hit.status != Status.CANCELLED:
-            best.setdefault(found.memories[hit.id].parent_id or hit.id, hit)
+            best.setdefault(found.memories[hit.id].whole_id, hit)
     return best
 
 

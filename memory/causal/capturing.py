@@ -14,7 +14,7 @@ from core.actor import Actor
 from core.digests import private_digest
 from core.errors import FleetloreError, TooLarge
 from core.schema import validated
-from core.sql import sql
+from core.sql import lock_name
 from governance import access
 from governance.models import Visibility
 from governance.screening import Screen, threats_in
@@ -134,13 +134,9 @@ def new_source(
     )
 
 
-def lock_source(key: str) -> None:
-    sql("SELECT pg_advisory_xact_lock({key})", key=int(key[:15], 16)).rows()
-
-
 def lock_sessions(actor: Actor) -> None:
     """Taken before an agent promotes or compacts beads, which it does in no fixed order."""
-    lock_source(private_digest("sessions", actor.agent_id))
+    lock_name(private_digest("sessions", actor.agent_id))
 
 
 @transaction.atomic
@@ -159,7 +155,7 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
     )
     source.key = private_digest("turn", actor.agent_id, turn.session_id, turn.turn_id)
     source.digest = private_digest("said", said["turns"], updates.model_dump(exclude_defaults=True))
-    lock_source(source.key)
+    lock_name(source.key)
     known = list(Source.objects.filter(key=source.key))
     if same := next((each for each in known if each.digest == source.digest), None):
         return _receipt(same, duplicate=True)

@@ -98,6 +98,7 @@ class Guesser:
         closeness = _closeness([news, *filter(None, [reason]), *references], passages)
         # With no connective, a sentence names its cause as its subject.
         cause = reason or " ".join(news.split()[:_OPENING_WORDS])
+        in_news, in_cause = set(query_terms(news)), set(query_terms(cause))
         found: dict[UUID, dict[str, float]] = {}
         for memory in passages:
             words, close = set(query_terms(memory.content)), closeness.get(memory.id, {})
@@ -106,15 +107,15 @@ class Guesser:
                 "meaning": close.get(news, 0),
                 "meaning_of_reason": close.get(reason, 0),
                 "meaning_of_reference": max((close.get(r, 0) for r in references), default=0),
-                "shared_words": self._shared(news, words),
-                "words_of_reason": self._shared(cause, words),
+                "shared_words": self._rarity_of(in_news & words),
+                "words_of_reason": self._rarity_of(in_cause & words),
                 "news": min(len(query_terms(" ".join(its_news))) / 16, 1),
                 "same_session": memory.run_id == self.session_id,
             }
             if not close:
                 # With no vector, words stand in for meaning.
                 signals["meaning"] = min(signals["shared_words"] / 3, 0.5)
-            found.setdefault(memory.parent_id or memory.id, signals)
+            found.setdefault(memory.whole_id, signals)
         return {id: signals for id, signals in found.items() if id not in self.ignored}
 
     def _shortlist(self, words: str, most: int) -> list[Memory]:
@@ -130,9 +131,8 @@ class Guesser:
         self._rarities |= {term.text: term.rarity / rarest for term in results.plan.terms}
         return [results.memories[hit.id] for hit in results.hits]
 
-    def _shared(self, text: str, words: set[str]) -> float:
+    def _rarity_of(self, shared: set[str]) -> float:
         """Rare words count most, and many count for no more than three."""
-        shared = words & set(query_terms(text))
         return sum(sorted(self._rarities.get(word, 0) ** 2 for word in shared)[-3:])
 
 

@@ -137,7 +137,7 @@ def links_of(*, actor: Actor, memory_id: UUID | None) -> QuerySet[Link]:
     if memory_id is None:
         return links
     memory = access_memory(actor, memory_id)
-    whole = memory.parent_id or memory.id
+    whole = memory.whole_id
     return links.filter(Q(source=whole) | Q(target=whole))
 
 

@@ -123,11 +123,9 @@ def continuity(*, actor: Actor, session_id: str | None, max_items: int) -> Conti
     text, beads = PREAMBLE, list[BeadReply]()
     for bead in [describe_bead(found[id]) for id in map(UUID, built["ids"]) if id in found]:
         # An edit may have made one longer since.
-        if (
-            len(beads) < max_items
-            and estimate_tokens(text + window.entry(bead)) <= built["token_budget"]
-        ):
-            text += window.entry(bead)
+        longer = text + window.entry(bead)
+        if len(beads) < max_items and estimate_tokens(longer) <= built["token_budget"]:
+            text = longer
             beads.append(bead)
     usage.note_given(actor, "continuity", [found[bead.id] for bead in beads])
     return Continuity(

@@ -15,13 +15,14 @@ from core.actor import Actor
 from core.digests import private_digest
 from core.errors import Conflict, Forbidden, RefusedByPolicy
 from core.schema import Input, Label, Moment, Name, Output, storable
+from core.sql import lock_name
 from governance import access
 from governance.identity import save_enrolment_now
 from governance.models import Visibility
 from governance.policy import PiiPolicy
 from governance.screening import Screen
 from memory.causal import beads, judging
-from memory.causal.capturing import Capture, lock_source, new_source
+from memory.causal.capturing import Capture, new_source
 from memory.causal.turns import SessionId
 from memory.documents.collections import SPECIAL, Collection
 from memory.documents.schemas import Document, Match, Search, Upsert
@@ -148,7 +149,7 @@ def _capture(actor: Actor, window: Window, event: Event, key: str) -> Capture:
 
 @transaction.atomic
 def _store(capture: Capture, fleet_id: str | None) -> int:
-    lock_source(capture.source.key)
+    lock_name(capture.source.key)
     if Source.objects.filter(key=capture.source.key).exists():
         return 0
     capture.guess(ignored=set())

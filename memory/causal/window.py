@@ -10,7 +10,7 @@ from django.utils import timezone
 from core.actor import Actor
 from core.tokens import estimate_tokens
 from governance import access
-from memory.causal.beads import BeadReply, describe_bead
+from memory.causal.beads import BECAUSE, BeadReply, describe_bead
 from memory.causal.links import standing_links
 from memory.causal.sources import with_beads
 from memory.models import LIVE_STATUSES, Memory
@@ -100,6 +100,6 @@ def choose(actor: Actor, among: list[Candidate], *, budget: int, most: int) -> l
 def entry(bead: BeadReply) -> str:
     has_title = any(bead.title.rstrip("…") in line for line in bead.summary[:1])
     lines = bead.summary if has_title else [bead.title, *bead.summary]
-    reasons = [f"Because: {why}" for why in bead.because if why not in " ".join(lines)]
+    reasons = [BECAUSE + why for why in bead.because if why not in " ".join(lines)]
     heading = f"{bead.type}, {bead.occurred_at.date()}, {json.dumps(bead.agent_id[:24])}\n"
     return heading + quoted("\n".join([*lines, *reasons]))

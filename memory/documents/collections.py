@@ -99,7 +99,7 @@ class Collection:
         best: dict[Any, Any] = {}
         for hit in results.hits:
             if len(best) < request.top_k:
-                best.setdefault(results.memories[hit.id].parent_id or hit.id, hit)
+                best.setdefault(results.memories[hit.id].whole_id, hit)
         hand_over(actor, "search", results, list(best.values()))
         wholes = readable_memories(actor).in_bulk(best)
         return [

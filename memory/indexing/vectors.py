@@ -80,7 +80,7 @@ def fill_in(space: Space, passages: Sequence[Memory]) -> None:
     """Holds no lock while the model works. A passage that was edited meanwhile is passed over."""
     embedded = embed(space, [passage.content for passage in passages], "background")
     rows = [(p.id, p.content, literal(v)) for p, v in zip(passages, embedded, strict=True)]
-    wholes = Memory.objects.filter(id__in=[passage.parent_id or passage.id for passage in passages])
+    wholes = Memory.objects.filter(id__in=[passage.whole_id for passage in passages])
     with transaction.atomic(), connection.cursor() as cursor:
         list(wholes.order_by("id").select_for_update(no_key=True).values_list("id"))
         cursor.execute(_FILL_IN, [space.id, *columns(rows)])

@@ -1,6 +1,7 @@
 import hashlib
 from copy import copy
 from typing import Any
+from uuid import UUID
 
 from django.db import models
 from django.db.models import Q
@@ -177,6 +178,11 @@ class Memory(MemoryState):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def whole_id(self) -> UUID:
+        """Its own or, for a chunk, its parent's."""
+        return self.parent_id or self.id
 
     @property
     def has_expired(self) -> bool:

@@ -69,7 +69,7 @@ class _Text:
 def turn_back(scope: Scope, memories: list[Memory]) -> list[Memory]:
     if scope.versions is None:
         return memories
-    wholes = [memory.parent_id or memory.id for memory in memories]
+    wholes = [memory.whole_id for memory in memories]
     versions = {version.memory_id: version for version in scope.versions.filter(memory__in=wholes)}
     return [
         _as_it_stood(memory, versions[whole]) if whole in versions else memory
