@@ -22,4 +22,4 @@ class Schema(AutoSchema):
 
 
 def without_aliases(endpoints: list[Any]) -> list[Any]:
-    return [each for each in endpoints if "/memclaw/" not in each[0] and not each[0].endswith("/")]
+    return [each for each in endpoints if not each[0].endswith("/")]

@@ -21,7 +21,7 @@ def test_the_openapi_schema_is_valid_and_describes_every_route(tenants):
 
     paths = ok(Api().get("/openapi.json"))["paths"]
     for method, route in GUARDED:
-        if route.startswith("memclaw/") or route.endswith("/"):
+        if route.endswith("/"):
             continue
         path = "/api/v1/" + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route)
         assert paths[path][method.lower()]["summary"]

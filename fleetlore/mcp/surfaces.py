@@ -15,8 +15,6 @@ class Surface:
     instructions: str
 
     def find(self, name: str) -> Tool | None:
-        # Older clients of Caura use the other prefix.
-        name = name.replace("memclaw_", "caura_", 1)
         return next((tool for tool in self.tools if tool.name == name), None)
 
 

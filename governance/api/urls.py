@@ -9,6 +9,8 @@ urlpatterns = [
     path("agents", agents.AgentsView.as_view()),
     path("agents/<agent_id>", agents.AgentView.as_view()),
     path("agents/<agent_id>/trust", agents.TrustView.as_view()),
+    path("keystones", keystones.KeystonesView.as_view()),
+    path("keystones/<doc_id>", keystones.KeystoneView.as_view()),
     path("llm", llm.LlmView.as_view()),
     path("llm/<role>", llm.ProviderView.as_view()),
     path("redaction/preview", redaction.PreviewView.as_view()),
@@ -24,11 +26,4 @@ for kind in (KeyKind.AGENT, KeyKind.TENANT):
     urlpatterns += [
         path(f"admin/{kind}-keys/<key_id>", revoke.as_view()),
         path(f"admin/{kind}-keys/<key_id>/rotate", rotate.as_view()),
-    ]
-
-# Older clients of Caura use the second prefix.
-for prefix in ("", "memclaw/"):
-    urlpatterns += [
-        path(f"{prefix}keystones", keystones.KeystonesView.as_view()),
-        path(f"{prefix}keystones/<doc_id>", keystones.KeystoneView.as_view()),
     ]

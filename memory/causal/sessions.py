@@ -45,10 +45,6 @@ class Flush(Input):
     """Whether to promote your beads that are worth it. They then never fade or shrink."""
     token_budget: Annotated[int, Field(strict=True, ge=50, le=100_000)] = _USUAL["token_budget"]
     max_beads: Annotated[int, Field(strict=True, ge=1, le=200)] = _USUAL["max_beads"]
-    semantic_override: StrictBool = False
-    """Has no effect, nor have the next two: no turn is ever left pending, to be waived."""
-    override_operator: str | None = None
-    override_reason: str | None = None
 
 
 class Record(Output):

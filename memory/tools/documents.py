@@ -1,7 +1,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictBool
+from pydantic import Field
 
 from core.schema import Input, Label, Name, Output
 from core.tools import Call, tool
@@ -27,8 +27,6 @@ class Operation(AgentArguments):
     query: str | None = None
     """For `search`."""
     top_k: int = 5
-    force: StrictBool = False
-    """Never needed: a write always replaces, and the earlier version is kept."""
 
 
 class _Anywhere(Input):
@@ -80,7 +78,7 @@ def caura_doc(call: Call, given: Operation) -> Written | Document | Results | Re
     found: list[Document] | list[Match]
     match given.op:
         case "write":
-            made = services.put_document(actor=actor, upsert=given.into(Upsert, "force"))
+            made = services.put_document(actor=actor, upsert=given.into(Upsert))
             action: Any = "created" if made.created_at == made.updated_at else "updated"
             return Written(collection=made.collection, doc_id=made.doc_id, action=action)
         case "read":

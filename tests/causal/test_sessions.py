@@ -57,8 +57,7 @@ def test_a_flush_happens_once(alice):
     assert (first["skipped"], flush(alice)["skipped"]) == (False, True)
     tell(alice, "Something else happened.")
     assert flush(alice, flush_tx_id="f1") == first
-    waiver = {"semantic_override": True, "override_operator": "Ann", "override_reason": "Stuck"}
-    assert not flush(alice, **waiver)["skipped"]
+    assert not flush(alice)["skipped"]
 
 
 def test_compaction_loses_nothing_and_spares_what_is_promoted(alice):

@@ -54,7 +54,7 @@ def test_a_misspelt_argument_is_named_with_the_right_one(alice):
 
 
 def test_what_one_writes_a_teammate_recalls_redacted(acme, alice, bob, carol, outsider):
-    written = use(alice, "memclaw_write", content="Ask ops@example.com about deploys.", weight=None)
+    written = use(alice, "caura_write", content="Ask ops@example.com about deploys.", weight=None)
     assert written["content"] == "Ask «EMAIL» about deploys."
     assert acme.audit()[0]["resource_id"] == written["id"]
     found = use(bob, "caura_recall", query="deploys", top_k=10_000, include_brief=True)

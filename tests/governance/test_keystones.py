@@ -18,7 +18,7 @@ def test_an_agent_gets_the_rules_that_apply_to_it_heaviest_first(acme, alice, bo
     ok(put(alice, "own", "agent", fleet_id="ops", agent_id="alice"))
 
     assert slugs(alice) == slugs(acme, fleet_id="ops", agent_id="alice") == ["ops", "own", "all"]
-    assert slugs(bob) == slugs(bob, "/memclaw/keystones") == ["ops", "all"]
+    assert slugs(bob) == ["ops", "all"]
     assert slugs(carol) == slugs(acme, agent_id="alice") == ["all"]
     refused(carol.get("/keystones", params={"fleet_id": "ops"}), 403)
     refused(bob.get("/keystones", params={"agent_id": "alice"}), 403)

@@ -1,8 +1,10 @@
 """What would break a program that was written against the old calls."""
 
 import math
+import re
 
 _CEILINGS = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"]
+_PREFIX = re.compile(r"/api/v1|^/mcp\S* ")
 _FLOORS = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"]
 
 
@@ -19,6 +21,23 @@ def breaks(old_calls, new_calls):
             roots = old[side], new.get(side, {})
             found += _Comparison(*roots, is_input=side == "takes").between(*roots, f"{name} {side}")
     return found
+
+
+def unannounced(found, changelog):
+    """Those for which the next release has no upgrade step.
+
+    A step names a call and its field in backticks or, for a whole call, begins with that.
+    """
+    upcoming = changelog.partition("## Unreleased")[2].partition("\n## ")[0]
+    steps = upcoming.partition("### Upgrading")[2].partition("\n### ")[0].split("\n- ")
+    return [each for each in found if not any(_announces(step, each) for step in steps)]
+
+
+def _announces(step, found):
+    call, *inner = re.split(r" (?:takes|gives)\b", _PREFIX.sub("", found.partition(": ")[0]))
+    if fields := re.findall(r"\.(\w+)", "".join(inner)):
+        return f"`{call}`" in step and f"`{fields[-1]}`" in step
+    return step.startswith(f"`{call}`")
 
 
 class _Comparison:

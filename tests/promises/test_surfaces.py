@@ -5,18 +5,19 @@ import os
 
 import pytest
 
-from tests.promises.breaking import breaks
+from tests.promises.breaking import breaks, unannounced
 from tests.promises.surfaces import RELEASED, SURFACE_NAMES, calls_of
 
 RECORD = "RECORD_SURFACES"
+CHANGELOG = RELEASED.parents[2] / "CHANGELOG.md"
 
 
 @pytest.mark.parametrize("name", SURFACE_NAMES)
-def test_nothing_released_is_broken_and_all_that_is_new_is_recorded(name):
+def test_nothing_released_is_broken_unannounced_and_all_that_is_new_is_recorded(name):
     file, text = RELEASED / f"{name}.json", json.dumps(SURFACE_NAMES[name](), indent=1) + "\n"
     released, current = calls_of(json.loads(file.read_text())), calls_of(json.loads(text))
 
-    assert breaks(released, current) == []
+    assert unannounced(breaks(released, current), CHANGELOG.read_text()) == []
 
     if os.environ.get(RECORD):
         file.write_text(text)
@@ -66,3 +67,14 @@ def test_a_field_that_leaves_the_real_schema_is_noticed():
     assert breaks(calls_of(released), calls_of(changed)) == [
         "GET /api/v1/version gives.200 application/json.version: is gone"
     ]
+
+
+def test_a_break_is_accepted_only_where_one_upgrade_step_names_its_call_and_field():
+    found = ["POST /api/v1/memory/flush takes.body.force: is gone", "caura_doc: is gone"]
+    steps = "## Unreleased\n### Upgrading\n- Leave out `force` from\n  `POST /memory/flush`.\n"
+
+    assert unannounced(found, steps) == found[1:]
+    assert unannounced(found, f"{steps}- `caura_doc` has gone.") == []
+    assert unannounced(found, steps.replace("`force` from", "`x` from `caura_doc` and")) == found
+    assert unannounced(found, steps.replace("Upgrading", "New")) == found
+    assert unannounced(found, steps.replace("Unreleased", "Unreleased\n## 0.1.0")) == found

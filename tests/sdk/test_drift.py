@@ -49,8 +49,6 @@ UNSENT = {"tenant_id", "agent_id", "caller_agent_id", "filter_agent_id"}
 UNSENT |= {"offset", "cursor", "before_seq", "before_id"}
 # It has one value, which is the default.
 UNSENT |= {"schema_version"}
-# The server takes them from other clients, and no turn is ever pending for them to waive.
-UNSENT |= {"semantic_override", "override_operator", "override_reason"}
 # Timings, repeats, and what the server gives only for Caura's clients.
 UNREAD = {
     "*": {"tenant_id", "bulk_ms", "chunk_ms", "evolve_ms", "ingest_ms", "recall_ms"},
