@@ -48,7 +48,8 @@ class Skills(Collection):
         return document_of(propose(actor=actor, doc_id=doc_id, data=data, **audience))
 
     def delete(self, actor: Actor, doc_id: str) -> None:
-        deprecate(actor=actor, version=self.access(actor, doc_id))
+        version = self.find(actor, doc_id) or selectors.own_proposal(actor, doc_id)
+        deprecate(actor=actor, version=version or self.access(actor, doc_id))
 
     def search(self, actor: Actor, request: Search) -> list[Match]:
         found = find_skills(

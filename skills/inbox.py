@@ -7,7 +7,6 @@ from datetime import timedelta
 
 from django.db.models import F, QuerySet
 
-from core import jobs
 from core.actor import Actor
 from core.errors import Conflict, Forbidden, RefusedByPolicy
 from governance.screening import Screen
@@ -16,8 +15,11 @@ from memory.writing.revising import Revision, revision
 from skills import selectors, versions
 from skills.format.markdown import front_matter, with_description
 from skills.models import SkillVersion, Status
-from skills.policy import REVIEW_JOB, factory_settings
+from skills.policy import factory_settings
 from skills.states import Move, activate, lock_skills, move, require_start
+
+TO_REVIEW = (Status.STAGED, Status.STALE, Status.ACTIVE)
+"""Of the cards that want a decision. An active one is served, but was never approved."""
 
 _KEPT_BY_AN_EDIT = ("source", "proposed_by", "visibility", "fleet_id", "agent_id", "name", "files")
 
@@ -87,7 +89,9 @@ def edit(
     )
     with _deciding(actor, seen) as (pending, version):
         if edited.content_hash != version.content_hash:
-            move(pending, version, Move.EDIT)
+            # What is served stays so until the edit is approved.
+            if version.status != Status.ACTIVE:
+                move(pending, version, Move.EDIT)
             version = versions.submit(
                 pending, versions.NewVersion(edited, sources, seen.outcomes.all())
             )
@@ -137,13 +141,3 @@ def _deciding(actor: Actor, seen: SkillVersion) -> Iterator[tuple[Revision, Skil
         if version is None:
             raise Conflict("The card has just been changed by someone else.", code="WRONG_STATUS")
         yield pending, version
-
-
-@jobs.handler(REVIEW_JOB)
-def stage_unreviewed(*, actor: Actor) -> None:
-    """What was published while the factory was off has yet to meet a reviewer."""
-    with revision(actor) as pending:
-        lock_skills()
-        if factory_settings.current().enabled:
-            for version in SkillVersion.objects.filter(status=Status.ACTIVE, approved_at=None):
-                move(pending, version, Move.STAGE)

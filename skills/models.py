@@ -117,6 +117,11 @@ class SkillVersion(models.Model):
         """To the access rule, what a reviewer has approved is no longer its author's to change."""
         return self.approved_at is not None
 
+    @property
+    def is_unreviewed(self) -> bool:
+        """Whether it has been served since a time when the tenant reviewed nothing."""
+        return self.status == Status.ACTIVE and self.approved_at is None
+
     def package(self) -> list[File]:
         """Its folder in the Agent Skills format."""
         main = skill_md(self.skill.folder, self.description, self.content)

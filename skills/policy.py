@@ -12,7 +12,6 @@ from skills.format.markdown import MAX_BODY_BYTES, MAX_DESCRIPTION
 from tenants.settings import Section
 
 FORGE_JOB = "forge_skills"
-REVIEW_JOB = "stage_unreviewed_skills"
 
 Days = Annotated[int, Field(strict=True, ge=1, le=365)]
 Several = Annotated[int, Field(strict=True, ge=1, le=1000)]
@@ -32,7 +31,8 @@ class Forge(Input):
 
 
 class Factory(Input):
-    enabled: StrictBool = False
+    enabled: StrictBool = True
+    """With false, Forge rests, and a proposal is served at once."""
     description_max_bytes: Annotated[int, Field(strict=True, ge=1, le=4 * MAX_DESCRIPTION)] = 4096
     body_max_bytes: Annotated[int, Field(strict=True, ge=1, le=MAX_BODY_BYTES)] = MAX_BODY_BYTES
     rejection_cooloff_days: Days = 30
@@ -50,10 +50,4 @@ def schedule_forge() -> None:
         jobs.enqueue(FORGE_JOB, run_after=datetime.fromtimestamp(due, UTC), once=str(due))
 
 
-def _switched(factory: Factory) -> None:
-    if factory.enabled:
-        jobs.enqueue(REVIEW_JOB)
-        schedule_forge()
-
-
-factory_settings = Section("skills_factory", Factory, on_change=_switched)
+factory_settings = Section("skills_factory", Factory, on_change=lambda _: schedule_forge())

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from uuid import UUID
 
-from core.actor import Actor
-from core.errors import Conflict, Forbidden, Invalid, NotFound, Problem
+from core.actor import Actor, Trust
+from core.errors import Conflict, Forbidden, Invalid, NotFound
 from governance import access
 from governance.identity import as_author, enrol, save_enrolment
 from governance.models import Visibility
@@ -20,8 +20,6 @@ from skills.staleness import check_sources
 from skills.states import Move, activate, lock_skills, move
 from tenants.limits import Meter, require_quota
 
-_REQUIRED = ("name", "slug", "description", "domain", "kind", "source")
-
 
 def propose(
     *,
@@ -35,7 +33,7 @@ def propose(
     actor = enrol(actor, fleet_id)
     author = access.require_author(as_author(actor), fleet_id)
     is_reviewed = factory_settings.current().enabled
-    _check_fields(actor, data, is_reviewed=is_reviewed)
+    _check_fields(actor, data)
     require_quota(Meter.WRITES)
 
     standing = _live(doc_id)
@@ -45,8 +43,8 @@ def propose(
         "fleet_id": author.fleet_id,
         "agent_id": actor.agent_id,
     }
-    if standing:
-        audience = {name: getattr(standing[0], name) for name in audience}
+    if continued := next(iter(standing), None) or _own_last(actor, doc_id):
+        audience = {name: getattr(continued, name) for name in audience}
         access.require_author(as_author(actor), audience["fleet_id"])
     audience |= {k: v for k, v in {"visibility": visibility, "fleet_id": fleet_id}.items() if v}
     sources = _cited(actor, data.cites)
@@ -73,35 +71,31 @@ def propose(
         lock_skills()
         standing = _live(doc_id)
         _require_right(actor, standing, is_reviewed=is_reviewed)
-        version = _repeat_of(actor, new, standing, is_reviewed=is_reviewed)
+        version = _repeat_of(actor, new, standing)
         if version is None:
             if is_reviewed:
                 _check_against(pending, data, new, standing)
             version = _add(pending, versions.NewVersion(new, sources), is_reviewed=is_reviewed)
             check_sources(pending, version, as_read=sources, now=locked)
-        if is_reviewed and data.status == Status.ACTIVE and version.status == Status.STAGED:
+        is_approval = is_reviewed and data.status == Status.ACTIVE and actor.agent is None
+        if is_approval and (version.status == Status.STAGED or version.is_unreviewed):
             activate(pending, version, Move.APPROVE)
         pending.note(*save_enrolment(actor))
     return version
 
 
-def _check_fields(actor: Actor, data: SkillData, *, is_reviewed: bool) -> None:
+def _check_fields(actor: Actor, data: SkillData) -> None:
     if data.source == "forge" or (data.source == "manual" and actor.agent is not None):
         raise Forbidden(f"This caller cannot give the source {data.source!r}.")
-    if not is_reviewed:
-        if not (data.summary or (data.description or "").strip()):
-            raise Invalid.field("data", "A skill needs a summary or a description")
-        return
-    required = _REQUIRED if data.source == "imported" else (*_REQUIRED, "content")
-    missing = [name for name in required if not (getattr(data, name) or "").strip()]
-    missing += ["target"] if data.kind == "update" and data.target is None else []
-    if missing:
-        places: list[list[str | int]] = [["body", "data", name] for name in missing]
-        raise Invalid(
-            [Problem(type="missing", loc=at, msg="Field required", input=None) for at in places]
-        )
-    if data.status not in (None, Status.STAGED) and (data.status != Status.ACTIVE or actor.agent):
-        raise Forbidden("A caller may write the status 'staged', and the tenant also 'active'.")
+    if not (data.summary or (data.description or "").strip()):
+        raise Invalid.field("data", "A skill needs a summary or a description")
+
+
+def _own_last(actor: Actor, doc_id: str) -> SkillVersion | None:
+    """A private skill that was rejected or deleted is still private when it is proposed again."""
+    last = SkillVersion.objects.filter(skill__doc_id=doc_id).order_by("number").last()
+    is_own = last and (last.visibility, last.agent_id) == (Visibility.AGENT, actor.agent_id)
+    return last if is_own else None
 
 
 def _live(doc_id: str) -> list[SkillVersion]:
@@ -128,30 +122,38 @@ def _cited(actor: Actor, cites: list[str]) -> list[Memory]:
 
 
 def _repeat_of(
-    actor: Actor, new: SkillVersion, standing: list[SkillVersion], *, is_reviewed: bool
+    actor: Actor, new: SkillVersion, standing: list[SkillVersion]
 ) -> SkillVersion | None:
     for version in standing:
-        is_unreviewed = version.status == Status.ACTIVE and not version.approved_at
         # The tenant can lift a reviewer's quarantine by proposing the skill again.
         is_lifted = (
             version.status == Status.QUARANTINED and not actor.agent and not new.scan["critical"]
         )
-        if version.content_hash == new.content_hash and not (
-            is_lifted or (is_reviewed and is_unreviewed)
-        ):
+        if version.content_hash == new.content_hash and not is_lifted:
             return version
     return None
+
+
+def _may_replace(actor: Actor, version: SkillVersion) -> bool:
+    return (
+        actor.agent_id in (None, version.proposed_by)
+        or version.approved_at is not None
+        or version.status == Status.ACTIVE
+        or (actor.agent is not None and actor.agent.trust is Trust.ADMIN)
+    )
 
 
 def _check_against(
     pending: Revision, data: SkillData, new: SkillVersion, standing: list[SkillVersion]
 ) -> None:
     agent_id = pending.actor.agent_id
-    known = [v for v in standing if not agent_id or v.approved_at or v.proposed_by == agent_id]
+    known = [version for version in standing if _may_replace(pending.actor, version)]
     if data.kind == "update" and data.target is not None:
         if not known:
             raise NotFound("There is no live skill to update.")
-        if all(version.content_hash != data.target.target_content_hash for version in known):
+        # A skill that is read and sent back still names what it once updated, beside its own hash.
+        named = {data.target.target_content_hash, str(getattr(data, "content_hash", ""))}
+        if all(version.content_hash not in named for version in known):
             raise Conflict("The skill has changed since target_content_hash.", code="HASH_MISMATCH")
     if agent_id is None:
         return

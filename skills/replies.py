@@ -7,11 +7,13 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from core.actor import Actor
 from core.schema import Output
 from governance.models import Visibility
 from memory.documents.schemas import Document
 from memory.models import Memory
 from skills.models import SkillVersion
+from skills.selectors import reviewable
 
 COLLECTION = "skills"
 _PREVIEW_LENGTH = 300
@@ -87,7 +89,8 @@ class SkillCard(Output):
     support_files: list[dict[str, Any]] | None = None
     content_hash: str
     diff: str
-    """From the last approved version, or else the one before. Empty for a first version."""
+    """From the last approved version, or else the one before. Empty for a first version, and if
+    the reader may not read every other."""
     kind: str
     target: dict[str, str] | None = None
     visibility: Visibility
@@ -112,10 +115,17 @@ class SkillCard(Output):
     deferred_at: datetime | None
 
 
-def cards_of(versions: QuerySet[SkillVersion], *, with_content: bool) -> list[SkillCard]:
+def cards_of(
+    actor: Actor, versions: QuerySet[SkillVersion], *, with_content: bool
+) -> list[SkillCard]:
     loaded = light(versions, with_content=with_content).prefetch_related(
         "sources", "outcomes__memory"
     )
+    # A difference quotes an earlier version.
+    hidden = SkillVersion.objects.filter(skill__in=[version.skill_id for version in loaded])
+    partly_hidden = set(hidden.exclude(id__in=reviewable(actor)).values_list("skill", flat=True))
+    for version in loaded:
+        version.diff = "" if version.skill_id in partly_hidden else version.diff
     return [_card(version, with_content) for version in loaded]
 
 

@@ -6,13 +6,12 @@ from core.actor import Actor
 from core.errors import NotFound
 from governance import access
 from governance.models import Visibility
-from skills.models import LIVE, OPEN, Skill, SkillVersion, Status
-from skills.policy import factory_settings
+from memory.models import Memory
+from memory.selectors import PRESENT
+from skills.models import LIVE, OPEN, SkillVersion, Status
 
-
-def _is_served() -> Q:
-    is_reviewed = Q(approved_at__isnull=False) if factory_settings.current().enabled else Q()
-    return Q(status=Status.ACTIVE) & is_reviewed
+_SERVED = Q(status=Status.ACTIVE)
+_WAITING = Q(status__in=OPEN) | Q(status=Status.ACTIVE, approved_at=None)
 
 
 def _versions(actor: Actor, action: access.Action) -> QuerySet[SkillVersion]:
@@ -24,7 +23,7 @@ def _siblings() -> QuerySet[SkillVersion]:
 
 
 def served(actor: Actor, action: access.Action = access.Action.BROWSE) -> QuerySet[SkillVersion]:
-    return _versions(actor, action).filter(_is_served())
+    return _versions(actor, action).filter(_SERVED)
 
 
 def installable(actor: Actor, fleet_id: str | None) -> QuerySet[SkillVersion]:
@@ -41,12 +40,12 @@ def current(actor: Actor, action: access.Action) -> QuerySet[SkillVersion]:
     """One version of each skill: the served one or, for a reviewer, failing that the latest."""
     if actor.agent is not None or not actor.administers:
         return served(actor, action)
-    ahead = _siblings().filter(_is_served() | Q(status__in=LIVE, number__gt=OuterRef("number")))
+    ahead = _siblings().filter(_SERVED | Q(status__in=LIVE, number__gt=OuterRef("number")))
     is_latest = ~Exists(_siblings().filter(number__gt=OuterRef("number")))
     stands = Q(status__in=LIVE) | Q(
         is_latest, ~Exists(_siblings().filter(status__in=LIVE)), status=Status.REJECTED
     )
-    return _versions(actor, action).filter(_is_served() | Q(stands, ~Exists(ahead)))
+    return _versions(actor, action).filter(_SERVED | Q(stands, ~Exists(ahead)))
 
 
 def access_current(actor: Actor, doc_id: str) -> SkillVersion:
@@ -64,19 +63,35 @@ def _named(versions: QuerySet[SkillVersion], doc_id: str) -> SkillVersion:
     return found
 
 
+def reviewable(actor: Actor) -> QuerySet[SkillVersion]:
+    """A card shows a reviewer nothing that their role may not read. Forge's quote their sources."""
+    actor.as_reviewer()
+    versions = _versions(actor, access.Action.READ)
+    if actor.administers:
+        return versions
+    # Held memories are theirs to read, in the review queue.
+    readable = Q(access.permitted(actor, access.Action.READ), PRESENT, withdrawn_by=None)
+    hidden = Memory.objects.filter(~readable, skill_versions=OuterRef("id"))
+    return versions.exclude(Exists(hidden), source="forge")
+
+
 def cards(actor: Actor) -> QuerySet[SkillVersion]:
     """Of each skill, the latest version that waits for a person."""
-    actor = actor.as_reviewer()
-    later = _siblings().filter(status__in=OPEN, number__gt=OuterRef("number"))
-    return _versions(actor, access.Action.READ).filter(~Exists(later), status__in=OPEN)
+    later = _siblings().filter(_WAITING, number__gt=OuterRef("number"))
+    return reviewable(actor).filter(_WAITING, ~Exists(later))
 
 
 def history(actor: Actor, doc_id: str) -> QuerySet[SkillVersion]:
     """Newest first."""
-    actor = actor.as_reviewer()
-    if not Skill.objects.filter(doc_id=doc_id).exists():
+    versions = reviewable(actor).filter(skill__doc_id=doc_id).order_by("-number")
+    if not versions.exists():
         raise NotFound("No such skill.")
-    return _versions(actor, access.Action.READ).filter(skill__doc_id=doc_id).order_by("-number")
+    return versions
+
+
+def own_proposal(actor: Actor, doc_id: str) -> SkillVersion | None:
+    waiting = _versions(actor, access.Action.READ).filter(skill__doc_id=doc_id, status__in=OPEN)
+    return waiting.filter(proposed_by=actor.agent_id).last() if actor.agent else None
 
 
 def folder_is_taken(folder: str, doc_id: str) -> bool:

@@ -12,7 +12,7 @@ from memory.writing.judging import WIDTH
 from memory.writing.revising import Revision
 from skills.models import LIVE, OutcomeType, SkillVersion
 from skills.policy import factory_settings
-from skills.states import MOVES, Move, lock_skills, move
+from skills.states import Move, lock_skills, may_move, move
 
 _STANDING = ("content", "status", "visibility", "hold", "withdrawn_by_id")
 _TIDIED = (Outcome.MERGED, Outcome.CONSOLIDATED)
@@ -32,7 +32,7 @@ def _what_befell(memory: Memory, before: dict[str, Any]) -> str | None:
 
 
 def go_stale(pending: Revision, version: SkillVersion, reason: str) -> None:
-    if version.status in MOVES[Move.GO_STALE].starts:
+    if may_move(version, Move.GO_STALE):
         move(pending, version, Move.GO_STALE, reason=reason)
 
 

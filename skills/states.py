@@ -39,8 +39,7 @@ class Step(NamedTuple):
 _IN_THE_INBOX = (Status.STAGED, Status.STALE)
 
 MOVES = {
-    # From `active`: what was published with the factory off, once that is switched on.
-    Move.STAGE: Step((Status.CANDIDATE, Status.ACTIVE), Status.STAGED),
+    Move.STAGE: Step((Status.CANDIDATE,), Status.STAGED),
     Move.PUBLISH: Step((Status.CANDIDATE,), Status.ACTIVE),
     Move.APPROVE: Step(_IN_THE_INBOX, Status.ACTIVE),
     # The edited text is a new version.
@@ -61,9 +60,15 @@ def lock_skills() -> None:
     sql("SELECT pg_advisory_xact_lock('skills_skill'::regclass::oid::bigint)").rows()
 
 
-def require_start(version: SkillVersion, how: Move) -> None:
+def may_move(version: SkillVersion, how: Move) -> bool:
+    """One that is served, but was never approved, can also do all that a staged one can."""
     starts = MOVES[how].starts
-    if version.status not in starts:
+    return version.status in starts or (version.is_unreviewed and Status.STAGED in starts)
+
+
+def require_start(version: SkillVersion, how: Move) -> None:
+    if not may_move(version, how):
+        starts = MOVES[how].starts
         raise Conflict(
             f"The skill is {version.status}, and '{how}' needs it to be {' or '.join(starts)}.",
             code="WRONG_STATUS",

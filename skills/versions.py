@@ -17,7 +17,7 @@ from skills import scanning
 from skills.format.difference import difference
 from skills.format.files import File, check_paths, check_size
 from skills.format.markdown import MAX_DESCRIPTION, folder_name, front_matter
-from skills.models import OPEN, Outcome, Skill, SkillVersion
+from skills.models import OPEN, Outcome, Skill, SkillVersion, Status
 from skills.policy import factory_settings
 from skills.selectors import folder_is_taken
 from skills.states import Move, move
@@ -63,7 +63,7 @@ def store(pending: Revision, new: NewVersion) -> SkillVersion:
     last, approved = earlier.first(), earlier.filter(approved_at__isnull=False).first()
     version.number = last.number + 1 if last else 1
     version.target_hash = approved.content_hash if approved else None
-    if base := approved or last:
+    if base := earlier.filter(status=Status.ACTIVE).first() or approved or last:
         version.diff = compare(base, version)
     # An approved one that went stale stays, for the inbox to show again if this one is rejected.
     for waiting in earlier.filter(status__in=OPEN, approved_at=None):

@@ -8,7 +8,6 @@ from django.views import View
 from console.charts import activity_charts
 from console.errors import error_page
 from console.forms import Form
-from console.pages.skills import WAITING
 from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import Forbidden
@@ -20,6 +19,7 @@ from memory.undoing.reviewing import review_queue
 from people import roles
 from people.models import Person
 from skills import selectors
+from skills.inbox import TO_REVIEW
 from skills.models import Status
 from tenants import backlog
 from tenants.services import all_tenants
@@ -68,7 +68,7 @@ class Overview(Page):
         held, flagged = (review_queue(actor=self.actor, flagged=f) for f in (False, True))
         quarantined = cards.filter(status=Status.QUARANTINED)
         lists: list[tuple[str, QuerySet[Any], str, str]] = [
-            ("Skills to review", cards.filter(status__in=WAITING), "skills", ""),
+            ("Skills to review", cards.filter(status__in=TO_REVIEW), "skills", ""),
             ("Quarantined skills", quarantined, "skills", "?show=quarantined"),
             ("Memories on hold", held, "queue", ""),
             ("Suspect memories let through", flagged, "queue", "?show=flagged"),

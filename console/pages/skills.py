@@ -18,9 +18,8 @@ from skills.models import SkillVersion, Status
 from skills.policy import factory_settings
 from skills.proposing import deprecate
 from skills.replies import cards_of, light
-from skills.states import MOVES, Move
+from skills.states import Move, may_move
 
-WAITING = [Status.STAGED, Status.STALE]
 _TABS = {"waiting": "To review", "quarantined": "Quarantined", "active": "Active"}
 _ACTIONS = (Move.APPROVE, Move.EDIT, Move.DEFER, Move.QUARANTINE, Move.REJECT)
 
@@ -36,7 +35,7 @@ class Inbox(Page):
         if tab == "active":
             versions = selectors.installable(self.actor, None)
         elif is_on:
-            statuses = WAITING if tab == "waiting" else [Status.QUARANTINED]
+            statuses = inbox.TO_REVIEW if tab == "waiting" else [Status.QUARANTINED]
             versions = inbox.list_cards(actor=self.actor, statuses=statuses, fleet_id=None)
         else:
             versions = SkillVersion.objects.none()
@@ -109,12 +108,12 @@ class CardPage(OfASkill):
         versions = self.history.only("number", "status", "created_at", "skill")
         return {
             "version": version,
-            "card": cards_of(self.history.filter(id=version.id), with_content=False)[0],
+            "card": cards_of(self.actor, self.history.filter(id=version.id), with_content=False)[0],
             "front_matter": front_matter,
             "body": body,
             "files": version.package(),
             "versions": versions[:20],
-            "actions": [m.value for m in _ACTIONS if is_open and version.status in MOVES[m].starts],
+            "actions": [m.value for m in _ACTIONS if is_open and may_move(version, m)],
             "cooloff_days": factory.rejection_cooloff_days,
             **self._neighbours(),
         }
@@ -122,7 +121,7 @@ class CardPage(OfASkill):
     def _neighbours(self) -> dict[str, str]:
         if not factory_settings.current().enabled:
             return {}
-        waiting = inbox.list_cards(actor=self.actor, statuses=WAITING, fleet_id=None)
+        waiting = inbox.list_cards(actor=self.actor, statuses=inbox.TO_REVIEW, fleet_id=None)
         slugs = list(waiting.values_list("skill__doc_id", flat=True))
         if self.slug not in slugs:
             return {}

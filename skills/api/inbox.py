@@ -28,8 +28,8 @@ class CardPage(TenantInput):
 
 class InboxQuery(CardPage):
     fleet_id: Name | None = None
-    status: Literal["staged", "stale", "quarantined"] | None = None
-    """Staged and stale ones if left out."""
+    status: Literal["staged", "stale", "active", "quarantined"] | None = None
+    """`active` means served, but never approved. If left out, all but the quarantined."""
 
 
 class Inbox(TenantOutput):
@@ -97,10 +97,10 @@ class InboxView(APIView):
     @endpoint("list_skills_inbox")
     def get(self, actor: Actor, query: InboxQuery) -> Inbox:
         """The skills that wait for a person, oldest first, with the deferred ones last."""
-        statuses = [query.status] if query.status else [Status.STAGED, Status.STALE]
+        statuses = [query.status] if query.status else inbox.TO_REVIEW
         waiting = inbox.list_cards(actor=actor, statuses=statuses, fleet_id=query.fleet_id)
         page = waiting[query.offset : query.offset + query.limit]
-        items = cards_of(page, with_content=query.include_content)
+        items = cards_of(actor, page, with_content=query.include_content)
         truncated = waiting[query.offset + query.limit :].exists()
         return Inbox(fleet_id=query.fleet_id, count=len(items), truncated=truncated, items=items)
 
@@ -110,7 +110,7 @@ class VersionsView(APIView):
     def get(self, actor: Actor, slug: Slug, query: CardPage) -> list[SkillCard]:
         """Every version of a skill, newest first."""
         page = selectors.history(actor, slug)[query.offset : query.offset + query.limit]
-        return cards_of(page, with_content=query.include_content)
+        return cards_of(actor, page, with_content=query.include_content)
 
 
 class ApproveView(APIView):

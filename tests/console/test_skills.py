@@ -1,13 +1,9 @@
 import pytest
 
+from tests.api import ok
 from tests.skills.steps import BODY, approved, inbox, installable, proposed, solve, statuses
 
 CARD = "t/acme/skills/card/rotate-certs"
-
-
-@pytest.fixture(autouse=True)
-def factory(acme):
-    acme.configure(skills_factory={"enabled": True})
 
 
 def test_a_forged_skill_shows_its_evidence_and_is_approved(reviewer, acme, alice, bob):
@@ -65,3 +61,27 @@ def test_markdown_is_rendered_but_hides_nothing(reviewer, alice):
     page = reviewer.open(CARD)
     assert page.texts(".markdown li strong") == ["Go"]
     assert page.texts(".markdown > p") == [links]
+
+
+def test_a_card_shows_a_reviewer_no_more_than_their_role_may_read(owner, reviewer, acme, alice):
+    acme.configure(skills_factory={"forge": {"min_distinct_agents": 1}})
+    solve([alice] * 3, visibility="scope_agent")
+    notes = solve([acme.provision(name, fleet="sales") for name in ("ann", "ben", "cy")])
+    ok(acme.post("/skills/forge", json={}))
+    private, shared = sorted(inbox(acme), key=lambda card: card["visibility"])
+    approved(acme, alice, content="Private words", document={"visibility": "scope_agent"})
+    proposed(alice, content="Shared words", document={"visibility": "scope_team"})
+
+    def opened(person, card):
+        return person.open(f"t/acme/skills/card/{card['slug']}")
+
+    assert (opened(reviewer, private).status, opened(reviewer, shared).status) == (404, 200)
+    assert len(reviewer.open("t/acme/skills/").texts("tbody tr")) == 2
+    updated = {"slug": "rotate-certs"}
+    assert "Private words" in opened(owner, updated)
+    assert "Private words" not in opened(reviewer, updated)
+    assert "Shared words" in opened(reviewer, updated)
+
+    for note in notes:
+        acme.edit(note, visibility="scope_agent")
+    assert (opened(reviewer, shared).status, opened(owner, shared).status) == (404, 200)

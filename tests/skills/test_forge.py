@@ -308,10 +308,11 @@ def test_only_a_clean_draft_is_promoted_by_itself(reviewer, team, tail, status):
 
 
 def test_it_is_scheduled_only_while_on_and_after_a_success(acme, alice):
+    acme.configure(skills_factory={"enabled": False})
     report(alice, "success")
     assert not Job.objects.filter(kind="forge_skills").exists()
 
-    acme.configure(skills_factory={"enabled": True, "forge": {"interval_seconds": 86_400}})
+    acme.configure(skills_factory={"enabled": None, "forge": {"interval_seconds": 86_400}})
     report(alice, "success")
     assert [
         job.run_after.timestamp() % 86_400 for job in Job.objects.filter(kind="forge_skills")

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from skills.models import SkillVersion, Status
@@ -51,7 +52,8 @@ def test_each_action_works_from_its_statuses_and_no_other(reviewer, alice, start
     for action, body in BODIES.items():
         proposed(alice, f"agent/{action}")
         with inside():
-            SkillVersion.objects.filter(skill__folder=action).update(status=start)
+            versions = SkillVersion.objects.filter(skill__folder=action)
+            versions.update(status=start, approved_at=Now() if start == "active" else None)
 
         reply = act(reviewer, action, f"agent/{action}", **body)
 

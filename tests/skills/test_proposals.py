@@ -82,7 +82,9 @@ def test_an_update_must_name_the_text_that_it_changes(reviewer, alice):
     approved(reviewer, alice)
 
     refused(propose(alice, **stale), 409, "HASH_MISMATCH")
-    assert "target" in refused(propose(alice, kind="update"), 422)["message"]
+    approved(reviewer, alice, content="Second")
+    as_read = installable(alice)["rotate-certs"]
+    assert proposed(alice, **as_read | {"content": "Third"})["status"] == "staged"
 
 
 def test_the_same_proposal_five_times_is_one_card(reviewer, alice):
@@ -114,14 +116,9 @@ def test_a_skill_is_no_more_visible_than_what_it_cites(reviewer, alice, bob):
 
 def test_only_the_tenant_writes_an_active_skill(reviewer, alice):
     chief = reviewer.provision("chief", trust=3)
-    for fields in (
-        {"status": "active"},
-        {"status": "candidate"},
-        {"source": "manual"},
-        {"source": "forge"},
-    ):
-        refused(propose(chief, **fields), 403)
-    refused(propose(reviewer, status="stale"), 403)
+    for source in ("manual", "forge"):
+        refused(propose(chief, source=source), 403)
+    assert proposed(chief, status="active")["status"] == "staged"
 
     assert proposed(reviewer, status="active", source="manual")["status"] == "active"
     assert list(installable(alice)) == ["rotate-certs"]
@@ -133,7 +130,7 @@ def test_only_the_tenant_writes_an_active_skill(reviewer, alice):
         ({"description": "é" * 1025}, "DESCRIPTION_TOO_LARGE", "1,025 characters"),
         ({"content": f"---\ndescription: {'a' * 1025}\n---\n"}, "DESCRIPTION_TOO_LARGE", "1,025"),
         ({"content": "a" * 204_801}, "BODY_TOO_LARGE", "204,801 bytes"),
-        ({"domain": None, "content": " "}, "INVALID_ARGUMENTS", "data.domain"),
+        ({"description": " "}, "INVALID_ARGUMENTS", "summary or a description"),
         ({"content": "a\x00"}, "INVALID_ARGUMENTS", "U+0000"),
         ({"own": "a" * 40_000}, "INVALID_ARGUMENTS", "32,768 bytes"),
         ({"document": {"doc_id": "Not A Slug"}}, "INVALID_ARGUMENTS", "doc_id"),
@@ -222,19 +219,45 @@ def test_skills_are_found_by_meaning_and_queried_by_field(reviewer, alice, embed
     assert found("late payers") == ["invoices"]
 
 
-def test_with_the_factory_off_a_skill_is_served_at_once_until_it_is_on(acme, alice, bob):
-    plain = {"doc_id": "rotate-certs", "data": {"summary": "Renews a certificate"}} | SKILLS
-    refused(alice.post("/documents", json=plain | {"data": {"name": "x"}}), 422)
-    ok(alice.post("/documents", json=plain))
+PLAIN = {"doc_id": "rotate-certs", "data": {"summary": "Renews a certificate"}} | SKILLS
 
-    assert all(all_that_it_gets(bob))
+
+def test_a_bare_proposal_is_accepted_waits_and_can_be_withdrawn(acme, alice, bob):
+    assert ok(alice.post("/documents", json=PLAIN))["data"]["status"] == "staged"
+    assert not any(all_that_it_gets(bob))
+
+    refused(bob.delete("/documents/rotate-certs", params=SKILLS), 404)
+    ok(alice.delete("/documents/rotate-certs", params=SKILLS), 204)
+    assert inbox(acme) == []
+
+
+def test_a_private_skill_that_is_proposed_again_stays_private(acme, alice):
+    proposed(alice, document={"visibility": "scope_agent"})
+    ok(act(acme, "reject", reason="Too short"))
+
+    assert ok(propose(alice, content="Longer"))["visibility"] == "scope_agent"
+
+
+def test_what_was_served_with_no_review_stays_served_until_a_person_decides(acme, alice, bob):
+    acme.configure(skills_factory={"enabled": False})
+    ok(alice.post("/documents", json=PLAIN))
+    for slug in ("kept", "dropped"):
+        proposed(alice, slug)
     refused(propose(bob), 403)
     refused(acme.get("/skills-inbox"), 403, "SKILLS_FACTORY_DISABLED")
     assert proposed(alice, "bad", content="rm -rf /")["status"] == "quarantined"
 
-    acme.configure(skills_factory={"enabled": True})
-    assert not any(all_that_it_gets(bob))
+    acme.configure(skills_factory={"enabled": None})
     sweep()
+    assert [card["status"] for card in inbox(acme)] == ["active"] * 3
+    ok(act(acme, "defer", "kept"))
+    ok(act(acme, "approve", "kept"))
+    ok(act(acme, "reject", "dropped", reason="No"))
+    ok(act(acme, "edit", content="Edited"))
+    ok(act(acme, "reject", reason="The edit is worse"))
+
+    assert all(all_that_it_gets(bob))
+    assert list(installable(bob)) == ["kept", "rotate-certs"]
     assert [card["slug"] for card in inbox(acme)] == ["rotate-certs"]
 
 
