@@ -6,6 +6,9 @@ from uuid import UUID
 
 from core.errors import Forbidden
 
+DELETED = "/deleted"
+"""Follows an agent's name in all that it leaves behind. No living agent's name has a slash."""
+
 
 class Credential(StrEnum):
     OPERATOR = "operator"
@@ -34,6 +37,7 @@ class Identity:
     enrolling: bool = False
     """The agent, or its home, is new with this request and is saved only if that succeeds."""
     search_profile: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    row_id: UUID | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +53,8 @@ class Actor:
     may_add: bool = True
     administers: bool = True
     """Whether it manages the tenant when it names no agent."""
+    speaks_for_tenant: bool = True
+    """Whether, while it is no agent, it may name one to act as, and give a new one its home."""
     reviews: bool = False
     """Whether it decides on skills and held memories, even if it manages nothing."""
     manages_people: bool = False

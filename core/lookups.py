@@ -3,7 +3,9 @@ from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import EmptyResultSet
-from django.db.models import ForeignKey, Lookup, UUIDField
+from django.db.models import CharField, ForeignKey, Lookup, UUIDField
+
+from core.actor import DELETED
 
 
 @ForeignKey.register_lookup
@@ -22,3 +24,14 @@ class Among(Lookup):
             raise EmptyResultSet
         column, params = self.process_lhs(compiler, connection)
         return f"{column} = ANY(%s::uuid[])", (*params, f"{{{self.rhs}}}")
+
+
+@CharField.register_lookup
+class Named(Lookup):
+    """The agent of this name, and any deleted one that had it. It is never a ground for a right."""
+
+    lookup_name = "named"
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, params = self.process_lhs(compiler, connection)
+        return f"{column} IN (%s, %s)", (*params, self.rhs, self.rhs + DELETED)

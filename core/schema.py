@@ -19,8 +19,10 @@ from pydantic import (
     StringConstraints,
     ValidationError,
     computed_field,
+    field_validator,
 )
 
+from core.actor import DELETED
 from core.errors import Invalid
 from core.tenancy import current_tenant
 
@@ -119,6 +121,11 @@ class Output(BaseModel):
         use_attribute_docstrings=True,
         json_schema_serialization_defaults_required=True,
     )
+
+    @field_validator("agent_id", check_fields=False)
+    @classmethod
+    def _as_it_was_known(cls, agent_id: str | None) -> str | None:
+        return agent_id and agent_id.removesuffix(DELETED)
 
 
 class TenantOutput(Output):

@@ -10,7 +10,7 @@ from django.utils import timezone
 from audit import services as audit
 from core.actor import Actor, Trust
 from core.errors import Forbidden, NotFound
-from governance import access
+from governance import access, deleted_agents
 from governance.models import Agent
 from tenants import keys
 from tenants.limits import require_room
@@ -33,7 +33,7 @@ def visible_agents(actor: Actor) -> QuerySet[Agent]:
 
 def access_agent(actor: Actor, agent_id: str, *, for_update: bool = False) -> Agent:
     agents = visible_agents(actor).filter(agent_id=agent_id)
-    agent = (agents.select_for_update() if for_update else agents).first()
+    agent = (agents.select_for_update(no_key=True) if for_update else agents).first()
     if agent is None:
         raise NotFound("No such agent.")
     return agent
@@ -53,7 +53,7 @@ def provision_agent(
 ) -> Provisioned:
     """Issues a key. An agent that exists already keeps its trust, fleet and name."""
     actor.require_tenant_admin()
-    agent, created = Agent.objects.select_for_update().get_or_create(
+    agent, created = Agent.objects.select_for_update(no_key=True).get_or_create(
         agent_id=agent_id,
         defaults={"trust_level": trust, "fleet_id": fleet_id, "display_name": display_name},
     )
@@ -101,9 +101,9 @@ def _change(actor: Actor, agent: Agent, changes: dict[str, object]) -> Agent:
 
 @transaction.atomic
 def delete_agent(*, actor: Actor, agent_id: str) -> None:
-    """Revokes the agent's keys. What it wrote stays."""
+    """Revokes the agent's keys. What it wrote stays, and passes to nobody."""
     actor.require_tenant_admin()
-    access_agent(actor, agent_id, for_update=True).delete()
+    deleted_agents.remove(access_agent(actor, agent_id, for_update=True).agent_id)
     revoked = (
         keys.tenant_keys(actor=actor, kind=KeyKind.AGENT)
         .filter(agent_id=agent_id, revoked_at=None)

@@ -41,7 +41,7 @@ def enter_with_key(actor: Actor, key: ApiKey, *, named: Collection[str]) -> Acto
     agent = _identify(key.agent_id)
     if agent is None:
         raise Unauthorized("The key's agent was deleted.", code="INVALID_API_KEY")
-    return replace(actor, agent=agent)
+    return replace(actor, agent=agent, speaks_for_tenant=False)
 
 
 def enter_tenant(
@@ -76,9 +76,15 @@ def act_as(actor: Actor, agent_id: str | None) -> Actor:
             f"This request acts as {actor.agent_id!r} and cannot also name {agent_id!r}.",
             code="AGENT_IDENTITY_MISMATCH",
         )
+    if not actor.speaks_for_tenant:
+        raise Forbidden("Naming an agent needs the tenant's admin role.", code="ADMIN_REQUIRED")
+    return replace(actor, agent=identity_of(agent_id))
+
+
+def identity_of(agent_id: str) -> Identity:
+    """One that is not registered has the rights that a new agent with no home would."""
     trust = Trust.RESTRICTED if agent_settings.current().require_agent_approval else Trust.STANDARD
-    stranger = Identity(agent_id, trust, fleet_id=None, registered=False)
-    return replace(actor, agent=_identify(agent_id) or stranger)
+    return _identify(agent_id) or Identity(agent_id, trust, fleet_id=None, registered=False)
 
 
 def as_author(actor: Actor) -> Actor:
@@ -92,13 +98,13 @@ def as_author(actor: Actor) -> Actor:
 def enrol(actor: Actor, fleet_id: str | None) -> Actor:
     """An agent that the tenant names takes the first fleet named for it as its home.
 
-    An agent's own key never chooses its fleet: that would let it walk into any of them.
+    Nobody chooses their own: that would let them walk into any fleet. Nor does a caller that only
+    reads, whose choice would not be saved, and so could be another each time.
     """
+    if not actor.speaks_for_tenant or actor.read_only:
+        fleet_id = None
     agent = actor.agent
-    if agent is None or actor.credential is Credential.AGENT:
-        return actor
-    is_settled = agent.fleet_id is not None or actor.credential is Credential.GATEWAY
-    if agent.registered and (is_settled or fleet_id is None):
+    if agent is None or (agent.registered and (agent.fleet_id is not None or fleet_id is None)):
         return actor
     actor = replace(actor, agent=replace(agent, fleet_id=fleet_id, enrolling=True))
     if agent.trust is Trust.RESTRICTED and not agent.registered:
@@ -119,7 +125,7 @@ def save_enrolment(actor: Actor) -> list[audit.Event]:
     if actor.agent is None or not actor.agent.enrolling:
         return []
     agent_id, fleet_id = actor.agent.agent_id, actor.agent.fleet_id
-    agent, created = Agent.objects.select_for_update().get_or_create(
+    agent, created = Agent.objects.select_for_update(no_key=True).get_or_create(
         agent_id=agent_id, defaults={"fleet_id": fleet_id, "trust_level": actor.agent.trust}
     )
     if created:

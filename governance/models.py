@@ -13,7 +13,7 @@ class Visibility(models.TextChoices):
 
 
 class Agent(models.Model):
-    """Other tables name an agent by `agent_id` alone, so what it wrote outlives it."""
+    """Other tables name an agent by `agent_id` alone. See `deleted_agents.py` for its end."""
 
     id = models.UUIDField(primary_key=True, default=new_id)
     agent_id = models.CharField(unique=True)
@@ -32,7 +32,9 @@ class Agent(models.Model):
     @property
     def identity(self) -> Identity:
         trust = Trust(self.trust_level)
-        return Identity(self.agent_id, trust, self.fleet_id, search_profile=self.search_profile)
+        return Identity(
+            self.agent_id, trust, self.fleet_id, search_profile=self.search_profile, row_id=self.id
+        )
 
 
 class Keystone(models.Model):

@@ -20,6 +20,7 @@ _REGISTERING = (
     "upkeep.following",
     "upkeep.runs",
     "upkeep.settling",
+    "writing.disowning",
     "writing.rescreening",
 )
 

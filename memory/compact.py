@@ -11,7 +11,6 @@ from core.actor import Actor
 from core.errors import Conflict, Invalid, NotFound
 from core.schema import Input, Label, Output, Text
 from governance.identity import enrol
-from governance.models import Visibility
 from memory.filters import MemoryFilter
 from memory.models import LIVE_STATUSES, Memory, Status
 from memory.search.pipeline import hand_over, search
@@ -20,7 +19,7 @@ from memory.selectors import access_memory, matching_memories, tally
 from memory.writing.creating import write_memory
 from memory.writing.duplicates import Duplicate
 from memory.writing.editing import edit_memory
-from memory.writing.schemas import MAX_CONTENT_LENGTH, Content, Draft, Edit, LooseDraft, folded
+from memory.writing.schemas import MAX_CONTENT_LENGTH, Content, Draft, Edit
 
 Kind = Literal["fact", "preference", "procedure", "episode"]
 Note = Annotated[str, Text(2000)]
@@ -162,7 +161,7 @@ def recall(*, actor: Actor, question: Question, fleet_id: str | None = None) -> 
 
 
 def remember(*, actor: Actor, statement: Statement) -> Receipt:
-    draft = LooseDraft(
+    draft = Draft(
         content=statement.content,
         memory_type=statement.memory_type,
         workspace=statement.workspace,
@@ -179,24 +178,17 @@ def remember(*, actor: Actor, statement: Statement) -> Receipt:
 def replace(*, actor: Actor, replacement: Replacement) -> Receipt:
     if isinstance(old := _active(actor, replacement.memory_id), Receipt):
         return old
-    # A correction may be one of case alone.
-    kind = Draft if folded(replacement.content) == folded(old.content) else LooseDraft
-    draft = kind(
+    draft = Draft(
         content=replacement.content,
         weight=_DURABLE_WEIGHT,
         metadata={"evidence": replacement.evidence} if replacement.evidence else None,
         supersedes_id=old.id,
         workspace=old.workspace,
-    ).model_copy(
-        update={
-            "memory_type": replacement.memory_type or old.memory_type,
-            "visibility": Visibility(old.visibility),
-        }
-    )
+    ).model_copy(update={"memory_type": replacement.memory_type or old.memory_type})
     if replacement.content.strip() == old.content.strip():
         return Receipt(outcome="rejected", memory_id=old.id, message="It says that already.")
     try:
-        new = write_memory(actor=_author(actor), draft=draft, fleet_id=old.fleet_id)
+        new = write_memory(actor=_author(actor), draft=draft)
     except Duplicate as repeat:
         message = "This memory says that already. Forget the old one instead."
         return Receipt(outcome="rejected", memory_id=repeat.original.id, message=message)

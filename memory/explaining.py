@@ -29,6 +29,7 @@ _WITHHELD = {
     "deleted": "It is deleted, or has expired. At trust 3 an agent can list it and restore it.",
     "withdrawn": "A rollback has withdrawn it.",
     "held": "It waits for review.",
+    "derived_from_hidden": "It was derived from a fleet that this agent no longer reads.",
 }
 
 

@@ -18,7 +18,7 @@ from governance.screening import Screen
 from memory.models import SERVER_METADATA, MemoryType, Status
 
 _LOOKUPS = {
-    "written_by": "agent_id",
+    "written_by": "agent_id__named",
     "weight_min": "weight__gte",
     "weight_max": "weight__lte",
     "created_after": "created_at__gt",
@@ -73,6 +73,10 @@ class MemoryFilter(CommonFilter):
         """The part about what never changes."""
         if self.fleet_id is not None:
             access.require_fleet_readable(actor, self.fleet_id)
+        # An agent that asks for its own does not mean those of a deleted namesake.
+        is_own = self.written_by is not None and self.written_by == actor.agent_id
+        if is_own:
+            return Q(*self._conditions(_FIXED - {"written_by"}), agent_id=self.written_by)
         return Q(*self._conditions(_FIXED))
 
     def on_state(self) -> Q:

@@ -9,11 +9,12 @@ from uuid import UUID
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce, Now
 
-from core.actor import Actor
+from core.actor import DELETED, Actor
 from core.errors import NotFound
 from governance import access
+from governance.models import Visibility
 from memory.filters import MemoryFilter
-from memory.models import LINEAGE, Link, Memory, Recall, Ruling, Version
+from memory.models import LINEAGE, Link, Memory, MemoryType, Recall, Ruling, Version
 
 PRESENT = Q(deleted_at=None) & (Q(expires_at=None) | Q(expires_at__gt=Now()))
 
@@ -26,7 +27,16 @@ def conditions(actor: Actor) -> dict[str, Q]:
         "deleted": PRESENT,
         "withdrawn": Q(withdrawn_by=None),
         "held": Q() if is_reviewer else released,
+        "derived_from_hidden": _within_reach(actor),
     }
+
+
+def _within_reach(actor: Actor) -> Q:
+    """What draws on another fleet is private, and its author's only while it reads that fleet."""
+    if actor.agent is None or access.reads_all_fleets(actor):
+        return Q()
+    home = [actor.agent.fleet_id] if actor.agent.fleet_id else []
+    return Q(source_fleets__contained_by=home) | ~Q(visibility=Visibility.AGENT)
 
 
 def visible(actor: Actor, action: access.Action, *, include_deleted: bool = False) -> Q:
@@ -37,7 +47,11 @@ def visible(actor: Actor, action: access.Action, *, include_deleted: bool = Fals
     # What was deleted stays readable only to those who could have deleted it.
     deleter = replace(actor, read_only=False)
     if include_deleted and access.grants(deleter, access.Action.DELETE):
-        required["deleted"] |= access.permitted(deleter, access.Action.DELETE)
+        deleted = access.permitted(deleter, access.Action.DELETE)
+        if actor.agent is not None and action is access.Action.BROWSE:
+            # An insight is deleted when the words that it quotes are taken from their readers.
+            deleted &= ~Q(memory_type=MemoryType.INSIGHT)
+        required["deleted"] |= deleted
     return Q(access.permitted(actor, action), *filter(None, required.values()))
 
 
@@ -155,6 +169,6 @@ def tally(memories: QuerySet[Memory]) -> Tally:
         result.deleted += everything - present
         if present:
             result.by_type[memory_type] += present
-            result.by_agent[agent_id] += present
+            result.by_agent[agent_id.removesuffix(DELETED)] += present
             result.by_status[status] += present
     return result

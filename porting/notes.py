@@ -16,7 +16,7 @@ from memory.erasing.tombstones import Erased, erased_keys
 from memory.models import Memory, MemoryType, Status
 from memory.upkeep.standing import subject_of
 from memory.writing.creating import Batch
-from memory.writing.duplicates import Duplicate, content_digest
+from memory.writing.duplicates import Duplicate
 from memory.writing.preparing import Write, prepare
 from memory.writing.schemas import Content, ServerDraft
 from porting.records import Author, Past
@@ -71,17 +71,18 @@ def import_notes(
     present = _exported_from_here(read)
     agents = Agent.objects.filter(agent_id__in={note.agent_id for note in read.values()})
     authors = {agent.agent_id: agent.identity for agent in agents}
-    erased = erased_keys(key for note in read.values() for key in _traces(note))
+    erased = erased_keys(note.fleetlore_id for note in read.values() if note.fleetlore_id)
     for index, note in read.items():
         with batch.judging(index):
             if index in present:
                 continue
-            if not erased.isdisjoint(_traces(note)):
+            if note.fleetlore_id in erased:
                 raise Erased
             batch.writes[index] = _prepare(actor, note, authors.get(note.agent_id))
     for error in (error for error in batch.refused.values() if isinstance(error, Unavailable)):
         raise error
 
+    _tell_days_apart(batch, read, authors)
     batch.drop_erased()
     batch.drop_duplicates()
     # Taken out, since storing would count each as said again, and add to its weight.
@@ -104,11 +105,7 @@ def _exported_from_here(notes: dict[int, Note]) -> dict[int, UUID]:
     return {index: id for index, id in named.items() if id in here}
 
 
-def _traces(note: Note) -> list[UUID | str]:
-    return [content_digest(note.content), *([note.fleetlore_id] if note.fleetlore_id else [])]
-
-
-def _prepare(actor: Actor, note: Note, known: Identity | None) -> Write:
+def _prepare(actor: Actor, note: Note, known: Identity | None, *, dated: bool = False) -> Write:
     fields = note.model_dump(exclude=_NOT_IN_A_DRAFT, exclude_none=True)
     metadata = fields.setdefault("metadata", {})
     for name, ours in (("memory_type", _TYPES), ("status", Status.values)):
@@ -117,6 +114,7 @@ def _prepare(actor: Actor, note: Note, known: Identity | None) -> Write:
     # "Likes tea" is no repeat when it is said of another user.
     subject = subject_of(Memory(metadata=metadata, workspace=note.workspace))
     occasion = repr(sorted(subject.items())) if subject else ""
+    occasion += str(note.created_at) if dated else ""
     draft = validated(_NoteDraft, fields | {"occasion": occasion})
 
     # The administrator says where it belongs, so the author is at home there.
@@ -126,8 +124,22 @@ def _prepare(actor: Actor, note: Note, known: Identity | None) -> Write:
     memory = write.memory
     memory.created_at = memory.updated_at = note.created_at or memory.created_at
     # Unlike its duplicate key, this stays with a memory that is edited or deleted.
-    memory.attempt_key = private_digest("imported note", memory.duplicate_key)
+    memory.attempt_key = private_digest("imported note", write.saying_key)
     return write
+
+
+def _tell_days_apart(batch: Batch, notes: dict[int, Note], authors: dict[str, Identity]) -> None:
+    """A row's date is no part of a memory's key. The same row of another date gets its own."""
+    keys = [write.memory.attempt_key for write in batch.writes.values()]
+    stored = Memory.objects.filter(attempt_key__in=keys).order_by("-id")
+    dates = dict(stored.values_list("attempt_key", "created_at"))
+    for index, write in batch.writes.items():
+        note = notes[index]
+        first = dates.setdefault(write.memory.attempt_key, write.memory.created_at)
+        if note.created_at not in (None, first):
+            batch.writes[index] = _prepare(
+                batch.actor, note, authors.get(note.agent_id), dated=True
+            )
 
 
 def _take_repeats(batch: Batch) -> dict[int, UUID]:

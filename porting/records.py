@@ -12,6 +12,7 @@ from uuid import UUID
 from django.utils import timezone
 from pydantic import AfterValidator, Field, StrictBool, field_validator, model_validator
 
+from core.actor import DELETED
 from core.schema import Fraction, Input, JsonObject, Label, Moment, Name, Text, json_object
 from governance.keystones import Slug as RuleSlug
 from governance.models import Visibility
@@ -50,7 +51,8 @@ def _sized(max_bytes: int) -> AfterValidator:
 Past = Annotated[Moment, AfterValidator(_past)]
 Plain = Annotated[Label, AfterValidator(_plain)]
 """A word that is stored as it is, and would mean nothing if it were masked."""
-Author = Name | Literal["fleetlore/tenant"]
+_DeletedAgent = Annotated[str, Field(pattern=rf"^[^/\x00-\x1f]{{1,200}}{DELETED}$")]
+Author = Name | Literal["fleetlore/tenant"] | _DeletedAgent
 Number = Annotated[int, Field(strict=True, ge=0, le=10**9)]
 Ordinal = Annotated[int, Field(strict=True, ge=1, le=10**9)]
 Level = Annotated[int, Field(strict=True, ge=0, le=3)]
@@ -109,7 +111,7 @@ class Keystone(Identified):
     scope: Literal["tenant", "fleet", "agent"] | None = None
     weight: Literal[0, 25, 50, 100] = 0
     fleet_id: Name | None = None
-    agent_id: Name | None = None
+    agent_id: Author | None = None
     author_user_id: Short | None = None
     set_by: Author | None = None
     tier: Annotated[int, Field(strict=True, ge=0, le=4)]

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import OperationalError, transaction
+from django.db.models import Max
 from django.utils import timezone
 from django_tenants.utils import schema_context, tenant_context
 from psycopg.errors import DeadlockDetected, LockNotAvailable
@@ -17,6 +18,7 @@ from audit.models import Entry
 from core import maintenance
 from core.actor import Actor
 from core.maintenance import execute
+from governance import deleted_agents
 from governance.models import Agent
 from memory.erasing.replaying import catch_up
 from memory.models import Memory
@@ -127,12 +129,26 @@ def _take_the_place_of(old: str, new: str) -> None:
         first, last = Memory._meta.db_table, Entry._meta.db_table
         ordered = sorted(tables, key=lambda table: (table != first, table == last))
         execute(f"LOCK {', '.join(quoted(old, table) for table in ordered)}")
+    if Entry._meta.db_table in tables:
+        _keep_deletions(old, new)
     if Agent._meta.db_table in tables:
         _keep_rights(old, new)
     if Entry._meta.db_table in tables:
         _keep_the_log(old, new)
     execute(f"DROP SCHEMA IF EXISTS {quoted(old)} CASCADE")
     execute(f"ALTER SCHEMA {quoted(new)} RENAME TO {quoted(old)}")
+
+
+def _keep_deletions(old: str, new: str) -> None:
+    """An agent that was deleted stays so, or a new one of its name would get what it left."""
+    with schema_context(new):
+        known = Entry.objects.aggregate(seq=Max("seq", default=0))["seq"]
+    with schema_context(old):
+        deletions = Entry.objects.filter(action="delete", resource_type="agent", seq__gt=known)
+        names = set(deletions.values_list("resource_id", flat=True))
+    with schema_context(new):
+        for name in sorted(filter(None, names)):
+            deleted_agents.remove(name)
 
 
 def _keep_rights(old: str, new: str) -> None:

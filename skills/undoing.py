@@ -1,12 +1,13 @@
-"""How a rollback and a redaction run reach skills and outcomes."""
+"""How a rollback, a redaction run and an agent's deletion reach skills and outcomes."""
 
 from collections import defaultdict
 from datetime import datetime
 from uuid import UUID
 
+from django.apps import apps
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from governance import rescreening
+from governance import deleted_agents, rescreening
 from memory.models import Memory, Rollback
 from memory.undoing.parts import PARTS, Part
 from memory.writing.revising import Revision
@@ -19,7 +20,7 @@ from skills.states import Move, lock_skills, move
 
 def _uses(agent_id: str, since: datetime) -> QuerySet[Use]:
     return Use.objects.filter(
-        outcome__agent_id=agent_id, outcome__created_at__gte=since, withdrawn_by=None
+        outcome__agent_id__named=agent_id, outcome__created_at__gte=since, withdrawn_by=None
     )
 
 
@@ -54,22 +55,24 @@ def _put_back_weights(pending: Revision, rollback: Rollback) -> None:
 
 
 def _proposed(agent_id: str, since: datetime) -> QuerySet[SkillVersion]:
-    return SkillVersion.objects.filter(proposed_by=agent_id, created_at__gte=since, status__in=LIVE)
+    return SkillVersion.objects.filter(
+        proposed_by__named=agent_id, created_at__gte=since, status__in=LIVE
+    )
 
 
 def _displaced(agent_id: str, since: datetime) -> QuerySet[SkillVersion]:
     """What it deleted, or replaced with a version that stands, unless others have moved on."""
     siblings = SkillVersion.objects.filter(skill=OuterRef("skill"))
     by_others = siblings.filter(number__gt=OuterRef("number"), status__in=LIVE).exclude(
-        proposed_by=agent_id
+        proposed_by__named=agent_id
     )
     is_replaced = Exists(_proposed(agent_id, since).filter(skill=OuterRef("skill")))
     return SkillVersion.objects.filter(
         Q(last_move=Move.DELETE) | Q(is_replaced, last_move=Move.REPLACE),
         ~Exists(by_others.filter(status=Status.ACTIVE)),
-        moved_by=agent_id,
+        moved_by__named=agent_id,
         updated_at__gte=since,
-    ).exclude(proposed_by=agent_id, created_at__gte=since)
+    ).exclude(proposed_by__named=agent_id, created_at__gte=since)
 
 
 def _touched_skills(agent_id: str, since: datetime) -> list[str]:
@@ -105,6 +108,13 @@ def _put_back_skills(pending: Revision, rollback: Rollback) -> None:
         list(moved.filter(last_move=Move.WITHDRAW)),
     )
 
+
+def _disown(agent_id: str) -> None:
+    lock_skills()
+    deleted_agents.rename(apps, "skills", agent_id)
+
+
+deleted_agents.DISOWNERS.append(_disown)
 
 # Weights first, since they lock memories, and those locks come before the one on skills.
 PARTS["weights"] = Part(_moved_weights, _take_back_weights, _put_back_weights)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from pydantic import TypeAdapter, ValidationError
 from rest_framework.request import Request
 
@@ -6,7 +8,7 @@ from core.errors import Invalid
 from core.schema import Name
 from core.tenancy import current_tenant
 from governance.api import gateway
-from governance.identity import act_as, enter_tenant, enter_with_key
+from governance.identity import act_as, enter_tenant, enter_with_key, identity_of
 from tenants.api.authentication import KeyAuthentication, note_caller, presented_key
 from tenants.models import ApiKey
 
@@ -50,7 +52,10 @@ class TenantAuthentication(KeyAuthentication):
             return super().authenticate(request)
         tenant, actor = gateway.vouched_for(request, _header_name(request, "X-Tenant-ID"))
         note_caller(request, tenant, actor)
-        return None, _as_named(request, enter_tenant(actor, tenant, named=_named_tenants(request)))
+        actor = enter_tenant(actor, tenant, named=_named_tenants(request))
+        if agent_id := _header_name(request, "X-Agent-ID"):
+            actor = replace(actor, agent=identity_of(agent_id))
+        return None, _as_named(request, actor)
 
     def admit(self, request: Request, key: ApiKey, actor: Actor) -> Actor:
         return _as_named(request, enter_with_key(actor, key, named=_named_tenants(request)))

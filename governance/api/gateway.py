@@ -34,4 +34,6 @@ def vouched_for(request: Request, tenant_id: str | None) -> tuple[Tenant, Actor]
         read_only="write" not in capabilities,
         may_add=header("ORG_READ_ONLY") != "true",
         administers=header("ORG_ROLE") == "admin",
+        # A caller with no role is the tenant's back end. A member is a person.
+        speaks_for_tenant=header("ORG_ROLE") in ("", "admin") and not header("AGENT_ID"),
     )

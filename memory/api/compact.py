@@ -51,7 +51,7 @@ class RecallView(APIView):
 class RememberView(APIView):
     @endpoint("compact_remember")
     def post(self, actor: Actor, body: CompactStatement) -> compact.Receipt:
-        """Store a durable memory, or reinforce the one that differs only in case and spacing."""
+        """Store a durable memory, or reinforce the one that says exactly the same."""
         return compact.remember(actor=act_as(actor, body.agent_id), statement=body)
 
 

@@ -1,7 +1,7 @@
 """From what was said to a source, its beads and their links, in one commit."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -26,7 +26,7 @@ from memory.erasing.tombstones import Erased, erased_keys
 from memory.models import LIVE_STATUSES, Bead, Link, Memory, Origin, Relation, Source, Status
 from memory.selectors import access_memory, lock_memories, readable_memories
 from memory.writing.creating import write_together
-from memory.writing.judging import reasons_to_hold
+from memory.writing.judging import WIDTH, reasons_to_hold
 from memory.writing.revising import Revision
 from memory.writing.schemas import ServerDraft
 from memory.writing.superseding import supersede
@@ -145,23 +145,26 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
     said, updates = turn.said(), turn.crawler_updates
     if len(json.dumps(said, ensure_ascii=False).encode()) > MAX_TURN_BYTES:
         raise TooLarge(f"A turn holds up to {MAX_TURN_BYTES:,} bytes of JSON.")
+    key = private_digest("turn", actor.agent_id, turn.session_id, turn.turn_id)
+    lock_name(key)
+    known = list(Source.objects.filter(key=key).order_by("-created_at"))
+    words = private_digest("said", said["turns"], updates.model_dump(exclude_defaults=True))
+    actor, fleet_id, visibility = _readers(actor, turn, known)
     source = new_source(
         actor,
         said,
         session_id=turn.session_id,
         turn_id=turn.turn_id,
         at=turn.occurred_at or timezone.now(),
-        fleet_id=turn.fleet_id,
-        visibility=turn.visibility,
+        fleet_id=fleet_id,
+        visibility=visibility,
     )
-    source.key = private_digest("turn", actor.agent_id, turn.session_id, turn.turn_id)
-    source.digest = private_digest("said", said["turns"], updates.model_dump(exclude_defaults=True))
-    lock_name(source.key)
-    known = list(Source.objects.filter(key=source.key))
-    if erased_keys([source.key]):
+    if erased_keys([key]):
         raise Erased
-    if same := next((each for each in known if each.digest == source.digest), None):
+    same = next((each for each in known if each.digest.startswith(words)), None)
+    if same and _is_repeat(turn, source, same):
         return _receipt(same, duplicate=True)
+    source.key, source.digest = key, f"{words} {source.id}" if same else words
 
     replaced = next((each for each in known if each.replaced_by_id is None), None)
     # Those of every revision, since a rollback may have brought an earlier one back.
@@ -170,7 +173,7 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
         source.said_at = replaced.said_at
     source.position = replaced.position if replaced else int(source.created_at.timestamp() * 1e6)
     stated = sorted(updates.beads_create, key=lambda bead: bead.creation_role != "current_turn")
-    capture = Capture(actor, source, turn.visibility)
+    capture = Capture(actor, source, visibility)
     capture.sketches = [bead.sketch() for bead in stated] or beads.from_turn(
         [message["content"] for message in source.data["turns"]]
     )
@@ -179,7 +182,7 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
 
     if updates.reviewed_beads:
         lock_sessions(actor)
-    with write_together(actor, capture.drafts(), turn.fleet_id) as (pending, made):
+    with write_together(actor, capture.drafts(), fleet_id) as (pending, made):
         # All at once, so in the order of their ids.
         lock_memories(actor, [*outgoing, *updates.named_ids()])
         guessed = capture.store(pending, made)
@@ -200,6 +203,30 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
         links_guessed=len(guessed),
         links_quarantined=len(quarantined),
         quarantined=quarantined,
+    )
+
+
+def _readers(actor: Actor, turn: Turn, known: list[Source]) -> tuple[Actor, str | None, str]:
+    """Who writes, to which fleet and how widely. `known` are the turn's revisions, last first."""
+    beads = Memory.objects.filter(bead__source__in=known[:1])
+    # A turn holds the words of all its beads, and any of them may have been narrowed since.
+    had = min(beads.values_list("visibility", flat=True), key=WIDTH.__getitem__, default=None)
+    visibility = turn.visibility if had is None or "visibility" in turn.model_fields_set else had
+    if visibility != had or turn.fleet_id or actor.agent is None:
+        return actor, turn.fleet_id, visibility
+    if (fleet_id := known[0].fleet_id) is None or visibility != Visibility.TEAM:
+        # Or it would go to the agent's home, which it may have got or changed since.
+        actor = replace(actor, agent=replace(actor.agent, fleet_id=fleet_id))
+    return actor, fleet_id, visibility
+
+
+def _is_repeat(turn: Turn, new: Source, old: Source) -> bool:
+    """Of two with the same words: whether all else that the turn states is the same too."""
+    return (
+        ("visibility" not in turn.model_fields_set or new.visibility == old.visibility)
+        and turn.fleet_id in (None, old.fleet_id)
+        and turn.occurred_at in (None, old.said_at)
+        and new.data["metadata"] == old.data.get("metadata", {})
     )
 
 

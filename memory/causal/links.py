@@ -105,9 +105,11 @@ def _apply_lineage(pending: Revision, source: Memory, relation: Relation, target
         if source.hold is not None:
             raise Conflict("A memory that waits for review cannot supersede another yet.")
         supersede(pending, old=target, new=source)
-    elif WIDTH[source.visibility] > WIDTH[widest := deriving.widest_visibility(source, [target])]:
+        return
+    if WIDTH[source.visibility] > WIDTH[widest := deriving.widest_visibility(source, [target])]:
         raise Conflict(f"What is derived from that memory can be no wider than {widest}.")
-    elif target.agent_trust < source.agent_trust:
+    deriving.trace_fleets(source, target)
+    if target.agent_trust < source.agent_trust:
         pending.amend(source, "distrust", {"agent_trust": target.agent_trust})
 
 

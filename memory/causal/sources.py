@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Replace
 from pydantic import Field
 
-from core.actor import Actor
+from core.actor import DELETED, Actor
 from core.schema import Input, Output
 from governance import access
 from memory import usage
@@ -76,7 +77,7 @@ def current_sources(actor: Actor) -> QuerySet[Source]:
 
 def _not_rolled_back() -> QuerySet[Source]:
     rollbacks = Rollback.objects.filter(
-        agent_id=OuterRef("agent_id"),
+        agent_id=Replace(OuterRef("agent_id"), Value(DELETED)),
         since__lte=OuterRef("created_at"),
         created_at__gte=OuterRef("created_at"),
         undone_at=None,

@@ -31,7 +31,6 @@ from memory.models import Source, Watermark
 from memory.policy import interviewer_settings
 from memory.writing.creating import write_together
 from memory.writing.revising import revision
-from memory.writing.schemas import folded
 
 Seq = Annotated[int, Field(strict=True, ge=0, lt=2**53)]
 
@@ -90,10 +89,8 @@ def submit_window(*, actor: Actor, window: Window) -> Submitted:
     for event in (event for event in window.events if keys[event.seq] not in stored):
         try:
             capture = _capture(actor, window, event, keys[event.seq])
-            capture.sketches = [
-                each for each in capture.sketches if folded(each.content) not in told
-            ]
-            told |= {folded(sketch.content) for sketch in capture.sketches}
+            capture.sketches = [each for each in capture.sketches if each.content not in told]
+            told |= {sketch.content for sketch in capture.sketches}
             if capture.sketches:
                 written += _store(capture, window.fleet_id)
             else:

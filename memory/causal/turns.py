@@ -126,6 +126,7 @@ class Turn(Input):
     occurred_at: Moment | None = None
     fleet_id: Name | None = None
     visibility: Visibility = Visibility.TEAM
+    """If left out, a revision has the readers of the turn that it revises."""
 
     @field_validator("metadata", "traces", "crawler_updates", mode="before")
     @classmethod

@@ -12,8 +12,8 @@ from memory.writing.revising import Revision
 
 def _its_doing(agent_id: str, since: datetime) -> QuerySet[Link]:
     """Guessed links go with the memory whose words they rest on."""
-    stated = Q(agent_id=agent_id, created_at__gte=since, origin=Origin.AGENT)
-    retracted = Q(retracted_by=agent_id, retracted_at__gte=since, rollback=None)
+    stated = Q(agent_id__named=agent_id, created_at__gte=since, origin=Origin.AGENT)
+    retracted = Q(retracted_by__named=agent_id, retracted_at__gte=since, rollback=None)
     done = (stated & Q(retracted_at=None)) | (retracted & ~stated)
     return Link.objects.filter(done).exclude(relation__in=LINEAGE)
 

@@ -21,7 +21,7 @@ def _part(rows: QuerySet[Any], shown_id: str) -> Part:
     """For what was said by hand. What was extracted goes with its memory."""
 
     def its_doing(agent_id: str, since: datetime) -> QuerySet[Any]:
-        return rows.filter(agent_id=agent_id, created_at__gte=since, withdrawn_by=None)
+        return rows.filter(agent_id__named=agent_id, created_at__gte=since, withdrawn_by=None)
 
     def names(agent_id: str, since: datetime) -> list[str]:
         return sorted({str(getattr(row, shown_id)) for row in its_doing(agent_id, since)})

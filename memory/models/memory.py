@@ -3,6 +3,7 @@ from copy import copy
 from typing import Any
 from uuid import UUID
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce
@@ -113,6 +114,12 @@ class Memory(MemoryState):
     agent_id = models.CharField()
     agent_trust = models.PositiveSmallIntegerField(help_text="The author's trust when it wrote.")
     fleet_id = models.CharField(null=True)
+    source_fleets = ArrayField(
+        models.CharField(),
+        default=list,
+        db_default=[],
+        help_text="The fleets whose own memories it was derived from, at any depth.",
+    )
     workspace = models.CharField(null=True)
     run_id = models.CharField(null=True)
     run_position = models.PositiveIntegerField(null=True, help_text="Set for a run's turns.")

@@ -7,6 +7,7 @@ class StoredReply(models.Model):
 
     key_digest = models.CharField(primary_key=True)
     request_digest = models.CharField()
+    agent_id = models.CharField(null=True, db_default=None)
     status = models.PositiveSmallIntegerField()
     body = models.JSONField()
     created_at = models.DateTimeField(default=timezone.now, db_index=True)

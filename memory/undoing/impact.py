@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from core.actor import DELETED
 from memory.models import LIVE_STATUSES, TEXT_FIELDS, Link, Memory, Relation, Status, Version
 from memory.undoing.reverting import Changed, Reversal, plan_reversal, would_duplicate
 
@@ -50,20 +51,22 @@ def reversals_of(memories: QuerySet[Memory], since: datetime, is_mine: Changed) 
 
 def impact_of(agent_id: str, since: datetime) -> Impact:
     def is_mine(version: Version) -> bool:
-        mine = version.replaced_by == agent_id and version.replaced_at >= since
+        mine = (
+            version.replaced_by in (agent_id, agent_id + DELETED) and version.replaced_at >= since
+        )
         return mine and version.replaced_through not in _NOT_THE_AGENTS_DOING
 
     impact = Impact()
     standing = Memory.objects.filter(parent=None, withdrawn_by=None).order_by("id")
-    for memory in standing.filter(agent_id=agent_id, created_at__gte=since):
+    for memory in standing.filter(agent_id__named=agent_id, created_at__gte=since):
         impact.exposed[memory.id] = Exposure(memory.created_at, _corrected_at(memory))
         if memory.corrected:
             impact.kept[memory] = "An administrator has rewritten it since."
         else:
             impact.written.append(memory)
 
-    changes = Version.objects.filter(replaced_by=agent_id, replaced_at__gte=since)
-    own_new = Q(agent_id=agent_id, created_at__gte=since)
+    changes = Version.objects.filter(replaced_by__named=agent_id, replaced_at__gte=since)
+    own_new = Q(agent_id__named=agent_id, created_at__gte=since)
     changed = standing.filter(~own_new, id__in=changes.values("memory"))
     for reversal in reversals_of(changed, since, is_mine):
         _add_reversal(impact, reversal)

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from audit import services as audit
-from core.actor import Actor
+from core.actor import DELETED, Actor
 from core.errors import Conflict, NotFound
 from core.sql import sql
 from governance.models import Agent, Keystone
@@ -37,7 +37,9 @@ class Report:
 
 def preview_rollback(*, actor: Actor, agent_id: str, since: datetime) -> Report:
     actor.require_tenant_admin()
-    if not any(model.objects.filter(agent_id=agent_id).exists() for model in (Agent, Memory)):
+    if not any(
+        model.objects.filter(agent_id__named=agent_id).exists() for model in (Agent, Memory)
+    ):
         raise NotFound("No such agent.")
     return _report(agent_id, since, impact_of(agent_id, since))
 
@@ -99,7 +101,8 @@ def undo_rollback(*, actor: Actor, rollback_id: UUID) -> tuple[Rollback, dict[Me
                 pending.amend(memory, "hold", {"hold": hold | {"since_version": memory.version}})
         standing = Rollback.objects.filter(undone_at=None, created_at__gt=rollback.created_at)
         for memory in withdrawn.order_by("id"):
-            covering = standing.filter(agent_id=memory.agent_id, since__lte=memory.created_at)
+            author = memory.agent_id.removesuffix(DELETED)
+            covering = standing.filter(agent_id=author, since__lte=memory.created_at)
             if later := covering.first():
                 pending.amend(memory, "withdraw", {"withdrawn_by_id": later.id})
                 kept[memory] = f"Rollback {later.id} covers it too."
@@ -156,7 +159,7 @@ def _lift_holds(pending: Revision, rollback: Rollback, reversals: list[Reversal]
 
 
 def _keystones(agent_id: str, since: datetime) -> QuerySet[Keystone]:
-    return Keystone.objects.filter(set_by=agent_id, updated_at__gte=since, withdrawn_by=None)
+    return Keystone.objects.filter(set_by__named=agent_id, updated_at__gte=since, withdrawn_by=None)
 
 
 def _report(agent_id: str, since: datetime, impact: Impact) -> Report:

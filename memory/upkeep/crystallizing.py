@@ -92,6 +92,8 @@ def _stands_in(kept: Memory, copy: Memory) -> bool:
         and all(getattr(kept, name) == getattr(copy, name) for name in same)
         and audience(kept) == audience(copy)
         and subject_of(kept) == subject_of(copy)
+        # A filter that finds the copy must find the one that stays.
+        and copy.metadata.items() <= kept.metadata.items()
         and stated_ids(kept) >= stated_ids(copy)
         and (kept.memory_type == copy.memory_type or not copy.type_is_stated)
         and not are_both_masked(kept, copy)
@@ -115,7 +117,9 @@ def may_be_merged() -> Q:
     kept_apart = rulings.standing().filter(
         Q(memory=source) | Q(memory=target, other=source), outcome=Outcome.KEPT_BOTH
     )
-    return Q(*map(agree, same), ~is_event | agree("run_id"), ~Exists(kept_apart))
+    nested = Q(source__metadata__contains=F("target__metadata"))
+    nested |= Q(target__metadata__contains=F("source__metadata"))
+    return Q(*map(agree, same), nested, ~is_event | agree("run_id"), ~Exists(kept_apart))
 
 
 def _merge(pending: Revision, kept: Memory, copies: list[Memory], grounds: Grounds) -> None:

@@ -101,7 +101,9 @@ def _locked(actor: Actor, ruling_id: UUID) -> Iterator[tuple[Revision, Ruling]]:
 
 
 def _decided_by(agent_id: str, since: datetime) -> QuerySet[Ruling]:
-    return rulings.standing().filter(decided_by=agent_id, judge=Judge.PERSON, created_at__gte=since)
+    return rulings.standing().filter(
+        decided_by__named=agent_id, judge=Judge.PERSON, created_at__gte=since
+    )
 
 
 def _take_back_decisions(pending: Revision, rollback: Rollback) -> None:

@@ -11,14 +11,14 @@ from django.utils import timezone
 
 from core.actor import Actor
 from core.digests import private_digest
-from core.errors import FleetloreError, NotFound, Unavailable
+from core.errors import Conflict, FleetloreError, NotFound, Unavailable
 from governance import access
 from governance.identity import save_enrolment
 from governance.refusals import refusal_event
 from memory import usage
 from memory.erasing.tombstones import Erased, erased_keys
 from memory.indexing import traits
-from memory.models import LIVE_STATUSES, Memory, MemoryType, Status
+from memory.models import LIVE_STATUSES, Memory, MemoryType, Status, Version
 from memory.selectors import lock_memories
 from memory.writing import chunking, deriving, duplicates
 from memory.writing.preparing import Write, prepare
@@ -114,22 +114,25 @@ class Batch:
                 self.writes[number] = write = prepare(self.actor, draft, fleet_id)
                 if attempt_id is not None:
                     write.memory.attempt_key = private_digest(
-                        "attempt", attempt_id, number, write.memory.duplicate_key
+                        "attempt", attempt_id, number, write.saying_key
                     )
 
     def drop_erased(self) -> None:
-        """A batch may be a replay. A single write is someone saying it anew."""
+        """A batch may be a replay. A single write is someone saying it anew.
+
+        Both keys hold the author, so nobody is refused, or told anything, on another's account.
+        """
         keys = {
-            number: {each.memory.content_digest, each.memory.duplicate_key, each.memory.attempt_key}
+            number: {each.memory.duplicate_key or "", each.saying_key}
             for number, each in self.writes.items()
         }
-        erased = erased_keys(key for each in keys.values() for key in each if key)
+        erased = erased_keys(key for each in keys.values() for key in each)
         for number in (number for number, each in keys.items() if each & erased):
             self._refuse(number, Erased())
 
     def drop_duplicates(self) -> None:
         stored = _stored_copies([write.memory for write in self.writes.values()])
-        attempts = {copy.attempt_key: copy for copy in stored if copy.attempt_key}
+        attempts = _first_attempts([copy for copy in stored if copy.attempt_key], self.writes)
         live = [
             copy for copy in stored if copy.status in LIVE_STATUSES and not copy.withdrawn_by_id
         ]
@@ -137,7 +140,7 @@ class Batch:
         self._expired_copies = [copy.id for copy in live if copy.has_expired]
         originals = {c.duplicate_key: c for c in live if c.id not in self._expired_copies}
         for number, write in list(self.writes.items()):
-            if first_attempt := attempts.get(write.memory.attempt_key or ""):
+            if first_attempt := attempts.get(number):
                 self._refuse(number, duplicates.RepeatedAttempt(first_attempt))
             elif original := originals.get(write.memory.duplicate_key):
                 self._refuse(number, duplicates.Duplicate(original, write.memory.attempt_key))
@@ -202,6 +205,8 @@ class Batch:
                 if old_id is not None:
                     if old_id not in present:
                         raise NotFound("supersedes_id: No such memory.")
+                    if write.continues and write.continues.visibility != present[old_id].visibility:
+                        raise Conflict("supersedes_id: Its readers have just changed. Try again.")
                     supersede(pending, old=present[old_id], new=memory)
                 deriving.link_to_sources(memory, write.sources)
                 if memory.run_id is not None and _is_turn(memory):
@@ -215,8 +220,20 @@ def _stored_copies(memories: Sequence[Memory]) -> list[Memory]:
     same &= Q(withdrawn_by=None)
     if attempt_keys := [m.attempt_key for m in memories if m.attempt_key]:
         same |= Q(attempt_key__in=attempt_keys)
-    copies = Memory.objects.filter(same)
-    return list(copies.only("duplicate_key", "attempt_key", "status", "expires_at", "withdrawn_by"))
+    return list(Memory.objects.filter(same).defer("terms"))
+
+
+def _first_attempts(stored: Sequence[Memory], writes: Mapping[int, Write]) -> dict[int, Memory]:
+    """What each write became when it was first sent, whatever has been done to that since."""
+    edited = Version.objects.filter(memory__in=[m for m in stored if m.version > 1], version=1)
+    firsts = {version.memory_id: version for version in edited}
+    sent = {(m.attempt_key, duplicates.key_of_version(m, firsts.get(m.id, m))): m for m in stored}
+    return {
+        number: first
+        for number, write in (writes.items() if sent else ())
+        for key in write.keys_once_stored()
+        if (first := sent.get((write.memory.attempt_key, key)))
+    }
 
 
 def _is_turn(memory: Memory) -> bool:

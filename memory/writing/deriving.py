@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from uuid import UUID
 
+from django.db.models import Q
+
 from core.actor import Actor
 from core.errors import NotFound
 from governance.access import Governed
@@ -31,6 +33,25 @@ def bound_by(memory: Memory, sources: Collection[Memory]) -> None:
         ceiling = widest_visibility(memory, sources)
         memory.visibility = min(memory.visibility, ceiling, key=WIDTH.__getitem__)
         memory.agent_trust = min(row.agent_trust for row in [memory, *sources])
+        memory.source_fleets = source_fleets(memory, sources)
+
+
+def source_fleets(memory: Memory, sources: Collection[Memory]) -> list[str]:
+    """What the memory's are once it also derives from these."""
+    fleets = set(memory.source_fleets)
+    for source in sources:
+        if source.visibility == Visibility.AGENT:
+            fleets.update(source.source_fleets)
+        elif source.visibility == Visibility.TEAM and source.fleet_id is not None:
+            fleets.add(source.fleet_id)
+    return sorted(fleets)
+
+
+def trace_fleets(memory: Memory, source: Memory) -> None:
+    """For a source that is added to a stored memory."""
+    memory.source_fleets = source_fleets(memory, [source])
+    whole = Memory.objects.filter(Q(id=memory.id) | Q(parent=memory))
+    whole.update(source_fleets=memory.source_fleets)
 
 
 def link_to_sources(memory: Memory, sources: Collection[Memory]) -> None:

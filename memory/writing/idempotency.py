@@ -50,7 +50,7 @@ def once(*, actor: Actor, key: str | None, request: object, write: Callable[[], 
         except Duplicate as repeat:
             # It has reinforced the original, which a retry must not do again. The key stays free.
             reply, key_digest = Reply(repeat.envelope(), repeat.status), repeat_digest
-        _store(key_digest, request_digest, reply)
+        _store(actor, key_digest, request_digest, reply)
         return reply
 
 
@@ -67,8 +67,9 @@ def _claim(key_digest: str) -> None:
             )
 
 
-def _store(key_digest: str, request_digest: str, reply: Reply) -> None:
-    stored = StoredReply(key_digest, request_digest, reply.status, to_jsonable_python(reply.body))
+def _store(actor: Actor, key_digest: str, request_digest: str, reply: Reply) -> None:
+    body = to_jsonable_python(reply.body)
+    stored = StoredReply(key_digest, request_digest, actor.agent_id, reply.status, body)
     stored.save()
     # One purge serves all the replies of an hour.
     hour_end = stored.created_at.replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)

@@ -1,5 +1,6 @@
 """From a draft to an unsaved memory: authorised, redacted, scanned, labelled and cut up."""
 
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,6 +13,7 @@ from memory.entities import stated_links
 from memory.indexing import dates
 from memory.models import Memory, MemoryType
 from memory.policy import enrichment_settings
+from memory.selectors import readable_memories
 from memory.writing import deriving, duplicates, labelling
 from memory.writing.judging import reasons_to_hold, with_findings
 from memory.writing.revising import Passages, check_times
@@ -27,6 +29,22 @@ class Write:
     memory: Memory
     sources: list[Memory]
     passages: Passages
+    continues: Memory | None
+    """The memory whose readers it has taken, as that was read."""
+
+    @property
+    def text_digest(self) -> str:
+        return duplicates.content_digest(self.draft.compared_text())
+
+    @property
+    def saying_key(self) -> str:
+        return duplicates.saying_key(self.memory, self.text_digest)
+
+    def keys_once_stored(self) -> set[str]:
+        """In rows from 0.1.0, the content's digest leaves out the other fields that were masked."""
+        older = copy(self.memory)
+        older.content_digest = self.text_digest
+        return {duplicates.duplicate_key(memory) for memory in (self.memory, older)}
 
 
 def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
@@ -34,6 +52,7 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
     screen = Screen("write")
     given = draft.model_dump(include=_STORED_FIELDS | {"origin"}, exclude_none=True)
     fields = screened(screen, stated_links.checked(actor, given))
+    masked = duplicates.masked_among(given, fields)
     threats = threats_in(fields)
     notes = with_findings({"origin": fields.pop("origin", None), "threats": threats}, screen)
     now = timezone.now()
@@ -42,7 +61,7 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
         title_is_stated=draft.title is not None,
         type_is_stated=draft.memory_type is not None,
         system_metadata=notes,
-        content_digest=duplicates.content_digest(draft.compared_text()),
+        content_digest=duplicates.content_digest(draft.compared_text(), masked),
         agent_id=author.agent_id,
         agent_trust=author.trust,
         fleet_id=fleet_id or author.fleet_id,
@@ -52,13 +71,24 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
     )
     _fill_in(memory)
     check_times(memory)
-    memory.duplicate_key = duplicates.duplicate_key(memory)
-
+    continues = _keep_readers(actor, draft, memory, fleet_id)
     sources = deriving.access_sources(actor, draft.derived_from)
     deriving.bound_by(memory, sources)
+    memory.duplicate_key = duplicates.duplicate_key(memory)
     if reasons := reasons_to_hold(actor, memory.visibility, threats):
         memory.hold = {"reasons": reasons, "since_version": 1, "by": author.agent_id}
-    return Write(draft, memory, sources, Passages(memory.content))
+    return Write(draft, memory, sources, Passages(memory.content), continues)
+
+
+def _keep_readers(actor: Actor, draft: Draft, new: Memory, fleet_id: str | None) -> Memory | None:
+    """Superseding takes the right to edit the old memory, which covers writing to its fleet."""
+    if draft.supersedes_id is None:
+        return None
+    old = readable_memories(actor).filter(id=draft.supersedes_id).first()
+    if old is None or draft.visibility not in (None, old.visibility):
+        return None
+    new.visibility, new.fleet_id = old.visibility, fleet_id or old.fleet_id
+    return old
 
 
 def _fill_in(memory: Memory) -> None:

@@ -14,6 +14,7 @@ from audit import services as audit
 from core import jobs
 from core.actor import Actor, Credential
 from core.errors import Invalid
+from governance import deleted_agents
 from inference.embedding.base import Vector
 from memory import usage
 from memory.entities import stated_links
@@ -241,7 +242,10 @@ class Revision:
         for name, value in changes.items():
             setattr(memory, name, value)
         check_times(memory)
-        memory.duplicate_key = duplicates.duplicate_key(memory)
+        # Masking makes no new version, and must not make two memories one.
+        is_restated = "version" in changes and not changes.keys().isdisjoint(duplicates.COMPARED)
+        if is_restated or memory.doc_id is not None:
+            memory.duplicate_key = duplicates.duplicate_key(memory)
         if memory.child_count:
             memory.chunks.update(**{n: changes[n] for n in chunking.INHERITED if n in changes})
         if changes.get("expires_at"):
@@ -323,6 +327,7 @@ class Revision:
 def revision(actor: Actor) -> Iterator[Revision]:
     actor.require_writable()
     with transaction.atomic():
+        deleted_agents.keep_alive(actor)
         pending = Revision(actor)
         yield pending
         pending._save()

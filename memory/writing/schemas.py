@@ -88,7 +88,8 @@ class Draft(_Attributes):
     workspace: Label | None = None
     """The project or repository that it belongs to. It never decides who may read."""
     supersedes_id: UUID | None = None
-    """A memory that this one replaces, and which becomes `outdated`."""
+    """A memory that this one replaces, and which becomes `outdated`. This one has the same
+    readers, unless it names others."""
     derived_from: Annotated[list[UUID], Field(max_length=100)] = []
     """Its sources. It is kept as narrow as they are, and is rolled back with them."""
     reference_datetime: Moment | None = None
@@ -107,11 +108,6 @@ class Draft(_Attributes):
     def compared_text(self) -> str:
         """What a later write must equal to be a repeat."""
         return self.content
-
-
-class LooseDraft(Draft):
-    def compared_text(self) -> str:
-        return folded(self.content)
 
 
 def folded(text: str) -> str:

@@ -14,14 +14,24 @@ from governance.policy import governance_settings
 from governance.screening import Screen, threats_in
 from memory.causal.links import event as link_event
 from memory.entities.linking import link_memories
-from memory.models import LIVE_STATUSES, Bead, Link, Memory, Mention, Settled, Usage, Version
+from memory.models import (
+    LIVE_STATUSES,
+    Bead,
+    Link,
+    Memory,
+    Mention,
+    Relation,
+    Settled,
+    Usage,
+    Version,
+)
 from memory.policy import enqueue_settling
-from memory.writing import chunking, duplicates
+from memory.writing import chunking, deriving, duplicates
 from memory.writing.revising import Passages, Revision, check_times, embed_passages
 from porting import records
 from porting.entity_names import Namer
 from porting.kinds.base import Kind, Row, as_json, masked
-from porting.kinds.states import describe_state, state_columns, text_traces
+from porting.kinds.states import describe_state, state_columns
 from skills.models import Outcome
 from tenants.limits import Meter, require_quota
 
@@ -89,7 +99,7 @@ class Memories(Kind[records.Memory, Memory]):
         return memory
 
     def traces(self, record: records.Memory, row: Memory) -> list[UUID | str]:
-        return [row.id, row.duplicate_key or "", *text_traces(record, row)]
+        return [row.id, row.duplicate_key or ""]
 
     def check(self, record: records.Memory, row: Memory) -> None:
         if row.status in LIVE_STATUSES and row.withdrawn_by_id is None:
@@ -163,9 +173,6 @@ class Versions(Kind[records.Version, Version]):
     def build(self, record: records.Version) -> Version:
         return self.copy(record, **state_columns(record, record.memory_id, Screen("write")))
 
-    def traces(self, record: records.Version, row: Version) -> list[UUID | str]:
-        return text_traces(record, row)
-
     def check(self, record: records.Version, row: Version) -> None:
         memory = Memory.objects.only("version", "doc_id").get(id=row.memory_id)
         if row.version >= memory.version:
@@ -186,6 +193,11 @@ class Links(Kind[records.Link, Link]):
         if record.source_id == record.target_id:
             raise Invalid.field("target_id", "A memory cannot be linked to itself")
         return self.copy(record, **masked(record, "reason"))
+
+    def store(self, pending: Revision, record: records.Link, row: Link) -> None:
+        super().store(pending, record, row)
+        if row.relation == Relation.DERIVED_FROM:
+            deriving.trace_fleets(row.source, row.target)
 
     def event(self, row: Link) -> audit.Event:
         return link_event("import", row)

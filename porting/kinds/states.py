@@ -4,10 +4,9 @@ from uuid import UUID
 
 from governance.screening import Screen, threats_in
 from memory.models import TEXT_FIELDS, MemoryState
-from memory.writing import labelling
+from memory.writing import duplicates, labelling
 from memory.writing.duplicates import content_digest
 from memory.writing.judging import with_findings
-from memory.writing.schemas import folded
 from memory.writing.structured import screened
 from porting import records
 from porting.entity_names import Namer, id_here
@@ -32,9 +31,7 @@ def describe_state(row: MemoryState, named: Namer) -> Row:
 
 def _repeats(row: MemoryState) -> str:
     """The digest itself would let a masked number be guessed, and is of no use with another key."""
-    if row.content_digest == content_digest(row.content):
-        return "exact"
-    return "loose" if row.content_digest == content_digest(folded(row.content)) else "never"
+    return "exact" if row.content_digest == content_digest(row.content) else "never"
 
 
 def state_columns(record: records.State, memory_id: UUID, screen: Screen, **labels: object) -> Row:
@@ -50,21 +47,14 @@ def state_columns(record: records.State, memory_id: UUID, screen: Screen, **labe
         "redactions": record.redactions,
         "pii_types": record.pii_types,
     }
-    compared = {
-        "exact": record.content,
-        "loose": folded(record.content),
-        "never": f"{memory_id} {record.content}",
-    }
+    compared = f"{memory_id} {record.content}" if record.repeats == "never" else record.content
+    masked = duplicates.masked_among(given, fields)
     return fields | {
         "system_metadata": with_findings(notes, screen),
-        "content_digest": content_digest(compared[record.repeats]),
+        "content_digest": content_digest(compared, masked),
         "subject_entity_id": record.subject_entity and id_here(record.subject_entity),
         "entity_links": [
             {"entity_id": str(id_here(link.entity)), "role": link.role}
             for link in record.entity_links
         ],
     }
-
-
-def text_traces(record: records.State, row: MemoryState) -> list[UUID | str]:
-    return [row.content_digest, content_digest(record.content), content_digest(row.content)]

@@ -45,12 +45,13 @@ def test_the_same_exchange_again_is_another_episode(alice):
 
 def test_only_equal_text_reinforces(alice):
     first = remember(alice, "The port is 8080.", memory_type="procedure", evidence="The config.")
-    again = remember(alice, " the PORT  is\n8080.")
+    again = remember(alice, " The port is 8080.\n", evidence="The config.")
     assert (again["outcome"], again["memory_id"]) == ("reinforced", first["memory_id"])
     stored = alice.read({"id": first["memory_id"]})
     assert (stored["weight"], stored["memory_type"]) == (0.85, "procedure")
     assert stored["metadata"] == {"evidence": "The config."}
-    others = ["The port is 8081.", "Card 4242 4242 4242 4242", "Card 5555 5555 5555 4444"]
+    others = ["ls -r", "ls -R", "100 Mb per second", "100 MB per second"]
+    others += ["Card 4242 4242 4242 4242", "Card 5555 5555 5555 4444"]
     assert {remember(alice, other)["outcome"] for other in others} == {"created"}
 
 

@@ -73,3 +73,23 @@ def test_a_member_reads_what_is_shared_and_changes_nothing(gateway, alice):
     refused(member.get(at(private)), 404)
     refused(member.patch(at(shared), json={"content": "x"}), 403, "ADMIN_REQUIRED")
     refused(member.delete(at(shared)), 403, "ADMIN_REQUIRED")
+    refused(member.get(at(private), params={"agent_id": "alice"}), 403, "ADMIN_REQUIRED")
+
+
+def test_no_caller_chooses_its_own_fleet(gateway, acme, carol):
+    carol.write("For sales")
+    search, write = (
+        {"query": "sales", "fleet_ids": ["sales"]},
+        {"content": "x", "fleet_id": "sales"},
+    )
+    reader = Api(ok(acme.post("/admin/tenant-keys", json={"read_only": True}), 201)["raw_key"])
+    reader.headers["X-Agent-ID"] = "ghost"
+    ghost = gateway(Agent_ID="ghost")
+
+    for caller in (reader, gateway(Agent_ID="ghost", Capabilities="read"), ghost):
+        refused(caller.post("/search", json=search), 403, "FLEET_SCOPE_FORBIDDEN")
+        assert caller.search("sales") == []
+    refused(ghost.post("/memories", json=write), 403, "FLEET_SCOPE_FORBIDDEN")
+
+    gateway().write(**write, agent_id="ghost")
+    assert ok(acme.get("/agents/ghost"))["fleet_id"] == "sales"

@@ -30,7 +30,11 @@ EPISODES = [
 @pytest.fixture
 def copies(acme, alice, bob):
     dave = acme.provision("dave")
-    texts = {alice: SAFE, bob: SAFE.lower(), dave: "For the ledger API, retries are safe."}
+    texts = {
+        alice: SAFE,
+        bob: "retries are safe for the ledger API",
+        dave: "For the ledger API, retries are safe.",
+    }
     return [api.write(text, source_uri=f"wiki:{n}") for n, (api, text) in enumerate(texts.items())]
 
 

@@ -154,7 +154,9 @@ def _look_again_when_it_lapses(claim: Claim) -> None:
 
 
 def _cited_by(agent_id: str, since: datetime) -> QuerySet[Evidence]:
-    return Evidence.objects.filter(agent_id=agent_id, created_at__gte=since, withdrawn_by=None)
+    return Evidence.objects.filter(
+        agent_id__named=agent_id, created_at__gte=since, withdrawn_by=None
+    )
 
 
 def _names(agent_id: str, since: datetime) -> list[str]:

@@ -219,6 +219,9 @@ def _alike(claim: Claim) -> QuerySet[Claim]:
 def _twins(actor: Actor, claim: Claim, foreseen: Memory) -> QuerySet[Claim]:
     """With the same readers and trust, so that no evidence lifts a claim above its own rank."""
     same = audience(foreseen) | {"agent_trust": foreseen.agent_trust}
+    # 100 Mb is not 100 MB. A first letter may owe its case to where the value stood.
+    value = foreseen.object_value or ""
+    same["object_value__in"] = [value, value[:1].swapcase() + value[1:]]
     live = readable_memories(actor).filter(**same, status__in=LIVE_STATUSES)
     # If another value came between them, the two are two periods.
     between = Claim.objects.filter(

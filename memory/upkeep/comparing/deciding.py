@@ -15,7 +15,7 @@ from memory.upkeep.comparing.findings import Finding, Verdict
 from memory.upkeep.comparing.overlap import Overlap
 from memory.upkeep.comparing.rules import changes_in
 from memory.upkeep.comparing.rules.rewordings import rewording
-from memory.upkeep.comparing.sameness import says_the_same
+from memory.upkeep.comparing.sameness import is_worded_alike, says_the_same
 from memory.upkeep.comparing.words import Sort
 
 _MOST_PAIRS = 12
@@ -45,7 +45,7 @@ def compare_with(
     """
     if says_the_same(older, newer):
         return _SAME
-    if is_chat_turn(older) or is_chat_turn(newer):
+    if is_worded_alike(older, newer) or is_chat_turn(older) or is_chat_turn(newer):
         return _COMPATIBLE
     old, new = read(older), read(newer)
     changes = _suspected(old, new, thorough=thorough)

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import defaultdict
 
 from memory.upkeep.comparing import vocabulary as v
 from memory.upkeep.comparing.clauses import find_verb, sentences_of
@@ -20,6 +21,7 @@ _INTERCHANGEABLE = {
     )
     for word in group
 }
+_LETTERS = re.compile(r"[^\W\d_]+")
 _CASE_MATTERS = re.compile(r"[/_\d]")
 
 Form = tuple[str, ...]
@@ -27,7 +29,32 @@ Form = tuple[str, ...]
 
 def says_the_same(a: str, b: str) -> bool:
     """Equal but for spelling, units, articles, voice and the place of an opening phrase."""
-    return a == b or (bool(_forms(a)) and _forms(a) == _forms(b))
+    return a == b or (is_worded_alike(a, b) and not _differ_in_case(a, b))
+
+
+def is_worded_alike(a: str, b: str) -> bool:
+    """The same, or told apart only by case, as `ls -r` is from `ls -R`."""
+    return bool(_forms(a)) and _forms(a) == _forms(b)
+
+
+def _differ_in_case(a: str, b: str) -> bool:
+    first, second = _cases(a), _cases(b)
+    return any(
+        ours.isdisjoint(theirs)
+        for word in first.keys() & second.keys()
+        for ours, theirs in zip(first[word], second[word], strict=False)
+    )
+
+
+def _cases(text: str) -> dict[str, list[set[str]]]:
+    """How each word is written, each time. A capital that opens a sentence tells nothing."""
+    found = defaultdict(list)
+    for sentence in sentences_of(text):
+        for letters in _LETTERS.finditer(sentence):
+            word = letters[0]
+            ways = {word, word[0].lower() + word[1:]} if letters.start() == 0 else {word}
+            found[word.casefold()].append(ways)
+    return found
 
 
 @functools.lru_cache(maxsize=2048)
@@ -89,7 +116,9 @@ def _spelling(word: Word, sentence: str) -> str:
     if word.measure:
         # 1.10 is not 1.1 when it is a version, nor 007 the same agent as 7.
         is_literal = re.fullmatch(r"\d+\.\d+|0\d+|\d{15}|\w+days|mid-\w+", word.text)
-        return word.text if is_literal else word.key
+        # Nor is 1 Gb the same as 1000 MB.
+        is_in_bits = re.search(r"[KMGT]i?b\b", sentence[word.start : word.end])
+        return word.text if is_literal or is_in_bits else word.key
     if _CASE_MATTERS.search(word.text):
         return sentence[word.start : word.end]
     return _INTERCHANGEABLE.get(word.text, word.text)
