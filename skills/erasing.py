@@ -1,22 +1,22 @@
 """How an erasure reaches skills."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import Any
 from uuid import UUID
-
-from django.db.models import Q
 
 from core.models import Job
 from core.tenancy import current_tenant
-from memory.erasing.selector import Selector
+from memory.erasing.finding import Finder, texts_in
 from memory.erasing.stores import STORES, Store
 from memory.writing.revising import Revision
 from skills import webhook
+from skills.format.files import files_from_json
 from skills.models import Skill, SkillVersion
 from skills.policy import schedule_forge
 from skills.staleness import go_stale
 from skills.states import lock_skills
 
-_TEXTS = ["name", "description", "content", "files", "metadata", "forge_evidence", "reason"]
+_TEXTS = ["files", "name", "description", "content", "metadata", "forge_evidence", "reason"]
 _TEXTS += ["skill__doc_id"]
 
 
@@ -28,12 +28,29 @@ def _resting_on(memories: Collection[UUID]) -> set[UUID]:
     }
 
 
-def _select(selector: Selector, memories: Collection[UUID]) -> list[UUID]:
+def _select(finder: Finder, memories: Collection[UUID]) -> set[UUID]:
     """Forge writes in its sources' words, and each later version may carry those on."""
-    forged = SkillVersion.objects.filter(id__in=_resting_on(memories), source="forge")
-    named = selector.condition({"agent_id": "proposed_by"}, _TEXTS)
-    going = Q(skill__in=forged.values("skill")) | (named or Q())
-    return list(SkillVersion.objects.filter(going).values_list("id", flat=True))
+    versions = SkillVersion.objects.all()
+    forged = versions.filter(id__in=_resting_on(memories), source="forge")
+    named = finder.rows(versions, {"agent_id": "proposed_by"}, _TEXTS, texts_of=_texts_of)
+    return named | set(
+        versions.filter(skill__in=forged.values("skill")).values_list("id", flat=True)
+    )
+
+
+def _texts_of(values: list[Any]) -> Iterator[str]:
+    """Nothing says how a file that is not UTF-8 was saved, so it is read in each likely way."""
+    files, *others = values
+    yield from texts_in(others)
+    for file in files_from_json(files):
+        yield file.path
+        encodings = ("utf-8", "cp1252", "utf-16") if file.text is None else ("utf-8",)
+        yield from (file.data.decode(encoding, "replace") for encoding in encodings)
+
+
+def _previews(ids: Collection[UUID]) -> dict[UUID, str]:
+    versions = SkillVersion.objects.filter(id__in=ids).select_related("skill")
+    return {v.id: f"{v}: {v.description}" for v in versions.only("skill", "number", "description")}
 
 
 def _erase(pending: Revision, ids: Collection[UUID], memories: Collection[UUID]) -> None:
@@ -54,4 +71,4 @@ def _erase(pending: Revision, ids: Collection[UUID], memories: Collection[UUID])
     schedule_forge()
 
 
-STORES["skill_versions"] = Store(_select, _erase)
+STORES["skill_versions"] = Store(_select, _erase, _previews)

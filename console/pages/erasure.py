@@ -1,4 +1,5 @@
 from typing import Any
+from urllib.parse import unquote
 
 from django import forms
 from django.http import HttpResponse
@@ -11,7 +12,7 @@ from core.tenancy import current_tenant
 from governance.screening import Screen
 from memory.api.erasures import NewHold
 from memory.erasing import services
-from memory.erasing.selector import Selector
+from memory.erasing.selector import LeaveOut, Selector
 from tenants import holds
 
 
@@ -36,7 +37,9 @@ def _moment(label: str) -> forms.DateTimeField:
 
 
 class SelectorForm(Form):
-    phrase = _text("Phrase", "Such as a name. Whole words, in any case, in any field or version.")
+    phrase = _text(
+        "Phrase", "Such as a name. Whole words, in any spelling, in any field or version."
+    )
     agent_id = _text("Written by agent")
     run_id = _text("Run or session")
     source_uri = _text("Source address")
@@ -69,15 +72,21 @@ class Erase(FormPage):
 
     def act(self, form: Any) -> HttpResponse:
         selector = form.selector()
-        if digest := self.request.POST.get("digest"):
-            erasure = services.erase(actor=self.actor, selector=selector, digest=digest)
+        sent = self.request.POST
+        # A form would change a spelling's line ends.
+        spellings = [unquote(each) for each in sent.getlist("keep_spelling")]
+        leave_out = validated(LeaveOut, {"spellings": spellings, "ids": sent.getlist("keep_id")})
+        chosen: dict[str, Any] = {"actor": self.actor, "selector": selector, "leave_out": leave_out}
+        if digest := sent.get("digest"):
+            erasure = services.erase(**chosen, digest=digest)
             return self.done("It can no longer be read.", self.url("erasure", erasure.id))
-        foresight = services.preview_erasure(actor=self.actor, selector=selector)
+        foresight = services.preview_erasure(**chosen)
         return self.show(
             "console/erasure/preview.html",
             title="Erase this for good?",
             form=form,
             **vars(foresight),
+            listed_spellings=list(foresight.spellings.items()),
         )
 
 

@@ -11,7 +11,7 @@ from memory.api.single import PREVIEW_LENGTH
 from memory.erasing import services
 from memory.erasing.receipts import ErasureReceipt
 from memory.erasing.selecting import Why
-from memory.erasing.selector import Selector
+from memory.erasing.selector import LeaveOut, Selector
 from memory.models import ErasureStatus
 from memory.paging import ByCursor, newest
 from tenants import holds
@@ -19,6 +19,7 @@ from tenants import holds
 
 class Proposed(TenantInput):
     selector: Selector
+    leave_out: LeaveOut = LeaveOut()
 
 
 class Confirmed(Proposed):
@@ -35,13 +36,27 @@ class Doomed(Output):
     agent_id: str
     why: Why
     content_preview: str
+    spellings: list[str]
+    """Of the phrase, in any of its fields or versions."""
+
+
+class DoomedRow(Output):
+    id: UUID
+    kind: str
+    """The name under which it is counted."""
+    content_preview: str
+    spellings: list[str]
 
 
 class ErasurePreview(Output):
     digest: str
     counts: dict[str, int]
+    spellings: dict[str, int]
+    """Each way in which the phrase is written, with the number of rows that have it."""
     memories: list[Doomed]
     """The first 1,000."""
+    others: list[DoomedRow]
+    """The first 1,000 of what is no memory, such as skills and keystones."""
     warnings: list[str]
 
 
@@ -76,14 +91,25 @@ class PreviewView(APIView):
     @endpoint("preview_erasure", changes=False)
     def post(self, actor: Actor, body: Proposed) -> ErasurePreview:
         """List what an erasure would destroy, with the digest that confirms it."""
-        foresight = services.preview_erasure(actor=actor, selector=body.selector)
+        foresight = services.preview_erasure(
+            actor=actor, selector=body.selector, leave_out=body.leave_out
+        )
         doomed = [
             Doomed(
-                id=m.id, agent_id=m.agent_id, why=why, content_preview=m.content[:PREVIEW_LENGTH]
+                id=m.id,
+                agent_id=m.agent_id,
+                why=why,
+                content_preview=m.content[:PREVIEW_LENGTH],
+                spellings=spellings,
             )
-            for m, why in foresight.memories
+            for m, why, spellings in foresight.memories
         ]
-        return ErasurePreview.model_validate(vars(foresight) | {"memories": doomed})
+        others = [
+            DoomedRow(id=id, kind=kind, content_preview=text[:PREVIEW_LENGTH], spellings=spellings)
+            for id, kind, text, spellings in foresight.others
+        ]
+        listed = {"memories": doomed, "others": others}
+        return ErasurePreview.model_validate(vars(foresight) | listed)
 
 
 class ErasuresView(APIView):
@@ -95,8 +121,10 @@ class ErasuresView(APIView):
 
     @endpoint("erase", status=202)
     def post(self, actor: Actor, body: Confirmed) -> ErasureReply:
-        """Destroy what the preview listed, for good. From the reply on, none of it can be read."""
-        erasure = services.erase(actor=actor, selector=body.selector, digest=body.digest)
+        """Destroy, for good, what the preview listed and what has matched since."""
+        erasure = services.erase(
+            actor=actor, selector=body.selector, digest=body.digest, leave_out=body.leave_out
+        )
         return ErasureReply.model_validate(erasure)
 
 

@@ -7,18 +7,21 @@ from django.db.models import Q, QuerySet
 
 from core.models import Job
 from core.tenancy import current_tenant
-from memory.erasing.selector import Selector
+from memory.erasing.finding import Finder
 from memory.erasing.tombstones import Erased, about_the_erased
 from memory.models import Recall, StoredReply
 
 _AT_ONCE = 1000
 
 
-def logged_queries(selector: Selector | None, memories: Collection[UUID]) -> QuerySet[Recall]:
+def named_queries(finder: Finder) -> set[int]:
+    return finder.rows(Recall.objects.exclude(query=None), {"agent_id": "agent_id"}, ["query"])
+
+
+def logged_queries(named: Collection[int], memories: Collection[UUID]) -> QuerySet[Recall]:
     """A query that found a memory is taken to be about it. Who was given what stays."""
     about = Q(memory_ids__overlap=list(memories)) if memories else Q(pk=None)
-    named = selector.condition({"agent_id": "agent_id"}, ["query"]) if selector else None
-    return Recall.objects.filter(about | (named or Q()), query__isnull=False)
+    return Recall.objects.filter(about | Q(id__in=named), query__isnull=False)
 
 
 def blank_queries_about_the_erased(recalls: QuerySet[Recall]) -> int:
@@ -30,10 +33,16 @@ def blank_queries_about_the_erased(recalls: QuerySet[Recall]) -> int:
     return blanked
 
 
-def stored_replies(selector: Selector | None, memories: Collection[UUID]) -> QuerySet[StoredReply]:
-    of_one = Q(body__id__in=list(map(str, memories)))
-    named = selector.condition({}, ["body"]) if selector and selector.phrase else None
-    return StoredReply.objects.filter(of_one | (named or Q()))
+def named_replies(finder: Finder) -> set[str]:
+    if finder.phrase is None:
+        return set()
+    spared = StoredReply.objects.filter(body__id__in=list(map(str, finder.left_out)))
+    named = finder.rows(StoredReply.objects.all(), {}, ["body"])
+    return named - set(spared.values_list("pk", flat=True))
+
+
+def stored_replies(named: Collection[str], memories: Collection[UUID]) -> QuerySet[StoredReply]:
+    return StoredReply.objects.filter(Q(body__id__in=list(map(str, memories))) | Q(pk__in=named))
 
 
 def refuse_replays(replies: QuerySet[StoredReply]) -> int:

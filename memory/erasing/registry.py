@@ -17,6 +17,8 @@ from pydantic import BaseModel
 
 from core.errors import Unavailable
 from core.ids import new_id
+from memory.erasing.phrases import Phrase
+from memory.erasing.selector import SealedSelector
 
 
 class Entry(BaseModel):
@@ -33,6 +35,14 @@ class Entry(BaseModel):
     entity_id: UUID | None
     queries: list[int]
     tombstones: list[str]
+    selector: SealedSelector | None = None
+
+    def sealed_selector(self) -> SealedSelector | None:
+        """0.1.0 kept none, but a lone phrase's key is among its tombstones."""
+        if self.selector or not self.phrase_words:
+            return self.selector
+        phrase = Phrase(keys=set(self.tombstones), lengths={self.phrase_words})
+        return SealedSelector(phrase=phrase)
 
 
 class Damaged(Unavailable):

@@ -5,9 +5,10 @@ from django.db import transaction
 from audit import services as audit
 from core.actor import Actor
 from core.tenancy import current_tenant
-from memory.erasing import logs, purging, registry, suppressing
-from memory.erasing.selecting import Selection, Why
-from memory.models import Erasure, ErasureStatus, Memory, Recall, StoredReply
+from memory.erasing import purging, registry, suppressing, tombstones
+from memory.erasing.finding import Finder, Shortlists
+from memory.erasing.selecting import Selection, Why, select
+from memory.models import Erasure, ErasureStatus, Memory
 from memory.writing.revising import Revision, revision
 from tenants.models import Tenant
 
@@ -23,9 +24,10 @@ def lacking() -> list[registry.Entry]:
 def catch_up(actor: Actor) -> int:
     """Applies what is lacking, and finishes every purge. Returns how many were lacking."""
     missing = lacking()
+    shortlists = Shortlists(filter(None, (entry.sealed_selector() for entry in missing)))
     for entry in missing:
         with revision(actor) as pending:
-            _apply(pending, entry)
+            _apply(pending, entry, shortlists)
     for erasure in Erasure.objects.exclude(status=ErasureStatus.COMPLETE).order_by("id"):
         while purging.take_a_step(actor, erasure):
             pass
@@ -47,14 +49,18 @@ def catch_up_while_serving(actor: Actor) -> int:
     return catch_up(actor)
 
 
-def _apply(pending: Revision, entry: registry.Entry) -> None:
-    present = set(Memory.objects.filter(id__in=entry.memories).values_list("id", flat=True))
-    whys = {id: Why.DERIVED if id in entry.derived else Why.MATCHES for id in present}
-    selection = Selection(whys, set(entry.sources), dict(entry.rows))
+def _apply(pending: Revision, entry: registry.Entry, shortlists: Shortlists) -> None:
+    """Erases the rows that it took, and all others that it would have taken had they been there."""
+    selector = entry.sealed_selector()
+    finder = Finder.again(selector, entry.requested_at, shortlists) if selector else None
+    selection = select(finder, most=None) if finder else Selection(left_out=set())
+    present = Memory.objects.filter(id__among=entry.memories).values_list("id", flat=True)
+    selection.add({id: Why.DERIVED if id in entry.derived else Why.MATCHES for id in present})
+    selection.sources |= set(entry.sources)
+    selection.queries |= set(entry.queries)
+    for name, ids in entry.rows.items():
+        selection.rows.setdefault(name, set()).update(ids)
     suppressing.lock(selection)
-    suppressing.suppress(pending, entry, selection, None)
-    if entry.phrase_words:
-        # These may hold what had aged out of the database by the time of the erasure.
-        logs.blank_queries_about_the_erased(Recall.objects.all())
-        logs.refuse_replays(StoredReply.objects.filter(created_at__lt=entry.requested_at))
+    tombstones.bury(suppressing.tombstones_for(selection))
+    suppressing.suppress(pending, entry, selection, finder.phrase if finder else None)
     pending.note(audit.Event("replay", "erasure", entry.id))

@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import Q
 
-from core.digests import private_digest
 from core.errors import TooLarge
 from memory.entities.history import once_mentioning
 from memory.entities.selectors import memories_mentioning
-from memory.erasing.selector import Selector, holding
+from memory.erasing import logs
+from memory.erasing.finding import TIMES, Finder
 from memory.erasing.stores import STORES
 from memory.models import (
     TEXT_FIELDS,
@@ -33,8 +32,8 @@ MOST_MEMORIES = 50_000
 # What a note has learned from others is no reason to erase the note.
 _STATE_TEXTS = [name for name in TEXT_FIELDS if name not in ("learned_tags", "context")]
 _STATE_TEXTS += ["system_metadata__origin__source", "entity_links"]
-_MEMORY_TEXTS = [*_STATE_TEXTS, "run_id", "workspace", "collection", "doc_id", "quote"]
-_SOURCE_LOOKUPS = {"source_id": "id", "run_id": "run_id", "agent_id": "agent_id"}
+_MEMORY_TEXTS = [*_STATE_TEXTS, "run_id", "workspace", "collection", "doc_id"]
+_WHOSE = {"run_id": "run_id", "agent_id": "agent_id"}
 
 
 class Why(StrEnum):
@@ -46,54 +45,71 @@ class Why(StrEnum):
 
 @dataclass
 class Selection:
-    memories: dict[UUID, Why]
+    left_out: set[UUID]
+    memories: dict[UUID, Why] = field(default_factory=dict)
     """Whole ones. Their chunks and versions go with them."""
-    sources: set[UUID]
-    rows: dict[str, Collection[UUID]] = field(default_factory=dict)
+    sources: set[UUID] = field(default_factory=set)
+    rows: dict[str, set[UUID]] = field(default_factory=dict)
     """By store."""
+    queries: set[int] = field(default_factory=set)
+    replies: set[str] = field(default_factory=set)
+    """These two hold what is named. Those that only found or gave a memory go with it."""
 
-    def digest(self, selector: Selector) -> str:
-        words = Memory.objects.filter(id__among=self.memories).order_by("id")
-        rows = {name: sorted(ids) for name, ids in self.rows.items()}
-        listed = list(words.values_list("id", "content_digest"))
-        return private_digest("erasure", selector.named(), listed, sorted(self.sources), rows)
+    def add(self, memories: dict[UUID, Why]) -> set[UUID]:
+        """Returns those that are new to it."""
+        fresh = memories.keys() - self.memories.keys() - self.left_out
+        self.memories |= {id: memories[id] for id in fresh}
+        return fresh
 
 
-def select(selector: Selector) -> Selection:
-    named = dict.fromkeys(_named_memories(selector), Why.MATCHES)
-    if selector.memory_ids is not None:
-        merged = Ruling.objects.filter(outcome=Outcome.MERGED, ended_at=None, other__in=named)
-        named = dict.fromkeys(merged.values_list("memory", flat=True), Why.COPY) | named
-    condition = selector.condition(_SOURCE_LOOKUPS, ["data", "run_id", "turn_id"])
-    turns = Source.objects.none() if condition is None else Source.objects.filter(condition)
-    selection = Selection(named, set(turns.values_list("id", flat=True)))
-    follow(selection, most=MOST_MEMORIES)
-    selection.rows = {n: store.select(selector, selection.memories) for n, store in STORES.items()}
+def select(finder: Finder, *, most: int | None = MOST_MEMORIES) -> Selection:
+    selection = Selection(finder.left_out)
+    named = selection.add(dict.fromkeys(_named_memories(finder), Why.MATCHES))
+    if "memory_ids" in finder.named:
+        merged = Ruling.objects.filter(outcome=Outcome.MERGED, ended_at=None, other__among=named)
+        selection.add(dict.fromkeys(merged.values_list("memory", flat=True), Why.COPY))
+    lookups = _WHOSE | {"source_id": "id"}
+    turns = finder.rows(Source.objects.all(), lookups, ["data", "run_id", "turn_id"])
+    # A turn stays with a bead that is left out, unless another of its beads takes it along.
+    spared = Bead.objects.filter(memory__among=finder.left_out).values_list("source", flat=True)
+    selection.sources = turns - finder.left_out - set(spared)
+    follow(selection, most=most)
+    for name, store in STORES.items():
+        selection.rows[name] = store.select(finder, selection.memories) - finder.left_out
+    selection.queries, selection.replies = logs.named_queries(finder), logs.named_replies(finder)
     return selection
 
 
-def _named_memories(selector: Selector) -> list[UUID]:
-    apart = dict.fromkeys(["memory_ids", "source_id", "entity_id", "source_uri", "phrase"])
-    rows = Memory.objects.filter(selector.model_copy(update=apart).condition(_SOURCE_LOOKUPS))
-    if selector.memory_ids is not None:
-        rows = rows.filter(id__in=whole_ids(selector.memory_ids).values())
-    if selector.source_id is not None:
-        rows = rows.filter(bead__source=selector.source_id)
-    if selector.entity_id is not None:
-        now = memories_mentioning([selector.entity_id]).values_list("id", flat=True)
-        rows = rows.filter(id__among={*now, *once_mentioning(selector.entity_id)})
-    if selector.source_uri is not None:
-        cited = Q(source_uri=selector.source_uri)
-        rows = rows.filter(id__in=_now_or_earlier(cited, cited))
-    if (phrase := selector.phrase) is not None:
-        holds = holding(phrase, _MEMORY_TEXTS)
-        rows = rows.filter(id__in=_now_or_earlier(holds, holding(phrase, _STATE_TEXTS)))
-    return list(rows.filter(parent=None).values_list("id", flat=True)[: MOST_MEMORIES + 1])
+def _named_memories(finder: Finder) -> set[UUID]:
+    named, wholes = finder.named, Memory.objects.filter(parent=None)
+    rows = finder.in_time(finder.narrowed(wholes, TIMES | _WHOSE))
+    if "memory_ids" in named:
+        rows = rows.filter(id__among=whole_ids(named["memory_ids"]).values())
+    if "source_id" in named:
+        rows = rows.filter(bead__source=named["source_id"])
+    if entity_id := named.get("entity_id"):
+        now = memories_mentioning([entity_id]).values_list("id", flat=True)
+        rows = rows.filter(id__among={*now, *once_mentioning(entity_id)})
+    versions = Version.objects.all()
+    if "source_uri" in named:
+        cites, cited = (
+            finder.narrowed(t, {"source_uri": "source_uri"}) for t in (wholes, versions)
+        )
+        rows = rows.filter(Q(id__in=cites.values("id")) | Q(id__in=cited.values("memory")))
+    if finder.phrase is None:
+        return set(rows.values_list("id", flat=True))
 
+    def among(column: str) -> Q:
+        within = Q(**{f"{column}__in": rows.values("id")}) if named else Q()
+        return within & (Q(updated_at__lte=finder.written_by) if finder.written_by else Q())
 
-def _now_or_earlier(now: Q, earlier: Q) -> QuerySet[Memory, UUID]:
-    wholes = Memory.objects.filter(now).values_list(Coalesce("parent", "id"), flat=True)
-    return wholes.union(Version.objects.filter(earlier).values_list("memory", flat=True))
+    # Other chunks are only pieces of their memory.
+    facts = Memory.objects.filter(quote__isnull=False)
+    return (
+        finder.holding(wholes, _MEMORY_TEXTS, among=among("id"))
+        | finder.holding(facts, ["content", "quote"], among=among("parent"), whose="parent")
+        | finder.holding(versions, _STATE_TEXTS, among=among("memory"), whose="memory")
+    )
 
 
 def follow(selection: Selection, *, most: int | None = None) -> None:
@@ -116,8 +132,7 @@ def follow(selection: Selection, *, most: int | None = None) -> None:
         beads = Bead.objects.filter(source__in=turns).values_list("memory", flat=True)
         found = dict.fromkeys(beads, Why.SAME_TURN)
         found |= dict.fromkeys(_derived_from(fresh, selection.memories), Why.DERIVED)
-        fresh, is_first = found.keys() - selection.memories.keys(), False
-        selection.memories |= {id: found[id] for id in fresh}
+        fresh, is_first = selection.add(found), False
 
 
 def _derived_from(sources: Collection[UUID], going: Collection[UUID]) -> set[UUID]:

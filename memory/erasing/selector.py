@@ -1,25 +1,16 @@
-"""What an administrator may name, and how that becomes a condition on a table."""
+"""What an administrator may name, and what the registry keeps of that."""
 
-import json
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from typing import Annotated, Any, Self
 from uuid import UUID
 
-import regex
-from django.db.models import Expression, F, Func, Q, TextField, Value
-from django.db.models.functions import Collate
-from django.db.models.lookups import IContains, IRegex
-from pydantic import Field, field_validator, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
+from core.digests import private_digest
 from core.schema import Input, Label, Moment, Name, Text
-from governance.screening import Screen
+from memory.erasing.phrases import Phrase
 
-UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}]"
-# In JSON text, a word that follows a line break follows the letter n.
-_WORD_BEGINS = r"(?:(?<![[:alnum:]])|(?<=\\[nrt]))"
-_WORD_ENDS = r"(?![[:alnum:]])"
-_SPACE = r"(?:\s|\u00a0|\\[nrt])+"
+Ids = Annotated[list[UUID], Field(max_length=10_000)]
 
 
 class Selector(Input):
@@ -34,7 +25,7 @@ class Selector(Input):
     """All that this agent wrote."""
     entity_id: UUID | None = None
     phrase: Annotated[str, Text(200)] | None = None
-    """Whole words, in any case, in any field or earlier version."""
+    """Whole words, in any spelling, in any field or earlier version."""
     created_after: Moment | None = None
     created_before: Moment | None = None
 
@@ -56,39 +47,36 @@ class Selector(Input):
     def named(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
 
-    def condition(self, lookups: Mapping[str, str], texts: Sequence[str] = ()) -> Q | None:
-        """None if the table cannot answer to something that is named."""
-        lookups = {"created_after": "created_at__gt", "created_before": "created_at__lt", **lookups}
-        named = self.named()
-        holds = holding(phrase, texts) if (phrase := named.pop("phrase", None)) and texts else Q()
-        if (phrase and not texts) or not named.keys() <= lookups.keys():
-            return None
-        if self.run_id is not None:
-            named["run_id"] = Screen("read").label(self.run_id)
-        return Q(holds, **{lookups[name]: value for name, value in named.items()})
+
+class LeaveOut(Input):
+    """What the preview listed, and is to stay."""
+
+    spellings: Annotated[list[Annotated[str, Text(10_000)]], Field(max_length=1000)] = []
+    """A row stays if it has the phrase in no other spelling."""
+    ids: Ids = []
+    """Of memories, or of the preview's `others`."""
 
 
-def holding(phrase: str, columns: Sequence[str]) -> Q:
-    """Rows in which one of the columns, be it text or JSON, holds the phrase."""
-    text = Func(Value("\x1f"), *map(F, columns), function="concat_ws", output_field=TextField())
-    forms = {unicodedata.normalize(form, phrase) for form in ("NFC", "NFD")}
-    forms |= {regex.sub("['’]", apostrophe, form) for form in forms for apostrophe in "'’"}
-    forms |= {json.dumps(form, ensure_ascii=False)[1:-1] for form in forms if "\n" not in form}
-    return Q(
-        *(Q(_has_a_word_of(text, form), IRegex(text, _pattern(form))) for form in sorted(forms)),
-        _connector=Q.OR,
-    )
+class SealedSelector(BaseModel):
+    """A selector with no text in it. Text in a database can be tried against it."""
+
+    plain: dict[str, Any] = {}
+    """Its ids and times."""
+    digests: dict[str, str] = {}
+    """Of its run, agent and address."""
+    phrase: Phrase | None = None
+    left_out: set[UUID] = set()
+
+    @classmethod
+    def of(cls, named: dict[str, Any], phrase: Phrase | None, left_out: Iterable[UUID]) -> Self:
+        texts = {name: value for name, value in named.items() if isinstance(value, str)}
+        return cls(
+            plain={name: value for name, value in named.items() if name not in texts},
+            digests={name: sealed(value) for name, value in texts.items()},
+            phrase=phrase,
+            left_out=set(left_out),
+        )
 
 
-def _has_a_word_of(text: Expression, phrase: str) -> IContains:
-    """Far cheaper than the pattern, and it rules out nearly every row."""
-    word = max(phrase.split(), key=len)
-    return IContains(Collate(text, "C") if word.isascii() else text, word)
-
-
-def _pattern(phrase: str) -> str:
-    words = (regex.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", word) for word in phrase.split())
-    begins, ends = (
-        edge.isalnum() and not regex.match(UNSPACED, edge) for edge in (phrase[0], phrase[-1])
-    )
-    return _WORD_BEGINS * begins + _SPACE.join(words) + _WORD_ENDS * ends
+def sealed(text: str) -> str:
+    return private_digest("erased selector", text)

@@ -1,16 +1,16 @@
 """The tables, besides the memories' own, that hold what an erasure may name."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from core.tenancy import current_tenant
 from governance.models import Agent, Keystone
 from memory.entities.placing import current_id
-from memory.erasing.selector import Selector
+from memory.erasing.finding import Finder, texts_in
 from memory.models import Description, EntityRelation, Evidence, Link
 from memory.writing.revising import Revision
 from tenants.models import ApiKey
@@ -20,8 +20,10 @@ from tenants.models import ApiKey
 class Store:
     """`select` gives the ids of what goes with these memories. `erase` runs before they go."""
 
-    select: Callable[[Selector, Collection[UUID]], Collection[UUID]]
+    select: Callable[[Finder, Collection[UUID]], set[UUID]]
     erase: Callable[[Revision, Collection[UUID], Collection[UUID]], None]
+    previews: Callable[[Collection[UUID]], dict[UUID, str]]
+    """What each row says, for a person who decides whether to leave it out."""
 
 
 STORES: dict[str, Store] = {}
@@ -39,14 +41,16 @@ class Table:
     """The column to empty, if the row itself must stay."""
     by_phrase_only: bool = False
 
-    def select(self, selector: Selector, memories: Collection[UUID]) -> list[UUID]:
-        if self.by_phrase_only and selector.named().keys() != {"phrase"}:
-            return []
-        if selector.entity_id is not None:
-            selector = selector.model_copy(update={"entity_id": current_id(selector.entity_id)})
-        condition: Q | None = selector.condition(self.lookups, self.texts)
-        found = self.rows().filter(condition) if condition is not None else self.rows().none()
-        return list(found.values_list("id", flat=True).distinct())
+    def select(self, finder: Finder, memories: Collection[UUID]) -> set[UUID]:
+        if self.by_phrase_only and finder.named:
+            return set()
+        if entity_id := finder.named.get("entity_id"):
+            finder = replace(finder, named=finder.named | {"entity_id": current_id(entity_id)})
+        return finder.rows(self.rows(), self.lookups, self.texts, whose="id")
+
+    def previews(self, ids: Collection[UUID]) -> dict[UUID, str]:
+        rows = self.rows().filter(id__in=ids).order_by("pk").values_list("id", *self.texts)
+        return {id: ": ".join(texts_in(values)) for id, *values in rows}
 
     def erase(self, pending: Revision, ids: Collection[UUID], memories: Collection[UUID]) -> None:
         rows = self.rows().filter(id__in=ids)
@@ -84,4 +88,6 @@ _TABLES = {
         by_phrase_only=True,
     ),
 }
-STORES |= {name: Store(table.select, table.erase) for name, table in _TABLES.items()}
+STORES |= {
+    name: Store(table.select, table.erase, table.previews) for name, table in _TABLES.items()
+}

@@ -10,9 +10,9 @@ from core import jobs
 from core.sql import sql
 from memory.entities.undoing import remove_unsupported
 from memory.erasing import logs, repairs, tombstones
+from memory.erasing.phrases import Phrase
 from memory.erasing.registry import Entry
 from memory.erasing.selecting import Selection, follow
-from memory.erasing.selector import Selector
 from memory.erasing.stores import STORES
 from memory.models import (
     Claim,
@@ -23,13 +23,12 @@ from memory.models import (
     Link,
     Memory,
     Mention,
-    Recall,
     Relation,
     Source,
     Version,
 )
 from memory.policy import enqueue_settling
-from memory.writing.duplicates import content_digest
+from memory.writing.duplicates import INGESTED, fact_key, key_of_version
 from memory.writing.revising import Revision
 
 PURGE_JOB = "purge_erasure"
@@ -55,7 +54,7 @@ def lock(selection: Selection) -> None:
         follow(selection)
 
 
-def counts_of(selection: Selection, selector: Selector | None) -> dict[str, int]:
+def counts_of(selection: Selection) -> dict[str, int]:
     ids = list(selection.memories)
     chunks = list(Memory.objects.filter(parent__among=ids).values_list("id", flat=True))
     counts = {
@@ -67,49 +66,44 @@ def counts_of(selection: Selection, selector: Selector | None) -> dict[str, int]
         "links": Link.objects.filter(Q(source__among=ids) | Q(target__among=ids)).count(),
         "claims": Claim.objects.filter(memory__among=ids).count(),
         "entity_mentions": Mention.objects.filter(memory__among=ids).count(),
-        "logged_queries": logs.logged_queries(selector, ids).count(),
-        "stored_replies": logs.stored_replies(selector, ids).count(),
+        "logged_queries": logs.logged_queries(selection.queries, ids).count(),
+        "stored_replies": logs.stored_replies(selection.replies, ids).count(),
     }
     return counts | {name: len(rows) for name, rows in selection.rows.items()}
 
 
-def tombstones_for(selection: Selection, selector: Selector) -> list[str]:
+def tombstones_for(selection: Selection) -> set[str]:
+    """Each but an id holds the row's author, and so stops that author's replay and nothing else."""
     keys: set[UUID | str | None] = {*selection.memories, *selection.sources}
     keys |= {id for ids in selection.rows.values() for id in ids}
-    memories = Memory.objects.filter(id__among=selection.memories)
-    versions = Version.objects.filter(memory__among=selection.memories)
-    for rows in (memories, versions):
-        for content, digest in rows.values_list("content", "content_digest").iterator():
-            # As it was sent, and as it was stored and so would be exported.
-            if len(content) >= tombstones.TELLING_LENGTH:
-                keys |= {digest, content_digest(content)}
-    # A document's is its name, under which a new one may be stored.
-    keys.update(memories.filter(doc_id=None).values_list("duplicate_key", flat=True))
-    keys.update(memories.values_list("attempt_key", flat=True))
+    # A document's key is its name, under which a new one may be stored.
+    notes = Memory.objects.filter(id__among=selection.memories, doc_id=None).defer("terms")
+    for memory in notes.prefetch_related("versions").iterator(500):
+        keys.add(memory.duplicate_key)
+        keys.update(key_of_version(memory, state) for state in (memory, *memory.versions.all()))
+        if memory.system_metadata.get("origin", {}).get("source") == INGESTED:
+            keys.add(fact_key(memory))
     keys.update(Source.objects.filter(id__in=selection.sources).values_list("key", flat=True))
-    if selector.named().keys() == {"phrase"}:
-        keys.add(tombstones.phrase_key(tombstones.words_of(selector.phrase or "")))
-    return [tombstones.as_stored(key) for key in keys if key]
+    return {tombstones.as_stored(key) for key in keys if key}
 
 
 def suppress(
-    pending: Revision, entry: Entry, selection: Selection, selector: Selector | None
+    pending: Revision, entry: Entry, selection: Selection, phrase: Phrase | None
 ) -> Erasure:
-    """The selection is locked. After a restore, all that is known of the selector is `entry`."""
+    """The selection is locked."""
     ids = list(selection.memories)
     erasure = Erasure.objects.create(
         **entry.model_dump(include={"id", "requested_at", "selected_by", "phrase_words"}),
-        counts=counts_of(selection, selector),
+        counts=counts_of(selection),
         repairs=repairs.foresee(selection),
     )
     entities = _entities_of(selection)
     for name, store in STORES.items():
         store.erase(pending, selection.rows.get(name, ()), ids)
     _rest_claims_on_what_remains(ids)
-    _unlearn(pending, entry, ids)
-    Recall.objects.filter(id__in=entry.queries).update(query=None)
-    logs.logged_queries(selector, ids).update(query=None)
-    logs.refuse_replays(logs.stored_replies(selector, ids))
+    _unlearn(pending, ids, phrase)
+    logs.logged_queries(selection.queries, ids).update(query=None)
+    logs.refuse_replays(logs.stored_replies(selection.replies, ids))
 
     chunks = Memory.objects.filter(parent__among=ids).select_for_update()
     passages = ids + list(chunks.values_list("id", flat=True))
@@ -152,7 +146,7 @@ def _rest_claims_on_what_remains(ids: Collection[UUID]) -> None:
     enqueue_settling([evidence.claim_id for evidence in first])
 
 
-def _unlearn(pending: Revision, entry: Entry, ids: Collection[UUID]) -> None:
+def _unlearn(pending: Revision, ids: Collection[UUID], phrase: Phrase | None) -> None:
     """Other notes may have learned these memories' tags. All else that they learn is their own."""
     tags: set[str] = set()
     for rows in (Memory.objects.filter(id__among=ids), Version.objects.filter(memory__among=ids)):
@@ -168,14 +162,8 @@ def _unlearn(pending: Revision, entry: Entry, ids: Collection[UUID]) -> None:
     related |= {*links.filter(target__among=ids).values_list("source", flat=True)}
     taught = Q(id__in=related, learned_tags__has_any_keys=tags)
     # A note that is deleted keeps its tags after the link to its teacher has gone.
-    if named := _holding_the_phrase(entry, tags):
+    if named := {tag for tag in tags if phrase and phrase.spellings_in(tag)}:
         taught |= Q(learned_tags__has_any_keys=named, parent=None)
     notes = Memory.objects.filter(taught).exclude(id__among=ids)
     for note in notes.order_by("id").select_for_update(no_key=True):
         pending.amend(note, "evolve", unlearned)
-
-
-def _holding_the_phrase(entry: Entry, tags: set[str]) -> set[str]:
-    buried = set(entry.tombstones)
-    keys = {tag: tombstones.phrase_keys(tag, [entry.phrase_words]) for tag in tags}
-    return {tag for tag in tags if not buried.isdisjoint(map(tombstones.as_stored, keys[tag]))}

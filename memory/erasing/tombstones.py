@@ -4,22 +4,13 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import TypeVar
 from uuid import UUID
 
-import regex
-
-from core.digests import private_digest
 from core.errors import FleetloreError
 from core.sql import sql
-from memory.erasing.selector import UNSPACED
-from memory.indexing.terms import fold
+from memory.erasing.phrases import keys_in
 from memory.models import Erasure, Recall, Tombstone
 
 Key = TypeVar("Key", bound=UUID | str)
 
-TELLING_LENGTH = 20
-"""A shorter text, such as "ok", is known again only from the same author in the same run."""
-
-# Where no space parts words, a name may begin at any character.
-_WORD = regex.compile(rf"{UNSPACED}|(?:(?!{UNSPACED})[\p{{L}}\p{{N}}])+")
 _BURY = """
     WITH buried AS (
         INSERT INTO memory_tombstone SELECT unnest({keys}::uuid[]) ON CONFLICT DO NOTHING
@@ -50,21 +41,6 @@ def erased_keys(keys: Iterable[Key]) -> set[Key]:
     return {wanted[key.hex] for key in found}
 
 
-def words_of(text: str) -> list[str]:
-    return _WORD.findall(fold(text))
-
-
-def phrase_key(words: list[str]) -> str:
-    return private_digest("erased phrase", words)
-
-
-def phrase_keys(text: str, lengths: Iterable[int | None]) -> set[str]:
-    """Those of every phrase in the text that has one of these numbers of words."""
-    words = words_of(text)
-    runs = (words[at : at + n] for n in lengths if n for at in range(len(words) - n + 1))
-    return set(map(phrase_key, runs))
-
-
 def about_the_erased(recalls: Sequence[Recall]) -> list[Recall]:
     """Those whose query found an erased memory, or holds an erased phrase."""
     asked = [recall for recall in recalls if recall.query]
@@ -73,8 +49,10 @@ def about_the_erased(recalls: Sequence[Recall]) -> list[Recall]:
     )
     if not lengths:
         return []
+    # A phrase may be written as one word.
+    sizes = {size for length in lengths if length for size in (1, length)}
     keys: list[set[UUID | str]] = [
-        {*recall.memory_ids, *phrase_keys(recall.query or "", lengths)} for recall in asked
+        {*recall.memory_ids, *keys_in(recall.query or "", sizes)} for recall in asked
     ]
     erased = erased_keys(key for each in keys for key in each)
     return [recall for recall, each in zip(asked, keys, strict=True) if each & erased]

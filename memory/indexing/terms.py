@@ -15,10 +15,10 @@ import Stemmer
 MAX_TERM_LENGTH = 120
 
 # Scripts written without spaces, and Korean, whose words carry their particles.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]"
 _TOKEN = regex.compile(
-    rf"(?P<unspaced>[{_UNSPACED}]+)"
+    rf"(?P<unspaced>[{UNSPACED}]+)"
     rf"|{_LETTER}++(?:(?:[-./\\:@]|_++|::){_LETTER}++)*+(?:(?:\+\+|#)(?!{_LETTER}))?",
     regex.VERSION1,
 )

@@ -1,8 +1,9 @@
+from tests.api import ids
 from tests.conftest import sweep
 from tests.erasure.steps import tables_holding
 
 
-def test_an_erasure_goes_from_preview_to_receipt_unless_it_is_held_or_overtaken(owner, alice):
+def test_an_erasure_goes_from_preview_to_receipt_unless_it_is_held(owner, alice):
     alice.write("Customer Zircon wants to leave.")
 
     def previewed():
@@ -16,14 +17,14 @@ def test_an_erasure_goes_from_preview_to_receipt_unless_it_is_held_or_overtaken(
     assert "under a legal hold" in previewed().press("Erase for good")
     owner.open("t/acme/legal-hold/").press("Save", reason="")
 
-    stale = previewed()
     alice.write("Zircon has nine offices.")
-    assert "changed since the preview" in stale.press("Erase for good")
-
+    spared = [alice.write("The ZIRCON mine."), alice.write("A zircon is a gem.")]
     preview = previewed()
     assert "nine offices" in preview
-    begun = preview.press("Erase for good")
+    assert "ZIRCON 1" in preview
+    begun = preview.press("Erase for good", keep_spelling="ZIRCON", keep_id=spared[1]["id"])
     sweep()
     sweep()
     assert '"signature"' in begun.follow("Refresh")
-    assert tables_holding("zircon") == set()
+    assert sorted(ids(alice.list())) == ids(spared)
+    assert tables_holding("offices") == set()

@@ -9,8 +9,9 @@ def preview(api, **selector):
     return ok(api.post("/erasures/preview", json={"selector": selector}))
 
 
-def suppress(api, **selector):
+def suppress(api, leave_out=None, **selector):
     body = {"selector": selector, "digest": preview(api, **selector)["digest"]}
+    body["leave_out"] = leave_out or {}
     return ok(api.post("/erasures", json=body), 202)
 
 

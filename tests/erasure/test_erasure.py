@@ -1,6 +1,7 @@
 import base64
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -11,7 +12,7 @@ from core.actor import Actor, Credential
 from core.tenancy import current_tenant
 from memory.erasing import registry, services
 from memory.erasing.replaying import catch_up
-from memory.erasing.selector import Selector
+from memory.erasing.selector import LeaveOut, Selector
 from memory.models import Memory
 from memory.upkeep import notes
 from skills.models import SkillVersion
@@ -83,31 +84,27 @@ def test_an_entity_is_erased_from_earlier_versions_too(acme, alice):
     assert tables_holding("Marsh")
 
 
-def test_it_is_refused_once_the_selection_has_changed_and_a_retry_does_no_more(acme, alice):
+def test_it_takes_what_has_matched_since_the_preview_and_a_retry_does_no_more(acme, alice):
     first, selector = alice.write(SECRET), {"phrase": "zircon"}
 
-    def confirm(digest):
-        return acme.post("/erasures", json={"selector": selector, "digest": digest})
-
-    for change in (
-        lambda: alice.write("Zircon again."),
-        lambda: alice.edit(first, content="Zircon"),
-    ):
-        stale = preview(acme, **selector)["digest"]
-        change()
-        refused(confirm(stale), 409, "SELECTION_CHANGED")
-    assert len(alice.list()) == 2
+    def confirm(digest, **more):
+        return acme.post("/erasures", json={"selector": selector, "digest": digest} | more)
 
     digest = preview(acme, **selector)["digest"]
+    alice.write("Zircon again.")
     erasure = ok(confirm(digest), 202)
+    assert (erasure["counts"]["memories"], erasure["counts"]["written_since_preview"]) == (2, 1)
     assert (erasure["status"], erasure["receipt"], alice.list()) == ("suppressed", None, [])
     refused(acme.get(at(first)), 404)
     refused(acme.set_status(first, "active"), 404)
+    later = alice.write("Zircon is back.")
     assert ok(confirm(digest), 202)["id"] == erasure["id"]
+    refused(confirm(digest, leave_out={"ids": [later["id"]]}), 409, "SELECTION_CHANGED")
+    assert ids(alice.list()) == [later["id"]]
     assert ids(ok(acme.get("/erasures"))["items"]) == [erasure["id"]]
 
 
-def test_an_earlier_erasures_digest_confirms_no_other_selector(acme, alice):
+def test_a_digest_confirms_no_other_selector_and_grows_old(acme, alice, monkeypatch):
     alice.write(SECRET)
     alice.write("Onyx has renewed.")
     spent = preview(acme, phrase="zircon")["digest"]
@@ -116,6 +113,9 @@ def test_an_earlier_erasures_digest_confirms_no_other_selector(acme, alice):
     reply = acme.post("/erasures", json={"selector": {"phrase": "onyx"}, "digest": spent})
 
     refused(reply, 409, "SELECTION_CHANGED")
+    monkeypatch.setattr(services, "PREVIEW_HOLDS", timedelta())
+    old = {"selector": {"phrase": "onyx"}, "digest": preview(acme, phrase="onyx")["digest"]}
+    refused(acme.post("/erasures", json=old), 409, "SELECTION_CHANGED")
 
 
 def test_the_receipt_is_signed_and_has_counts_but_no_content(acme, alice):
@@ -175,9 +175,7 @@ def test_a_merged_copy_goes_with_the_memory_that_stands_for_it(acme, alice, bob)
 
 
 def test_a_forged_skill_is_drafted_again_and_an_authors_goes_stale(acme, alice):
-    acme.configure(
-        skills_factory={"enabled": True, "forge": {"min_cluster_size": 2, "min_distinct_agents": 2}}
-    )
+    acme.configure(skills_factory={"forge": {"min_cluster_size": 2, "min_distinct_agents": 2}})
     skills.solve([acme.provision(name) for name in ("ann", "ben", "cy")])
     ok(acme.post("/skills/forge", json={}))
     cited = acme.list(written_by="cy")[-1]
@@ -190,7 +188,6 @@ def test_a_forged_skill_is_drafted_again_and_an_authors_goes_stale(acme, alice):
 
 
 def test_the_log_keeps_no_word_that_forge_took_for_a_name(acme, alice, bob):
-    acme.configure(skills_factory={"enabled": True})
     skills.solve([alice, bob, acme.provision("cy")])
     ok(acme.post("/skills/forge", json={}))
     (card,) = skills.inbox(acme)
@@ -258,10 +255,27 @@ def test_no_replay_brings_anything_back(acme, alice, bob):
     for reply in (single, said):
         refused(reply, 410, "ERASED")
     assert [item["error_code"] for item in bulk.json()["results"]] == ["ERASED", "ERASED", None]
-    assert bob.bulk([SECRET]).json()["errors"] == 1
+    revised = {"facts": [{"content": "Zircon has nine offices."}, {"content": "A new line."}]}
+    assert ok(alice.post("/ingest/commit", json=revised))["errors"][0]["code"] == "ERASED"
     alice.search("is Zircon really gone?")
     assert tables_holding("zircon") == set()
     assert bob.write(SECRET)["content"] == SECRET
+
+
+def test_it_blocks_nobody_elses_words_and_confirms_no_guess(acme, alice, carol):
+    words = "Please cancel my subscription."
+    said = {"content": words, "run_id": "cust-1", "metadata": {"user_id": "u1"}}
+    alice.edit(alice.write(**said, visibility="scope_agent"), weight=0.9, pinned=True)
+    erase(acme, run_id="cust-1")
+
+    replay = said | {"visibility": "scope_agent"}
+    assert ok(alice.bulk([replay]))["results"][0]["error_code"] == "ERASED"
+    alice.write_all([replay | {"run_id": "cust-2"}, replay | {"metadata": {"user_id": "u2"}}])
+    carol.write_all([replay, words, "Please renew my subscription."])
+    facts = {"facts": [{"content": words}], "run_id": "cust-2"}
+    assert ok(carol.post("/ingest/commit", json=facts))["memories_created"] == 1
+    notes = {"notes": [{"content": words, "agent_id": "import"}]}
+    assert ok(acme.post("/import/notes", json=notes))["results"][0]["status"] == "imported"
 
 
 def test_a_job_in_flight_brings_nothing_back(acme, alice, llm):
@@ -305,7 +319,9 @@ def lost_erasure(acme, alice):
     tables_holding("zircon")
     digest = preview(acme, phrase="zircon")["digest"]
     with inside(), transaction.atomic():
-        services.erase(actor=SYSTEM, selector=Selector(phrase="zircon"), digest=digest)
+        services.erase(
+            actor=SYSTEM, selector=Selector(phrase="zircon"), digest=digest, leave_out=LeaveOut()
+        )
         transaction.set_rollback(True)
         return settings.ERASURES_DIR / f"{current_tenant().schema_name}.log"
 

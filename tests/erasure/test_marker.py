@@ -25,7 +25,7 @@ WITHOUT_USERS_TEXT = """
 
 @pytest.fixture
 def planted(acme, alice, bob):
-    acme.configure(skills_factory={"enabled": True}, interviewer={"enabled": True})
+    acme.configure(interviewer={"enabled": True})
     kept = alice.write(KEPT)
     fields = {"title": MARKER, "metadata": {"tags": [MARKER]}, "source_uri": f"crm:{MARKER}"}
     bob.write("Backups of the billing database are encrypted with the vault key.", **fields)

@@ -429,6 +429,13 @@ class ClaimFilters(TypedDict, total=False):
     status: Status | None
 
 
+class LeaveOut(TypedDict, total=False):
+    """What an erasure's preview listed, and is to stay."""
+
+    spellings: list[str]
+    ids: list[str]
+
+
 class ErasureSelector(TypedDict, total=False):
     memory_ids: list[str] | None
     source_id: str | None

@@ -5,14 +5,23 @@ from fleetlore_client._requests import Pages, Request, by_cursor, segment
 
 class Erasures(Resource[C]):
     @call
-    def preview(self, selector: options.ErasureSelector) -> Request[results.ErasurePreview]:
+    def preview(
+        self, selector: options.ErasureSelector, *, leave_out: options.LeaveOut | None = None
+    ) -> Request[results.ErasurePreview]:
         """List what an erasure would destroy, with the digest that confirms it."""
-        return Request("POST", "/erasures/preview", body={"selector": selector}, reads_only=True)
+        body = {"selector": selector, "leave_out": leave_out or {}}
+        return Request("POST", "/erasures/preview", body=body, reads_only=True)
 
     @call
-    def create(self, selector: options.ErasureSelector, *, digest: str) -> Request[results.Erasure]:
-        """Destroy what the preview listed, for good."""
-        body = {"selector": selector, "digest": digest}
+    def create(
+        self,
+        selector: options.ErasureSelector,
+        *,
+        digest: str,
+        leave_out: options.LeaveOut | None = None,
+    ) -> Request[results.Erasure]:
+        """Destroy, for good, what the preview listed and what has matched since."""
+        body = {"selector": selector, "digest": digest, "leave_out": leave_out or {}}
         return Request("POST", "/erasures", body=body, idempotent=True)
 
     @call

@@ -57,6 +57,7 @@ from fleetlore_client.results._entities import (
 )
 from fleetlore_client.results._erasure import (
     DoomedMemory,
+    DoomedRow,
     Erasure,
     ErasurePreview,
     ErasureReceipt,
@@ -129,6 +130,7 @@ __all__ = [
     "Document",
     "DocumentMatch",
     "DoomedMemory",
+    "DoomedRow",
     "Entity",
     "EntityGraph",
     "EntityRelation",

@@ -10,12 +10,22 @@ class DoomedMemory(Result):
     agent_id: str
     why: str
     content_preview: str
+    spellings: list[str]
+
+
+class DoomedRow(Result):
+    id: str
+    kind: str
+    content_preview: str
+    spellings: list[str]
 
 
 class ErasurePreview(Result):
     digest: str
     counts: dict[str, int]
+    spellings: dict[str, int]
     memories: list[DoomedMemory]
+    others: list[DoomedRow]
     warnings: list[str]
 
 
