@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import connection, transaction
 from django_tenants.utils import tenant_context
 
+from core.halving import is_database_trouble, unsaved
 from core.tenancy import current_tenant
 
 logger = logging.getLogger(__name__)
@@ -23,7 +24,10 @@ _flushing = threading.Lock()
 
 
 class Batcher(Generic[Note]):
-    """Calls `save` with one tenant's notes, in that tenant and in a transaction."""
+    """Calls `save` with one tenant's notes, in that tenant and in a transaction.
+
+    A note that cannot be saved is lost alone: `save` is then called again with the others.
+    """
 
     def __init__(self, save: Callable[[list[Note]], None]) -> None:
         self._save = save
@@ -56,12 +60,15 @@ class Batcher(Generic[Note]):
             for tenant, notes in self._saving.items():
                 try:
                     with tenant_context(tenant), transaction.atomic():
-                        self._save(notes)
-                except (OperationalError, InterfaceError) as error:
-                    logger.warning("%d notes wait for the database: %s", len(notes), error)
-                    self._keep(tenant, notes[-_MOST_WAITING:])
-                except Exception:
-                    logger.exception("Lost %d notes of tenant %s.", len(notes), tenant)
+                        lost = [error for _, error in unsaved(notes, self._save)]
+                except Exception as error:
+                    if is_database_trouble(error):
+                        logger.warning("%d notes wait for the database: %s", len(notes), error)
+                        self._keep(tenant, notes[-_MOST_WAITING:])
+                        continue
+                    lost = [error] * len(notes)
+                if lost:
+                    logger.error("Lost %d notes of tenant %s.", len(lost), tenant, exc_info=lost[0])
             self._saving = {}
             connection.close()
 

@@ -2,27 +2,30 @@
 
 import logging
 import time
-from collections.abc import Callable
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from datetime import datetime
 from typing import Any, TypeVar
 
 from celery import shared_task
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 from django_tenants.utils import tenant_context
 from opentelemetry.trace import SpanKind, StatusCode, get_current_span
 
-from core import leases, logs, tracing
+from core import leases, logs, setbacks, tracing
 from core.actor import Actor, Credential
+from core.errors import Forbidden, RateLimited
 from core.models import Job
+from core.setbacks import MAX_ATTEMPTS, RETRY_DELAY, Failure, Postpone
 from core.tenancy import current_tenant
 from core.turns import Turns
 
+__all__ = ["MAX_ATTEMPTS", "Failure", "Postpone"]
+
 logger = logging.getLogger(__name__)
 
-MAX_ATTEMPTS = 5
-RETRY_DELAY = timedelta(seconds=5)
-LONGEST_POSTPONEMENT = timedelta(minutes=5)
 DRAIN_SECONDS = 20
 BROKER_REST_SECONDS = 5
 
@@ -32,25 +35,15 @@ _slow_kinds: set[str] = set()
 _atomic_kinds: set[str] = set()
 _turns = Turns()
 _broker_rests_until = 0.0
-
-
-class Failure(Exception):
-    """Fails an attempt, for a reason that quotes no memory and so can be shown."""
-
-
-class Postpone(Failure):
-    """Raised by a job whose provider is away. Waiting for it uses up no attempts."""
-
-    def __init__(self, reason: str, *, seconds: float = 0) -> None:
-        super().__init__(reason)
-        self.delay = timedelta(seconds=seconds)
+_was_put_off = ContextVar("whether the running job was put off before", default=False)
 
 
 def handler(kind: str, *, slow: bool = False, atomic: bool = True) -> Callable[[Handler], Handler]:
     """Registers a function that takes `actor` and the job's arguments, inside the job's tenant.
 
     A slow one gives way to the others, and is never atomic. One that is not atomic makes its own
-    transactions, and must be safe to repeat.
+    transactions, and must be safe to repeat. An argument `ids` lists items that may be worked on
+    apart: see `core/setbacks.py`.
     """
 
     def register(function: Handler) -> Handler:
@@ -80,9 +73,51 @@ def enqueue_each(
 ) -> None:
     if each and run_after is None:
         transaction.on_commit(wake_worker)
-    shared = {"tenant": current_tenant(), "kind": kind, "is_slow": kind in _slow_kinds}
-    shared |= {"once": once, "run_after": run_after or timezone.now()}
+    shared = _fields_of(kind) | {"once": once, "run_after": run_after or timezone.now()}
     Job.objects.bulk_create([Job(arguments=a, **shared) for a in each], ignore_conflicts=True)
+
+
+def _fields_of(kind: str) -> dict[str, Any]:
+    return {"tenant": current_tenant(), "kind": kind, "is_slow": kind in _slow_kinds}
+
+
+@transaction.atomic
+def set_aside(error: Exception, kind: str, *, once: str | None = None, **arguments: Any) -> None:
+    """Leaves a step that has failed to a job, as that job's first attempt."""
+    fields = _fields_of(kind) | {"once": once}
+    first = {"arguments": arguments, "attempts": 1}
+    if once is None:
+        job, is_new = Job.objects.create(**fields, **first), True
+    else:
+        job, is_new = Job.objects.get_or_create(**fields, defaults=first)
+    if is_new:
+        setbacks.fail(job, error)
+        transaction.on_commit(wake_worker)
+
+
+@contextmanager
+def set_aside_on_error(kind: str, *, once: str | None = None, **arguments: Any) -> Iterator[None]:
+    """For one step of many. If it raises, it is left to this job, and the others go on.
+
+    In a transaction the step is undone. Outside one it makes its own, and must be safe to repeat.
+    """
+    is_nested = connection.in_atomic_block
+    try:
+        with transaction.atomic() if is_nested else nullcontext():
+            yield
+            if is_nested:
+                # Or a deferred constraint would fail the commit of all the steps.
+                connection.check_constraints()
+    except (Postpone, Forbidden, RateLimited):
+        # An outage, lost rights or a spent quota would meet every step alike.
+        raise
+    except Exception as error:
+        set_aside(error, kind, once=once, **arguments)
+
+
+def was_put_off() -> bool:
+    """Whether the job that is running has failed or been postponed before."""
+    return _was_put_off.get()
 
 
 def is_waiting(kind: str, *, since: datetime) -> bool:
@@ -113,45 +148,46 @@ def run_due_jobs() -> None:
 
 def _drain() -> None:
     deadline = time.monotonic() + DRAIN_SECONDS
-    while time.monotonic() < deadline and (job := _claim()):
-        if job.failed_at is None:
-            with (
-                logs.labelled(job=job.pk, tenant=job.tenant.slug),
-                tracing.span(f"job {job.kind}", SpanKind.CONSUMER) as span,
-            ):
-                span.set_attribute("fleetlore.tenant", job.tenant.slug)
-                _run(job)
+    while time.monotonic() < deadline:
+        with transaction.atomic():
+            if (job := _turns.take_next(timezone.now())) is None:
+                return
+            if not _claim(job):
+                continue
+        with (
+            logs.labelled(job=job.pk, tenant=job.tenant.slug),
+            tracing.span(f"job {job.kind}", SpanKind.CONSUMER) as span,
+        ):
+            span.set_attribute("fleetlore.tenant", job.tenant.slug)
+            _run(job)
 
 
-@transaction.atomic
-def _claim() -> Job | None:
-    """Counts the attempt before it is made, so that a job which kills its worker also runs out."""
-    now = timezone.now()
-    if (job := _turns.take_next(now)) is None:
-        return None
+def _claim(job: Job) -> bool:
+    """Counts the attempt before it is made, so that one which kills its worker is a failure too."""
+    if job.attempts and setbacks.is_divisible(job):
+        setbacks.divide(job)
+        return False
     if job.attempts >= MAX_ATTEMPTS:
-        job.failed_at = now
-        logger.error("Job %s failed for good: %s", job, job.last_error or "its worker died")
-    else:
-        job.run_after = now + max(leases.LEASE, RETRY_DELAY * 2**job.attempts)
-        job.attempts += 1
+        setbacks.give_up(job, job.last_error or "Its worker died.")
+        return False
+    job.run_after = timezone.now() + max(leases.LEASE, RETRY_DELAY * 2**job.attempts)
+    job.attempts += 1
     job.save()
-    return job
+    return True
 
 
 def _run(job: Job) -> None:
+    token = _was_put_off.set(bool(job.last_error))
     try:
         with tenant_context(job.tenant):
             _handle(job)
     except Postpone as waiting:
-        _postpone(job, waiting)
-    except Failure as failure:
-        logger.warning("Job %s failed on attempt %d: %s", job, job.attempts, failure)
-        _retry_later(job, str(failure))
+        setbacks.postpone(job, waiting)
     except Exception as error:
-        logger.exception("Job %s failed on attempt %d.", job, job.attempts)
-        # The class alone, since a message may quote a memory.
-        _retry_later(job, type(error).__name__)
+        get_current_span().set_status(StatusCode.ERROR, setbacks.reason_for(error))
+        setbacks.fail(job, error)
+    finally:
+        _was_put_off.reset(token)
 
 
 def _handle(job: Job) -> None:
@@ -167,26 +203,3 @@ def _handle(job: Job) -> None:
         # First, so that a recurring job can enqueue its successor under the same `once`.
         if row.delete()[0]:
             _handlers[job.kind](actor=actor, **job.arguments)
-
-
-def _retry_later(job: Job, reason: str) -> None:
-    get_current_span().set_status(StatusCode.ERROR, reason)
-    retry_at = timezone.now() + RETRY_DELAY * 2 ** (job.attempts - 1)
-    Job.objects.filter(pk=job.pk).update(last_error=reason, run_after=retry_at)
-
-
-@transaction.atomic
-def _postpone(job: Job, waiting: Postpone) -> None:
-    """The tenant's other jobs of its kind wait too, or an outage would keep the worker spinning."""
-    now = timezone.now()
-    patience = min((now - job.created_at) / 10, LONGEST_POSTPONEMENT)
-    until = now + max(RETRY_DELAY, patience, waiting.delay)
-    alike = Job.objects.filter(tenant=job.tenant, kind=job.kind, failed_at=None, run_after__lte=now)
-    unclaimed = alike.select_for_update(skip_locked=True).values("pk")
-    Job.objects.filter(pk__in=unclaimed).update(run_after=until, last_error=str(waiting))
-    # Behind them, in case the fault lies with this one.
-    Job.objects.filter(pk=job.pk).update(
-        attempts=job.attempts - 1,
-        run_after=until + timedelta(milliseconds=1),
-        last_error=str(waiting),
-    )

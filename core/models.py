@@ -1,4 +1,5 @@
 from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -18,6 +19,9 @@ class Job(models.Model):
     run_after = models.DateTimeField(default=timezone.now)
     attempts = models.PositiveSmallIntegerField(default=0)
     last_error = models.CharField(blank=True)
+    stuck_on = ArrayField(
+        models.CharField(), default=list, db_default=[], help_text="The ids that hold it up."
+    )
     failed_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -27,6 +31,7 @@ class Job(models.Model):
             models.Index(
                 "is_slow", "tenant", "run_after", name="job_turns", condition=Q(failed_at=None)
             ),
+            models.Index("tenant", name="job_stuck", condition=~Q(stuck_on=[])),
         ]
         constraints = [models.UniqueConstraint("tenant", "kind", "once", name="job_once")]
 

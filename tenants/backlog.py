@@ -7,10 +7,12 @@ from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 
 from audit import services as audit
-from core import jobs
+from core import jobs, setbacks
 from core.actor import Actor
 from core.models import Job
 from core.tenancy import current_tenant
+
+MOST_NAMED = 100
 
 _FAILED = Q(failed_at__isnull=False)
 _STUCK = ~Q(last_error="") | _FAILED
@@ -24,7 +26,7 @@ def by_kind(*, actor: Actor) -> list[Any]:
     """What is due, under way or stuck. What is only planned for a later time is left out."""
     actor.require_tenant_admin()
     owed = _jobs().filter(_STUCK | Q(run_after__lte=timezone.now()) | Q(attempts__gt=0))
-    return list(
+    kinds = (
         owed.values("kind")
         .annotate(
             waiting=Count("id", filter=~_FAILED),
@@ -34,6 +36,14 @@ def by_kind(*, actor: Actor) -> list[Any]:
         )
         .order_by("kind")
     )
+    return [{**each, "stuck": _stuck(each["kind"]) if each["error"] else []} for each in kinds]
+
+
+def _stuck(kind: str) -> list[dict[str, Any]]:
+    return [
+        {"ids": job.stuck_on, "error": job.last_error, "failed": job.failed_at is not None}
+        for job in setbacks.stuck().filter(kind=kind).order_by("failed_at", "id")[:MOST_NAMED]
+    ]
 
 
 @transaction.atomic

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from core import jobs
+from core import jobs, setbacks
 from core.actor import Actor
 from memory.entities.linking import link_entities
 from memory.models import Memory, Relation, Settled
@@ -31,6 +31,8 @@ def settle(*, actor: Actor, ids: list[str]) -> None:
         update_fields=["content_digest"],
         unique_fields=["memory"],
     )
+    # Last, or two jobs that fail on one memory would keep waking each other.
+    setbacks.try_again(ids)
 
 
 def _compare(actor: Actor, memories: Sequence[Memory]) -> None:

@@ -8,6 +8,14 @@ from core.schema import Output
 from tenants import backlog
 
 
+class StuckJob(Output):
+    ids: list[str]
+    """What it is about: as a rule one memory, or else a cluster of them, a run or another row."""
+    error: str
+    failed: bool
+    """With false, it will be tried again."""
+
+
 class JobsOfAKind(Output):
     kind: str
     waiting: int
@@ -16,6 +24,8 @@ class JobsOfAKind(Output):
     oldest_at: datetime
     error: str
     """Why one of them is not done. Empty if none has been tried in vain."""
+    stuck: list[StuckJob]
+    """Up to 100 that are held up for a reason of their own, and not by an outage."""
 
 
 class Retried(Output):
