@@ -47,7 +47,9 @@ def monthly_budget() -> int:
     return own if current_tenant().llm_providers else min(own, allowed)
 
 
-def consult(task: llm.Task[llm.Shape], text: str, *, timeout: float) -> llm.Shape:
+def consult(
+    task: llm.Task[llm.Shape], text: str, *, timeout: float, suspect_text: bool = False
+) -> llm.Shape:
     """The answer is in the task's shape, and no more to be trusted than any other input."""
     if (providers := tiers()) is None:
         raise ModelUnavailable("No LLM is set.")
@@ -60,6 +62,7 @@ def consult(task: llm.Task[llm.Shape], text: str, *, timeout: float) -> llm.Shap
         text,
         timeout=timeout,
         spend=lambda tokens: meter_now(Meter(f"llm_{task.purpose}_tokens"), tokens),
+        suspect_text=suspect_text,
     )
 
 
@@ -67,9 +70,10 @@ def consult_in_job(task: llm.Task[llm.Shape], text: str) -> llm.Shape:
     """An outage or a spent budget is waited out. Bad answers use up the job's attempts.
 
     So do timeouts, since each holds a worker for long, and may be billed but never metered.
+    So does an error that comes again, if the provider answers other text meanwhile.
     """
     try:
-        return consult(task, text, timeout=settings.LLM_TIMEOUT)
+        return consult(task, text, timeout=settings.LLM_TIMEOUT, suspect_text=jobs.was_put_off())
     except (BadAnswer, Rejected, TimedOut) as error:
         raise jobs.Failure(str(error)) from None
     except ModelUnavailable as error:

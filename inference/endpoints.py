@@ -8,7 +8,7 @@ import httpx2
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from core import outbound
-from inference.errors import BadAnswer, ModelUnavailable, Rejected, TimedOut
+from inference.errors import BadAnswer, ModelUnavailable, Overloaded, Rejected, Throttled, TimedOut
 
 OPENAI = "https://api.openai.com/v1"
 
@@ -53,11 +53,9 @@ class Endpoint(BaseModel):
         *,
         timeout: float,
         use: str,
+        rest_after_timeout: bool = True,
     ) -> Shape:
-        """After a timeout, calls for the same `use` fail at once for a while instead of queueing.
-
-        So a provider that is too slow for bulk writes still gets every search.
-        """
+        """After a timeout, calls for the same `use` fail at once for a while, and none queue."""
         self._require_rested(use)
         base = httpx2.URL(self.base_url)
         try:
@@ -71,7 +69,8 @@ class Endpoint(BaseModel):
                 json=body,
             )
         except outbound.TooSlow as error:
-            _resting[self, use] = time.monotonic() + REST_AFTER_TIMEOUT
+            if rest_after_timeout:
+                _resting[self, use] = time.monotonic() + REST_AFTER_TIMEOUT
             fix = f"Check that it answers at {self.host}. If it is only slow, raise its timeout."
             raise TimedOut(f"{self} {error}.", fix=fix) from None
         except outbound.Unreachable as error:
@@ -88,7 +87,7 @@ class Endpoint(BaseModel):
     def _require_rested(self, use: str) -> None:
         until = max(_resting.get((self, None), 0), _resting.get((self, use), 0))
         if (left := until - time.monotonic()) > 0:
-            raise ModelUnavailable(f"{self} is left alone after a failure.", retry_after=left)
+            raise Throttled(f"{self} is left alone after a failure.", retry_after=left)
 
     def _failure(self, reply: outbound.Reply) -> ModelUnavailable:
         message = f"{self} answered {reply.status}."
@@ -99,7 +98,9 @@ class Endpoint(BaseModel):
         if wait := _seconds_to_wait(reply.headers.get("Retry-After", "")):
             _resting[self, None] = time.monotonic() + wait
         fix = _FIXES.get(reply.status, "Check the base URL, and see the provider's own log.")
-        return ModelUnavailable(message, fix=f"{fix} It is at {self.host}.", retry_after=wait)
+        kind = Overloaded if reply.status == 503 else ModelUnavailable
+        kind = Throttled if wait or reply.status == 429 else kind
+        return kind(message, fix=f"{fix} It is at {self.host}.", retry_after=wait)
 
 
 def _seconds_to_wait(header: str) -> float:

@@ -27,6 +27,14 @@ class Rejected(ModelUnavailable):
         """In the provider's words, which may quote the request. Keep it out of logs."""
 
 
+class Throttled(ModelUnavailable):
+    """The provider has asked for fewer requests, or is left alone. No text is to blame."""
+
+
+class Overloaded(ModelUnavailable):
+    """The provider says that the trouble is its own, and will pass."""
+
+
 class TimedOut(ModelUnavailable):
     """The provider may be away, or this request may always be too much for it."""
 

@@ -2,15 +2,16 @@
 
 import json
 import re
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, NonNegativeInt, TypeAdapter, ValidationError
 
 from core.tokens import estimate_tokens
 from inference.endpoints import Endpoint
-from inference.errors import BadAnswer, ModelUnavailable, Rejected, TimedOut
+from inference.errors import BadAnswer, ModelUnavailable, Rejected, Throttled, TimedOut
 
 Tier = Literal["fast", "strong"]
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -18,6 +19,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 _THINKING = re.compile(r"^.*?</think>", re.DOTALL)
 # Not every provider takes these in a schema. They are still checked when the answer comes.
 _NOT_SENT = {"title", "description", "default", "minLength", "maxLength", "pattern"}
+_PROBE_TEXT, _PROBE_TOKENS = "The office opens at nine, as it has since {when}.", 16
 
 
 @dataclass(frozen=True)
@@ -81,18 +83,38 @@ def ask(
     *,
     timeout: float,
     spend: Callable[[int], None],
+    suspect_text: bool = False,
 ) -> Shape:
-    """Tries each endpoint in turn, for `timeout` each. Useless answers are paid for too."""
+    """Tries each endpoint in turn, for `timeout` each. Useless answers are paid for too.
+
+    With `suspect_text`, what looks like an outage is a rejection if the endpoint takes other text.
+    """
+
+    def paid_for(endpoint: Endpoint, task: Task[Shape], text: str) -> _Reply:
+        reply = _complete(endpoint, task, text, timeout)
+        written = "".join(choice.message.content or "" for choice in reply.choices)
+        reported = min(reply.usage.total_tokens, 10**9) if reply.usage else 0
+        spend(reported or estimate_tokens(task.system_prompt + text + written))
+        return reply
+
+    def is_up(endpoint: Endpoint) -> bool:
+        # With the time in it, no proxy can answer from its cache.
+        probe = _PROBE_TEXT.format(when=time.ctime())
+        try:
+            paid_for(endpoint, replace(task, max_tokens=_PROBE_TOKENS), probe)
+        except ModelUnavailable:
+            return False
+        return True
+
     failures: list[ModelUnavailable] = []
     for endpoint in endpoints:
         try:
-            reply = _complete(endpoint, task, text, timeout)
-            written = "".join(choice.message.content or "" for choice in reply.choices)
-            reported = min(reply.usage.total_tokens, 10**9) if reply.usage else 0
-            spend(reported or estimate_tokens(task.system_prompt + text + written))
-            return _parsed(endpoint, reply, task.shape)
-        except ModelUnavailable as error:
+            return _parsed(endpoint, paid_for(endpoint, task, text), task.shape)
+        except (BadAnswer, Rejected, Throttled, TimedOut) as error:
             failures.append(error)
+        except ModelUnavailable as error:
+            is_the_text = suspect_text and is_up(endpoint)
+            failures.append(Rejected(str(error), reason="") if is_the_text else error)
     # An outage before a bad answer, since the provider that is away may yet give a good one.
     raise min(
         failures, key=lambda e: (isinstance(e, BadAnswer | Rejected), isinstance(e, TimedOut))

@@ -7,6 +7,7 @@ _REGISTERING = (
     "causal.judging",
     "causal.transcripts",
     "causal.undoing",
+    "embedding",
     "enriching",
     "entities.linking",
     "entities.undoing",

@@ -77,11 +77,23 @@ def _screened(labels: Labels) -> dict[str, Any]:
 
 
 @jobs.handler(FACTS_JOB, slow=True)
-def extract_facts(*, actor: Actor, memory_id: str, content_hash: str, start: int = 0) -> None:
+def extract_facts(
+    *, actor: Actor, memory_id: str, content_hash: str, start: int = 0, read_on: bool = True
+) -> None:
     """Reads one piece, and leaves a job for the next."""
     if (memory := _fit_to_send(memory_id, content_hash)) is None:
         return
     piece = _piece(memory.content, start)
+    if not read_on or (end := start + len(piece)) == len(memory.content):
+        _add_facts(actor, memory_id, content_hash, piece)
+        return
+    whose: dict[str, Any] = {"memory_id": memory_id, "content_hash": content_hash}
+    with jobs.set_aside_on_error(FACTS_JOB, **whose, start=start, read_on=False):
+        _add_facts(actor, memory_id, content_hash, piece)
+    jobs.enqueue(FACTS_JOB, **whose, start=end, once=f"{memory_id} {content_hash} {end}")
+
+
+def _add_facts(actor: Actor, memory_id: str, content_hash: str, piece: str) -> None:
     answer = consulting.consult_in_job(extracting.task("facts"), piece)
     facts = {fact.content: fact.quote for fact in extracting.sound_facts(answer, piece)}
     passages = {content: Passages(content) for content in facts}
@@ -92,9 +104,6 @@ def extract_facts(*, actor: Actor, memory_id: str, content_hash: str, start: int
             return
         known = set(memory.chunks.filter(content__in=facts).values_list("content", flat=True))
         pending.add_facts(memory, [(passages[c], facts[c]) for c in facts if c not in known])
-        if (end := start + len(piece)) < len(memory.content):
-            arguments = {"memory_id": memory_id, "content_hash": content_hash, "start": end}
-            jobs.enqueue_each(FACTS_JOB, [arguments], once=f"{memory_id} {content_hash} {end}")
 
 
 def _piece(content: str, start: int) -> str:

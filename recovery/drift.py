@@ -8,12 +8,13 @@ from uuid import UUID
 
 from django.apps import apps
 from django.conf import settings
-from django.db.models import Exists
+from django.db.models import Exists, Q
 from django_tenants.utils import tenant_context
 
 from audit import checkpoints
 from audit.models import Entry
 from audit.verification import verify_chain
+from core import setbacks
 from core.actor import Actor, Credential
 from core.models import Job
 from memory.erasing import registry
@@ -117,7 +118,11 @@ def _erasures(tenant: Tenant) -> Iterator[tuple[str, str]]:
 def _indexes(tenant: Tenant) -> Iterator[tuple[str, str]]:
     fix = f"Run `fleetlore rebuild --tenant {tenant}`."
     owed = Job.objects.filter(tenant=tenant, kind=vectors.EMBED_JOB, failed_at=None)
-    missing = vectors.missing(spaces.current_id()).exclude(Exists(owed), embedding_pending=True)
+    # A rebuild would not help those that the embedder refuses. If deleted, they have no job.
+    refused = setbacks.stuck().filter(kind=vectors.EMBED_JOB).values_list("stuck_on", flat=True)
+    named = [id for ids in refused for id in ids]
+    explained = Exists(owed) | Q(id__in=named) | Q(parent__in=named) | Q(deleted_at__isnull=False)
+    missing = vectors.missing(spaces.current_id()).exclude(explained, embedding_pending=True)
     found = keyword_index.compare()
     found |= {"missing vectors": missing.count(), "stray vectors": indexes.stray_vectors().count()}
     if wrong := [f"{what}: {count:,}" for what, count in found.items() if count]:

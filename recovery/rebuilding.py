@@ -8,10 +8,12 @@ from django.db.models import QuerySet
 from django_tenants.utils import tenant_context
 
 from audit import services as audit
+from core import jobs
 from core.actor import Actor
 from core.maintenance import execute
 from core.tenancy import current_tenant
 from memory.entities.linking import link_memories
+from memory.entities.stated_links import RELINK_JOB
 from memory.erasing.replaying import catch_up_while_serving
 from memory.indexing import spaces, switching, vectors
 from memory.models import Memory
@@ -40,7 +42,8 @@ def _rebuild(actor: Actor, all_vectors: bool) -> dict[str, int]:
     found |= _embed(all_vectors)
     wholes = Memory.objects.filter(parent=None).only("id")
     for batch in _in_batches("Linking entities", wholes, _LINKED_AT_ONCE):
-        link_memories([memory.id for memory in batch])
+        with jobs.set_aside_on_error(RELINK_JOB, ids=[str(memory.id) for memory in batch]):
+            link_memories([memory.id for memory in batch])
     progress.say(f"Indexing {tenant} ...")
     found["broken indexes"] = len(indexes.out_of_order())
     indexes.remake()
@@ -64,7 +67,11 @@ def _embed(all_vectors: bool) -> dict[str, int]:
         space = spaces.load(spaces.current_id(), "background")
         space.embedder.fetch()
         for batch in _in_batches("Embedding", wanted, vectors.BATCH):
-            vectors.fill_in(space, batch)
+            for passage, refusal in vectors.fill_in(space, batch).items():
+                progress.say(f"Memory {passage.whole_id} got no new vector. {refusal}")
+        found["missing vectors"] -= min(missing.count(), found["missing vectors"])
+        # It goes on with what was refused, and says of the others that they are no longer pending.
+        jobs.enqueue(vectors.EMBED_JOB)
     return found
 
 

@@ -29,6 +29,10 @@ class Embedder(BaseModel, ABC):
     def embed(self, texts: Sequence[str], use: Use) -> list[Vector]:
         """A text that is longer than the model's window is read in parts, and never cut off."""
 
+    def probe(self, text: str, use: Use) -> Vector:
+        """For a plain sentence of our own, so that a failure is the embedder's and no text's."""
+        return self.embed([text], use)[0]
+
     @abstractmethod
     def ready(self) -> "Embedder":
         """Fetches or asks for what was left open, and gives an embedder with that filled in."""

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from django.conf import settings
@@ -35,6 +35,19 @@ class _Reply(BaseModel):
 _REPLY = TypeAdapter(_Reply)
 
 
+class _Call(NamedTuple):
+    use: Use
+    deadline: float
+    is_probe: bool
+
+
+def _in_background(parts: int, *, is_probe: bool) -> _Call:
+    """A probe comes first, and may wait for the model to load. A text that hangs holds a worker."""
+    allowed = min((4 + parts) * settings.EMBEDDING_TIMEOUT, _BACKGROUND_SECONDS)
+    seconds = _BACKGROUND_SECONDS if is_probe else allowed
+    return _Call("background", time.monotonic() + seconds, is_probe)
+
+
 class RemoteEmbedder(Embedder):
     is_remote: ClassVar[bool] = True
 
@@ -56,40 +69,54 @@ class RemoteEmbedder(Embedder):
         return self.model_copy(update={"max_tokens": self.max_tokens or self._window()})
 
     def embed(self, texts: Sequence[str], use: Use) -> list[Vector]:
-        seconds = _BACKGROUND_SECONDS if use == "background" else settings.EMBEDDING_TIMEOUT
-        deadline = time.monotonic() + seconds
+        return self._embed(texts, use, is_probe=False)
+
+    def probe(self, text: str, use: Use) -> Vector:
+        return self._embed([text], use, is_probe=True)[0]
+
+    def _embed(self, texts: Sequence[str], use: Use, *, is_probe: bool) -> list[Vector]:
+        call = _Call(use, time.monotonic() + settings.EMBEDDING_TIMEOUT, is_probe)
         room = (self.max_tokens or _WINDOWS[0]) - len(_TOKEN.findall(self.prefix(use)))
         split = [list(_parts(text, max(room, _SHORTEST_PART))) for text in texts]
         parts = [part for text in split for part in text]
         vectors: list[Vector] = []
         for at in range(0, len(parts), _BATCH):
+            batch = parts[at : at + _BATCH]
             if use == "background":
-                deadline = time.monotonic() + seconds
-            vectors += self._embed_parts(parts[at : at + _BATCH], use, deadline)
+                call = _in_background(len(batch), is_probe=is_probe)
+            vectors += self._embed_parts(batch, call)
         remaining = iter(vectors)
         return [_joined(text, [next(remaining) for _ in text]) for text in split]
 
-    def _embed_parts(self, parts: list[str], use: Use, deadline: float) -> list[Vector]:
+    def _embed_parts(self, parts: list[str], call: _Call) -> list[Vector]:
         """Providers word "too many" and "too long" each in their own way, so try less."""
         try:
-            return self._ask([self.prefix(use) + part for part in parts], use, deadline)
+            return self._ask([self.prefix(call.use) + part for part in parts], call)
         except Rejected:
             if len(parts) == 1 and len(parts[0]) <= _SHORTEST_PART:
                 raise
         if len(parts) > 1:
             halves = parts[: len(parts) // 2], parts[len(parts) // 2 :]
-            return [vector for half in halves for vector in self._embed_parts(half, use, deadline)]
+            return [vector for half in halves for vector in self._embed_parts(half, call)]
         middle = len(parts[0]) // 2
         pieces = [piece for piece in (parts[0][:middle], parts[0][middle:]) if piece.strip()]
-        return [_joined(pieces, [self._embed_parts([p], use, deadline)[0] for p in pieces])]
+        return [_joined(pieces, [self._embed_parts([piece], call)[0] for piece in pieces])]
 
-    def _ask(self, texts: list[str], use: Use, deadline: float) -> list[Vector]:
+    def _ask(self, texts: list[str], call: _Call) -> list[Vector]:
         body: dict[str, object] = {"model": self.model, "input": texts, "encoding_format": "float"}
         if self.truncate_to and self.send_dimensions:
             body["dimensions"] = self.truncate_to
-        if (left := deadline - time.monotonic()) <= 0:
+        if (left := call.deadline - time.monotonic()) <= 0:
             raise ModelUnavailable(f"{self} is too slow for this many texts.")
-        items = self._endpoint.post("/embeddings", body, _REPLY, timeout=left, use=use).data
+        # A user's text may be too much for it, and that must shut out no other.
+        items = self._endpoint.post(
+            "/embeddings",
+            body,
+            _REPLY,
+            timeout=left,
+            use=call.use,
+            rest_after_timeout=call.is_probe,
+        ).data
 
         by_place = {at if item.index is None else item.index: item for at, item in enumerate(items)}
         if len(items) != len(texts):
@@ -112,7 +139,7 @@ class RemoteEmbedder(Embedder):
         for length in _WINDOWS:
             texts = ["time " * length + ending * 8 for ending in ("red fish ", "old town ")]
             try:
-                one, other = self._ask(texts, "background", time.monotonic() + _BACKGROUND_SECONDS)
+                one, other = self._ask(texts, _in_background(len(texts), is_probe=True))
             except Rejected:
                 break
             if np.linalg.norm(one - other) < 0.003:

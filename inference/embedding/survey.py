@@ -1,5 +1,6 @@
 """What is found out about an embedder by asking it, once, before any vector is stored."""
 
+import secrets
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,12 @@ class Survey(BaseModel):
 
 def signature_of(embedder: Embedder, use: Use) -> Vector:
     unprefixed = embedder.model_copy(update={"query_prefix": "", "document_prefix": ""})
-    return unprefixed.embed([_SIGNATURE_TEXT], use)[0]
+    return unprefixed.probe(_SIGNATURE_TEXT, use)
+
+
+def new_sentence() -> str:
+    """One that no proxy can answer from its cache while the model behind it is away."""
+    return f"The next backup is number {secrets.randbelow(10**9)}."
 
 
 def survey(embedder: Embedder) -> Survey:

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from core.encryption import decrypt, encrypt
 from core.tenancy import current_tenant
 from inference import configured
 from inference.embedding.base import Embedder, Use, Vector
-from inference.embedding.survey import Survey, signature_of, survey
+from inference.embedding.survey import Survey, new_sentence, signature_of, survey
 from inference.errors import BadAnswer, ModelUnavailable
 from tenants.models import Tenant, VectorSpace
 from tenants.services import tenant_created
@@ -43,13 +44,25 @@ class Space:
             self._checked_at = time.monotonic()
 
     def embed(self, texts: Sequence[str], use: Use) -> list[Vector]:
+        self.confirm(use)
+        with self._watched():
+            return self._fitting(self.embedder.embed(texts, use))
+
+    def require_up(self, use: Use) -> None:
+        """After a failure. If this does not raise, the texts were to blame."""
+        with self._watched():
+            self._fitting([self.embedder.probe(new_sentence(), use)])
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
         try:
-            self._confirm(use)
-            vectors = self.embedder.embed(texts, use)
+            yield
         except ModelUnavailable:
             # What comes back after an outage may be another model at the same address.
             self._confirmed_until = -math.inf
             raise
+
+    def _fitting(self, vectors: list[Vector]) -> list[Vector]:
         if wrong := {len(vector) for vector in vectors} - {self.survey.dimensions}:
             message = (
                 f"{self.embedder} sent {wrong.pop()} dimensions, not {self.survey.dimensions}."
@@ -57,7 +70,7 @@ class Space:
             raise BadAnswer(message, fix=REEMBED)
         return vectors
 
-    def _confirm(self, use: Use) -> None:
+    def confirm(self, use: Use) -> None:
         """Weights can change under a name, as when a tag is pulled anew, but not once loaded."""
         if time.monotonic() < self._confirmed_until:
             return

@@ -19,7 +19,7 @@ from core.errors import Conflict
 from core.sql import sql
 from inference.embedding.base import Embedder
 from inference.embedding.survey import Survey, signature_of, survey
-from inference.errors import ModelUnavailable
+from inference.errors import ModelUnavailable, Overloaded
 from memory.indexing import spaces, vectors
 from memory.indexing.spaces import Space
 from memory.models import Embedding, Memory
@@ -108,8 +108,10 @@ def passages_left(target: Space) -> int:
 
 
 def switch_to(target: Space, progress: Progress) -> None:
-    for tenant in _each_tenant():
-        _build(tenant, target, progress)
+    """A passage that the new embedder refuses is left to a job, which names it if it still does."""
+    refusals = [each for tenant in _each_tenant() for each in _build(tenant, target, progress)]
+    if len(refusals) > vectors.BATCH:
+        _require_most_embedded(target, refusals)
     with transaction.atomic():
         VectorSpace.objects.filter(is_default=True).update(is_default=False)
         VectorSpace.objects.filter(id=target.id).update(is_default=True)
@@ -118,6 +120,13 @@ def switch_to(target: Space, progress: Progress) -> None:
             _build(tenant, target, progress)
             _switch(tenant, target)
             _build(tenant, target, progress)
+
+
+def _require_most_embedded(target: Space, refusals: list[vectors.Refusal]) -> None:
+    embedded = sum(Embedding.objects.filter(space=target.id).count() for _ in _each_tenant())
+    if len(refusals) > embedded:
+        message = f"Most passages got no vector. {refusals[0]}"
+        raise ModelUnavailable(message, fix="See the provider's own log.")
 
 
 def drop_all_but(target: Space, *, grace: float | None = None) -> None:
@@ -135,7 +144,7 @@ def drop_all_but(target: Space, *, grace: float | None = None) -> None:
     VectorSpace.objects.filter(id__in=others).delete()
 
 
-def _build(tenant: Tenant, target: Space, progress: Progress) -> None:
+def _build(tenant: Tenant, target: Space, progress: Progress) -> list[vectors.Refusal]:
     """The index comes first, so that all work done is kept and the progress shown is all of it."""
     broken = "SELECT FROM pg_index WHERE indexrelid = to_regclass({name}) AND NOT indisvalid"
     if sql(broken, name=target.index_name).rows():
@@ -144,28 +153,31 @@ def _build(tenant: Tenant, target: Space, progress: Progress) -> None:
 
     left = vectors.missing(target.id)
     batch = list(left[: vectors.BATCH])
+    refusals: list[vectors.Refusal] = []
     while batch:
-        _patiently(target, batch)
+        refusals += _patiently(target, batch).values()
         progress(len(batch))
         # A short batch has caught up with the writers, who would otherwise keep this going.
         is_full = len(batch) == vectors.BATCH
         batch = list(left.filter(id__gt=batch[-1].id)[: vectors.BATCH]) if is_full else []
+    return refusals
 
 
-def _patiently(target: Space, batch: list[Memory]) -> None:
+def _patiently(target: Space, batch: list[Memory]) -> dict[Memory, vectors.Refusal]:
+    """The old vector goes with the switch, so trouble that is said to pass is waited for."""
     for attempt in range(_ATTEMPTS - 1):
         try:
-            return vectors.fill_in(target, batch)
+            return vectors.fill_in(target, batch, outages=(Overloaded,))
         except ModelUnavailable as error:
             sleep(error.retry_after or 2**attempt)
-    return vectors.fill_in(target, batch)
+    return vectors.fill_in(target, batch, outages=(Overloaded,))
 
 
 @transaction.atomic
 def _switch(tenant: Tenant, target: Space) -> None:
     vectors.hold_writers()
     Tenant.objects.filter(pk=tenant.pk).update(vector_space=target.id)
-    # For what was written in the last moment, should this process not live to embed it.
+    # For what was refused, or written in the last moment should this process not live to embed it.
     jobs.enqueue(vectors.EMBED_JOB)
     actor = Actor(Credential.SYSTEM, tenant_id=tenant.slug)
     detail = {"model": target.embedder.model, "dimensions": target.survey.dimensions}

@@ -8,11 +8,12 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from pydantic_core import to_json
 
+from core.setbacks import Failure, reason_for
 from core.sql import columns, sql
 from core.tenancy import current_tenant
 from governance.screening import Screen
 from inference.embedding.base import Use, Vector
-from inference.errors import ModelUnavailable, warn_of
+from inference.errors import ModelUnavailable, Throttled, warn_of
 from memory.indexing import spaces
 from memory.indexing.spaces import Space
 from memory.models import Embedding, Memory
@@ -38,6 +39,14 @@ _FILL_IN = """
 """
 
 
+class Refusal(Failure):
+    """Texts have got no vector from an embedder that takes others."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(str(error) if isinstance(error, ModelUnavailable) else reason_for(error))
+        self.error = self.__cause__ = error
+
+
 def literal(vector: Vector) -> str:
     """pgvector's text form. Five decimals are all that a `halfvec` of unit length can use."""
     return to_json(vector.astype(np.float64).round(5).tolist()).decode()
@@ -55,6 +64,31 @@ def try_embed(texts: Sequence[str], use: Use) -> list[Vector] | None:
     except ModelUnavailable as error:
         warn_of(error)
         return None
+
+
+def try_embed_apart(groups: Sequence[Sequence[str]]) -> list[list[Vector] | None]:
+    """For a write whose texts have failed together. It stops asking if the embedder is away."""
+    made: list[list[Vector] | None] = [None] * len(groups)
+    try:
+        space = spaces.load(spaces.current_id(), "write")
+        for at, texts in enumerate(groups):
+            answer = _vectors_or_refusal(space, texts, "write")
+            made[at] = None if isinstance(answer, Refusal) else answer
+    except ModelUnavailable as error:
+        warn_of(error)
+    return made
+
+
+def _vectors_or_refusal(space: Space, texts: Sequence[str], use: Use) -> list[Vector] | Refusal:
+    """An outage is raised."""
+    space.confirm(use)
+    try:
+        return embed(space, texts, use)
+    except Throttled:
+        raise
+    except Exception as error:
+        space.require_up(use)
+        return Refusal(error)
 
 
 def store(vectors: Mapping[UUID, Vector]) -> bool:
@@ -77,11 +111,25 @@ def missing(space_id: int) -> QuerySet[Memory]:
     return passages.only("content", "parent").order_by("id")
 
 
-def fill_in(space: Space, passages: Sequence[Memory]) -> None:
-    """Holds no lock while the model works. A passage that was edited meanwhile is passed over."""
-    embedded = embed(space, [passage.content for passage in passages], "background")
-    rows = [(p.id, p.content, literal(v)) for p, v in zip(passages, embedded, strict=True)]
+def fill_in(
+    space: Space, passages: Sequence[Memory], *, outages: tuple[type[Exception], ...] = ()
+) -> dict[Memory, Refusal]:
+    """Gives those that are refused, and raises an outage. It holds no lock while the model works.
+
+    `outages` are errors never to blame on a text. A passage edited meanwhile is passed over.
+    """
+    answer = _vectors_or_refusal(space, [passage.content for passage in passages], "background")
+    if isinstance(answer, Refusal):
+        if isinstance(answer.error, outages):
+            raise answer.error
+        if len(passages) == 1:
+            return {passages[0]: answer}
+        # Not by halves, where a text that hangs would cost a timeout for each.
+        apart = (fill_in(space, [passage], outages=outages) for passage in passages)
+        return dict(refused for each in apart for refused in each.items())
+    rows = [(p.id, p.content, literal(v)) for p, v in zip(passages, answer, strict=True)]
     wholes = Memory.objects.filter(id__in=[passage.whole_id for passage in passages])
     with transaction.atomic(), connection.cursor() as cursor:
         list(wholes.order_by("id").select_for_update(no_key=True).values_list("id"))
         cursor.execute(_FILL_IN, [space.id, *columns(rows)])
+    return {}

@@ -17,7 +17,7 @@ from governance.identity import save_enrolment
 from governance.refusals import refusal_event
 from memory import usage
 from memory.erasing.tombstones import Erased, erased_keys
-from memory.indexing import traits
+from memory.indexing import traits, vectors
 from memory.models import LIVE_STATUSES, Memory, MemoryType, Status
 from memory.selectors import lock_memories
 from memory.writing import chunking, deriving, duplicates
@@ -146,9 +146,15 @@ class Batch:
         if self.writes:
             require_quota(Meter.WRITES, len(self.writes))
         embed_passages([write.passages for write in self.writes.values()])
-        for number, write in list(self.writes.items()):
-            if write.passages.vectors is None and write.draft.write_mode == "strong":
-                self._refuse(number, Unavailable("The embedder is down, and write_mode is strong."))
+        strong = {n: w.passages for n, w in self.writes.items() if w.draft.write_mode == "strong"}
+        lacking = [passages for passages in strong.values() if passages.vectors is None]
+        if lacking and len(self.writes) > 1:
+            apart = vectors.try_embed_apart([passages.texts for passages in lacking])
+            for passages, made in zip(lacking, apart, strict=True):
+                passages.vectors = made
+        message = "The embedder is down or refuses this text, and write_mode is strong."
+        for number in (n for n, passages in strong.items() if passages.vectors is None):
+            self._refuse(number, Unavailable(message))
 
     def store(self) -> None:
         for _ in range(_STORE_RETRIES):

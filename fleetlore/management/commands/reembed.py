@@ -24,6 +24,11 @@ class Command(BaseCommand):
                     switching.switch_to(target, bar.update)
                 self.stdout.write("Every tenant has switched. Removing the old vectors ...")
                 switching.drop_all_but(target)
+                if left := switching.passages_left(target):
+                    self.stdout.write(
+                        f"Passages with no vector yet: {left:,}. They are found by their words. "
+                        "A tenant's GET /jobs names those that the embedder goes on refusing."
+                    )
         except ModelUnavailable as error:
             again = "Search works as before. The same command goes on from where it stopped."
             raise CommandError(f"{error} {error.fix}\n{again}") from None
