@@ -140,10 +140,13 @@ def _deciding(actor: Actor, seen: SkillVersion) -> Iterator[tuple[Revision, Skil
 
 
 @jobs.handler(REVIEW_JOB)
-def stage_unreviewed(*, actor: Actor) -> None:
+def stage_unreviewed(*, actor: Actor, ids: list[str] | None = None) -> None:
     """What was published while the factory was off has yet to meet a reviewer."""
+    unreviewed = SkillVersion.objects.filter(status=Status.ACTIVE, approved_at=None)
     with revision(actor) as pending:
         lock_skills()
-        if factory_settings.current().enabled:
-            for version in SkillVersion.objects.filter(status=Status.ACTIVE, approved_at=None):
+        if ids is None:
+            jobs.enqueue(REVIEW_JOB, ids=[str(version.id) for version in unreviewed.only("id")])
+        elif factory_settings.current().enabled:
+            for version in unreviewed.filter(id__in=ids):
                 move(pending, version, Move.STAGE)

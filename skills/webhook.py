@@ -23,6 +23,7 @@ JOB = "announce_skill"
 _PREFIX = "whsec_"
 _TIMEOUT = 10
 _PATIENCE = timedelta(days=1)
+_AWAY = (429, 502, 503, 504)
 
 
 def read_webhook(*, actor: Actor) -> Webhook:
@@ -81,13 +82,15 @@ def deliver(*, actor: Actor, message_id: str, at: str, card: dict[str, Any]) -> 
             content=body,
         )
     except outbound.Unreachable as error:
-        trouble = str(error)
+        trouble, is_away = str(error), True
     else:
         if 200 <= reply.status < 300:
             return
-        trouble = f"answered {reply.status}"
-    is_recent = timezone.now() - datetime.fromisoformat(at) < _PATIENCE
-    raise (jobs.Postpone if is_recent else jobs.Failure)(f"The webhook {trouble}.")
+        trouble, is_away = f"answered {reply.status}", reply.status in _AWAY
+    if timezone.now() - datetime.fromisoformat(at) >= _PATIENCE:
+        raise jobs.Failure(f"The webhook {trouble}.")
+    # A receiver that is there may object to this message only.
+    raise jobs.Postpone(f"The webhook {trouble}.", alone=not is_away)
 
 
 def _signed(secret: str, message_id: str, body: bytes) -> dict[str, str]:

@@ -74,7 +74,8 @@ def relink_alias_users(*, actor: Actor, memory_id: str, after: str | None = None
     users = Mention.objects.filter(alias_from=UUID(memory_id)).order_by("memory_id")
     remaining = users.filter(memory__gt=after) if after else users
     ids = list(remaining.values_list("memory_id", flat=True)[:_RELINKED_AT_ONCE])
-    link_memories(ids)
+    with jobs.set_aside_on_error(RELINK_JOB, ids=list(map(str, ids))):
+        link_memories(ids)
     if len(ids) == _RELINKED_AT_ONCE:
         jobs.enqueue(ALIAS_JOB, memory_id=memory_id, after=str(ids[-1]))
 

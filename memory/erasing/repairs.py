@@ -136,6 +136,11 @@ def _trust_of(memory: Memory) -> Trust:
     return Trust(next(iter(trust), unlisted))
 
 
+def memories_of(repair: dict[str, Any]) -> list[str]:
+    """Those that it works on, all of which outlast the erasure."""
+    return [repair["memory_id"]] if "memory_id" in repair else repair.get("source_ids", [])
+
+
 def make(actor: Actor, repair: dict[str, Any]) -> UUID | None:
     """Returns the memory that it rebuilt, if it did. A refusal must not hold the erasure up."""
     try:

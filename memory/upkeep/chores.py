@@ -32,6 +32,8 @@ class Chore:
     """Groups of memories to look at."""
     work: Callable[[Actor, UpkeepRun, list[UUID]], list[RunChange]]
     """On one group, as it is by then. In a dry run it changes nothing."""
+    is_divisible: bool = False
+    """Whether a group is only a batch, whose members can be worked on apart."""
 
 
 def in_hand(actor: Actor, run: UpkeepRun) -> Q:

@@ -1,5 +1,6 @@
 """Turns clusters of episodes into durable memories that cite them."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from uuid import UUID
 
@@ -57,16 +58,26 @@ def _plan(actor: Actor, run: UpkeepRun) -> list[list[UUID]]:
     for seed in seeds[: run.seed_limit or MOST_SEEDS]:
         if seed.id in taken:
             continue
-        near = nearest(seed, undreamt & Q(**audience(seed)))
-        close = [n.memory for n in near if n.closeness >= _CLOSE and n.memory.id not in taken]
-        cluster = [seed]
-        for other in close:
-            if len(cluster) < _LARGEST_CLUSTER and all(_belong_together(m, other) for m in cluster):
-                cluster.append(other)
+        try:
+            cluster = _cluster_around(seed, undreamt, taken)
+        except Exception:
+            # As a group of its own it is tried again, and named if it still fails.
+            clusters.append([seed.id])
+            continue
         if len(cluster) > 1:
-            clusters.append([episode.id for episode in cluster])
-            taken.update(clusters[-1])
+            clusters.append(cluster)
+            taken.update(cluster)
     return clusters
+
+
+def _cluster_around(seed: Memory, undreamt: Q, taken: Collection[UUID] = ()) -> list[UUID]:
+    near = nearest(seed, undreamt & Q(**audience(seed)))
+    close = [n.memory for n in near if n.closeness >= _CLOSE and n.memory.id not in taken]
+    cluster = [seed]
+    for other in close:
+        if len(cluster) < _LARGEST_CLUSTER and all(_belong_together(m, other) for m in cluster):
+            cluster.append(other)
+    return [episode.id for episode in cluster]
 
 
 def _belong_together(one: Memory, other: Memory) -> bool:
@@ -83,7 +94,10 @@ class _Overtaken(Exception):
 
 
 def _work(actor: Actor, run: UpkeepRun, ids: list[UUID]) -> list[RunChange]:
-    undreamt = timed(Memory.objects.filter(_EPISODES & in_hand(actor, run), id__in=ids))
+    eligible = _EPISODES & in_hand(actor, run)
+    if len(ids) == 1 and (seed := Memory.objects.filter(eligible, id=ids[0]).first()):
+        ids = _cluster_around(seed, eligible)
+    undreamt = timed(Memory.objects.filter(eligible, id__in=ids))
     episodes = sorted(undreamt, key=lambda episode: (event_time(episode), episode.id))
     if len(episodes) < 2 or not all(_belong_together(episodes[0], e) for e in episodes[1:]):
         return []

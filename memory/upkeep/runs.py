@@ -10,7 +10,7 @@ from django.utils import timezone
 from audit import services as audit
 from core import jobs
 from core.actor import Actor
-from core.errors import Conflict, FleetloreError, NotFound
+from core.errors import Conflict, FleetloreError, Forbidden, NotFound, RateLimited
 from governance import access
 from governance.identity import act_as
 from memory.insights.health import health_of
@@ -25,6 +25,7 @@ from memory.upkeep.dreaming import DREAM
 from memory.writing.revising import Revision, revision
 
 JOB = "continue_upkeep"
+GROUP_JOB = "retry_upkeep_group"
 
 _CHORES: dict[str, Chore] = {
     RunKind.CRYSTALLIZE: CRYSTALLIZE,
@@ -80,9 +81,7 @@ def _advance(actor: Actor, run: UpkeepRun) -> bool:
         if run.plan is None:
             run.plan = [list(map(str, group)) for group in chore.plan(actor, run)]
         while run.plan and time.monotonic() < until:
-            group = [UUID(id) for id in run.plan.pop(0)]
-            run.changes += [c.model_dump(mode="json") for c in chore.work(actor, run, group)]
-            run.checked += len(group)
+            run.plan[:1] = _work_or_set_aside(actor, run, run.plan[0])
         if not run.plan and run.kind == RunKind.CRYSTALLIZE:
             run.health = health_of(actor, run.fleet_id).model_dump(mode="json")
     except FleetloreError as refusal:
@@ -91,6 +90,38 @@ def _advance(actor: Actor, run: UpkeepRun) -> bool:
     run.completed_at = None if run.plan else timezone.now()
     run.save()
     return run.completed_at is not None
+
+
+def _work_or_set_aside(actor: Actor, run: UpkeepRun, group: list[str]) -> list[list[str]]:
+    """Gives what takes the group's place in the plan."""
+    try:
+        _work(actor, run, group)
+    except (Forbidden, RateLimited):
+        raise
+    except Exception as error:
+        if _CHORES[run.kind].is_divisible and len(group) > 1:
+            return [group[: len(group) // 2], group[len(group) // 2 :]]
+        # Every night's run will come to the same group.
+        once = f"{run.kind} {run.dry_run} {min(group)} {max(group)}"
+        jobs.set_aside(error, GROUP_JOB, once=once, upkeep_id=str(run.id), group=group)
+    return []
+
+
+def _work(actor: Actor, run: UpkeepRun, group: list[str]) -> None:
+    changes = _CHORES[run.kind].work(actor, run, [UUID(id) for id in group])
+    run.changes += [change.model_dump(mode="json") for change in changes]
+    run.checked += len(group)
+
+
+@jobs.handler(GROUP_JOB)
+def retry_group(*, actor: Actor, upkeep_id: str, group: list[str]) -> None:
+    """What it changes is a part of its run, and is undone with that."""
+    run = UpkeepRun.objects.select_for_update(no_key=True).get(id=upkeep_id)
+    if run.status == "running":
+        raise jobs.Postpone("It is tried again when the rest of its run is done.", alone=True)
+    if run.undone_at is None:
+        _work(act_as(actor, run.agent_id), run, group)
+        run.save(update_fields=["changes", "checked"])
 
 
 @jobs.handler(NIGHTLY_JOB)

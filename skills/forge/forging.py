@@ -6,7 +6,7 @@ from itertools import count
 
 from django.utils import timezone
 
-from core import jobs
+from core import jobs, setbacks
 from core.actor import Actor
 from core.errors import RefusedByPolicy
 from governance.models import Visibility
@@ -24,7 +24,10 @@ from skills.policy import FORGE_JOB, factory_settings, schedule_forge
 from skills.staleness import check_sources
 from skills.states import Move, activate, lock_skills
 
+CLUSTER_JOB = "forge_cluster"
+
 _DRAFTS_IN_A_PASS = 5
+_AFTER_A_DRAFT = (None, Gate.SCAN, Gate.HASH_BINDING)
 
 
 @dataclass(frozen=True)
@@ -43,20 +46,51 @@ def forge_if_enabled(*, actor: Actor) -> None:
 def forge(*, actor: Actor) -> list[Result]:
     require_reviewer(actor)
     actor.require_may_add()
-    now, window = timezone.now(), factory_settings.current().forge.freshness_window_days
     results, drafted, precedents = [], 0, Precedents()
-    for whole in clusters_of(successful_runs(now - timedelta(days=window))):
-        earlier = precedents.versions_for(whole)
-        cluster = news_in(whole, earlier)
-        if gate := closed_gate(cluster, earlier, now):
-            results.append(Result(whole, gate, earlier[0].skill.doc_id if earlier else None))
-        elif drafted == _DRAFTS_IN_A_PASS:
+    for whole in _clusters():
+        outcomes = _outcomes_of(whole)
+        result: Result | None = Result(whole, Gate.ERROR, None)
+        with jobs.set_aside_on_error(CLUSTER_JOB, once=min(outcomes), group=outcomes):
+            result = _consider(actor, whole, precedents, may_draft=drafted < _DRAFTS_IN_A_PASS)
+        if result is None:
             schedule_forge()
-        else:
-            results.append(result := _propose(actor, cluster, earlier))
+            continue
+        results.append(result)
+        if result.stopped_by in _AFTER_A_DRAFT:
             drafted += result.slug is not None
             precedents = Precedents()
+        if result.stopped_by is None:
+            setbacks.try_again(outcomes)
     return results
+
+
+@jobs.handler(CLUSTER_JOB, slow=True)
+def retry_cluster(*, actor: Actor, group: list[str]) -> None:
+    """By now the runs may lie in other clusters, or in none."""
+    if factory_settings.current().enabled:
+        for cluster in _clusters():
+            if not set(group).isdisjoint(_outcomes_of(cluster)):
+                _consider(actor, cluster, Precedents(), may_draft=True)
+
+
+def _clusters() -> list[Cluster]:
+    window = timedelta(days=factory_settings.current().forge.freshness_window_days)
+    return clusters_of(successful_runs(timezone.now() - window))
+
+
+def _outcomes_of(cluster: Cluster) -> list[str]:
+    return [str(run.outcome.pk) for run in cluster.runs]
+
+
+def _consider(
+    actor: Actor, whole: Cluster, precedents: Precedents, *, may_draft: bool
+) -> Result | None:
+    """None if it has earned a draft, which must wait for another pass."""
+    earlier = precedents.versions_for(whole)
+    cluster = news_in(whole, earlier)
+    if gate := closed_gate(cluster, earlier, timezone.now()):
+        return Result(whole, gate, earlier[0].skill.doc_id if earlier else None)
+    return _propose(actor, cluster, earlier) if may_draft else None
 
 
 def _propose(actor: Actor, cluster: Cluster, earlier: list[SkillVersion]) -> Result:

@@ -21,6 +21,7 @@ class Gate(StrEnum):
     SCAN = "scan"
     HASH_BINDING = "hash_binding"
     ALREADY_PROPOSED = "already_proposed"
+    ERROR = "error"
 
 
 class Precedents:

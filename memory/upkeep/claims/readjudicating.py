@@ -37,4 +37,4 @@ def _work(actor: Actor, run: UpkeepRun, ids: list[UUID]) -> list[RunChange]:
     return changed
 
 
-READJUDICATE = Chore(_plan, _work)
+READJUDICATE = Chore(_plan, _work, is_divisible=True)
