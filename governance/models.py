@@ -4,6 +4,7 @@ from django.utils import timezone
 from core.actor import Identity, Trust
 from core.ids import new_id
 from core.models import Job
+from core.tenancy import current_tenant
 
 
 class Visibility(models.TextChoices):
@@ -72,8 +73,14 @@ class RedactionRun(models.Model):
         return f"{self.id}: {self.status}"
 
     @property
+    def jobs(self) -> models.QuerySet[Job]:
+        return Job.objects.filter(tenant=current_tenant(), arguments__run_id=str(self.id))
+
+    @property
     def status(self) -> str:
         if self.finished_at is not None:
             return "complete"
-        jobs = Job.objects.filter(arguments__run_id=str(self.id), failed_at__isnull=False)
-        return "failed" if jobs.exists() else "running"
+        failures = list(self.jobs.values_list("failed_at", flat=True))
+        if failures and all(failures):
+            return "failed"
+        return "paused" if current_tenant().legal_hold and not self.dry_run else "running"

@@ -13,10 +13,11 @@ from audit import services as audit
 from core import jobs
 from core.actor import Actor
 from core.errors import NotFound
+from core.setbacks import reason_for
 from core.tenancy import current_tenant
 from governance.models import Agent, Keystone, RedactionRun
 from governance.screening import Screen
-from tenants.holds import require_no_hold
+from tenants.holds import is_on_hold, require_no_hold
 from tenants.models import ApiKey
 
 JOB = "apply_redaction"
@@ -86,19 +87,46 @@ def access_run(*, actor: Actor, run_id: UUID) -> RedactionRun:
 
 
 @jobs.handler(JOB)
-def continue_run(*, actor: Actor, run_id: str, store: str, after: str | None) -> None:
-    run = RedactionRun.objects.select_for_update().get(id=run_id)
-    rows = _stores[store].rows().order_by("pk").select_for_update(no_key=True, of=["self"])
-    batch = list((rows.filter(pk__gt=after) if after else rows)[:_BATCH])
-    run.checked += len(batch)
-    if changed := _stores[store].rewrite(actor, batch, run.dry_run):
-        run.changed[store] = run.changed.get(store, 0) + changed
-
-    if len(batch) == _BATCH:
-        jobs.enqueue(JOB, run_id=run_id, store=store, after=str(batch[-1].pk))
-    elif following := [name for name in _stores if name > store]:
-        jobs.enqueue(JOB, run_id=run_id, store=min(following), after=None)
+def continue_run(
+    *, actor: Actor, run_id: str, store: str, after: str | None = None, ids: list[str] | None = None
+) -> None:
+    """Masks the next batch of a store or, with `ids`, rows of a batch that was set aside."""
+    runs = RedactionRun.objects.filter(id=run_id)
+    if not runs.get().dry_run and is_on_hold(current_tenant()):
+        raise jobs.Postpone("The tenant is under a legal hold.", alone=True)
+    run = runs.select_for_update().get()
+    if ids is None:
+        _next_batch(actor, run, store, after)
     else:
+        _mask(actor, run, store, ids)
+    # This job's own row has gone. Under the run's lock, only the last of several finds no other.
+    if not run.jobs.exists():
         run.finished_at = timezone.now()
         audit.record(actor, "finish", "redaction_run", run.id, changed=run.changed)
     run.save()
+
+
+def _next_batch(actor: Actor, run: RedactionRun, store: str, after: str | None) -> None:
+    # A policy that cannot be applied to any text fails the run here, and not each row in turn.
+    Screen("read").text("A plain sentence.")
+    keys = _stores[store].rows().order_by("pk").values_list("pk", flat=True)
+    ids = list(map(str, (keys.filter(pk__gt=after) if after else keys)[:_BATCH]))
+    if ids:
+        with jobs.set_aside_on_error(JOB, run_id=str(run.id), store=store, ids=ids):
+            _mask(actor, run, store, ids)
+    if len(ids) == _BATCH:
+        jobs.enqueue(JOB, run_id=str(run.id), store=store, after=ids[-1])
+    elif following := [name for name in _stores if name > store]:
+        jobs.enqueue(JOB, run_id=str(run.id), store=min(following), after=None)
+
+
+def _mask(actor: Actor, run: RedactionRun, store: str, ids: list[str]) -> None:
+    rows = _stores[store].rows().filter(pk__in=ids).order_by("pk")
+    batch = list(rows.select_for_update(no_key=True, of=["self"]))
+    try:
+        changed = _stores[store].rewrite(actor, batch, run.dry_run)
+    except Exception as error:
+        raise jobs.Failure(f"A row of {store} was not masked: {reason_for(error)}.") from error
+    run.checked += len(batch)
+    if changed:
+        run.changed[store] = run.changed.get(store, 0) + changed

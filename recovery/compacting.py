@@ -14,6 +14,7 @@ from core.sql import sql
 from memory.erasing.replaying import catch_up_while_serving
 from recovery import progress, schemas, staging
 from recovery.schemas import quoted
+from tenants.holds import is_on_hold
 
 PATIENCE_SECONDS = 60
 
@@ -59,11 +60,16 @@ def compact(*, actor: Actor, tenant_id: str | None) -> Compacted:
                 catch_up_while_serving(replace(actor, tenant_id=tenant.slug))
 
         _outwait_older_transactions()
-        names = ["public", *(tenant.schema_name for tenant in tenants)]
+        owners = {tenant.schema_name: tenant for tenant in tenants}
+        names = ["public", *owners]
         tables = [(schema, table) for schema in names for table in schemas.tables(schema)]
+        held = set()
         with progress.bar("Rewriting", len(tables), " tables") as bar:
             for schema, table in tables:
-                _rewrite(schema, table)
+                if schema in owners and is_on_hold(owners[schema]):
+                    held.add(owners[schema])
+                else:
+                    _rewrite(schema, table)
                 bar.update()
 
         ((may_checkpoint, owns_database),) = sql(_MAY).rows()
@@ -78,6 +84,9 @@ def compact(*, actor: Actor, tenant_id: str | None) -> Compacted:
         if may_checkpoint:
             execute("CHECKPOINT")
         for tenant in tenants:
+            if tenant in held:
+                outcome.warnings.append(f"Tenant {tenant} is under a legal hold: not compacted.")
+                continue
             with tenant_context(tenant), transaction.atomic():
                 audit.record(actor, "compact", "tenant", tenant.slug)
         outcome.bytes_after = _size()

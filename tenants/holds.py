@@ -9,6 +9,7 @@ from audit import services as audit
 from core.actor import Actor
 from core.errors import Conflict, NotFound
 from core.tenancy import current_tenant
+from tenants import backlog
 from tenants.models import Tenant
 
 
@@ -46,4 +47,5 @@ def place_hold(*, actor: Actor, reason: str) -> dict[str, Any]:
 def release_hold(*, actor: Actor) -> None:
     read_hold(actor=actor)
     Tenant.objects.filter(pk=current_tenant().pk).update(legal_hold=None)
+    backlog.hurry()
     audit.record(actor, "delete", "legal_hold", actor.tenant_id)

@@ -25,7 +25,7 @@ _UNSEEN = regex.compile(r"(?![\t\n]|\r\n|(?<=\p{Emoji}\ufe0f?)[\ufe0f\u200d])[\p
 _TONES = {
     "success": "active confirmed clean complete completed owner valid",
     "warning": "pending stale conflicted held flagged warn suspended expired running restricted"
-    " suppressed purging",
+    " suppressed purging paused",
     "danger": "quarantined rejected deleted critical refuse revoked failed withdrawn",
     "info": "staged candidate",
 }

@@ -25,7 +25,8 @@ class NewRun(TenantInput):
 
 class RunReply(Output):
     id: UUID
-    status: Literal["running", "complete", "failed"]
+    status: Literal["running", "paused", "complete", "failed"]
+    """It is `paused` under a legal hold. It has `failed` if a row is left: `GET /jobs` names it."""
     dry_run: bool
     checked: int
     changed: dict[str, int]
