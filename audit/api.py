@@ -8,7 +8,7 @@ from pydantic import Field
 from rest_framework.views import APIView
 
 from audit import export
-from audit.selectors import AuditFilter, audit_entries
+from audit.selectors import AuditFilter, audit_entries, with_names
 from audit.verification import Break, verify_chain
 from core.actor import Actor
 from core.api.endpoint import endpoint
@@ -41,7 +41,7 @@ class AuditLogView(APIView):
     def get(self, actor: Actor, query: AuditQuery) -> list[AuditEntry]:
         """The tenant's audit log, newest first."""
         entries = audit_entries(actor=actor, filters=query).order_by("-seq")
-        return [AuditEntry.model_validate(entry) for entry in entries[: query.limit]]
+        return [AuditEntry.model_validate(entry) for entry in with_names(entries[: query.limit])]
 
 
 class VerifyQuery(TenantInput):

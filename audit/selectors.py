@@ -1,8 +1,9 @@
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import CharField, Q, QuerySet
+from django.db.models.functions import Cast
 from pydantic import Field
 
 from audit.models import Entry
@@ -10,6 +11,10 @@ from core.actor import Actor
 from core.schema import Label, Moment, Name, TenantInput
 
 _LOOKUPS = {"since": "created_at__gte", "until": "created_at__lt", "before_seq": "seq__lt"}
+
+NAMED: dict[str, QuerySet[Any]] = {}
+"""By resource type, rows with an `id` and a `doc_id`. No erasure could take a name out of the log,
+so it holds the id, and the name is looked up for as long as it exists."""
 
 
 class AuditFilter(TenantInput):
@@ -32,7 +37,24 @@ def audit_entries(*, actor: Actor, filters: AuditFilter) -> QuerySet[Entry]:
     given = filters.model_dump(
         include=AuditFilter.model_fields.keys() - {"tenant_id"}, exclude_none=True
     )
-    return Entry.objects.filter(**{_LOOKUPS.get(name, name): given[name] for name in given})
+    about = Q()
+    if resource_id := given.pop("resource_id", None):
+        named = (row.id for rows in NAMED.values() for row in rows.filter(doc_id=resource_id))
+        about = Q(resource_id__in=[resource_id, *map(str, named)])
+    return Entry.objects.filter(about, **{_LOOKUPS.get(name, name): given[name] for name in given})
+
+
+def with_names(entries: Iterable[Entry]) -> list[Entry]:
+    """For showing them. Their hashes are of the ids."""
+    shown = list(entries)
+    for kind, rows in NAMED.items():
+        if about := [entry for entry in shown if entry.resource_type == kind]:
+            ids = rows.annotate(key=Cast("id", CharField()))
+            wanted = ids.filter(key__in=[entry.resource_id for entry in about])
+            names = dict(wanted.values_list("key", "doc_id"))
+            for entry in about:
+                entry.resource_id = names.get(entry.resource_id, entry.resource_id)
+    return shown
 
 
 def in_order(entries: QuerySet[Entry]) -> Iterator[Entry]:

@@ -7,6 +7,6 @@ class GovernanceConfig(AppConfig):
     name = "governance"
 
     def ready(self) -> None:
-        # These add their sections to the tenant's settings.
-        for module in ("policy", "consulting"):
+        # These add their sections to the tenant's settings, and their names to the audit log.
+        for module in ("policy", "consulting", "keystones"):
             import_module(f"governance.{module}")

@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from pydantic import Field, model_validator
 
 from audit import services as audit
+from audit.selectors import NAMED
 from core.actor import Actor, Trust
 from core.errors import Forbidden, NotFound
 from core.schema import Input, Label, Name, Text
@@ -22,6 +23,8 @@ WEIGHTS = {"low": 25, "med": 50, "high": 100}
 _TENANT_TIER = Trust.ADMIN + 1
 
 Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,99}$")]
+
+NAMED["keystone"] = Keystone.objects.only("id")
 
 
 class Rule(Input):
@@ -97,7 +100,7 @@ def set_keystone(*, actor: Actor, rule: Rule) -> Keystone:
         keystone.tier = _tier(actor)
         keystone.save()
         detail = {name: fields[name] for name in ("scope", "fleet_id", "agent_id", "weight")}
-        audit.record(actor, "update" if previous else "create", "keystone", rule.doc_id, **detail)
+        audit.record(actor, "update" if previous else "create", "keystone", keystone.id, **detail)
     return keystone
 
 
@@ -109,7 +112,7 @@ def delete_keystone(*, actor: Actor, doc_id: str) -> None:
         raise NotFound("No such keystone.")
     _require_right(actor, keystone)
     Keystone.objects.create(doc_id=doc_id, is_deletion=True, set_by=actor.agent_id)
-    audit.record(actor, "delete", "keystone", doc_id)
+    audit.record(actor, "delete", "keystone", keystone.id)
 
 
 def _lock(doc_id: str) -> Keystone | None:

@@ -34,11 +34,6 @@ class Skill(models.Model):
     def __str__(self) -> str:
         return self.doc_id
 
-    @property
-    def logged_as(self) -> str:
-        """Forge makes a name of memories' words, which no erasure could take out of the log."""
-        return str(self.id) if self.doc_id.startswith("forge/") else self.doc_id
-
 
 class OutcomeType(models.TextChoices):
     SUCCESS = "success"

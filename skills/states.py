@@ -4,11 +4,14 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from audit import services as audit
+from audit.selectors import NAMED
 from core.errors import Conflict
 from core.sql import sql
 from memory.writing.revising import Revision
-from skills.models import LIVE, OPEN, SkillVersion, Status
+from skills.models import LIVE, OPEN, Skill, SkillVersion, Status
 from skills.webhook import announce
+
+NAMED["skill"] = Skill.objects.all()
 
 
 class Move(StrEnum):
@@ -107,7 +110,7 @@ def move(
         announce(version)
     detail = {"version": version.number, "content_hash": version.content_hash}
     detail |= {"status": [before, version.status]}
-    pending.note(audit.Event(how, "skill", version.skill.logged_as, detail))
+    pending.note(audit.Event(how, "skill", version.skill_id, detail))
 
 
 def activate(pending: Revision, version: SkillVersion, how: Move) -> None:

@@ -4,7 +4,7 @@ from django import forms
 from django.db.models import Count, Max
 from django.http import HttpResponse
 
-from audit.selectors import AuditFilter, audit_entries
+from audit.selectors import AuditFilter, audit_entries, with_names
 from console.charts import activity_charts
 from console.forms import Amendment, Form
 from console.rights import Right
@@ -84,7 +84,7 @@ class AgentPage(OfAnAgent):
         context |= activity_charts(actor, self.request.GET.get("span"), agent_id)
         return context | {
             "listed": self.paged(keys.reverse()),
-            "entries": entries.order_by("-seq")[:10],
+            "entries": with_names(entries.order_by("-seq")[:10]),
             "rollbacks": all_rollbacks(actor=actor).filter(agent_id=agent_id)[:10],
         }
 

@@ -4,7 +4,7 @@ from django import forms
 from django.http import HttpResponseBase
 
 from audit.export import FORMATS, export_log
-from audit.selectors import AuditFilter, audit_entries
+from audit.selectors import AuditFilter, audit_entries, with_names
 from audit.verification import verify_chain
 from console.forms import Form, Moment
 from console.rights import Right
@@ -45,7 +45,7 @@ class Log(Page):
     def _listed(self, form: Form) -> dict[str, Any]:
         asked = form.given() | {"before_seq": self.request.GET.get("cursor")}
         entries = audit_entries(actor=self.actor, filters=validated(AuditFilter, asked))
-        found = list(entries.order_by("-seq")[: _PAGE_SIZE + 1])
+        found = with_names(entries.order_by("-seq")[: _PAGE_SIZE + 1])
         cursor = found[_PAGE_SIZE - 1].seq if found[_PAGE_SIZE:] else None
         return {"entries": found[:_PAGE_SIZE], "cursor": cursor}
 

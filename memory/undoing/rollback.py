@@ -65,7 +65,7 @@ def roll_back(*, actor: Actor, agent_id: str, since: datetime) -> Report:
         _keystones(agent_id, since).update(withdrawn_by=report.rollback.id)
         for part in PARTS.values():
             part.take_back(pending, report.rollback)
-        detail = {"agent_id": agent_id, "since": since, "keystones": report.keystones}
+        detail = {"agent_id": agent_id, "since": since, "keystones": len(report.keystones)}
         pending.note(audit.Event("rollback", "rollback", report.rollback.id, detail))
     return report
 

@@ -63,6 +63,9 @@ class Keystones(Kind[records.Keystone, Keystone]):
         if Keystone.objects.filter(doc_id=row.doc_id, updated_at__gt=row.updated_at).exists():
             raise Conflict("This tenant has a later wording of the rule.")
 
+    def event(self, row: Keystone) -> audit.Event:
+        return audit.Event("import", self.name, row.id)
+
 
 class Rollbacks(Kind[records.Rollback, Rollback]):
     name, record, model = "rollback", records.Rollback, Rollback

@@ -81,7 +81,7 @@ class SkillVersions(Kind[records.SkillVersion, SkillVersion]):
 
     def event(self, row: SkillVersion) -> audit.Event:
         detail = {"version": row.number, "content_hash": row.content_hash, "status": row.status}
-        return audit.Event("import", "skill", row.skill.logged_as, detail)
+        return audit.Event("import", "skill", row.skill_id, detail)
 
 
 class Uses(Kind[records.Use, Use]):

@@ -19,5 +19,5 @@ def shift(pending: Revision, target: Memory | Skill, by: float) -> float:
     else:
         target.weight = new
         target.save(update_fields=["weight"])
-        pending.note(audit.Event("reweigh", "skill", target.logged_as, {"weight": [old, new]}))
+        pending.note(audit.Event("reweigh", "skill", target.id, {"weight": [old, new]}))
     return round(new - old, 6)

@@ -18,7 +18,7 @@ KEPT = "The billing database is backed up to cold storage every night."
 WITHOUT_USERS_TEXT = """
     audit_entry governance_redactionrun memory_bead memory_embedding memory_erasure memory_placement
     memory_remnant memory_rollback memory_ruling memory_settled memory_tombstone memory_upkeeprun
-    memory_usage memory_watermark skills_outcome skills_skill skills_skillversion_outcomes
+    memory_usage memory_watermark skills_outcome skills_skillversion_outcomes
     skills_skillversion_sources skills_use skills_webhook
 """
 
@@ -68,12 +68,13 @@ def planted(acme, alice, bob):
     for extra in ("", " It was slow."):
         alice.write(f"We met {MARKER} about the renewal.{extra}", memory_type="episode")
     ok(alice.post("/compact/dream", json={}))
-    rule = {"doc_id": "r", "title": "T", "scope": "tenant", "weight": "low"}
+    rule = {"doc_id": MARKER.lower(), "title": "T", "scope": "tenant", "weight": "low"}
     for content in (f"Be kind to {MARKER}.", "Be kind."):
         ok(acme.post("/keystones", json=rule | {"content": content}))
     acme.provision("dave", display_name=f"For {MARKER}", label=MARKER)
     approved(acme, alice, content=f"# Steps\nCall {MARKER}.")
     proposed(alice, content="# Steps\nCall nobody.")
+    approved(acme, alice, MARKER.lower())
     for week in ("first", "second"):
         failed = f"The invoice run for {MARKER} failed in the {week} week."
         report(alice, "failure", failed, related_ids=[bead])
