@@ -48,12 +48,12 @@ def with_names(entries: Iterable[Entry]) -> list[Entry]:
     """For showing them. Their hashes are of the ids."""
     shown = list(entries)
     for kind, rows in NAMED.items():
-        if about := [entry for entry in shown if entry.resource_type == kind]:
-            ids = rows.annotate(key=Cast("id", CharField()))
-            wanted = ids.filter(key__in=[entry.resource_id for entry in about])
-            names = dict(wanted.values_list("key", "doc_id"))
-            for entry in about:
-                entry.resource_id = names.get(entry.resource_id, entry.resource_id)
+        about = [entry for entry in shown if entry.resource_type == kind]
+        keyed = rows.annotate(key=Cast("id", CharField()))
+        wanted = keyed.filter(key__in=[entry.resource_id for entry in about])
+        names = dict(wanted.values_list("key", "doc_id"))
+        for entry in about:
+            entry.resource_id = names.get(entry.resource_id, entry.resource_id)
     return shown
 
 

@@ -11,6 +11,7 @@ from django.db.models.functions import Coalesce, Now
 
 from core.actor import DELETED, Actor
 from core.errors import NotFound
+from core.sql import sql
 from governance import access
 from governance.models import Visibility
 from memory.filters import MemoryFilter
@@ -90,6 +91,15 @@ def lock_memories(
     locking = readable.filter(id__in=wholes.values()).order_by("id").select_for_update(no_key=True)
     locked = {memory.id: memory for memory in locking}
     return {named: locked[whole] for named, whole in wholes.items() if whole in locked}
+
+
+def keep_from_erasure(ids: Collection[UUID]) -> set[UUID]:
+    """Those that still exist, and will until the commit. Call it before linking to them.
+
+    A foreign key is checked only at the commit, when an erasure may be waiting for the audit chain.
+    """
+    held = "SELECT id FROM memory_memory WHERE id = ANY({ids}) ORDER BY id FOR KEY SHARE"
+    return {id for (id,) in sql(held, ids=list(ids)).rows()} if ids else set()
 
 
 def lock_memory(actor: Actor, memory_id: UUID, *, include_deleted: bool = False) -> Memory:

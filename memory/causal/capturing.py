@@ -24,7 +24,7 @@ from memory.causal.guessing import Guess, Guesser
 from memory.causal.turns import MAX_TURN_BYTES, Quarantined, Turn, TurnReceipt
 from memory.erasing.tombstones import Erased, erased_keys
 from memory.models import LIVE_STATUSES, Bead, Link, Memory, Origin, Relation, Source, Status
-from memory.selectors import access_memory, lock_memories, readable_memories
+from memory.selectors import access_memory, keep_from_erasure, lock_memories, readable_memories
 from memory.writing.creating import write_together
 from memory.writing.judging import WIDTH, reasons_to_hold
 from memory.writing.revising import Revision
@@ -89,8 +89,9 @@ class Capture:
         main, *others = made
         # What else a turn concludes, it concludes from what it is mainly about.
         ends = [(other.id, Relation.CAUSED_BY, main.id, 0.6) for other in others]
+        kept = keep_from_erasure({guess.other for guesses in self.guesses for guess in guesses})
         for memory, guesses in zip(made, self.guesses, strict=True):
-            for guess in guesses:
+            for guess in (guess for guess in guesses if guess.other in kept):
                 source, target = (
                     (guess.other, memory.id) if guess.is_effect else (memory.id, guess.other)
                 )

@@ -19,7 +19,7 @@ from memory import usage
 from memory.erasing.tombstones import Erased, erased_keys
 from memory.indexing import traits, vectors
 from memory.models import LIVE_STATUSES, Memory, MemoryType, Status, Version
-from memory.selectors import lock_memories
+from memory.selectors import keep_from_erasure, lock_memories
 from memory.writing import chunking, deriving, duplicates
 from memory.writing.preparing import Write, prepare
 from memory.writing.revising import Revision, embed_passages, revision
@@ -169,10 +169,6 @@ class Batch:
                 # The same text was stored since the check. The constraint has named the winner.
                 self.writes, self.refused = writes, refused
                 self.drop_duplicates()
-                # Or else a source has been erased meanwhile.
-                for number, write in list(self.writes.items()):
-                    with self.judging(number):
-                        deriving.access_sources(self.actor, write.draft.derived_from)
         self._store()
 
     def _store(self) -> None:
@@ -203,11 +199,14 @@ class Batch:
     def add_writes(self, pending: Revision, present: dict[UUID, Memory]) -> None:
         positions = _next_positions([write.memory for write in self.writes.values()])
         in_batch: dict[str | None, Memory] = {}
+        kept = keep_from_erasure({s.id for write in self.writes.values() for s in write.sources})
         for number, write in list(self.writes.items()):
             memory, old_id = write.memory, write.draft.supersedes_id
             with self.judging(number):
                 if memory.duplicate_key in in_batch:
                     raise duplicates.Duplicate(in_batch[memory.duplicate_key])
+                if any(source.id not in kept for source in write.sources):
+                    raise NotFound("derived_from: No such memory.")
                 if old_id is not None:
                     if old_id not in present:
                         raise NotFound("supersedes_id: No such memory.")

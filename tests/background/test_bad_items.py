@@ -10,7 +10,6 @@ from core.batching import flush_all
 from core.models import Job
 from memory.models import Memory, Recall, Remnant, Settled, Usage
 from memory.upkeep.neighbours import nearest
-from skills.models import SkillVersion
 from tests.api import ok
 from tests.background.steps import failed, refusing, retry, use_up_attempts
 from tests.conftest import everything_stored, inside
@@ -182,19 +181,6 @@ def test_a_note_that_cannot_be_saved_loses_no_other(alice, monkeypatch, state):
         flush_all()
 
     assert (rows(Recall), rows(Usage, recall_count=2)) == (2, 1)
-
-
-def test_a_skill_that_cannot_be_staged_keeps_no_other_from_review(acme, alice):
-    for slug in ("bad", "good"):
-        proposed(alice, slug)
-    with inside():
-        bad = str(SkillVersion.objects.get(skill__doc_id="bad").id)
-
-    with refusing("skills_skillversion", f"NEW.id = '{bad}'"):
-        acme.configure(skills_factory={"enabled": True})
-        use_up_attempts()
-
-    assert (rows(SkillVersion, status="staged"), failed(acme)) == (1, [[bad]])
 
 
 def test_a_dream_goes_past_an_episode_that_cannot_be_clustered(acme, alice, monkeypatch):

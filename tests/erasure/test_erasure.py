@@ -2,6 +2,7 @@ import base64
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -15,9 +16,10 @@ from memory.erasing.replaying import catch_up
 from memory.erasing.selector import LeaveOut, Selector
 from memory.models import Memory
 from memory.upkeep import notes
+from memory.writing import creating
 from skills.models import SkillVersion
 from tests.api import at, contents, ids, ok, refused
-from tests.causal.steps import tell, turn
+from tests.causal.steps import STORY, tell, turn
 from tests.conftest import inside, sweep
 from tests.erasure.steps import erase, finish, preview, suppress, tables_holding
 from tests.skills import steps as skills
@@ -227,6 +229,26 @@ def test_a_note_does_not_learn_from_what_is_erased_meanwhile(acme, alice, bob, m
 
     finish(acme, *ok(acme.get("/erasures"))["items"])
     assert (alice.read(pupil)["learned_tags"], tables_holding("zircon")) == ([], set())
+
+
+def test_a_write_that_leans_on_what_is_erased_meanwhile_fails_no_worse(acme, alice, monkeypatch):
+    embed = creating.embed_passages
+
+    def erase_meanwhile(passages):
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(suppress, acme, run_id="old").result()
+            thread.submit(lambda: connection.close()).result()
+        embed(passages)
+
+    def overtaken(write):
+        cause = tell(alice, STORY[0], "old", turn_id=str(uuid4()))["bead_id"]
+        with monkeypatch.context() as patched:
+            patched.setattr(creating, "embed_passages", erase_meanwhile)
+            return write(cause)
+
+    assert ok(overtaken(lambda _: turn(alice, STORY[1])))["links_guessed"] == 0
+    derived = overtaken(lambda id: alice.bulk([{"content": "So", "derived_from": [id]}, "Other"]))
+    assert [each["error_code"] for each in derived.json()["results"]] == ["NOT_FOUND", None]
 
 
 def test_a_later_query_for_a_name_is_not_logged_in_a_script_without_spaces(acme, alice):
