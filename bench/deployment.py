@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 import socket
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from urllib.request import urlopen
 
 import yaml
 
+from bench import debian
 from fleetlore.embedded import services
 from fleetlore.embedded.child import Child, python_module
 from fleetlore.embedded.folder import DATABASE_PORT, DATABASE_USER, DataFolder
@@ -95,7 +95,7 @@ class Deployment:
         (sockets / "users").write_text('"fleetlore_app" ""\n')
         ports = {"port": _POOLER_PORT, "database_port": DATABASE_PORT}
         (sockets / "pooler.ini").write_text(_POOLER.format(sockets=sockets, size=size, **ports))
-        program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
+        program = debian.pgbouncer(for_another_user=account.other_user is not None)
         command = [*account.launcher, program, str(sockets / "pooler.ini")]
         pooler = Child("pgbouncer", command, account.popen_options, self.logs / "pgbouncer.log")
         self._stack.enter_context(pooler)

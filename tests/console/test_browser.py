@@ -1,23 +1,17 @@
 """`fleetlore demo`, in Chromium."""
 
-import os
 import re
-import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from bench.debian import chromium
 from tests.api import Api, contents
 from tests.console.visitor import PASSWORD
 from tests.serving.server import Server
 
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 PHONE, DESK = {"width": 375, "height": 700}, {"width": 1280, "height": 800}
-
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("CI"), reason="These need chromium on the path."
-)
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +25,7 @@ def session(demo):
     """The first sign-in."""
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        browser = playwright.chromium.launch(executable_path=chromium())
         context = browser.new_context(base_url=f"{demo.url}/console/t/default/", viewport=DESK)
         page = context.new_page()
         page.goto(re.search(r"http\S+/console/join/\S+", demo.output)[0])
