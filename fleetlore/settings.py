@@ -237,6 +237,10 @@ if OIDC_ISSUER:
 # Background work
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or folder.broker_url
+# Given no options, kombu checks no certificate. The URL's own `ssl_*` options replace these, and
+# redis-py then makes both checks unless they say otherwise.
+if any(urlsplit(url).scheme == "rediss" for url in CELERY_BROKER_URL.split(";")):
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": "required", "ssl_check_hostname": True}
 CELERY_BROKER_TRANSPORT_OPTIONS = {
     # A write must not wait for a broker that is away: the sweep will find its job.
     "max_retries": 0,
