@@ -26,6 +26,13 @@ COMPOSE = yaml.safe_load((DEPLOY / "compose.yaml").read_text())
 DOMAIN = "memory.example.com"
 FROM_THE_PROXY = {"Host": DOMAIN, "X-Forwarded-Proto": "https"}
 
+# As a managed service hands it over: no superuser, and pgvector in a schema of its own.
+_MANAGED = """
+    CREATE ROLE admin LOGIN CREATEROLE CREATEDB;
+    CREATE SCHEMA extensions;
+    GRANT USAGE ON SCHEMA extensions TO PUBLIC;
+    CREATE EXTENSION vector WITH SCHEMA extensions
+"""
 _POOLER_PORT = 6432
 _POOLER = """
 [databases]
@@ -51,7 +58,8 @@ class Deployment:
         self.logs.mkdir()
         self.services = DataFolder(scratch / "services")
         self.postgres, self.valkey = stack.enter_context(services.running(self.services))
-        self.psql(f"--file={DEPLOY / 'database.sql'}", database="postgres")
+        self.psql("-c", _MANAGED, database="template1")
+        self.psql(f"--file={DEPLOY / 'database.sql'}", database="postgres", user="admin")
         self.operator_key = secrets.token_hex()
         self.environment = {
             **os.environ,
@@ -65,9 +73,9 @@ class Deployment:
             **variables,
         }
 
-    def psql(self, *arguments: str, database: str = "fleetlore") -> str:
-        """As the database's administrator."""
-        where = f"host={self.services.sockets} user={DATABASE_USER} dbname={database}"
+    def psql(self, *arguments: str, database: str = "fleetlore", user: str = DATABASE_USER) -> str:
+        """By default, as the superuser."""
+        where = f"host={self.services.sockets} user={user} dbname={database}"
         command = [str(Postgres(self.services).programs / "psql"), "-qAt", where, *arguments]
         password = {"DATABASE_PASSWORD": secrets.token_hex()}
         return subprocess.check_output(command, env=os.environ | password, text=True)

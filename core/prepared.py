@@ -15,7 +15,6 @@ from django.db import connection
 from psycopg.errors import DuplicatePreparedStatement, InvalidSqlStatementName
 
 from core.sql import Sql, joined
-from core.tenancy import current_tenant
 
 _MOST_PER_CONNECTION = 200
 
@@ -23,7 +22,7 @@ _MOST_PER_CONNECTION = 200
 # caught up: so it uses indexes, whatever the planner expects of today's rows. The cursor is
 # a bare one, so the schema is set here too.
 _SESSION = (
-    "SET LOCAL search_path = {schema}, public; SET LOCAL plan_cache_mode = force_generic_plan;"
+    "SET LOCAL search_path = {path}; SET LOCAL plan_cache_mode = force_generic_plan;"
     "SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off; SET LOCAL jit = off"
 )
 
@@ -38,7 +37,7 @@ def run_prepared(statement: Sql, *settings: Sql) -> list[Any]:
 
     connection.ensure_connection()
     held = _names_held.setdefault(connection.connection, set())
-    session, name = _prelude(current_tenant().schema_name, statement.text)
+    session, name = _prelude(connection.search_path(), statement.text)  # type: ignore[attr-defined]
     steps = [session, *settings]
     if name not in held:
         if len(held) >= _MOST_PER_CONNECTION:
@@ -64,9 +63,9 @@ def _rows(steps: list[Sql]) -> list[Any]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _prelude(schema: str, text: str) -> tuple[Sql, str]:
-    digest = hashlib.sha256(f"{schema} {text}".encode()).hexdigest()
-    return Sql(_SESSION.format(schema=connection.ops.quote_name(schema))), f"kept_{digest[:32]}"
+def _prelude(path: str, text: str) -> tuple[Sql, str]:
+    digest = hashlib.sha256(f"{path} {text}".encode()).hexdigest()
+    return Sql(_SESSION.format(path=path)), f"kept_{digest[:32]}"
 
 
 def _numbered(text: str) -> str:

@@ -10,6 +10,7 @@ from audit import services as audit
 from core.actor import Actor
 from core.errors import Conflict
 from core.maintenance import execute
+from core.postgres import shared_tables
 from core.sql import sql
 from memory.erasing.replaying import catch_up_while_serving
 from recovery import progress, schemas, staging
@@ -59,8 +60,11 @@ def compact(*, actor: Actor, tenant_id: str | None) -> Compacted:
                 catch_up_while_serving(replace(actor, tenant_id=tenant.slug))
 
         _outwait_older_transactions()
-        names = ["public", *(tenant.schema_name for tenant in tenants)]
-        tables = [(schema, table) for schema in names for table in schemas.tables(schema)]
+        # Another application's tables may be in public too, and a rewrite would lock them.
+        ours = shared_tables.names()
+        tables = [("public", table) for table in schemas.tables("public") if table in ours]
+        for tenant in tenants:
+            tables += [(tenant.schema_name, table) for table in schemas.tables(tenant.schema_name)]
         with progress.bar("Rewriting", len(tables), " tables") as bar:
             for schema, table in tables:
                 _rewrite(schema, table)

@@ -14,6 +14,7 @@ from django_tenants.utils import quote_schema_name
 from psycopg import ClientCursor
 from psycopg.sql import Composable
 
+from core.postgres import shared_tables, vector
 from core.postgres.pool import Pool
 
 # These name no table, and must get through when the transaction has failed.
@@ -68,6 +69,9 @@ class SchemaCursor(ClientCursor[Any]):
 
 
 class DatabaseWrapper(tenants.DatabaseWrapper):
+    SchemaEditorClass = shared_tables.ClosingSchemaEditor
+    _vector_schema = "public"
+
     @property
     def pool(self) -> Any:
         """As Django makes it, which has no setting for the class."""
@@ -81,9 +85,21 @@ class DatabaseWrapper(tenants.DatabaseWrapper):
     def get_connection_params(self) -> dict[str, Any]:
         return {**_PATIENCE, **super().get_connection_params(), "cursor_factory": SchemaCursor}
 
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        # Not on first use, which may be in a transaction that has yet to choose its isolation.
+        self._vector_schema = vector.schema_of(self.connection)
+
+    def prepare_database(self) -> None:
+        """Django calls this before it migrates."""
+        if self.schema_name == "public":
+            with self.cursor() as cursor:
+                shared_tables.close_all(cursor)
+                vector.require_usable(cursor)
+
     def create_cursor(self, name: str | None = None) -> Any:
         cursor = super().create_cursor()
-        cursor.search_path = self._search_path
+        cursor.search_path = self.search_path
         if name is None:
             return cursor
         with cursor:
@@ -97,5 +113,8 @@ class DatabaseWrapper(tenants.DatabaseWrapper):
     def _handle_search_path(self, cursor: Any = None) -> None:
         pass
 
-    def _search_path(self) -> str:
-        return ", ".join(map(quote_schema_name, self._get_cursor_search_paths()))
+    def search_path(self) -> str:
+        schemas = self._get_cursor_search_paths()
+        if self.include_public_schema and self._vector_schema not in schemas:
+            schemas.append(self._vector_schema)
+        return ", ".join(map(quote_schema_name, schemas))

@@ -1,4 +1,4 @@
-"""One deployment: no superuser, and PgBouncer in transaction mode with one connection."""
+"""One deployment: no superuser, Supabase's layout, and PgBouncer with one connection to share."""
 
 import json
 import re
@@ -19,6 +19,21 @@ from tests.serving.server import eventually
 
 TOKEN = "a-token-for-the-metrics-0123456789"
 MARKER = "zircon-77"
+# Supabase's REST API acts as `anon` for any caller, and the project has tables of its own.
+OPEN_BY_DEFAULT = """
+    CREATE ROLE anon;
+    SET ROLE fleetlore_app;
+    ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON TABLES TO anon;
+    ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON SEQUENCES TO anon;
+    CREATE TABLE theirs ()
+"""
+OPEN_TO_ANON = """
+    SELECT relname FROM pg_class
+    WHERE relnamespace::regnamespace::text ~ '^(public|tenant_)' AND CASE relkind
+        WHEN 'r' THEN has_table_privilege('anon', oid, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE')
+        WHEN 'S' THEN has_sequence_privilege('anon', oid, 'SELECT, UPDATE, USAGE')
+    END
+"""
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +49,8 @@ def site():
         ) as deployment,
     ):
         provider.on("traces", Answer(b""))
+        deployment.psql("-c", OPEN_BY_DEFAULT)
+        direct = deployment.environment["DATABASE_URL"]
         deployment.start_pooler(size=1)
         too_early = deployment.run("web")
         migrated = deployment.run("migrate")
@@ -75,6 +92,17 @@ def test_the_role_is_no_superuser_and_the_deployment_check_is_clean(site):
     assert (checked.returncode, checked.stderr) == (0, "")
 
 
+def test_our_tables_are_closed_to_other_roles_and_theirs_are_left_alone(site):
+    assert site.deployment.psql("-c", OPEN_TO_ANON) == "theirs\n"
+    assert "Took back" not in site.migrated.stderr
+
+    site.deployment.psql("-c", "GRANT SELECT ON ALL TABLES IN SCHEMA public TO anon, PUBLIC")
+    again = site.deployment.run("manage", "migrate_all")
+
+    assert "from PUBLIC, anon" in again.stderr
+    assert site.deployment.psql("-c", OPEN_TO_ANON) == "theirs\n"
+
+
 def test_tenants_that_share_a_connection_see_only_their_own_rows(site):
     agents = {name: site.agent_of(name) for name in ("north", "south")}
     for name, agent in agents.items():
@@ -88,6 +116,27 @@ def test_tenants_that_share_a_connection_see_only_their_own_rows(site):
         seen = list(threads.map(look, agents))
 
     assert seen == [{"The depot is in the north."}, {"The depot is in the south."}]
+
+
+def test_the_data_is_looked_after_with_no_superuser(site, tmp_path):
+    agent, file = site.agent_of("tended"), str(tmp_path / "backup.zip")
+    agent.write("The queue drains at 03:00.")
+    their_file = "SELECT pg_relation_filenode('theirs')"
+    before = site.deployment.psql("-c", their_file)
+
+    for command in (
+        ["backup", file, "--tenant=tended"],
+        ["restore", file, "--replace"],
+        ["compact", "--tenant=tended"],
+        ["rebuild", "--tenant=tended", "--vectors"],
+        ["doctor"],
+    ):
+        done = site.deployment.run(*command, DATABASE_URL=site.direct)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    found = agent.search("when is the backlog emptied", semantic_mode="required")
+    assert contents(found) == ["The queue drains at 03:00."]
+    assert site.deployment.psql("-c", their_file) == before
 
 
 def test_the_clock_has_the_worker_find_a_job_that_no_message_announced(site):

@@ -2,7 +2,7 @@ import os
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
-from django.db import ProgrammingError, connection
+from django.db import NotSupportedError, ProgrammingError, connection
 from django.db.migrations.executor import MigrationExecutor
 from psycopg.errors import InsufficientPrivilege
 from tqdm import tqdm
@@ -24,6 +24,11 @@ class Command(BaseCommand):
         parser.add_argument("--status", action="store_true", help="Only name those behind.")
 
     def handle(self, *args: Any, processes: int | None, status: bool, **options: Any) -> None:
+        if not status:
+            try:
+                connection.prepare_database()
+            except NotSupportedError as error:
+                raise CommandError(str(error)) from None
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             if status:
