@@ -10,7 +10,7 @@ from fleetlore.embedded.management import manage
 def main() -> None:
     try:
         manage(sys.argv)
-    except StartError as error:
+    except (StartError, OSError) as error:
         sys.exit(f"Error: {error}")
 
 

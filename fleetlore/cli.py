@@ -1,19 +1,23 @@
 """The `fleetlore` command. It stays small for as long as it serves, so it imports no Django."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from keyword import iskeyword
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
-from fleetlore.embedded import supervisor
+from fleetlore.embedded import folder_checks, supervisor
 from fleetlore.embedded.address import Address
 from fleetlore.embedded.application import paths_made_absolute
 from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DEFAULT_PATH, DataFolder
 from fleetlore.embedded.locks import open_lock
 from fleetlore.embedded.management import manage
+from fleetlore.production import require_safe_if_on
 
 host_option = click.option("--host", default="127.0.0.1", help="The address to listen on.")
 port_option = click.option(
@@ -73,10 +77,10 @@ def main() -> None:
 @workers_option
 def serve(host: str, port: int, data_dir: Path, workers: int) -> None:
     """Run the database, the broker, a background worker and the web server."""
-    try:
-        supervisor.serve(DataFolder(data_dir), Address(host, port), workers=workers)
-    except (StartError, OSError) as error:
-        raise click.ClickException(str(error)) from error
+    with _plain_errors():
+        folder = DataFolder(data_dir)
+        folder_checks.require_no_other_folder(folder)
+        supervisor.serve(folder, Address(host, port), workers=workers)
 
 
 @main.command()
@@ -86,10 +90,8 @@ def demo(host: str, port: int) -> None:
     """Run a server with a made-up fleet at work. Nothing of it is kept."""
     from fleetlore.demo.running import run_demo
 
-    try:
+    with _plain_errors():
         run_demo(Address(host, port))
-    except (StartError, OSError) as error:
-        raise click.ClickException(str(error)) from error
 
 
 @main.command()
@@ -103,13 +105,24 @@ def migrate(data_dir: Path, processes: int | None, status: bool) -> None:
     if status:
         _manage(data_dir, "migrate_all", "--status")
         return
-    with open_lock(DataFolder(data_dir).subfolder("locks") / "migrating") as lock:
+    with _plain_errors():
+        _choose(data_dir)
+        require_safe_if_on(os.environ)
+        folder = DataFolder(data_dir)
+        folder_checks.require_no_other_folder(folder)
+        locks = folder.subfolder("locks")
+    # This command may begin the default folder too, which `manage` would not.
+    os.environ["FLEETLORE_DATA_DIR"] = str(folder.path)
+    with open_lock(locks / "migrating") as lock:
         lock.wait("Waiting for another `fleetlore migrate` ...")
         at_once = [f"--processes={processes}"] if processes else []
         _manage(data_dir, "prepare", "--strict", *at_once)
 
 
-@main.command("manage", context_settings={"ignore_unknown_options": True})
+# Once the command is named, `--help` and `--` are its own.
+@main.command(
+    "manage", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False}
+)
 @data_dir_option
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def manage_(data_dir: Path, arguments: tuple[str, ...]) -> None:
@@ -133,9 +146,21 @@ def doctor(data_dir: Path, only: str | None) -> None:
 
 
 def _manage(data_dir: Path, *arguments: str) -> None:
-    os.environ["FLEETLORE_DATA_DIR"] = str(data_dir.absolute())
-    os.environ.update(paths_made_absolute())
-    try:
+    _choose(data_dir)
+    with _plain_errors():
         manage(["fleetlore", *arguments])
-    except StartError as error:
+
+
+def _choose(data_dir: Path) -> None:
+    """The default stays unset, so that it is not taken for a folder that someone has named."""
+    if click.get_current_context().get_parameter_source("data_dir") != ParameterSource.DEFAULT:
+        os.environ["FLEETLORE_DATA_DIR"] = str(data_dir.absolute())
+    os.environ.update(paths_made_absolute())
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (StartError, OSError) as error:
         raise click.ClickException(str(error)) from error

@@ -33,7 +33,8 @@ class Finding:
 
 def examine_data() -> Iterator[Finding]:
     if not _has_data():
-        yield Finding("Data", True, "There is none yet.")
+        fix = "Check --data-dir and DATABASE_URL. Before the first start, pass --only models."
+        yield Finding("Data", False, "No server has used this database.", fix)
         return
     is_sound = True
     for fault in drift.faults():

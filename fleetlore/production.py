@@ -9,6 +9,15 @@ _SHORTEST_SECRET = 32
 _FEWEST_DISTINCT_CHARACTERS = 8
 
 
+def require_safe_if_on(environment: Mapping[str, str]) -> None:
+    """As the settings do, for a command that must refuse before it makes or starts anything."""
+    # Not at the top, since it imports Django.
+    from environ import Env
+
+    if Env.parse_value(environment.get("FLEETLORE_PRODUCTION", ""), bool):
+        require_safe(environment)
+
+
 def require_safe(environment: Mapping[str, str]) -> None:
     if problems := list(_problems({name: value.strip() for name, value in environment.items()})):
         listed = "".join(f"\n- {problem}" for problem in problems)

@@ -59,7 +59,7 @@ def _enter_production() -> None:
     if not folder.secret_key_file.exists():
         raise click.ClickException(
             f"{folder.path} holds no secret key. Run `fleetlore migrate` first, "
-            "and give every process the same folder."
+            "and give every process the same FLEETLORE_DATA_DIR."
         )
     # Celery and Granian both put their working directory first on sys.path.
     os.chdir(folder.subfolder("run"))

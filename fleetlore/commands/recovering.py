@@ -4,7 +4,7 @@ Each imports its service only once Django has been set up on the data folder.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +17,7 @@ from fleetlore.cli import data_dir_option
 from fleetlore.embedded.application import paths_made_absolute
 from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DataFolder
+from fleetlore.embedded.folder_checks import NAME_THE_FOLDER, require_in_use
 from fleetlore.embedded.services import available
 
 if TYPE_CHECKING:
@@ -64,7 +65,15 @@ def restore(
     file: Path, tenant_id: str | None, only_check: bool, data_dir: Path, **consents: bool
 ) -> None:
     """Put tenants back as they are in the backup FILE, less what has been erased since."""
-    with _server_in(data_dir, may_be_new=True):
+
+    def require_its_key(folder: DataFolder) -> None:
+        if not consents["without_secret_key"] and not folder.secret_key_file.exists():
+            raise StartError(
+                f"There is no secret key in {folder.path}. {NAME_THE_FOLDER}. On a new host, first "
+                "copy keys/ and erasures/ there. If the key is lost, pass --without-secret-key."
+            )
+
+    with _server_in(data_dir, require_its_key):
         from recovery import restoring
         from recovery.vetting import Consent
 
@@ -127,18 +136,19 @@ def rebuild(tenant_id: str | None, vectors: bool, data_dir: Path) -> None:
 
 
 @contextmanager
-def _server_in(data_dir: Path, *, may_be_new: bool = False) -> Iterator[DataFolder]:
+def _server_in(
+    data_dir: Path, vet: Callable[[DataFolder], None] = require_in_use
+) -> Iterator[DataFolder]:
     import django
     from django.db import DatabaseError, connection
 
     from inference.errors import ModelUnavailable
 
     folder = DataFolder(data_dir)
-    if not may_be_new and not (folder.path / "keys").is_dir():
-        raise click.ClickException(f"{folder.path} is no server's data folder. Check --data-dir.")
     os.environ.update(paths_made_absolute(), FLEETLORE_DATA_DIR=str(folder.path))
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fleetlore.settings")
     try:
+        vet(folder)
         with available(folder):
             django.setup()
             try:

@@ -38,6 +38,10 @@ class DataFolder:
         return self.path / "postgres"
 
     @property
+    def cluster(self) -> Path:
+        return self.postgres / "cluster"
+
+    @property
     def sockets(self) -> Path:
         inside = self.path / "sockets"
         if FIT_FOR_SOCKETS.fullmatch(str(inside)):

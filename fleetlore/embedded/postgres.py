@@ -40,7 +40,8 @@ class Postgres:
 
     def __init__(self, folder: DataFolder) -> None:
         self.folder = folder
-        self.cluster = folder.subfolder("postgres") / "cluster"
+        folder.subfolder("postgres")
+        self.cluster = folder.cluster
         self.account = account_for(folder)
         version = self._major_version()
         self.programs = installed(

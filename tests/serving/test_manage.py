@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from fleetlore.embedded.services import running
 from tests.serving.server import environment, eventually
 from tests.serving.usage import MANAGE, ask, manage
 
@@ -23,6 +24,8 @@ def test_command_without_a_database_starts_and_downloads_nothing(folder, tmp_pat
 
 def test_services_last_until_the_last_command_is_done(folder, tmp_path):
     errors = tmp_path / "errors"
+    with running(folder):
+        folder.secret_key()
 
     def open_shell():
         with errors.open("a") as stderr:
@@ -46,3 +49,14 @@ def test_services_last_until_the_last_command_is_done(folder, tmp_path):
 
     assert (first.returncode, second.returncode) == (0, 0)
     assert not folder.sockets.exists()
+
+
+def test_a_folder_that_was_never_migrated_is_named(folder):
+    with running(folder):
+        folder.secret_key()
+        command = [*MANAGE, "changepassword", "dana@example.com", "--data-dir", folder.path]
+        done = subprocess.run(command, env=environment({}), capture_output=True, text=True)
+
+    assert done.returncode == 1
+    assert f"The database of {folder.path} lacks a table" in done.stderr
+    assert "Traceback" not in done.stderr

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import socket
+import subprocess
 from contextlib import suppress
 
 import psutil
@@ -12,8 +13,8 @@ import pytest
 from fleetlore.embedded.account import USER_NAMESPACE, account_for
 from fleetlore.embedded.folder import DataFolder
 from fleetlore.embedded.services import running
-from tests.serving.server import FLEETLORE, Server, alive, eventually
-from tests.serving.usage import ADMIN_API_KEY, ask, create_tenant, health, manage, recall, remember
+from tests.serving.server import FLEETLORE, Server, alive, environment, eventually
+from tests.serving.usage import ADMIN_API_KEY, MANAGE, ask, create_tenant, health, recall, remember
 
 FACT = "The staging cluster is rebuilt every Tuesday."
 KEY = re.compile(r"fl_(operator|tenant)_[\w-]+")
@@ -88,10 +89,13 @@ def test_port_of_another_server_is_refused_before_any_key_is_made(server, folder
     assert not folder.postgres.exists()
 
 
-def test_manage_uses_the_database_of_the_running_server(server):
+@pytest.mark.parametrize("program", [MANAGE, (*FLEETLORE, "manage")], ids=["script", "installed"])
+def test_manage_uses_the_database_of_the_running_server(server, program):
     started = ask(DataFolder(server.data_dir), "SELECT pg_postmaster_start_time()::text")
+    command = [*program, "dbshell", "--data-dir", server.data_dir]
+    query = ["--", "-c", "SELECT pg_postmaster_start_time()"]
 
-    output = manage(server.data_dir, "dbshell", "--", "-c", "SELECT pg_postmaster_start_time()")
+    output = subprocess.check_output([*command, *query], env=environment({}), text=True)
 
     assert started in output
     assert health(server) == "ok"
