@@ -31,6 +31,12 @@ _PATIENCE = {
     "keepalives_count": 5,
     "tcp_user_timeout": 15_000,
 }
+# The server would log a failed statement with its values. Here `log` ranks above `error`. For a
+# role that may not set this, deploy/database.sql does.
+_LOG_NO_ERRORS = """
+    DO $$ BEGIN SET log_min_messages = log;
+    EXCEPTION WHEN insufficient_privilege THEN NULL; END $$
+"""
 
 
 class SchemaCursor(ClientCursor[Any]):
@@ -84,6 +90,11 @@ class DatabaseWrapper(tenants.DatabaseWrapper):
 
     def get_connection_params(self) -> dict[str, Any]:
         return {**_PATIENCE, **super().get_connection_params(), "cursor_factory": SchemaCursor}
+
+    def _configure_connection(self, connection: Any) -> bool:
+        super()._configure_connection(connection)
+        connection.execute(_LOG_NO_ERRORS)
+        return True
 
     def init_connection_state(self) -> None:
         super().init_connection_state()

@@ -1,6 +1,7 @@
 """`deploy/database.sql`, run by an administrator who is no superuser. Roles changed in 16."""
 
 import subprocess
+import sys
 from contextlib import ExitStack
 from unittest import mock
 
@@ -138,3 +139,22 @@ def test_a_pgvector_that_cannot_be_used_is_named_before_any_table_is_made(cluste
     assert "Traceback" not in done.stderr
     tables = "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"
     assert cluster.ask(tables, database="fleetlore") == "0"
+
+
+def test_a_role_that_may_keeps_its_values_out_of_the_log_unasked(cluster, tmp_path):
+    cluster.ask("GRANT SET ON PARAMETER log_min_messages TO admin")
+    failing = (
+        "from django.db import connection; "
+        "connection.cursor().execute('SELECT %s::integer', ['zircon-77'])"
+    )
+    variables = {
+        "DATABASE_URL": f"postgres://admin@:5432/{cluster.folder.sockets}/postgres",
+        "DJANGO_SETTINGS_MODULE": "fleetlore.settings",
+        "FLEETLORE_DATA_DIR": tmp_path,
+    }
+
+    command = [sys.executable, "-P", "-c", f"import django; django.setup(); {failing}"]
+    done = subprocess.run(command, env=environment(variables), capture_output=True, text=True)
+
+    assert "invalid input syntax" in done.stderr
+    assert "zircon-77" not in (cluster.folder.path / "logs/postgres.log").read_text()
