@@ -20,7 +20,9 @@ def installed(name: str, specs: Sequence[str], *, for_another_user: bool = False
     return cached(name, download, for_another_user=for_another_user) / "bin"
 
 
-def cached(name: str, fill: Callable[[Path, Lock], None], *, for_another_user: bool) -> Path:
+def cached(
+    name: str, fill: Callable[[Path, Lock], None], *, for_another_user: bool = False
+) -> Path:
     """Return a folder of the cache, which one process fills on first use."""
     # Root's own cache is in a home folder that no other user may enter.
     default_cache = Path("/var/cache") if for_another_user else Path.home() / ".cache"

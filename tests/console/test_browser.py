@@ -1,12 +1,15 @@
 """`fleetlore demo`, in Chromium."""
 
+import os
 import re
+from contextlib import ExitStack
+from unittest import mock
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from bench.debian import chromium
+from bench.debian import chromium, playwright_environment
 from tests.api import Api, contents
 from tests.console.visitor import PASSWORD
 from tests.serving.server import Server
@@ -24,7 +27,9 @@ def demo():
 def session(demo):
     """The first sign-in."""
     expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
+    with ExitStack() as stack:
+        with mock.patch.dict(os.environ, playwright_environment()):
+            playwright = stack.enter_context(sync_playwright())
         browser = playwright.chromium.launch(executable_path=chromium())
         context = browser.new_context(base_url=f"{demo.url}/console/t/default/", viewport=DESK)
         page = context.new_page()
