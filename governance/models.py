@@ -4,6 +4,7 @@ from django.utils import timezone
 from core.actor import Identity, Trust
 from core.ids import new_id
 from core.models import Job
+from core.tenancy import current_tenant
 
 
 class Visibility(models.TextChoices):
@@ -13,7 +14,7 @@ class Visibility(models.TextChoices):
 
 
 class Agent(models.Model):
-    """Other tables name an agent by `agent_id` alone, so what it wrote outlives it."""
+    """Other tables name an agent by `agent_id` alone. See `deleted_agents.py` for its end."""
 
     id = models.UUIDField(primary_key=True, default=new_id)
     agent_id = models.CharField(unique=True)
@@ -32,7 +33,9 @@ class Agent(models.Model):
     @property
     def identity(self) -> Identity:
         trust = Trust(self.trust_level)
-        return Identity(self.agent_id, trust, self.fleet_id, search_profile=self.search_profile)
+        return Identity(
+            self.agent_id, trust, self.fleet_id, search_profile=self.search_profile, row_id=self.id
+        )
 
 
 class Keystone(models.Model):
@@ -72,8 +75,14 @@ class RedactionRun(models.Model):
         return f"{self.id}: {self.status}"
 
     @property
+    def jobs(self) -> models.QuerySet[Job]:
+        return Job.objects.filter(tenant=current_tenant(), arguments__run_id=str(self.id))
+
+    @property
     def status(self) -> str:
         if self.finished_at is not None:
             return "complete"
-        jobs = Job.objects.filter(arguments__run_id=str(self.id), failed_at__isnull=False)
-        return "failed" if jobs.exists() else "running"
+        failures = list(self.jobs.values_list("failed_at", flat=True))
+        if failures and all(failures):
+            return "failed"
+        return "paused" if current_tenant().legal_hold and not self.dry_run else "running"

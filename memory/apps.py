@@ -7,6 +7,7 @@ _REGISTERING = (
     "causal.judging",
     "causal.transcripts",
     "causal.undoing",
+    "embedding",
     "enriching",
     "entities.linking",
     "entities.undoing",
@@ -20,6 +21,7 @@ _REGISTERING = (
     "upkeep.following",
     "upkeep.runs",
     "upkeep.settling",
+    "writing.disowning",
     "writing.rescreening",
 )
 

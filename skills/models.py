@@ -34,11 +34,6 @@ class Skill(models.Model):
     def __str__(self) -> str:
         return self.doc_id
 
-    @property
-    def logged_as(self) -> str:
-        """Forge makes a name of memories' words, which no erasure could take out of the log."""
-        return str(self.id) if self.doc_id.startswith("forge/") else self.doc_id
-
 
 class OutcomeType(models.TextChoices):
     SUCCESS = "success"
@@ -116,6 +111,11 @@ class SkillVersion(models.Model):
     def corrected(self) -> bool:
         """To the access rule, what a reviewer has approved is no longer its author's to change."""
         return self.approved_at is not None
+
+    @property
+    def is_unreviewed(self) -> bool:
+        """Whether it has been served since a time when the tenant reviewed nothing."""
+        return self.status == Status.ACTIVE and self.approved_at is None
 
     def package(self) -> list[File]:
         """Its folder in the Agent Skills format."""
