@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 import socket
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from urllib.request import urlopen
 
 import yaml
 
+from bench import debian
 from fleetlore.embedded import services
 from fleetlore.embedded.child import Child, python_module
 from fleetlore.embedded.folder import DATABASE_PORT, DATABASE_USER, DataFolder
@@ -26,6 +26,13 @@ COMPOSE = yaml.safe_load((DEPLOY / "compose.yaml").read_text())
 DOMAIN = "memory.example.com"
 FROM_THE_PROXY = {"Host": DOMAIN, "X-Forwarded-Proto": "https"}
 
+# As a managed service hands it over: no superuser, and pgvector in a schema of its own.
+_MANAGED = """
+    CREATE ROLE admin LOGIN CREATEROLE CREATEDB;
+    CREATE SCHEMA extensions;
+    GRANT USAGE ON SCHEMA extensions TO PUBLIC;
+    CREATE EXTENSION vector WITH SCHEMA extensions
+"""
 _POOLER_PORT = 6432
 _POOLER = """
 [databases]
@@ -51,7 +58,8 @@ class Deployment:
         self.logs.mkdir()
         self.services = DataFolder(scratch / "services")
         self.postgres, self.valkey = stack.enter_context(services.running(self.services))
-        self.psql(f"--file={DEPLOY / 'database.sql'}", database="postgres")
+        self.psql("-c", _MANAGED, database="template1")
+        self.psql(f"--file={DEPLOY / 'database.sql'}", database="postgres", user="admin")
         self.operator_key = secrets.token_hex()
         self.environment = {
             **os.environ,
@@ -65,9 +73,9 @@ class Deployment:
             **variables,
         }
 
-    def psql(self, *arguments: str, database: str = "fleetlore") -> str:
-        """As the database's administrator."""
-        where = f"host={self.services.sockets} user={DATABASE_USER} dbname={database}"
+    def psql(self, *arguments: str, database: str = "fleetlore", user: str = DATABASE_USER) -> str:
+        """By default, as the superuser."""
+        where = f"host={self.services.sockets} user={user} dbname={database}"
         command = [str(Postgres(self.services).programs / "psql"), "-qAt", where, *arguments]
         password = {"DATABASE_PASSWORD": secrets.token_hex()}
         return subprocess.check_output(command, env=os.environ | password, text=True)
@@ -95,7 +103,7 @@ class Deployment:
         (sockets / "users").write_text('"fleetlore_app" ""\n')
         ports = {"port": _POOLER_PORT, "database_port": DATABASE_PORT}
         (sockets / "pooler.ini").write_text(_POOLER.format(sockets=sockets, size=size, **ports))
-        program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
+        program = debian.pgbouncer(for_another_user=account.other_user is not None)
         command = [*account.launcher, program, str(sockets / "pooler.ini")]
         pooler = Child("pgbouncer", command, account.popen_options, self.logs / "pgbouncer.log")
         self._stack.enter_context(pooler)

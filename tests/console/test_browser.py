@@ -2,22 +2,19 @@
 
 import os
 import re
-import shutil
+from contextlib import ExitStack
+from unittest import mock
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from bench.debian import chromium, playwright_environment
 from tests.api import Api, contents
 from tests.console.visitor import PASSWORD
 from tests.serving.server import Server
 
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 PHONE, DESK = {"width": 375, "height": 700}, {"width": 1280, "height": 800}
-
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("CI"), reason="These need chromium on the path."
-)
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +27,10 @@ def demo():
 def session(demo):
     """The first sign-in."""
     expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+    with ExitStack() as stack:
+        with mock.patch.dict(os.environ, playwright_environment()):
+            playwright = stack.enter_context(sync_playwright())
+        browser = playwright.chromium.launch(executable_path=chromium())
         context = browser.new_context(base_url=f"{demo.url}/console/t/default/", viewport=DESK)
         page = context.new_page()
         page.goto(re.search(r"http\S+/console/join/\S+", demo.output)[0])
