@@ -16,7 +16,7 @@ from memory.causal import links
 from memory.causal.turns import BeadType
 from memory.models import Link, Memory, Origin, Relation
 from memory.search.packing import quoted
-from memory.selectors import PRESENT
+from memory.selectors import PRESENT, keep_from_erasure
 from memory.writing.deriving import widest_visibility
 from memory.writing.judging import WIDTH
 from memory.writing.revising import revision
@@ -93,10 +93,10 @@ def judge_links(*, actor: Actor, bead_id: str, others: list[str], may_retype: bo
         for link in Link.objects.filter(pairs, origin=Origin.HEURISTIC, retracted_at=None):
             pending.note(links.event("retract", link))
             link.delete()
+        kept = keep_from_erasure([other.id for other in shortlist])
+        numbered = {n: other for n, other in enumerate(shortlist, 1) if other.id in kept}
         for verdict in judgement.links:
-            if 1 <= verdict.number <= len(shortlist) and (
-                made := _link(bead, shortlist[verdict.number - 1], verdict)
-            ):
+            if (other := numbered.get(verdict.number)) and (made := _link(bead, other, verdict)):
                 pending.note(links.event("judge", made))
 
 
