@@ -3,8 +3,8 @@
 
 import sys
 
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.management import manage
+from fleetlore.errors import StartError
 
 
 def main() -> None:

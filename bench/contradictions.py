@@ -9,7 +9,7 @@ import click
 
 from inference import configured
 from inference.entailment import Entailment
-from memory.upkeep.comparing import Verdict, compare_with
+from knowledge.facts.comparison import Verdict, compare_with
 
 _FOLDER = Path(__file__).parent / "pairs"
 _OUTCOMES = {Verdict.REPLACES: "retired", Verdict.UNCLEAR: "flagged"}

@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 from fleetlore.embedded.child import Child
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.locks import Lock
 from fleetlore.embedded.programs import cached
+from fleetlore.errors import StartError
 
 UNPACK = Path(__file__).parents[1] / "tools" / "unpack_debs.py"
 

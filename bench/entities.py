@@ -9,8 +9,8 @@ from pathlib import Path
 
 import click
 
-from memory.entities.extraction import extract
-from memory.entities.names import name_key
+from knowledge.entities.extraction import extract
+from memory.mentions.names import name_key
 
 _SETS = Path(__file__).with_name("labelled")
 _MARK = re.compile(r"\[([^|\]]+)\|(\w+)\]")

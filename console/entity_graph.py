@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from uuid import UUID
 
-from memory.entities.reading import Edge, Graph, Node
+from knowledge.entities.profiles import Edge, Graph, Node
 
 MOST_DRAWN = 36
 

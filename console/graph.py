@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from uuid import UUID
 
-from memory.causal.walking import Path
+from knowledge.causes.walker import Path
 from memory.models import Link, Memory
 
 BOX_WIDTH, BOX_HEIGHT = 240, 84

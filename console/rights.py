@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from core.actor import Actor
 from core.errors import Forbidden
-from people.roles import require_owner
+from tenants.people.roles import require_owner
 
 
 class Right(StrEnum):

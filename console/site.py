@@ -17,15 +17,8 @@ class ConsoleSite(UnfoldAdminSite):
         return redirect_to_login(request.GET.get("next") or reverse("console:index"))
 
     def get_urls(self) -> list[Any]:
-        from console.routes import PAGES
-
-        pages = [
-            path(route, self.admin_view(page.as_view()), name=name)
-            for name, (route, page) in PAGES.items()
-        ]
         # `admin_view` looks both of these up by name.
         return [
-            *pages,
             path("login/", self.login, name="login"),
             path("accounts/logout/", self.logout, name="logout"),
         ]

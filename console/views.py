@@ -23,9 +23,9 @@ from core.errors import Conflict, FleetloreError, NotFound
 from core.middleware import request_id
 from governance.identity import enter_tenant
 from governance.refusals import record_refusal
-from people import roles
-from people.models import Person
 from tenants.models import Tenant
+from tenants.people import roles
+from tenants.people.models import Person
 
 Row = TypeVar("Row", bound=Model)
 

@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.utils.module_loading import autodiscover_modules
 
 
 class CoreConfig(AppConfig):
@@ -7,5 +6,3 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         from core import lookups  # noqa: F401
-
-        autodiscover_modules("jobs")

@@ -13,10 +13,10 @@ from click.core import ParameterSource
 from fleetlore.embedded import folder_checks, supervisor
 from fleetlore.embedded.address import Address
 from fleetlore.embedded.application import paths_made_absolute
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DEFAULT_PATH, DataFolder
 from fleetlore.embedded.locks import open_lock
 from fleetlore.embedded.management import manage
+from fleetlore.errors import StartError
 from fleetlore.production import require_safe_if_on
 
 host_option = click.option("--host", default="127.0.0.1", help="The address to listen on.")

@@ -14,9 +14,9 @@ from inference import configured, llm
 from inference.embedding.survey import signature_of, survey
 from inference.endpoints import Endpoint
 from inference.errors import BadAnswer, ModelUnavailable, Rejected
-from memory.enriching import LABEL
+from lifecycle.recovery import drift
 from memory.indexing import spaces, switching
-from recovery import drift
+from memory.jobs.enrichment import LABEL
 from tenants.models import Tenant
 from tenants.providers import own_tiers
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from fleetlore.embedded.errors import StartError
+from fleetlore.errors import StartError
 
 _SECRETS = ("ADMIN_API_KEY", "GATEWAY_SHARED_SECRET", "FLEETLORE_METRICS_TOKEN")
 _SHORTEST_SECRET = 32

@@ -54,7 +54,9 @@ ALLOWED_PRIVATE_NETWORKS = [
 SHARED_APPS = [
     "fleetlore",
     "console",
-    "people",
+    "knowledge",
+    "lifecycle",
+    "tenants.people",
     "tenants",
     "core",
     "allauth",
@@ -210,19 +212,19 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 LOGIN_REDIRECT_URL = "console:index"
-ACCOUNT_ADAPTER = "people.adapters.AccountAdapter"
+ACCOUNT_ADAPTER = "tenants.people.adapters.AccountAdapter"
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https" if SESSION_COOKIE_SECURE else "http"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
-MFA_ADAPTER = "people.adapters.TwoFactorAdapter"
+MFA_ADAPTER = "tenants.people.adapters.TwoFactorAdapter"
 MFA_ALLOW_UNVERIFIED_EMAIL = True
 MFA_TOTP_ISSUER = "Fleetlore"
 MFA_TOTP_TOLERANCE = 1
 OIDC_ISSUER = env.str("FLEETLORE_OIDC_ISSUER", "").strip()
-SOCIALACCOUNT_ADAPTER = "people.adapters.SingleSignOnAdapter"
+SOCIALACCOUNT_ADAPTER = "tenants.people.adapters.SingleSignOnAdapter"
 SOCIALACCOUNT_PROVIDERS = {}
 if OIDC_ISSUER:
     provider = {

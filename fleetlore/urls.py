@@ -4,13 +4,38 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
 from fleetlore.health import HealthView, VersionView
 
+# `memories/bulk` and its like come before `memories/<memory_id>`.
+_WITH_ROUTES = [
+    "skills.api.urls",
+    "memory.api.writes",
+    "memory.api.collection",
+    "memory.api.lineage",
+    "memory.api.oversight",
+    "memory.api.single",
+    "memory.compact.api",
+    "memory.documents.api",
+    "memory.search.api",
+    "memory.search.tuning_api",
+    "knowledge.causes.api.links",
+    "knowledge.causes.api.questions",
+    "knowledge.causes.api.sessions",
+    "knowledge.cleanups.api",
+    "knowledge.entities.api",
+    "knowledge.facts.api",
+    "knowledge.facts.claims.api",
+    "knowledge.insights.api",
+    "knowledge.sources.api",
+    "lifecycle.erasure.api",
+    "lifecycle.porting.api",
+    "lifecycle.review.api",
+    "lifecycle.rollback.api",
+    "governance.api.urls",
+    "tenants.api.urls",
+    "audit.api",
+]
+
 api: list[URLPattern | URLResolver] = [
-    path("", include("skills.api.urls")),
-    path("", include("memory.api.urls")),
-    path("", include("governance.api.urls")),
-    path("", include("tenants.api.urls")),
-    path("", include("audit.api")),
-    path("", include("porting.api")),
+    *(path("", include(module)) for module in _WITH_ROUTES),
     path("health", HealthView.as_view()),
     path("version", VersionView.as_view()),
     path("openapi.json", SpectacularJSONAPIView.as_view(), name="schema"),

@@ -2,27 +2,14 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-# These add settings, jobs, a step to making a tenant, and what rollback and redaction reach.
+# These hold its jobs and settings.
 _REGISTERING = (
-    "causal.judging",
-    "causal.transcripts",
-    "causal.undoing",
-    "embedding",
-    "enriching",
-    "entities.linking",
-    "entities.undoing",
-    "erasing.dropping",
-    "erasing.purging",
     "indexing.spaces",
+    "jobs.enrichment",
+    "jobs.missing_vectors",
     "policy",
-    "retention",
     "search.profile",
-    "upkeep.arbitrating",
-    "upkeep.following",
-    "upkeep.runs",
-    "upkeep.settling",
     "writing.disowning",
-    "writing.rescreening",
 )
 
 

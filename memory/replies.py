@@ -18,6 +18,8 @@ from governance.models import Visibility
 from memory.models import Memory, MemoryType, Outcome, Relation, Ruling, Status
 from memory.selectors import readable_rulings, visible_links
 
+PREVIEW_LENGTH = 200
+
 
 class StateReply(Output):
     version: int

@@ -182,3 +182,13 @@ def tally(memories: QuerySet[Memory]) -> Tally:
             result.by_agent[agent_id.removesuffix(DELETED)] += present
             result.by_status[status] += present
     return result
+
+
+def list_rulings(*, actor: Actor, memory_id: UUID | None = None) -> QuerySet[Ruling]:
+    """Newest first, with those that have ended."""
+    if memory_id is None:
+        return readable_rulings(actor, access.Action.BROWSE)
+    memory = access_memory(actor, memory_id)
+    found = actor.agent is not None or access.allows(actor, access.Action.BROWSE, memory)
+    readable = readable_rulings(actor, access.Action.BROWSE if found else access.Action.READ)
+    return readable.filter(Q(memory=memory.whole_id) | Q(other=memory.whole_id))

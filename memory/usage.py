@@ -15,7 +15,7 @@ from core.batching import Batcher
 from core.errors import Unavailable
 from core.sql import columns
 from governance.screening import Screen
-from memory.erasing.tombstones import about_the_erased
+from memory.erased.tombstones import about_the_erased
 from memory.models import Memory, Recall
 from memory.policy import TRIM_JOB, retention_settings
 

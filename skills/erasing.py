@@ -6,8 +6,8 @@ from uuid import UUID
 
 from core.models import Job
 from core.tenancy import current_tenant
-from memory.erasing.finding import Finder, texts_in
-from memory.erasing.stores import STORES, Store
+from lifecycle.erasure.finder import Finder, texts_in
+from lifecycle.erasure.stores import STORES, Store
 from memory.writing.revising import Revision
 from skills import webhook
 from skills.format.files import files_from_json

@@ -20,8 +20,8 @@ from fleetlore.embedded.folder import DATABASE_NAME
 from fleetlore.embedded.services import running
 from inference import endpoints
 from memory.indexing import spaces
-from people.models import Cached, Invitation, Person
 from tenants.models import ApiKey, MeteredDay, Plan, RateWindow, Tenant
+from tenants.people.models import Cached, Invitation, Person
 from tests.api import Api, ok
 from tests.provider import Provider
 from tests.settings import OPERATOR_KEY, folder

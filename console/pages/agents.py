@@ -12,9 +12,9 @@ from console.views import FormPage, Page
 from core.schema import validated
 from governance import agents
 from governance.api.agents import TrustChange
+from lifecycle.rollback.services import all_rollbacks
 from memory.filters import MemoryFilter
 from memory.selectors import matching_memories
-from memory.undoing.rollback import all_rollbacks
 from tenants.keys import tenant_keys
 from tenants.models import KeyKind
 

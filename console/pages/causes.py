@@ -9,14 +9,14 @@ from console.forms import Form, NameForm
 from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import NotFound
+from knowledge.causes import links, timelines, walker
+from knowledge.causes.graphml import export_graph
 from memory import usage
-from memory.causal import links, timelines, walking
-from memory.causal.graphml import export_graph
 from memory.models import LINEAGE, Memory, Origin
 from memory.selectors import access_memory
 
 _MOST_DRAWN = 24
-_DEPTHS = (1, 2, 3, walking.MAX_DEPTH)
+_DEPTHS = (1, 2, 3, walker.MAX_DEPTH)
 
 
 class Sessions(Page):
@@ -61,18 +61,18 @@ class Causes(Page):
         self.memory = memory.parent or memory
 
     def context(self) -> dict[str, Any]:
-        asked, within = self.request.GET, walking.reachable(self.actor, None)
+        asked, within = self.request.GET, walker.reachable(self.actor, None)
         depth = next((each for each in _DEPTHS if str(each) == asked.get("depth")), _DEPTHS[-1])
-        directions: list[walking.Direction] = ["causes", "effects"]
+        directions: list[walker.Direction] = ["causes", "effects"]
         paths = [
             path
             for direction in directions
-            for path in walking.walk({self.memory: 1.0}, direction, within=within, depth=depth)
+            for path in walker.walk({self.memory: 1.0}, direction, within=within, depth=depth)
             if "stated" not in asked or all(step.link.origin == Origin.AGENT for step in path.steps)
         ]
-        ends = walking.chains_among(paths)
+        ends = walker.chains_among(paths)
         paths = [p for p in paths if any(end.steps[: len(p.steps)] == p.steps for end in ends)]
-        ids = walking.most_promising(paths, _MOST_DRAWN)
+        ids = walker.most_promising(paths, _MOST_DRAWN)
         memories = Memory.objects.filter(within).in_bulk(ids) | {self.memory.id: self.memory}
         usage.note_given(self.actor, "trace", list(memories.values()))
         return {

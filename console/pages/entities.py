@@ -8,10 +8,10 @@ from console import entity_graph
 from console.forms import Form
 from console.views import FormPage, Page
 from core.errors import Invalid
+from knowledge.entities import merges, profiles
 from memory import usage
-from memory.entities import arranging, reading
-from memory.entities.names import name_id, name_key
-from memory.entities.selectors import Evidence
+from memory.mentions.names import name_id, name_key
+from memory.mentions.selectors import Evidence
 
 PAGE_SIZE = 50
 _CONSIDERED_FOR_A_GRAPH = 300
@@ -45,7 +45,7 @@ class Entities(Page):
             return {"form": form, "is_filtered": True}
         cursor = self.request.GET.get("cursor", "")
         offset = int(cursor) if cursor.isdecimal() and len(cursor) < 8 else 0
-        found = reading.list_entities(
+        found = profiles.list_entities(
             actor=self.actor, limit=PAGE_SIZE + 1, offset=offset, **form.given()
         )
         return {
@@ -64,7 +64,7 @@ class EntityGraph(Page):
     def context(self) -> dict[str, Any]:
         form = FleetForm(self.request.GET)
         given = form.given() if form.is_valid() else {}
-        graph = reading.get_graph(actor=self.actor, limit=_CONSIDERED_FOR_A_GRAPH, **given)
+        graph = profiles.get_graph(actor=self.actor, limit=_CONSIDERED_FOR_A_GRAPH, **given)
         return {"form": form, "is_filtered": bool(given), "drawing": entity_graph.draw(graph)}
 
 
@@ -73,11 +73,11 @@ class EntityPage(Page):
     template = "console/entities/entity.html"
 
     def load(self) -> None:
-        self.entity = reading.get_entity(actor=self.actor, entity_id=self.kwargs["entity_id"])
+        self.entity = profiles.get_entity(actor=self.actor, entity_id=self.kwargs["entity_id"])
         self.title = self.entity.canonical_name
 
     def context(self) -> dict[str, Any]:
-        graph = reading.get_graph(
+        graph = profiles.get_graph(
             actor=self.actor, around=self.entity.id, limit=entity_graph.MOST_DRAWN // 2
         )
         return {"entity": self.entity, "drawing": entity_graph.draw(graph)}
@@ -87,7 +87,7 @@ class _Rearranging(FormPage):
     section = "entities"
 
     def load(self) -> None:
-        self.entity = reading.summary_of(actor=self.actor, entity_id=self.kwargs["entity_id"])
+        self.entity = profiles.summary_of(actor=self.actor, entity_id=self.kwargs["entity_id"])
         self.title = f"{self.submit} {self.entity.canonical_name}"
 
     def back(self) -> str:
@@ -105,7 +105,7 @@ class MergeEntity(_Rearranging):
     def make_form(self, data: Any) -> Form:
         first_word = name_key(self.entity.canonical_name).partition(" ")[0]
         self.search = self.request.GET.get("search", first_word).replace("\0", "")[:200]
-        found = reading.list_entities(actor=self.actor, search=self.search, limit=_CANDIDATES)
+        found = profiles.list_entities(actor=self.actor, search=self.search, limit=_CANDIDATES)
         self.candidates = [
             (each.id, f"{each.canonical_name} ({each.entity_type}, memories: {each.memory_count})")
             for each in found
@@ -118,7 +118,7 @@ class MergeEntity(_Rearranging):
         return form
 
     def act(self, form: Form) -> HttpResponse:
-        kept = arranging.merge(actor=self.actor, entity_id=self.entity.id, **form.cleaned_data)
+        kept = merges.merge(actor=self.actor, entity_id=self.entity.id, **form.cleaned_data)
         return self.done("Merged.", self.url("entity", kept))
 
 
@@ -132,7 +132,7 @@ class SplitEntity(_Rearranging):
 
     def make_form(self, data: Any) -> Form:
         entity = self.entity
-        self.memories = list(Evidence(self.actor).memories_of(entity.id)[: reading.MOST_MEMORIES])
+        self.memories = list(Evidence(self.actor).memories_of(entity.id)[: profiles.MOST_MEMORIES])
         usage.note_given(self.actor, "list", self.memories)
         names = [n for n in [entity.canonical_name, *entity.aliases] if name_id(n) != entity.id]
         form = Form(data)
@@ -149,9 +149,7 @@ class SplitEntity(_Rearranging):
         if bool(name) == bool(ids):
             raise Invalid.field("name", "Choose either a name or some memories")
         if name:
-            new = arranging.split_name(actor=self.actor, entity_id=self.entity.id, name=name)
+            new = merges.split_name(actor=self.actor, entity_id=self.entity.id, name=name)
         else:
-            new = arranging.split_memories(
-                actor=self.actor, entity_id=self.entity.id, memory_ids=ids
-            )
+            new = merges.split_memories(actor=self.actor, entity_id=self.entity.id, memory_ids=ids)
         return self.done("Split off. This is the new entity.", self.url("entity", new))

@@ -10,9 +10,9 @@ from console.views import FormPage, Page
 from core.schema import validated
 from core.tenancy import current_tenant
 from governance.screening import Screen
-from memory.api.erasures import NewHold
-from memory.erasing import services
-from memory.erasing.selector import LeaveOut, Selector
+from lifecycle.erasure import services
+from lifecycle.erasure.api import NewHold
+from lifecycle.erasure.selector import LeaveOut, Selector
 from tenants import holds
 
 

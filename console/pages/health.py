@@ -7,9 +7,9 @@ from console.rights import Right
 from console.views import Page
 from core.errors import FleetloreError
 from core.schema import validated
+from knowledge.insights.health import HealthIssue, health_of
 from memory import usage
 from memory.filters import MemoryFilter
-from memory.insights.health import HealthIssue, health_of
 from memory.selectors import matching_memories
 
 _SHOWN = 5

@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from console.errors import error_page
 from console.forms import Form
 from core.errors import Conflict, FleetloreError
-from people import invitations
+from tenants.people import invitations
 
 
 class SignUpForm(Form):

@@ -14,18 +14,18 @@ from core.actor import Actor
 from core.errors import NotFound
 from core.schema import validated
 from governance.models import Visibility
+from knowledge.facts.claims.replies import describe_claims
 from memory import usage
 from memory.models import Memory, MemoryState, Relation
 from memory.selectors import (
     access_memory,
     earlier_versions,
+    list_rulings,
     readable_memories,
     recall_log,
     visible_links,
     whole_ids,
 )
-from memory.upkeep.claims.replies import describe_claims
-from memory.upkeep.deciding import list_rulings
 from memory.writing.editing import edit_memory
 from memory.writing.schemas import Edit
 from skills import selectors

@@ -12,16 +12,16 @@ from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import Forbidden
 from governance.agents import visible_agents
+from lifecycle.review.services import review_queue
 from memory import activity, usage
 from memory.filters import MemoryFilter
 from memory.selectors import matching_memories
-from memory.undoing.reviewing import review_queue
-from people import roles
-from people.models import Person
 from skills import selectors
 from skills.inbox import TO_REVIEW
 from skills.models import Status
 from tenants import backlog
+from tenants.people import roles
+from tenants.people.models import Person
 from tenants.services import all_tenants
 
 _SHOWN = 6

@@ -7,8 +7,8 @@ from django.urls import reverse
 from console.forms import Form
 from console.rights import Right
 from console.views import FormPage, Page, one
-from people import invitations, members
-from people.models import Role
+from tenants.people import invitations, members
+from tenants.people.models import Role
 
 _LINK_NOTE = "Send it to them yourself. It works once, for seven days, and is not shown again."
 

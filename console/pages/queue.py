@@ -9,10 +9,10 @@ from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import NotFound
 from core.schema import validated
+from lifecycle.review import services
 from memory import usage
 from memory.paging import Paging, page
 from memory.selectors import readable_memories
-from memory.undoing import reviewing
 
 _TABS = {"held": "On hold", "flagged": "Suspect, and let through"}
 _FINDINGS = {
@@ -30,7 +30,7 @@ class Queue(Page):
 
     def context(self) -> dict[str, Any]:
         is_flagged = self.request.GET.get("show") == "flagged"
-        queue = reviewing.review_queue(actor=self.actor, flagged=is_flagged)
+        queue = services.review_queue(actor=self.actor, flagged=is_flagged)
         memories, cursor = page(
             queue, validated(Paging, {"cursor": self.request.GET.get("cursor")})
         )
@@ -56,7 +56,7 @@ class Review(FormPage):
     form_class = VerdictForm
 
     def load(self) -> None:
-        queues = [reviewing.review_queue(actor=self.actor, flagged=f) for f in (False, True)]
+        queues = [services.review_queue(actor=self.actor, flagged=f) for f in (False, True)]
         for queue in queues:
             if memory := queue.filter(id=self.kwargs["memory_id"]).first():
                 self.memory, self.queue, self.title = memory, queue, "Review a memory"
@@ -90,7 +90,7 @@ class Review(FormPage):
     def act(self, form: Form) -> HttpResponse:
         onward = self._neighbours().get("next") or self.back()
         is_approved = form.cleaned_data["action"] == "approve"
-        decide = reviewing.approve if is_approved else reviewing.reject
+        decide = services.approve if is_approved else services.reject
         decide(
             actor=self.actor,
             memory_id=self.memory.id,

@@ -12,7 +12,7 @@ from console.rights import Right
 from console.views import FormPage, one
 from core.actor import Trust
 from governance.agents import change_agent
-from memory.undoing import rollback
+from lifecycle.rollback import services
 
 _SHOWN = 25
 
@@ -41,7 +41,7 @@ class RollBack(OfAnAgent, FormPage):
 
     def _preview(self, form: Form) -> dict[str, Any]:
         since = form.cleaned_data["since"]
-        report = rollback.preview_rollback(
+        report = services.preview_rollback(
             actor=self.actor, agent_id=self.agent.agent_id, since=since
         )
         impact = report.impact
@@ -83,7 +83,7 @@ class RollBack(OfAnAgent, FormPage):
         # First, so that it writes nothing more while its work is taken back.
         if form.cleaned_data["restrict"]:
             change_agent(actor=self.actor, agent_id=agent_id, trust_level=Trust.RESTRICTED.value)
-        impact = rollback.roll_back(
+        impact = services.roll_back(
             actor=self.actor, agent_id=agent_id, since=form.cleaned_data["since"]
         ).impact
         said = f"Rolled back: {len(impact.withdrawn)} withdrawn, {len(impact.reversals)} put back."
@@ -99,7 +99,7 @@ class Undo(FormPage):
     )
 
     def load(self) -> None:
-        rollbacks = rollback.all_rollbacks(actor=self.actor)
+        rollbacks = services.all_rollbacks(actor=self.actor)
         self.rollback = one(rollbacks.filter(id=self.kwargs["rollback_id"]), "rollback")
         self.title = f"Undo the rollback of {self.rollback.agent_id}?"
 
@@ -107,7 +107,7 @@ class Undo(FormPage):
         return self.url("agent", self.rollback.agent_id)
 
     def act(self, form: Form) -> HttpResponse:
-        _, kept = rollback.undo_rollback(actor=self.actor, rollback_id=self.rollback.id)
+        _, kept = services.undo_rollback(actor=self.actor, rollback_id=self.rollback.id)
         if kept:
             messages.warning(self.request, f"{len(kept)} memories have changed since, and stay so.")
         return self.done("The rollback is undone.", self.back())

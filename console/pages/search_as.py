@@ -8,7 +8,7 @@ from console.views import Page
 from core.errors import FleetloreError
 from core.schema import validated
 from governance.agents import visible_agents
-from memory.explaining import search_as_agent
+from memory.access_explanations import search_as_agent
 from memory.replies import MemoryReply
 from memory.search.request import SearchRequest
 

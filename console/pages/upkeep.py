@@ -10,13 +10,14 @@ from console.rights import Right
 from console.views import FormPage, one
 from core.schema import validated
 from governance import access
+from knowledge.cleanups import runs
+from knowledge.cleanups.chores import RunChange
+from knowledge.facts import decisions
 from memory import usage
 from memory.filters import MemoryFilter
 from memory.models import Outcome, Ruling, RunKind
 from memory.paging import ByCursor, newest
-from memory.selectors import matching_memories, readable_rulings
-from memory.upkeep import deciding, runs
-from memory.upkeep.chores import RunChange
+from memory.selectors import list_rulings, matching_memories, readable_rulings
 
 _TABS = {"open": "Open", "rulings": "Decided"}
 _CHOICES = {"earlier": "Keep the earlier", "later": "Keep the later", "both": "Both are true"}
@@ -47,9 +48,9 @@ class Conflicts(FormPage):
     def context(self) -> dict[str, Any]:
         is_history = self.request.GET.get("show") == "rulings"
         if is_history:
-            found = deciding.list_rulings(actor=self.actor).exclude(outcome=Outcome.CONFLICT)
+            found = list_rulings(actor=self.actor).exclude(outcome=Outcome.CONFLICT)
         else:
-            found = deciding.open_conflicts(actor=self.actor)
+            found = decisions.open_conflicts(actor=self.actor)
         paging = validated(ByCursor, {"cursor": self.request.GET.get("cursor"), "limit": 25})
         rulings, cursor = newest(found, paging)
         usage.note_given(self.actor, "list", _sides(rulings))
@@ -64,7 +65,7 @@ class Conflicts(FormPage):
 
     def act(self, form: Form) -> HttpResponse:
         conflict, keep = form.cleaned_data["conflict"], form.cleaned_data["keep"]
-        deciding.resolve_conflict(actor=self.actor, conflict_id=conflict, keep=keep)
+        decisions.resolve_conflict(actor=self.actor, conflict_id=conflict, keep=keep)
         return self.done("Decided. It can be undone under Decided.", self.back())
 
 
@@ -84,7 +85,7 @@ class UndoRuling(FormPage):
         return self.url("memory", self.ruling.memory_id)
 
     def act(self, form: Form) -> HttpResponse:
-        deciding.undo_ruling(actor=self.actor, ruling_id=self.ruling.id)
+        decisions.undo_ruling(actor=self.actor, ruling_id=self.ruling.id)
         return self.done("The ruling is undone.", self.back())
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from fleetlore.commands.remote import Server, connected
-from porting.files.exports import require_whole
-from porting.files.rows import Unusable
-from porting.files.vault import write_vault
+from lifecycle.porting.files.exports import require_whole
+from lifecycle.porting.files.rows import Unusable
+from lifecycle.porting.files.vault import write_vault
 
 
 @click.command()

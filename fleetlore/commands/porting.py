@@ -13,11 +13,11 @@ import click
 from core.ids import new_id
 from fleetlore.commands.remote import Command, Server, connected, printable
 from fleetlore.commands.sending import Report, Sent, send
-from porting.files import exports
-from porting.files.listings import read_caura, read_mem0
-from porting.files.markdown import read_markdown
-from porting.files.rows import Listing, Unusable
-from porting.files.spreadsheets import read_csv
+from lifecycle.porting.files import exports
+from lifecycle.porting.files.listings import read_caura, read_mem0
+from lifecycle.porting.files.markdown import read_markdown
+from lifecycle.porting.files.rows import Listing, Unusable
+from lifecycle.porting.files.spreadsheets import read_csv
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)

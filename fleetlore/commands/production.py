@@ -12,8 +12,8 @@ from fleetlore import processes
 from fleetlore.cli import host_option, port_option, workers_option
 from fleetlore.embedded.application import paths_made_absolute
 from fleetlore.embedded.child import python_module
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DataFolder
+from fleetlore.errors import StartError
 from fleetlore.production import require_safe
 
 

@@ -15,14 +15,14 @@ from core.actor import Actor, Credential
 from core.errors import FleetloreError
 from fleetlore.cli import data_dir_option
 from fleetlore.embedded.application import paths_made_absolute
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DataFolder
 from fleetlore.embedded.folder_checks import NAME_THE_FOLDER, require_in_use
 from fleetlore.embedded.services import available
+from fleetlore.errors import StartError
 
 if TYPE_CHECKING:
-    from recovery.archive import Manifest
-    from recovery.swapping import Restored
+    from lifecycle.recovery.archive import Manifest
+    from lifecycle.recovery.swap import Restored
 
 _HOST = Actor(Credential.SYSTEM)
 
@@ -38,7 +38,7 @@ def backup(file: Path, tenant_id: str | None, data_dir: Path) -> None:
     if not file.parent.is_dir():
         raise click.BadParameter(f"There is no folder {file.parent}.", param_hint="FILE")
     with _server_in(data_dir) as folder:
-        from recovery.backing_up import back_up
+        from lifecycle.recovery.backup import back_up
 
         manifest = back_up(actor=_HOST, path=file, tenant_id=tenant_id)
     click.echo(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB): {_described(manifest)}.")
@@ -74,8 +74,8 @@ def restore(
             )
 
     with _server_in(data_dir, require_its_key):
-        from recovery import restoring
-        from recovery.vetting import Consent
+        from lifecycle.recovery import restore as restoring
+        from lifecycle.recovery.restore_checks import Consent
 
         consent = Consent(**consents)
         if only_check:
@@ -109,9 +109,9 @@ def _described(manifest: "Manifest") -> str:
 def compact(tenant_id: str | None, data_dir: Path) -> None:
     """Take erased bytes out of the data files. Requests wait for the table being rewritten."""
     with _server_in(data_dir):
-        from recovery import compacting
+        from lifecycle.recovery import compaction
 
-        done = compacting.compact(actor=_HOST, tenant_id=tenant_id)
+        done = compaction.compact(actor=_HOST, tenant_id=tenant_id)
     before, after = done.bytes_before / 1e6, done.bytes_after / 1e6
     click.echo(f"Compacted the database from {before:,.1f} MB to {after:,.1f} MB.")
     for warning in done.warnings:
@@ -126,7 +126,7 @@ def compact(tenant_id: str | None, data_dir: Path) -> None:
 def rebuild(tenant_id: str | None, vectors: bool, data_dir: Path) -> None:
     """Remake every index from the stored records. The server can keep running."""
     with _server_in(data_dir):
-        from recovery import rebuilding
+        from lifecycle.recovery import rebuild as rebuilding
 
         done = rebuilding.rebuild(actor=_HOST, tenant_id=tenant_id, all_vectors=vectors)
         for name, mended in done:

@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx2
 
-from fleetlore.embedded.errors import StartError
+from fleetlore.errors import StartError
 
 STORY = tomllib.loads(Path(__file__).with_name("story.toml").read_text("utf-8"))
 _TENANT = "default"

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DataFolder
+from fleetlore.errors import StartError
 
 # Inside this namespace root goes by another id and has no privileges, yet still owns its files.
 USER_NAMESPACE = ("unshare", "--user", "--map-user=1000", "--map-group=1000")

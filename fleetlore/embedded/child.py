@@ -11,8 +11,8 @@ from pathlib import Path
 from signal import Signals
 from typing import Any, Self
 
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.locks import Lock
+from fleetlore.errors import StartError
 
 POLL_SECONDS = 0.05
 LOG_LINES_IN_ERRORS = 10

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DataFolder
+from fleetlore.errors import StartError
 
 NAME_THE_FOLDER = "Name the server's folder with --data-dir or FLEETLORE_DATA_DIR"
 

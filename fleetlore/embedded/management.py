@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fleetlore.embedded import folder_checks
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DataFolder
 from fleetlore.embedded.services import available
+from fleetlore.errors import StartError
 from fleetlore.production import require_safe_if_on
 
 COMMANDS_WITHOUT_DATABASE = {

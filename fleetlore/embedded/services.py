@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
 from fleetlore.embedded.child import POLL_SECONDS, Child
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DataFolder
 from fleetlore.embedded.locks import Lock, open_lock
 from fleetlore.embedded.postgres import Postgres
 from fleetlore.embedded.sockets import make_socket_folder
 from fleetlore.embedded.valkey import Valkey
+from fleetlore.errors import StartError
 
 Service = Postgres | Valkey
 

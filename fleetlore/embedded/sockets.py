@@ -6,8 +6,8 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DataFolder
+from fleetlore.errors import StartError
 
 
 def make_socket_folder(folder: DataFolder) -> None:

@@ -11,9 +11,9 @@ from fleetlore.embedded import services
 from fleetlore.embedded.address import Address
 from fleetlore.embedded.application import Application
 from fleetlore.embedded.child import Child
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DataFolder
 from fleetlore.embedded.locks import open_lock
+from fleetlore.errors import StartError
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 WATCH_SECONDS = 0.2

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from core.tools import Tool
 from governance import tools as governance
-from memory.tools import compact, documents, entities, insights, reading, tracing, writing
+from knowledge.causes import tools as causes
+from knowledge.entities import tools as entities
+from knowledge.insights import tools as insights
+from memory.api import listing_tools
+from memory.api import tools as writing
+from memory.compact import tools as compact
+from memory.documents import tools as documents
+from memory.search import tools as search
 from skills import tools as skills
 
 
@@ -20,19 +27,19 @@ class Surface:
 
 FULL = Surface(
     [
-        reading.caura_recall,
+        search.caura_recall,
         writing.caura_write,
         writing.caura_manage,
-        reading.caura_list,
-        reading.caura_stats,
+        listing_tools.caura_list,
+        listing_tools.caura_stats,
         documents.caura_doc,
         entities.caura_entity_get,
-        reading.caura_tune,
+        search.caura_tune,
         insights.caura_insights,
         skills.caura_evolve,
         governance.caura_keystones,
         governance.caura_keystones_set,
-        tracing.fleetlore_trace,
+        causes.fleetlore_trace,
     ],
     "Memory that you share with other agents. Read caura_keystones as you begin, and use "
     "caura_recall before each task. Save what will matter again with caura_write, and say how "

@@ -2,6 +2,7 @@ from typing import Annotated
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.urls import path
 from pydantic import Field
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -12,11 +13,11 @@ from core.errors import BadRequest, Invalid
 from core.schema import Output, TenantInput
 from governance.agents import visible_agents
 from governance.identity import act_as
-from memory.api.selection import Acting, Selection
 from memory.api.writes import IDEMPOTENCY_KEY, NewMemory, create_memory
 from memory.filters import MemoryFilter, MetadataFilter
 from memory.models import Memory, Status
 from memory.paging import Paging, page
+from memory.parameters import Acting, Selection
 from memory.replies import MemoryReply, describe
 from memory.selectors import matching_memories, tally
 from memory.usage import note_given
@@ -149,3 +150,11 @@ class TenantStatsView(APIView):
             memory_count=matching_memories(actor, MemoryFilter()).count(),
             agent_count=visible_agents(actor).count(),
         )
+
+
+urlpatterns = [
+    path("stats", TenantStatsView.as_view()),
+    path("memories", MemoriesView.as_view()),
+    path("memories/bulk-delete", BulkDeleteView.as_view()),
+    path("memories/stats", MemoryStatsView.as_view()),
+]

@@ -3,6 +3,7 @@ from typing import Annotated
 from uuid import UUID
 
 import numpy as np
+from django.urls import path
 from pydantic import Field
 from rest_framework.views import APIView
 
@@ -11,9 +12,9 @@ from core.api.endpoint import endpoint
 from core.errors import BadRequest
 from core.schema import Label, Output, TenantInput
 from governance.identity import act_as
-from memory.api.selection import Acting
 from memory.indexing import spaces
 from memory.models import Memory, Status
+from memory.parameters import Acting
 from memory.replies import MemoryReply, StateReply, describe
 from memory.selectors import access_memory, earlier_versions
 from memory.usage import note_given
@@ -21,8 +22,6 @@ from memory.writing.deleting import delete_memory
 from memory.writing.editing import edit_memory, set_status
 from memory.writing.schemas import Edit
 from tenants.models import VectorSpace
-
-PREVIEW_LENGTH = 200
 
 
 class MemoryEdit(Edit, TenantInput):
@@ -124,3 +123,10 @@ def edit(actor: Actor, memory_id: UUID, changes: Edit) -> MemoryReply:
     memory = edit_memory(actor=actor, memory_id=memory_id, edit=changes)
     note_given(actor, "get", [memory])
     return describe(actor, [memory])[0]
+
+
+urlpatterns = [
+    path("memories/<memory_id>", MemoryView.as_view()),
+    path("memories/<memory_id>/status", StatusView.as_view()),
+    path("memories/<memory_id>/versions", VersionsView.as_view()),
+]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
+from django.urls import path
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import Field, SkipValidation, StrictBool, ValidationError
 from rest_framework.request import Request
@@ -193,3 +194,8 @@ def _result(index: int, attempt_id: str, outcome: Memory | FleetloreError) -> Bu
         case _:
             fields = {"status": "error", "error": outcome.message, "error_code": outcome.code}
     return BulkResult(index=index, client_request_id=f"{attempt_id}:{index}", **fields)
+
+
+urlpatterns = [
+    path("memories/bulk", BulkView.as_view()),
+]

@@ -8,8 +8,8 @@ from uuid import UUID
 from core.actor import Actor
 from core.prepared import run_prepared
 from core.sql import sql
-from memory.entities.names import name_id
 from memory.indexing.terms import STOP_WORDS
+from memory.mentions.names import name_id
 from memory.search import pool
 from memory.search.neighbours import OVERLAP, Neighbour, Way, neighbours_of
 from memory.search.plan import Plan

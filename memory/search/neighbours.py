@@ -15,7 +15,7 @@ from core.actor import Actor
 from core.prepared import run_prepared
 from core.sql import Sql, condition, sql
 from governance import access
-from memory.causal import relations
+from memory import relations
 from memory.models import LIVE_STATUSES, Description, EntityRelation, Link, Memory
 from memory.search.plan import Plan
 from memory.search.scope import Scope

@@ -16,7 +16,7 @@ from governance import access
 from governance.identity import save_enrolment
 from governance.refusals import refusal_event
 from memory import usage
-from memory.erasing.tombstones import Erased, erased_keys
+from memory.erased.tombstones import Erased, erased_keys
 from memory.indexing import traits, vectors
 from memory.models import LIVE_STATUSES, Memory, MemoryType, Status, Version
 from memory.selectors import keep_from_erasure, lock_memories

@@ -10,7 +10,7 @@ from core.errors import BadRequest, Conflict, Forbidden, Invalid
 from core.schema import json_object
 from governance import access
 from governance.screening import Screen, threats_in
-from memory.entities import stated_links
+from memory.mentions import stated_links
 from memory.models import LIVE_STATUSES, TEXT_FIELDS, Memory, Status
 from memory.selectors import access_memory, lock_memory
 from memory.writing import deriving, duplicates, labelling

@@ -9,8 +9,8 @@ from django.utils import timezone
 from core.actor import Actor
 from governance import access
 from governance.screening import Screen, threats_in
-from memory.entities import stated_links
 from memory.indexing import dates
+from memory.mentions import stated_links
 from memory.models import Memory, MemoryType
 from memory.policy import enrichment_settings
 from memory.selectors import readable_memories

@@ -17,9 +17,9 @@ from core.errors import Invalid
 from governance import deleted_agents
 from inference.embedding.base import Vector
 from memory import usage
-from memory.entities import stated_links
 from memory.indexing import traits, vectors
 from memory.indexing.keywords import KeywordChanges, indexed_passages
+from memory.mentions import stated_links
 from memory.models import Embedding, Memory, Rollback, Status, Version
 from memory.policy import chunking_settings, enqueue_chores, enqueue_enrichment, enqueue_settling
 from memory.writing import chunking, duplicates

@@ -13,10 +13,10 @@ from core.errors import NotFound
 from core.schema import Name
 from governance.identity import act_as
 from governance.models import Visibility
-from memory.api.ingest import File
-from memory.api.selection import Acting
+from knowledge.sources.api import File
 from memory.api.writes import Authored
 from memory.documents.schemas import Document, Limit, Offset
+from memory.parameters import Acting
 from skills import selectors
 from skills.format.archive import to_zip
 from skills.importing import import_zip

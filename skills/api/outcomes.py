@@ -8,8 +8,8 @@ from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.schema import Output
 from governance.identity import act_as
-from memory.api.selection import Acting
 from memory.models import Memory
+from memory.parameters import Acting
 from skills.models import OutcomeType, Skill
 from skills.outcomes.reporting import Adjustment, Report, Reported, report_outcome
 from skills.outcomes.rules import Skipped, propose_rule

@@ -10,8 +10,8 @@ from django.db.models import Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from governance.models import Visibility
-from memory.extracting import says_something
 from memory.indexing.wording import own_terms
+from memory.jobs.quoted_facts import says_something
 from memory.models import LIVE_STATUSES, Memory, MemoryType
 from memory.selectors import PRESENT
 from skills.models import Outcome, OutcomeType, Use

@@ -2,11 +2,11 @@ from core.actor import Actor, Credential
 from governance import agents
 from memory.writing import creating
 from tests.api import at, contents, ok, refused
-from tests.causal.steps import roll_back, tell
-from tests.erasure.steps import erase
-from tests.recovery.steps import faults, fleetlore
+from tests.knowledge.causes.steps import roll_back, tell
+from tests.knowledge.facts.steps import settle
+from tests.lifecycle.erasure.steps import erase
+from tests.lifecycle.recovery.steps import faults, fleetlore
 from tests.skills.steps import approved, installable
-from tests.upkeep.steps import settle
 
 
 def names(reply):

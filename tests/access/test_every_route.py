@@ -10,11 +10,11 @@ from django.urls import URLResolver, get_resolver
 from audit.models import Entry
 from core.schema import TenantInput
 from tests.api import Api, ok, refused
-from tests.causal.steps import link, tell
 from tests.conftest import everything_stored, inside
-from tests.erasure.steps import suppress
+from tests.knowledge.causes.steps import link, tell
+from tests.knowledge.facts.steps import conflicts, settled
+from tests.lifecycle.erasure.steps import suppress
 from tests.skills.steps import proposed
-from tests.upkeep.steps import conflicts, settled
 
 PUBLIC = {"health", "version", "openapi.json", "docs"}
 FOR_ADMINS = ("admin/", "audit-log", "settings", "usage", "redaction", "review-", "recall-log")

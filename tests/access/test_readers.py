@@ -1,9 +1,9 @@
 """Readers never change unless someone asks for that."""
 
 from tests.api import at, contents, ids, ok, refused
-from tests.causal.steps import hydrate, tell
 from tests.doors.tools import use
-from tests.upkeep.steps import settle
+from tests.knowledge.causes.steps import hydrate, tell
+from tests.knowledge.facts.steps import settle
 
 PRIVATE = {"visibility": "scope_agent"}
 

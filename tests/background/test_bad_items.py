@@ -8,18 +8,18 @@ from django.utils import timezone
 from core import jobs
 from core.batching import flush_all
 from core.models import Job
+from knowledge.facts.neighbours import nearest
 from memory.models import Memory, Recall, Remnant, Settled, Usage
-from memory.upkeep.neighbours import nearest
 from tests.api import ok
 from tests.background.steps import failed, refusing, retry, use_up_attempts
 from tests.conftest import everything_stored, inside
 from tests.console.visitor import signed_in
-from tests.erasure.steps import finish, suppress, tables_holding
+from tests.knowledge.facts.steps import FORTY_FIVE, THIRTY, settle, settled, statuses
+from tests.lifecycle.erasure.steps import finish, suppress, tables_holding
 from tests.provider import Answer, error
 from tests.skills.conftest import reviewer  # noqa: F401
 from tests.skills.steps import inbox, proposed, solve
 from tests.skills.test_forge import DNS
-from tests.upkeep.steps import FORTY_FIVE, THIRTY, settle, settled, statuses
 
 OVERVIEW = "t/acme/"
 DEEDS = ["sings", "paints", "cycles", "bakes", "sails", "knits", "climbs"]
@@ -193,7 +193,7 @@ def test_a_dream_goes_past_an_episode_that_cannot_be_clustered(acme, alice, monk
     episodes = [{"content": text, "memory_type": "episode"} for text in [*texts, NOTES[0]]]
     bad = alice.write_all(episodes)[-1]
     settle()
-    monkeypatch.setattr("memory.upkeep.dreaming.nearest", nearest_but_one)
+    monkeypatch.setattr("knowledge.cleanups.dreams.nearest", nearest_but_one)
 
     run = ok(acme.post("/upkeep/runs", json={"kind": "dream"}), 202)
     use_up_attempts()

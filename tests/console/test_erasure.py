@@ -1,6 +1,6 @@
 from tests.api import ids
 from tests.conftest import sweep
-from tests.erasure.steps import tables_holding
+from tests.lifecycle.erasure.steps import tables_holding
 
 
 def test_an_erasure_goes_from_preview_to_receipt_unless_it_is_held(owner, alice):

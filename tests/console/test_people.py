@@ -8,8 +8,8 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from core.batching import flush_all
-from people import invitations
-from people.models import Invitation, Person
+from tenants.people import invitations
+from tenants.people.models import Invitation, Person
 from tests.console.visitor import PASSWORD, Visitor, signed_in
 
 EMAIL = "new@acme.example"

@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from people.models import Person
+from tenants.people.models import Person
 from tests.console.test_people import EMAIL, invite
 from tests.console.visitor import Visitor
 from tests.provider import Answer

@@ -1,6 +1,6 @@
 from tests.api import ok
 from tests.console.visitor import signed_in
-from tests.upkeep.steps import FORTY_FIVE, THIRTY, run, settle, settled, statuses
+from tests.knowledge.facts.steps import FORTY_FIVE, THIRTY, run, settle, settled, statuses
 
 
 def test_a_reviewer_decides_a_conflict_and_undoes_the_decision(acme, alice):

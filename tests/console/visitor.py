@@ -5,8 +5,8 @@ from bs4 import BeautifulSoup
 from django.conf import settings
 from django.test import Client
 
-from people.models import Membership, Person
 from tenants.models import Tenant
+from tenants.people.models import Membership, Person
 from tests.api import APPLICATION
 
 PASSWORD = "correct horse staple"

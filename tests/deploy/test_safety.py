@@ -1,6 +1,6 @@
 import pytest
 
-from fleetlore.embedded.errors import StartError
+from fleetlore.errors import StartError
 from fleetlore.production import require_safe
 
 SAFE = {

@@ -7,12 +7,12 @@ from functools import cached_property
 from core.encryption import encrypt
 from skills.models import Webhook
 from tests.api import ok
-from tests.causal.steps import link, tell
 from tests.conftest import inside
-from tests.entities.steps import entities
-from tests.erasure.steps import preview, suppress
+from tests.knowledge.causes.steps import link, tell
+from tests.knowledge.entities.steps import entities
+from tests.knowledge.facts.steps import conflicts, roll_back, rulings, run, settled
+from tests.lifecycle.erasure.steps import preview, suppress
 from tests.skills.steps import BODY, approved, proposed, zipped
-from tests.upkeep.steps import conflicts, roll_back, rulings, run, settled
 
 _serials = itertools.count()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.inputs import inputs
 from bench.oversized import BOMBS, LIMITS, MIB
 from tests.api import Api, ok, refused
-from tests.ingest.documents import docx
+from tests.knowledge.sources.documents import docx
 
 PAGE = (Path(__file__).parents[2] / "docs/limits.md").read_text()
 ROWS = dict(re.findall(r"^\| (.+?) \| (.+) \|$", PAGE, re.MULTILINE))

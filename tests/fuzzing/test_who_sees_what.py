@@ -9,10 +9,10 @@ from core.batching import flush_all
 from core.models import Job
 from tests.api import ok
 from tests.conftest import empty_tenants
-from tests.erasure.steps import suppress
 from tests.fuzzing import model
 from tests.fuzzing.depth import DEPTH, SEED, UNSHRUNK
 from tests.fuzzing.model import ORG, PRIVATE, TEAM, TENANT, Agent, Note
+from tests.lifecycle.erasure.steps import suppress
 
 CAST = [("alice", "ops", 1), ("bob", "ops", 3), ("carol", "sales", 1), ("dave", None, 2)]
 

@@ -10,7 +10,7 @@ from memory.models import Memory, StoredReply
 from tenants.models import Tenant
 from tests.api import ok
 from tests.conftest import everything_stored, inside, sweep
-from tests.recovery.steps import fleetlore, run_sql
+from tests.lifecycle.recovery.steps import fleetlore, run_sql
 
 
 def hold(acme):

@@ -1,7 +1,7 @@
 from fleetlore_client import Fleetlore
 
+from tests.knowledge.facts.steps import FORTY_FIVE, THIRTY
 from tests.serving.server import eventually
-from tests.upkeep.steps import FORTY_FIVE, THIRTY
 
 
 def test_the_worker_settles_what_the_sdk_writes_and_the_command_line_merges(server, tenant, run):

@@ -2,9 +2,9 @@ import pytest
 
 from inference import configured
 from inference.errors import ModelUnavailable
-from memory.upkeep.comparing import Verdict, compare
-from tests.upkeep.steps import rulings, settled, statuses
-from tests.upkeep.test_comparing import PAIRS, pairs
+from knowledge.facts.comparison import Verdict, compare
+from tests.knowledge.facts.steps import rulings, settled, statuses
+from tests.knowledge.facts.test_comparing import PAIRS, pairs
 
 REWORDED = """
     Order 50671 is awaiting payment. | Order 50671 has been paid in full.

@@ -11,11 +11,11 @@ from memory.models import Embedding, Memory, Settled
 from tests.api import at, ok, refused
 from tests.background.steps import failed, retry, use_up_attempts
 from tests.conftest import inside, sweep
-from tests.erasure.steps import erase
+from tests.lifecycle.erasure.steps import erase
+from tests.lifecycle.recovery.steps import faults, fleetlore
 from tests.models.test_enrichment import FACT, LABELS, LONG, facts
 from tests.models.test_remote_embedder import vectors_of
 from tests.provider import HANG, error
-from tests.recovery.steps import faults, fleetlore
 
 BAD = "The zircon is marked ¶"
 NOTES = [f"Note {number} is about bicycles" for number in range(99)]

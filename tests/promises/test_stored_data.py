@@ -11,8 +11,8 @@ from django.db import connection
 from core.actor import Actor, Credential
 from fleetlore.embedded.folder import DATABASE_USER
 from fleetlore.embedded.postgres import Postgres
-from recovery.restoring import restore
-from recovery.vetting import Consent
+from lifecycle.recovery.restore import restore
+from lifecycle.recovery.restore_checks import Consent
 from tests.api import Api, contents, ok
 from tests.promises.storing import ERASED, answers_of, folder_dsn
 from tests.promises.surfaces import RELEASED

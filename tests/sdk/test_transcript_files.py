@@ -6,7 +6,7 @@ from django.conf import settings
 
 from fleetlore.commands.transcript_events import events_of, node_id_of, windows_of
 from fleetlore.commands.transcript_formats import Message, UnusableTranscript, read_transcript
-from memory.causal.transcripts import Window
+from knowledge.causes.transcripts import Window
 from tests.sdk.transcripts import claude, cursor, lines, openai
 
 SAID = [("user", "Why\u2028so?"), ("assistant", "Für Elise.")]

@@ -6,9 +6,9 @@ import psycopg
 import pytest
 
 from fleetlore.embedded import postgres
-from fleetlore.embedded.errors import StartError
 from fleetlore.embedded.folder import DataFolder
 from fleetlore.embedded.services import running
+from fleetlore.errors import StartError
 from tests.serving.usage import ask
 
 only_as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root changes user")

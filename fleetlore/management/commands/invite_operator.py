@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand
 
-from people.invitations import link_for_operator
+from tenants.people.invitations import link_for_operator
 
 
 class Command(BaseCommand):

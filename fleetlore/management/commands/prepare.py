@@ -12,14 +12,14 @@ from core.actor import Actor, Credential
 from fleetlore.management.commands.migrate_all import SOME_BEHIND
 from inference import configured
 from inference.errors import ModelUnavailable
-from memory.erasing import registry
-from memory.erasing.dropping import drop
-from memory.erasing.replaying import catch_up, lacking
+from lifecycle.erasure import registry
+from lifecycle.erasure.replay import catch_up, lacking
+from lifecycle.erasure.tenant_drop import drop
 from memory.indexing import spaces, switching
-from people.invitations import link_for_operator
-from people.models import Person
 from tenants.keys import replace_operator_key
 from tenants.models import ApiKey, KeyKind, Tenant
+from tenants.people.invitations import link_for_operator
+from tenants.people.models import Person
 from tenants.services import create_tenant
 
 FIRST_TENANT = "default"

@@ -1,0 +1,285 @@
+"""From what was said to a source, its beads and their links, in one commit."""
+
+import json
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from audit import services as audit
+from core.actor import Actor
+from core.digests import private_digest
+from core.errors import FleetloreError, TooLarge
+from core.schema import validated
+from core.sql import lock_name
+from governance import access
+from governance.models import Visibility
+from governance.screening import Screen, threats_in
+from knowledge.causes import beads, judged_links, links
+from knowledge.causes.beads import Sketch
+from knowledge.causes.guessed_links import Guess, Guesser
+from knowledge.causes.turns import MAX_TURN_BYTES, Quarantined, Turn, TurnReceipt
+from memory.erased.tombstones import Erased, erased_keys
+from memory.models import LIVE_STATUSES, Bead, Link, Memory, Origin, Relation, Source, Status
+from memory.selectors import access_memory, keep_from_erasure, lock_memories, readable_memories
+from memory.writing.creating import write_together
+from memory.writing.judging import WIDTH, reasons_to_hold
+from memory.writing.revising import Revision
+from memory.writing.schemas import ServerDraft
+from memory.writing.superseding import supersede
+
+_RECENT_TURNS = 5
+
+
+@dataclass
+class Capture:
+    """A source on its way in."""
+
+    actor: Actor
+    source: Source
+    visibility: str
+    sketches: list[Sketch] = field(default_factory=list)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    guesses: list[list[Guess]] = field(default_factory=list)
+    shortlist: list[UUID] = field(default_factory=list)
+
+    def guess(self, ignored: set[UUID]) -> None:
+        source = self.source
+        session = Source.objects.filter(agent_id=source.agent_id, run_id=source.run_id)
+        earlier = session.filter(said_at__lte=source.said_at, replaced_by=None).exclude(
+            key=source.key
+        )
+        latest = earlier.order_by("-said_at", "-position")[:_RECENT_TURNS]
+        recent = readable_memories(self.actor).filter(
+            bead__source__in=latest, status__in=LIVE_STATUSES
+        )
+        in_order = recent.order_by("-bead__source__said_at", "-bead__source__position", "id")
+        guesser = Guesser(self.actor, source.run_id, list(in_order), ignored)
+        self.guesses = [guesser.links_for(sketch) for sketch in self.sketches]
+        best = sorted(guesser.considered, key=lambda id: -guesser.considered[id])
+        self.shortlist = list(dict.fromkeys([*(memory.id for memory in guesser.recent[:1]), *best]))
+
+    def drafts(self) -> list[ServerDraft]:
+        return [
+            ServerDraft(
+                content=sketch.content,
+                title=sketch.title,
+                memory_type=sketch.kind,
+                visibility=Visibility(self.visibility),
+                run_id=self.source.run_id,
+                ts_valid_start=self.source.said_at,
+                metadata=self.metadata | sketch.notes,
+                occasion=f"{self.source.id} {place}",
+            )
+            for place, sketch in enumerate(self.sketches)
+        ]
+
+    def store(self, pending: Revision, made: list[Memory]) -> list[Link]:
+        """Returns the links that were guessed."""
+        self.source.save(force_insert=True)
+        pending.note(audit.Event("create", "source", self.source.id, {"beads": len(made)}))
+        Bead.objects.bulk_create(
+            Bead(memory=m, source=self.source, agent_id=m.agent_id) for m in made
+        )
+        if not self.guesses:
+            return []
+        main, *others = made
+        # What else a turn concludes, it concludes from what it is mainly about.
+        ends = [(other.id, Relation.CAUSED_BY, main.id, 0.6) for other in others]
+        kept = keep_from_erasure({guess.other for guesses in self.guesses for guess in guesses})
+        for memory, guesses in zip(made, self.guesses, strict=True):
+            for guess in (guess for guess in guesses if guess.other in kept):
+                source, target = (
+                    (guess.other, memory.id) if guess.is_effect else (memory.id, guess.other)
+                )
+                ends.append((source, guess.relation, target, guess.confidence))
+        guessed = Link.objects.bulk_create(
+            Link(
+                source_id=source,
+                relation=relation,
+                target_id=target,
+                confidence=confidence,
+                origin=Origin.HEURISTIC,
+                agent_id=main.agent_id,
+            )
+            for source, relation, target, confidence in ends
+        )
+        pending.note(*(links.event("guess", link) for link in guessed))
+        return guessed
+
+
+def new_source(
+    actor: Actor,
+    said: dict[str, Any],
+    *,
+    session_id: str,
+    turn_id: str,
+    at: datetime,
+    fleet_id: str | None,
+    visibility: str,
+) -> Source:
+    """Redacted and scanned. It has no `key` or `digest` yet."""
+    author = access.require_author(actor, fleet_id)
+    fields = Screen("write").fields({"data": said, "run_id": session_id, "turn_id": turn_id})
+    threats = threats_in(fields)
+    return Source(
+        **fields,
+        agent_id=author.agent_id,
+        fleet_id=fleet_id or author.fleet_id,
+        # Reviewers see beads, so a turn that would need a review stays its author's.
+        visibility=Visibility.AGENT if reasons_to_hold(actor, visibility, threats) else visibility,
+        threats=threats,
+        said_at=at,
+    )
+
+
+def lock_sessions(actor: Actor) -> None:
+    """Taken before an agent promotes or compacts beads, which it does in no fixed order."""
+    lock_name(private_digest("sessions", actor.agent_id))
+
+
+@transaction.atomic
+def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
+    said, updates = turn.said(), turn.crawler_updates
+    if len(json.dumps(said, ensure_ascii=False).encode()) > MAX_TURN_BYTES:
+        raise TooLarge(f"A turn holds up to {MAX_TURN_BYTES:,} bytes of JSON.")
+    key = private_digest("turn", actor.agent_id, turn.session_id, turn.turn_id)
+    lock_name(key)
+    known = list(Source.objects.filter(key=key).order_by("-created_at"))
+    words = private_digest("said", said["turns"], updates.model_dump(exclude_defaults=True))
+    actor, fleet_id, visibility = _readers(actor, turn, known)
+    source = new_source(
+        actor,
+        said,
+        session_id=turn.session_id,
+        turn_id=turn.turn_id,
+        at=turn.occurred_at or timezone.now(),
+        fleet_id=fleet_id,
+        visibility=visibility,
+    )
+    if erased_keys([key]):
+        raise Erased
+    same = next((each for each in known if each.digest.startswith(words)), None)
+    if same and _is_repeat(turn, source, same):
+        return _receipt(same, duplicate=True)
+    source.key, source.digest = key, f"{words} {source.id}" if same else words
+
+    replaced = next((each for each in known if each.replaced_by_id is None), None)
+    # Those of every revision, since a rollback may have brought an earlier one back.
+    outgoing = _bead_ids(known)
+    if replaced and turn.occurred_at is None:
+        source.said_at = replaced.said_at
+    source.position = replaced.position if replaced else int(source.created_at.timestamp() * 1e6)
+    stated = sorted(updates.beads_create, key=lambda bead: bead.creation_role != "current_turn")
+    capture = Capture(actor, source, visibility)
+    capture.sketches = [bead.sketch() for bead in stated] or beads.from_turn(
+        [message["content"] for message in source.data["turns"]]
+    )
+    if updates.associations is None:
+        capture.guess(ignored=set(outgoing))
+
+    if updates.reviewed_beads:
+        lock_sessions(actor)
+    with write_together(actor, capture.drafts(), fleet_id) as (pending, made):
+        # All at once, so in the order of their ids.
+        lock_memories(actor, [*outgoing, *updates.named_ids()])
+        guessed = capture.store(pending, made)
+        if replaced:
+            Source.objects.filter(id=replaced.id).update(replaced_by=source)
+            _retire(pending, outgoing, made[0])
+        names = {bead.id: memory.id for bead, memory in zip(stated, made, strict=False) if bead.id}
+        quarantined = _associate(pending, turn, names | {"$current_turn": made[0].id})
+        for review in updates.reviewed_beads:
+            _review(pending, review.bead_id, promoted=review.promotion_state == "promoted")
+        if capture.guesses and turn.authoring_mode != "inline":
+            judged_links.enqueue(made[0], capture.shortlist, may_retype=not stated)
+    return _receipt(
+        source,
+        duplicate=False,
+        replaces_hash=replaced and replaced.content_hash,
+        links_stated=len(updates.associations or []) - len(quarantined),
+        links_guessed=len(guessed),
+        links_quarantined=len(quarantined),
+        quarantined=quarantined,
+    )
+
+
+def _readers(actor: Actor, turn: Turn, known: list[Source]) -> tuple[Actor, str | None, str]:
+    """Who writes, to which fleet and how widely. `known` are the turn's revisions, last first."""
+    beads = Memory.objects.filter(bead__source__in=known[:1])
+    # A turn holds the words of all its beads, and any of them may have been narrowed since.
+    had = min(beads.values_list("visibility", flat=True), key=WIDTH.__getitem__, default=None)
+    visibility = turn.visibility if had is None or "visibility" in turn.model_fields_set else had
+    if visibility != had or turn.fleet_id or actor.agent is None:
+        return actor, turn.fleet_id, visibility
+    if (fleet_id := known[0].fleet_id) is None or visibility != Visibility.TEAM:
+        # Or it would go to the agent's home, which it may have got or changed since.
+        actor = replace(actor, agent=replace(actor.agent, fleet_id=fleet_id))
+    return actor, fleet_id, visibility
+
+
+def _is_repeat(turn: Turn, new: Source, old: Source) -> bool:
+    """Of two with the same words: whether all else that the turn states is the same too."""
+    return (
+        ("visibility" not in turn.model_fields_set or new.visibility == old.visibility)
+        and turn.fleet_id in (None, old.fleet_id)
+        and turn.occurred_at in (None, old.said_at)
+        and new.data["metadata"] == old.data.get("metadata", {})
+    )
+
+
+def _bead_ids(sources: list[Source]) -> list[UUID]:
+    drawn = Bead.objects.filter(source__in=sources)
+    return list(drawn.order_by("memory").values_list("memory", flat=True))
+
+
+def _receipt(source: Source, **more: Any) -> TurnReceipt:
+    ids = _bead_ids([source])
+    return TurnReceipt(
+        event_id=source.id, bead_id=ids[0], bead_ids=ids, content_hash=source.content_hash, **more
+    )
+
+
+def _retire(pending: Revision, outgoing: list[UUID], successor: Memory) -> None:
+    for old in lock_memories(pending.actor, outgoing).values():
+        if old.status not in LIVE_STATUSES or not access.allows(
+            pending.actor, access.Action.EDIT, old
+        ):
+            continue
+        if successor.hold is None and old.ts_valid_start == successor.ts_valid_start:
+            supersede(pending, old=old, new=successor)
+        else:
+            pending.change(old, "status_update", {"status": Status.OUTDATED})
+
+
+def _associate(pending: Revision, turn: Turn, names: dict[str, UUID]) -> list[Quarantined]:
+    statements, refused = {}, dict[int, FleetloreError]()
+    for index, association in enumerate(turn.crawler_updates.associations or []):
+        fields = association.model_dump()
+        for end in ("source_bead_id", "target_bead_id"):
+            fields[end] = names.get(fields[end], fields[end])
+        try:
+            fields["reason_text"] = links.checked_reason(association.reason_text)
+            statements[index] = validated(links.Statement, fields)
+        except FleetloreError as error:
+            refused[index] = error
+    ends = {id for each in statements.values() for id in (each.source_id, each.target_id)}
+    locked = lock_memories(pending.actor, ends)
+    for index, statement in statements.items():
+        try:
+            links.state_link(pending, locked, statement)
+        except FleetloreError as error:
+            refused[index] = error
+    return [
+        Quarantined(index=i, code=e.code, message=e.message) for i, e in sorted(refused.items())
+    ]
+
+
+def _review(pending: Revision, bead_id: UUID, *, promoted: bool) -> None:
+    access.require(pending.actor, access.Action.EDIT, access_memory(pending.actor, bead_id))
+    changes = {"promoted": promoted} | ({"compacted": False} if promoted else {})
+    if Bead.objects.filter(memory=bead_id).exclude(promoted=promoted).update(**changes):
+        pending.note(audit.Event("promote" if promoted else "demote", "memory", bead_id))

@@ -1,0 +1,179 @@
+"""Starts, continues and undoes the runs that go over many memories."""
+
+import time
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from audit import services as audit
+from core import jobs
+from core.actor import Actor
+from core.errors import Conflict, FleetloreError, Forbidden, NotFound, RateLimited
+from governance import access
+from governance.identity import act_as
+from knowledge.cleanups.chores import Chore, RunChange
+from knowledge.cleanups.dreams import DREAM
+from knowledge.cleanups.merges import CRYSTALLIZE
+from knowledge.cleanups.readjudication import READJUDICATE
+from knowledge.facts import decisions, rulings
+from knowledge.insights.health import health_of
+from memory.models import LIVE_STATUSES, Memory, RunKind, Status, UpkeepRun
+from memory.policy import NIGHTLY_JOB, SETTLE_JOB, upkeep_settings
+from memory.undoing.reverting import would_duplicate
+from memory.writing.revising import Revision, revision
+
+JOB = "continue_upkeep"
+GROUP_JOB = "retry_upkeep_group"
+
+_CHORES: dict[str, Chore] = {
+    RunKind.CRYSTALLIZE: CRYSTALLIZE,
+    RunKind.DREAM: DREAM,
+    RunKind.READJUDICATE: READJUDICATE,
+}
+# After this a run lets other jobs go first.
+_SECONDS_AT_ONCE = 1.0
+
+
+def start_run(
+    *,
+    actor: Actor,
+    kind: RunKind,
+    dry_run: bool = False,
+    fleet_id: str | None = None,
+    seed_limit: int | None = None,
+    trigger: str = "manual",
+    wait: bool = False,
+) -> UpkeepRun:
+    """An agent's run reaches only what the agent may edit. With `wait`, no worker is needed."""
+    access.permitted(actor, access.Action.EDIT)
+    if fleet_id is not None:
+        access.require_fleet_readable(actor, fleet_id)
+    if kind is RunKind.DREAM and not dry_run:
+        actor.require_may_add()
+    asked = {"kind": kind, "dry_run": dry_run, "fleet_id": fleet_id, "agent_id": actor.agent_id}
+    with transaction.atomic():
+        run = UpkeepRun.objects.create(**asked, seed_limit=seed_limit, trigger=trigger)
+        if not wait:
+            jobs.enqueue(JOB, run_id=str(run.id))
+        audit.record(actor, "create", "upkeep_run", run.id, **asked)
+    while wait and not _advance(actor, run):
+        pass
+    return run
+
+
+@jobs.handler(JOB, slow=True)
+def continue_run(*, actor: Actor, run_id: str) -> None:
+    run = UpkeepRun.objects.get(id=run_id)
+    if run.completed_at is not None:
+        return
+    # A plan rests on what settling has found in the writes that came before it.
+    is_early = jobs.is_waiting(SETTLE_JOB, since=run.started_at)
+    if is_early or not _advance(act_as(actor, run.agent_id), run):
+        jobs.enqueue(JOB, run_id=run_id)
+
+
+def _advance(actor: Actor, run: UpkeepRun) -> bool:
+    """True once the run is over."""
+    chore, until = _CHORES[run.kind], time.monotonic() + _SECONDS_AT_ONCE
+    try:
+        if run.plan is None:
+            run.plan = [list(map(str, group)) for group in chore.plan(actor, run)]
+        while run.plan and time.monotonic() < until:
+            run.plan[:1] = _work_or_set_aside(actor, run, run.plan[0])
+        if not run.plan and run.kind == RunKind.CRYSTALLIZE:
+            run.health = health_of(actor, run.fleet_id).model_dump(mode="json")
+    except FleetloreError as refusal:
+        # The agent has lost its rights, or the tenant has used up its plan.
+        run.plan, run.error = [], refusal.message
+    run.completed_at = None if run.plan else timezone.now()
+    run.save()
+    return run.completed_at is not None
+
+
+def _work_or_set_aside(actor: Actor, run: UpkeepRun, group: list[str]) -> list[list[str]]:
+    """Gives what takes the group's place in the plan."""
+    try:
+        _work(actor, run, group)
+    except (Forbidden, RateLimited):
+        raise
+    except Exception as error:
+        if _CHORES[run.kind].is_divisible and len(group) > 1:
+            return [group[: len(group) // 2], group[len(group) // 2 :]]
+        # Every night's run will come to the same group.
+        once = f"{run.kind} {run.dry_run} {min(group)} {max(group)}"
+        jobs.set_aside(error, GROUP_JOB, once=once, upkeep_id=str(run.id), group=group)
+    return []
+
+
+def _work(actor: Actor, run: UpkeepRun, group: list[str]) -> None:
+    changes = _CHORES[run.kind].work(actor, run, [UUID(id) for id in group])
+    run.changes += [change.model_dump(mode="json") for change in changes]
+    run.checked += len(group)
+
+
+@jobs.handler(GROUP_JOB)
+def retry_group(*, actor: Actor, upkeep_id: str, group: list[str]) -> None:
+    """What it changes is a part of its run, and is undone with that."""
+    run = UpkeepRun.objects.select_for_update(no_key=True).get(id=upkeep_id)
+    if run.status == "running":
+        raise jobs.Postpone("It is tried again when the rest of its run is done.", alone=True)
+    if run.undone_at is None:
+        _work(act_as(actor, run.agent_id), run, group)
+        run.save(update_fields=["changes", "checked"])
+
+
+@jobs.handler(NIGHTLY_JOB)
+def tidy(*, actor: Actor) -> None:
+    for kind in dict.fromkeys(upkeep_settings.current().nightly):
+        start_run(actor=actor, kind=RunKind(kind), trigger="scheduled")
+
+
+def all_runs(*, actor: Actor) -> QuerySet[UpkeepRun]:
+    """An agent sees its own."""
+    runs = UpkeepRun.objects.defer("plan").order_by("-id")
+    if actor.agent is None:
+        actor.require_tenant_admin()
+        return runs
+    access.require_unrestricted(actor)
+    return runs.filter(agent_id=actor.agent_id)
+
+
+def access_run(*, actor: Actor, run_id: UUID) -> UpkeepRun:
+    if run := all_runs(actor=actor).filter(id=run_id).first():
+        return run
+    raise NotFound("No such run.")
+
+
+def undo_run(*, actor: Actor, run_id: UUID) -> UpkeepRun:
+    """Later changes are left alone. No later run does again what this one undoes."""
+    access_run(actor=actor, run_id=run_id)
+    with revision(actor) as pending:
+        run = UpkeepRun.objects.select_for_update(no_key=True).get(id=run_id)
+        if run.dry_run or run.status in ("running", "undone"):
+            raise Conflict("This run was a dry one, is not over yet, or has been undone already.")
+        changes = [RunChange.model_validate(change) for change in run.changes]
+        standing = run.rulings.filter(ended_at=None).order_by("id")
+        ends = {id for pair in standing.values_list("memory", "other") for id in pair}
+        locked = rulings.lock(ends | {change.memory_id for change in changes if change.memory_id})
+        editable = {id for id, m in locked.items() if access.allows(actor, access.Action.EDIT, m)}
+        for ruling in standing.filter(memory__in=editable, other__in=locked):
+            ruling.memory, ruling.other = locked[ruling.memory_id], locked[ruling.other_id]
+            decisions.undo(pending, ruling)
+        for change in changes:
+            if change.memory_id in editable:
+                _undo_change(pending, locked[change.memory_id], change)
+        run.undone_at = pending.now
+        run.save(update_fields=["undone_at"])
+        pending.note(audit.Event("undo", "upkeep_run", run.id))
+    return run
+
+
+def _undo_change(pending: Revision, memory: Memory, change: RunChange) -> None:
+    if change.action == "consolidate" and memory.status in LIVE_STATUSES:
+        pending.change(memory, "undo", {"status": Status.ARCHIVED})
+    elif memory.status == change.new_status and (before := memory.before_its_status()):
+        changes = {"status": before.status, "ts_valid_end": before.ts_valid_end}
+        if before.replaced_through == "adjudicate" and not would_duplicate(memory, changes):
+            pending.change(memory, "undo", changes)

@@ -1,0 +1,136 @@
+"""Which memories upkeep may touch, and which of them may bear on one another."""
+
+import re
+from datetime import datetime
+from typing import Any, cast
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+from core.actor import Actor, Credential, Identity, Trust
+from governance import access
+from governance.models import Visibility
+from memory.mentions.placements import Placements
+from memory.models import Bead, Claim, Memory, MemoryType, Status, Version
+from memory.selectors import PRESENT
+from memory.writing.deriving import widest_visibility
+from memory.writing.judging import WIDTH
+from memory.writing.schemas import SERVER_ONLY_TYPES
+
+DISTILLED = "distilled"
+"""The `origin.source` of a memory that the server has made of other memories' sentences."""
+
+ASSERTED = (Status.ACTIVE, Status.CONFIRMED, Status.CONFLICTED)
+
+SOUND = PRESENT & Q(withdrawn_by=None, hold__isnull=True) & ~Q(system_metadata__has_key="threats")
+
+# That something was said stays true, whatever is said next.
+_TURNS = Q(memory_type=MemoryType.EPISODE, type_is_stated=True)
+_TURNS |= Q(speaker__isnull=False, type_is_stated=False)
+
+NOTES = Q(
+    SOUND,
+    Q(parent=None, child_count=0, doc_id=None),
+    ~_TURNS,
+    ~Q(memory_type__in=SERVER_ONLY_TYPES),
+    ~Exists(Bead.objects.filter(memory=OuterRef("id"))),
+    ~Exists(Claim.objects.filter(memory=OuterRef("id"))),
+)
+"""Short memories that state something in their author's own words."""
+
+_SUBJECT_KEY = re.compile(
+    r"(?i)(?:user|person|patient|customer|client|account|tenant|org|organi[sz]ation|team|project"
+    r"|product|service|repo|repository|host|cluster|region|env|environment|stage|subject|entity"
+    r"|speaker)[-_]?(?:id|name)?"
+)
+
+
+def is_sound(memory: Memory) -> bool:
+    is_gone = memory.deleted_at or memory.has_expired or memory.withdrawn_by_id
+    return not (is_gone or memory.hold or "threats" in memory.system_metadata)
+
+
+def author_of(memory: Memory) -> Actor:
+    """With standard trust, whatever it has: another fleet's gateway is another gateway."""
+    identity = Identity(memory.agent_id, Trust.STANDARD, memory.fleet_id)
+    return Actor(Credential.SYSTEM, agent=identity)
+
+
+def in_reach(memory: Memory, of: Memory) -> bool:
+    return access.allows(author_of(of), access.Action.BROWSE, memory)
+
+
+def is_as_wide(memory: Memory, other: Memory) -> bool:
+    """Whether everyone who may read `other` may read this one too."""
+    if memory.visibility == Visibility.AGENT:
+        return other.visibility == Visibility.AGENT and other.agent_id == memory.agent_id
+    if other.visibility == Visibility.AGENT:
+        return in_reach(memory, of=other)
+    return WIDTH[widest_visibility(other, [memory])] >= WIDTH[other.visibility]
+
+
+def audience(memory: Memory) -> dict[str, Any]:
+    """The columns in which memories with the same readers agree."""
+    whose = {"agent_id": memory.agent_id} if memory.visibility == Visibility.AGENT else {}
+    return {"visibility": memory.visibility, "fleet_id": memory.fleet_id} | whose
+
+
+def subject_of(memory: Memory) -> dict[str, Any]:
+    """What its author has said that it is about, apart from its words."""
+    named = {k: v for k, v in memory.metadata.items() if _SUBJECT_KEY.fullmatch(k) and v}
+    linked = [UUID(link["entity_id"]) for link in memory.entity_links if link["role"] == "subject"]
+    entity = memory.subject_entity_id or min(linked, default=None)
+    # The space keeps these apart from any key of the metadata.
+    columns = {" workspace": memory.workspace, " entity": entity}
+    return named | {name: value for name, value in columns.items() if value}
+
+
+def differ_in_subject(one: Memory, other: Memory) -> bool:
+    first, second = subject_of(one), subject_of(other)
+    if " entity" in first and " entity" in second:
+        # A memory keeps the id that its author gave, whatever is merged or split since.
+        placements = Placements([first[" entity"], second[" entity"]], [one.id, other.id])
+        for memory, subject in ((one, first), (other, second)):
+            subject[" entity"] = placements.entity_id(subject[" entity"], memory.id)
+    return any(first[key] != second[key] for key in first.keys() & second.keys())
+
+
+def are_both_masked(one: Memory, other: Memory) -> bool:
+    """Then what tells them apart may be the very thing that was masked."""
+    masked = all("redactions" in memory.system_metadata for memory in (one, other))
+    return masked and one.content_digest != other.content_digest
+
+
+def timed(memories: QuerySet[Memory]) -> QuerySet[Memory]:
+    """For `event_time`."""
+    same_words = Version.objects.filter(
+        memory=OuterRef("id"), content_digest=OuterRef("content_digest")
+    )
+    first_said = Subquery(same_words.order_by("version").values("updated_at")[:1])
+    return memories.annotate(event_time=Coalesce("ts_valid_start", first_said, "updated_at"))
+
+
+def event_time(memory: Memory) -> datetime:
+    """When it became true or, if that is not known, when its present words were first written."""
+    return cast(datetime, vars(memory)["event_time"])
+
+
+def is_distilled(memory: Memory) -> bool:
+    return bool(memory.system_metadata.get("origin", {}).get("source") == DISTILLED)
+
+
+def last_status_change(memory: Memory) -> str | None:
+    """The action that gave it its status, as the audit log has it."""
+    before = memory.before_its_status()
+    return before.replaced_through if before else None
+
+
+def status_is_by_hand(memory: Memory) -> bool:
+    return last_status_change(memory) in ("update", "status_update", "resolve", "undo")
+
+
+def was_overruled(memory: Memory) -> bool:
+    """Archived as untrue, and not merely as no longer needed."""
+    is_archived = memory.status == Status.ARCHIVED
+    return is_archived and last_status_change(memory) in ("resolve", "adjudicate", "undo")

@@ -1,0 +1,144 @@
+"""From a document to the memories that it could become. Nothing is stored."""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from django.conf import settings
+from pydantic import Field
+
+from core.actor import Actor
+from core.errors import TooLarge
+from core.schema import Fraction, Input, Text
+from core.tokens import estimate_tokens
+from governance import access, consulting, scanning
+from governance.screening import Screen
+from inference.errors import BadAnswer, ModelUnavailable, warn_of
+from knowledge.sources.downloads import fetch
+from knowledge.sources.formats import Document, Format, Source, read
+from knowledge.sources.outline import Section, outline
+from memory.indexing.terms import query_terms, text_terms
+from memory.jobs import quoted_facts
+from memory.writing.labelling import guess_type
+from memory.writing.schemas import Content, WritableType
+
+MAX_FACTS = 5000
+
+
+class Proposal(Input):
+    """A fact as a preview offers it and a commit takes it."""
+
+    content: Content
+    suggested_type: WritableType | None = None
+    source_uri: Annotated[str, Text(2000)] | None = None
+    salience: Fraction | None = None
+    """It becomes the memory's weight. It is higher for facts that match the `focus`."""
+    section: Annotated[str, Text(300)] | None = None
+    page: Annotated[int, Field(strict=True, ge=1, le=1_000_000)] | None = None
+    quote: Annotated[str, Text(3000)] | None = None
+    """For a fact that an LLM worded, the document's own words."""
+
+
+@dataclass
+class Preview:
+    document: Document
+    doc_hash: str
+    sections: int
+    facts: list[Proposal] = field(default_factory=list)
+    llm_failure: str | None = None
+
+
+def preview(
+    *,
+    actor: Actor,
+    source: Source | str,
+    format: Format | None,
+    source_uri: str | None,
+    focus: str | None,
+    use_llm: bool,
+) -> Preview:
+    """`source` is a document, or its URL."""
+    access.require_unrestricted(actor)
+    actor.require_may_add()
+    document = read(fetch(source) if isinstance(source, str) else source, format)
+    # Whole pages at once, since a private key or a cue and its value may span several blocks.
+    screen = Screen("write")
+    pages = [screen.text(page) for page in document.pages]
+    is_plain = document.format == "text"
+    sections = outline(pages, numbered=document.format == "pdf", plain=is_plain)
+    if sum(len(section.statements) for section in sections) > MAX_FACTS:
+        raise TooLarge(f"The document has more than {MAX_FACTS:,} statements. Split it.")
+
+    digest = hashlib.sha256("\f".join(pages).encode()).hexdigest()
+    result = Preview(document, digest, len(sections))
+    focus, source_uri = focus and screen.text(focus), source_uri and screen.text(source_uri)
+    reader = _LlmReader(focus) if use_llm and consulting.tiers() else None
+    wanted, seen = set(query_terms(focus or "")), set()
+    for section in sections:
+        for fact in _facts(section, reader):
+            if fact.content not in seen:
+                seen.add(fact.content)
+                matching = len(wanted & text_terms(fact.content).keys()) / len(wanted or " ")
+                salience = 0.3 + 0.6 * matching if wanted else 0.5
+                cited: dict[str, object] = {"section": section.title or None, "page": section.page}
+                cited |= {"source_uri": source_uri, "salience": round(salience, 2)}
+                result.facts.append(fact.model_copy(update=cited))
+    result.llm_failure = reader.failure if reader else None
+    return result
+
+
+def _facts(section: Section, reader: "_LlmReader | None") -> Iterator[Proposal]:
+    context = f"{section.title}: " if section.title else ""
+    for group in _groups(section.statements):
+        facts = reader.facts_in("\n\n".join([section.title, *group]).strip()) if reader else []
+        for fact in facts:
+            yield Proposal.model_construct(
+                content=fact.content, suggested_type=fact.memory_type, quote=fact.quote
+            )
+        # An LLM that passes over a statement has more often failed than the statement is empty.
+        for text in group:
+            if not quoted_facts.is_told_by(facts, text):
+                yield Proposal.model_validate(
+                    {"content": context + text, "suggested_type": guess_type(text).value}
+                )
+
+
+def _groups(statements: list[str]) -> Iterator[list[str]]:
+    group: list[str] = []
+    tokens = 0
+    for statement in statements:
+        if group and tokens + estimate_tokens(statement) > quoted_facts.PIECE_TOKENS:
+            yield group
+            group, tokens = [], 0
+        group.append(statement)
+        tokens += estimate_tokens(statement)
+    if group:
+        yield group
+
+
+class _LlmReader:
+    """Asks for as long as the provider answers and the request's time lasts."""
+
+    def __init__(self, focus: str | None) -> None:
+        self._task = quoted_facts.task("ingest", focus and Screen("send").text(focus))
+        self._deadline = time.monotonic() + settings.LLM_TIMEOUT
+        self.failure: str | None = None
+
+    def facts_in(self, text: str) -> list[quoted_facts.Fact]:
+        if scanning.scan(text):
+            return []
+        if (left := self._deadline - time.monotonic()) <= 0:
+            self.failure = self.failure or "The LLM ran out of time."
+            return []
+        try:
+            with consulting.in_request():
+                answer = consulting.consult(self._task, text, timeout=left)
+        except ModelUnavailable as error:
+            warn_of(error)
+            self.failure = str(error)
+            if not isinstance(error, BadAnswer):
+                self._deadline = 0
+            return []
+        return quoted_facts.sound_facts(answer, text)

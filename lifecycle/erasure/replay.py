@@ -1,0 +1,67 @@
+"""Brings a database that has been put back in time up to date with the registry."""
+
+from django.db import transaction
+
+from audit import services as audit
+from core.actor import Actor
+from core.tenancy import current_tenant
+from lifecycle.erasure import purge, registry, suppression
+from lifecycle.erasure.finder import Finder, Shortlists
+from lifecycle.erasure.selection import Selection, Why, select
+from memory.erased import tombstones
+from memory.models import Erasure, ErasureStatus, Memory
+from memory.writing.revising import Revision, revision
+from tenants.models import Tenant
+
+
+def lacking() -> list[registry.Entry]:
+    """The current tenant's erasures that its schema lacks. It works on one that is behind, too."""
+    if not (entries := registry.entries(current_tenant().schema_name)):
+        return []
+    known = set(Erasure.objects.values_list("id", flat=True))
+    return [entry for entry in entries if entry.id not in known]
+
+
+def catch_up(actor: Actor) -> int:
+    """Applies what is lacking, and finishes every purge. Returns how many were lacking."""
+    missing = lacking()
+    shortlists = Shortlists(filter(None, (entry.sealed_selector() for entry in missing)))
+    for entry in missing:
+        with revision(actor) as pending:
+            _apply(pending, entry, shortlists)
+    for erasure in Erasure.objects.exclude(status=ErasureStatus.COMPLETE).order_by("id"):
+        while purge.take_a_step(actor, erasure):
+            pass
+        purge.complete(actor, erasure)
+    return len(missing)
+
+
+@transaction.atomic
+def wait_for_erasures() -> None:
+    """One that is being made is in the registry before it is in the database."""
+    list(Tenant.objects.filter(pk=current_tenant().pk).select_for_update(no_key=True).values("pk"))
+
+
+@transaction.atomic
+def catch_up_while_serving(actor: Actor) -> int:
+    """The same, but it waits for an erasure that is being made, and for a purge's step."""
+    wait_for_erasures()
+    list(Erasure.objects.exclude(status=ErasureStatus.COMPLETE).select_for_update().values("id"))
+    return catch_up(actor)
+
+
+def _apply(pending: Revision, entry: registry.Entry, shortlists: Shortlists) -> None:
+    """Erases the rows that it took, and all others that it would have taken had they been there."""
+    selector = entry.sealed_selector()
+    finder = Finder.again(selector, entry.requested_at, shortlists) if selector else None
+    selection = select(finder, most=None) if finder else Selection(left_out=set())
+    present = Memory.objects.filter(id__among=entry.memories).values_list("id", flat=True)
+    selection.add({id: Why.DERIVED if id in entry.derived else Why.MATCHES for id in present})
+    selection.sources |= set(entry.sources)
+    selection.queries |= set(entry.queries)
+    for name, ids in entry.rows.items():
+        selection.rows.setdefault(name, set()).update(ids)
+    suppression.lock(selection)
+    tombstones.bury(suppression.tombstones_for(selection))
+    suppression.suppress(pending, entry, selection, finder.phrase if finder else None)
+    pending.note(audit.Event("replay", "erasure", entry.id))

@@ -1,0 +1,203 @@
+"""Memories, documents among them, with their earlier versions and their links."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+from uuid import UUID
+
+from django.db.models import Model, QuerySet
+
+from audit import services as audit
+from core.errors import Conflict, Invalid
+from core.schema import Input
+from governance.models import Visibility
+from governance.policy import governance_settings
+from governance.screening import Screen, threats_in
+from knowledge.causes.links import event as link_event
+from knowledge.entities.mentions import link_memories
+from lifecycle.porting import records
+from lifecycle.porting.entity_names import Namer
+from lifecycle.porting.kinds.base import Kind, Row, as_json, masked
+from lifecycle.porting.kinds.states import describe_state, state_columns
+from memory.models import (
+    LIVE_STATUSES,
+    Bead,
+    Link,
+    Memory,
+    Mention,
+    Relation,
+    Settled,
+    Usage,
+    Version,
+)
+from memory.policy import enqueue_settling
+from memory.writing import chunking, deriving, duplicates
+from memory.writing.revising import Passages, Revision, check_times, embed_passages
+from skills.models import Outcome
+from tenants.limits import Meter, require_quota
+
+_LABELS = ("run_id", "workspace", "collection", "doc_id")
+
+
+class Memories(Kind[records.Memory, Memory]):
+    """One of these serves one request, and keeps the chunks and vectors of what it has built."""
+
+    name, record, model = "memory", records.Memory, Memory
+    columns = {"withdrawn_by": "withdrawn_by_id"}
+    also_holds: ClassVar[Sequence[type[Model]]] = (Usage, Bead, Outcome, Settled)
+    refers_to = {"withdrawn_by": "rollback"}
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._parts: dict[UUID, tuple[list[Memory], Passages]] = {}
+
+    def rows(self) -> QuerySet[Memory]:
+        return Memory.objects.filter(parent=None)
+
+    def to_export(self) -> QuerySet[Memory]:
+        return self.rows().select_related("usage", "bead", "outcome", "settled").defer("terms")
+
+    def describe(self, row: Memory, named: Namer) -> Row:
+        chunks = (
+            row.chunks.order_by("id").values("id", "content", "quote") if row.child_count else []
+        )
+        bead = _part(row, "bead", records.Bead)
+        if bead and bead["window"]:
+            bead["window"].pop("key", None)
+        return describe_state(row, named) | {
+            "settled": hasattr(row, "settled") and row.settled.content_digest == row.content_digest,
+            "chunks": list(chunks),
+            "usage": _part(row, "usage", records.Usage),
+            "bead": bead,
+            "outcome": _part(row, "outcome", records.Outcome),
+        }
+
+    def needs(self, record: records.Memory) -> list[tuple[str, UUID]]:
+        source_id = record.bead and record.bead.source_id
+        return super().needs(record) + ([("source", source_id)] if source_id else [])
+
+    def build(self, record: records.Memory) -> Memory:
+        screen = Screen("write")
+        labels = {name: getattr(record, name) for name in _LABELS}
+        columns = state_columns(record, record.id, screen, **labels)
+        memory = self.copy(record, **columns, hold=as_json(record.hold))
+        check_times(memory)
+        memory.duplicate_key = duplicates.duplicate_key(memory)
+        threats = memory.system_metadata.get("threats")
+        waits = threats and governance_settings.current().poisoning.action == "hold"
+        if waits and memory.hold is None and memory.visibility != Visibility.AGENT:
+            memory.hold = {"reasons": threats, "since_version": 1, "by": memory.agent_id}
+
+        passages = Passages(memory.content)
+        if record.chunks and memory.content == record.content and _are_sound(record):
+            chunks = [chunking.make_chunk(memory, c.content, c.quote) for c in record.chunks]
+            for chunk, given in zip(chunks, record.chunks, strict=True):
+                chunk.id = given.id
+            passages.texts = [chunk.content for chunk in chunks]
+        else:
+            chunks = chunking.make_chunks(memory, passages.texts)
+        self._parts.setdefault(memory.id, (chunks, passages))
+        return memory
+
+    def traces(self, record: records.Memory, row: Memory) -> list[UUID | str]:
+        return [row.id, row.duplicate_key or ""]
+
+    def check(self, record: records.Memory, row: Memory) -> None:
+        if row.status in LIVE_STATUSES and row.withdrawn_by_id is None:
+            live = Memory.objects.filter(status__in=LIVE_STATUSES, withdrawn_by=None)
+            if original := live.filter(duplicate_key=row.duplicate_key).only("status").first():
+                raise duplicates.Duplicate(original)
+
+    def warm_up(self, rows: Sequence[Memory]) -> None:
+        require_quota(Meter.WRITES, len(rows))
+        embed_passages([self._parts[row.id][1] for row in rows])
+
+    def store_all(self, pending: Revision, batch: Sequence[tuple[records.Memory, Memory]]) -> None:
+        for _, memory in batch:
+            pending.admit(memory, *self._parts[memory.id])
+        pending.metered_writes = len(batch)
+        pending.insert_new()
+        beside = [row for record, memory in batch for row in _beside(record, memory)]
+        for model in self.also_holds:
+            model._default_manager.bulk_create(row for row in beside if isinstance(row, model))
+
+        ids = [memory.id for _, memory in batch]
+        link_memories(ids)
+        # An alias does not take a name that is in use, which shows only once that use is stored.
+        if Mention.objects.filter(memory__in=ids, defines_alias=True).exists():
+            link_memories(ids)
+        enqueue_settling([memory.id for record, memory in batch if not record.settled])
+
+
+def _part(memory: Memory, name: str, shape: type[Input]) -> Row | None:
+    row = getattr(memory, name, None)
+    return row and {field: getattr(row, field) for field in shape.model_fields}
+
+
+def _are_sound(record: records.Memory) -> bool:
+    """Search serves chunks, so they may hold nothing that the screening of the whole has missed."""
+    facts = [
+        chunk.model_dump(include={"content", "quote"}) for chunk in record.chunks if chunk.quote
+    ]
+    if any(Screen("read").fields(fact) != fact or threats_in(fact) for fact in facts):
+        return False
+    position = 0
+    for chunk in (chunk for chunk in record.chunks if not chunk.quote):
+        if (position := record.content.find(chunk.content, position)) < 0:
+            return False
+    return True
+
+
+def _beside(record: records.Memory, memory: Memory) -> list[Any]:
+    rows: list[Any] = []
+    if record.settled:
+        rows.append(Settled(memory=memory, content_digest=memory.content_digest))
+    if record.usage:
+        rows.append(Usage(memory=memory, **record.usage.model_dump()))
+    if record.outcome:
+        rows.append(Outcome(memory=memory, agent_id=memory.agent_id, **record.outcome.model_dump()))
+    if bead := record.bead:
+        window = bead.window and bead.window.model_dump(mode="json")
+        fields = bead.model_dump() | {"window": window}
+        rows.append(Bead(memory=memory, agent_id=memory.agent_id, **fields))
+    return rows
+
+
+class Versions(Kind[records.Version, Version]):
+    name, record, model = "version", records.Version, Version
+    key = order = ("memory_id", "version")
+    refers_to = {"memory_id": "memory", "rollback_id": "rollback"}
+
+    def describe(self, row: Version, named: Namer) -> Row:
+        return describe_state(row, named)
+
+    def build(self, record: records.Version) -> Version:
+        return self.copy(record, **state_columns(record, record.memory_id, Screen("write")))
+
+    def check(self, record: records.Version, row: Version) -> None:
+        memory = Memory.objects.only("version", "doc_id").get(id=row.memory_id)
+        if row.version >= memory.version:
+            raise Conflict(f"Its memory is at version {memory.version} here.")
+        if (row.data is None) != (memory.doc_id is None):
+            raise Invalid.field("data", "A document's versions have it, and no others do")
+
+    def event(self, row: Version) -> audit.Event:
+        return audit.Event("import", "memory", row.memory_id, {"version": row.version})
+
+
+class Links(Kind[records.Link, Link]):
+    name, record, model = "link", records.Link, Link
+    key = ("source_id", "relation", "target_id")
+    refers_to = {"source_id": "memory", "target_id": "memory", "rollback_id": "rollback"}
+
+    def build(self, record: records.Link) -> Link:
+        if record.source_id == record.target_id:
+            raise Invalid.field("target_id", "A memory cannot be linked to itself")
+        return self.copy(record, **masked(record, "reason"))
+
+    def store(self, pending: Revision, record: records.Link, row: Link) -> None:
+        super().store(pending, record, row)
+        if row.relation == Relation.DERIVED_FROM:
+            deriving.trace_fleets(row.source, row.target)
+
+    def event(self, row: Link) -> audit.Event:
+        return link_event("import", row)

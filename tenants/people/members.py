@@ -1,0 +1,61 @@
+"""Who belongs to the current tenant, and who operates the server."""
+
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from audit import services as audit
+from core.actor import Actor
+from core.errors import Conflict, NotFound
+from core.tenancy import current_tenant
+from tenants.people.models import Invitation, Membership, Person, Role
+from tenants.people.roles import require_owner
+
+
+def members(*, actor: Actor) -> QuerySet[Membership]:
+    actor.require_tenant_admin()
+    own = Membership.objects.filter(tenant=current_tenant())
+    return own.select_related("person").order_by("person__email")
+
+
+def access_member(*, actor: Actor, member_id: UUID) -> Membership:
+    if (member := members(actor=actor).filter(id=member_id).first()) is None:
+        raise NotFound("No such member.")
+    return member
+
+
+@transaction.atomic
+def set_role(*, actor: Actor, member_id: UUID, role: Role | None) -> None:
+    """With None, the person leaves the tenant."""
+    require_owner(actor)
+    # All of them, so that two owners cannot remove each other at once.
+    everyone = list(members(actor=actor).select_for_update(of=["self"]))
+    member = access_member(actor=actor, member_id=member_id)
+    before, email = member.role, member.person.email
+    if before == Role.OWNER != role:
+        if sum(each.role == Role.OWNER for each in everyone) == 1:
+            raise Conflict("This is the last owner. Make someone else an owner first.")
+        # Or they could walk back in by a link of their own.
+        Invitation.objects.filter(tenant=member.tenant_id, invited_by=email).delete()
+    if role is None:
+        member.delete()
+    else:
+        Membership.objects.filter(id=member.id).update(role=role)
+    audit.record(actor, "update" if role else "delete", "member", email, role=[before, role])
+
+
+def operators(*, actor: Actor) -> QuerySet[Person]:
+    actor.require_operator()
+    return Person.objects.filter(is_operator=True).order_by("email")
+
+
+@transaction.atomic
+def remove_operator(*, actor: Actor, person_id: UUID) -> None:
+    everyone = {person.id: person for person in operators(actor=actor).select_for_update()}
+    if person_id not in everyone:
+        raise NotFound("No such operator.")
+    if len(everyone) == 1:
+        raise Conflict("This is the last operator.")
+    Person.objects.filter(id=person_id).update(is_operator=False)
+    Invitation.objects.filter(invited_by=everyone[person_id].email).delete()

@@ -1,0 +1,40 @@
+"""From a signed-in person to the actor that services take."""
+
+from typing import Any
+
+from core.actor import Actor, Credential
+from core.errors import Forbidden, NotFound
+from tenants.models import Tenant
+from tenants.people.models import Membership, Person, Role
+
+_RIGHTS: dict[str, dict[str, Any]] = {
+    Role.OWNER: {"manages_people": True},
+    Role.ADMIN: {},
+    Role.REVIEWER: {"administers": False, "reviews": True},
+    Role.AUDITOR: {"read_only": True},
+}
+
+
+def memberships_of(person: Person) -> list[Membership]:
+    return list(person.memberships.select_related("tenant__plan").order_by("tenant__slug"))
+
+
+def as_operator(person: Person) -> Actor:
+    if not person.is_operator:
+        raise Forbidden("This is for the server's operators.", code="ADMIN_REQUIRED")
+    return Actor(Credential.OPERATOR, person=person.email, manages_people=True)
+
+
+def in_tenant(person: Person, memberships: list[Membership], slug: str) -> tuple[Tenant, Actor]:
+    """To anyone else, a tenant is as one that does not exist."""
+    if person.is_operator:
+        if tenant := Tenant.objects.select_related("plan").filter(slug=slug).first():
+            return tenant, as_operator(person)
+    elif own := next((each for each in memberships if each.tenant.slug == slug), None):
+        return own.tenant, Actor(Credential.PERSON, person=person.email, **_RIGHTS[own.role])
+    raise NotFound("No such tenant.")
+
+
+def require_owner(actor: Actor) -> None:
+    if not actor.manages_people:
+        raise Forbidden("This needs the tenant's owner role.", code="OWNER_REQUIRED")

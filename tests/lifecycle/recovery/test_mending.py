@@ -1,0 +1,124 @@
+import pytest
+from django.conf import settings
+from django.core.management import CommandError, call_command
+
+from lifecycle.recovery import compaction
+from tests.api import ids
+from tests.lifecycle.erasure.steps import erase, suppress
+from tests.lifecycle.recovery.steps import faults, fleetlore, run_sql, schema_of
+from tests.serving.usage import connect
+from tests.settings import folder
+
+QUERIES = ["who owns ledger-db?", "cold storage", "filler words", "why did the invoice run fail?"]
+INDEX = """
+    SELECT t::text FROM memory_posting t
+    UNION ALL SELECT (term, visibility, fleet_id, agent_id, memories, occurrences)::text
+        FROM memory_termcount
+    UNION ALL SELECT (memory_id, space)::text FROM memory_embedding
+    UNION ALL SELECT (memory_id, entity_id, name)::text FROM memory_mention
+    UNION ALL SELECT indexdef FROM pg_indexes WHERE schemaname = current_schema() ORDER BY 1
+"""
+DAMAGE = """
+    DELETE FROM memory_posting WHERE term LIKE 'b%';
+    INSERT INTO memory_posting (term, impact, memory_id) VALUES ('ghost', 1, gen_random_uuid());
+    UPDATE memory_termcount SET memories = memories + 3 WHERE term LIKE 'c%';
+    DELETE FROM memory_termcount WHERE term LIKE 'l%';
+    UPDATE memory_memory SET terms = '{"wrong": 1}' WHERE content LIKE 'The Storage team%';
+    UPDATE memory_embedding SET space = 99
+        WHERE memory_id = (SELECT id FROM memory_memory WHERE content LIKE '%cold storage%');
+    DELETE FROM memory_mention WHERE name = 'Priya Nair';
+    SET CONSTRAINTS ALL IMMEDIATE;
+    DROP INDEX memory_by_age, embedding_space_{space};
+"""
+
+
+def files_holding(text):
+    """The tests' database, which is every table, index and catalogue."""
+    ((database,),) = run_sql("SELECT oid FROM pg_database WHERE datname = current_database()")
+    run_sql("CHECKPOINT")
+    files = (folder.postgres / "cluster" / "base" / str(database)).iterdir()
+    return [file.name for file in files if text.encode() in file.read_bytes().lower()]
+
+
+@pytest.mark.usefixtures("planted")
+def test_the_doctor_finds_drift_and_a_rebuild_gives_the_same_search_results(acme, alice, capsys):
+    alice.write("Erased, with its purge yet to come.", run_id="gone")
+    suppress(acme, run_id="gone")
+    assert faults() == ""
+    fleetlore("rebuild", "--tenant=acme")
+    index, results = run_sql(INDEX), [ids(alice.search(query)) for query in QUERIES]
+    ((space,),) = run_sql("SELECT DISTINCT space FROM memory_embedding")
+    run_sql(DAMAGE.replace("{space}", str(space)))
+
+    with pytest.raises(CommandError, match="2 to fix"):
+        call_command("doctor", only="data")
+    printed = capsys.readouterr().out
+    for named in ("stale terms: 1", "missing postings", "extra postings: 1", "wrong term counts"):
+        assert named in printed
+    for named in ("missing vectors: 1", "stray vectors: 1", "embedding_space_", "memory_by_age"):
+        assert named in printed
+    assert "fleetlore rebuild --tenant acme" in printed
+
+    assert "Mended" in fleetlore("rebuild", "--tenant=acme")
+
+    assert run_sql(INDEX) == index
+    assert [ids(alice.search(query)) for query in QUERIES] == results
+    assert faults() == ""
+
+
+def test_a_rebuild_can_make_every_vector_anew(alice):
+    alice.write("The queue drains at 03:00")
+    run_sql("UPDATE memory_embedding SET vector = array_fill(0.05, '{384}')::halfvec")
+
+    def by_meaning():
+        return alice.search("when does the queue drain", min_similarity=0.5)
+
+    assert by_meaning() == []
+    assert "Nothing had drifted" in fleetlore("rebuild", "--tenant=acme", "--vectors")
+    assert len(by_meaning()) == 1
+
+
+@pytest.mark.usefixtures("lost_erasure")
+def test_the_doctor_finds_what_the_database_and_the_data_folder_disagree_on(globex):
+    globex.provision("x").write("Topaz has renewed.")
+    erase(globex, phrase="topaz")
+    (settings.ERASURES_DIR / f"{schema_of('globex')}.log").unlink()
+    run_sql("SET LOCAL session_replication_role = replica; DELETE FROM audit_entry", "globex")
+    run_sql("UPDATE tenants_tenant SET delete_after = now() WHERE slug = 'acme'")
+    run_sql("CREATE SCHEMA tenant_stray; CREATE SCHEMA restoring_stray")
+
+    found = faults()
+
+    run_sql("DROP SCHEMA tenant_stray, restoring_stray")
+    run_sql("ALTER TABLE memory_usage RENAME recall_count TO other")
+    found += faults()
+    run_sql("ALTER TABLE memory_usage RENAME other TO recall_count")
+    assert "columns are missing: memory_usage.recall_count" in found
+    assert "tenant_stray: It belongs to no tenant" in found
+    assert "restoring_stray: It is from a restore" in found
+    assert "acme: Erasures in the registry that are not applied: 1" in found
+    assert "acme: It has been deleted, but no job" in found
+    assert "globex: Erasures that the registry lacks" in found
+    assert "globex: Its audit log is broken at entry 1 (tail_truncated)" in found
+
+
+def test_compacting_takes_erased_text_out_of_the_data_files(acme, alice, monkeypatch):
+    alice.edit(alice.write("Customer Quillon9 is leaving."), content="Quillon9 has left.")
+    kept = alice.write("Onyx has renewed.")
+    acme.provision("dave", label="quillon9")
+    run_sql("ANALYZE memory_memory, memory_version, memory_posting, memory_termcount")
+
+    with connect(folder) as reader:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        suppress(acme, phrase="quillon9")
+        monkeypatch.setattr(compaction, "PATIENCE_SECONDS", 0)
+        assert "keeps deleted rows for" in fleetlore("compact", "--tenant=acme", status=1)
+        monkeypatch.undo()
+    assert files_holding("quillon9")
+
+    fleetlore("compact", "--tenant=acme")
+
+    assert files_holding("quillon9") == []
+    assert files_holding("onyx has renewed")
+    assert ids(alice.search("who renewed?")) == [kept["id"]]
+    assert len(acme.audit(action="compact")) == 1
