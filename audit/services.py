@@ -14,15 +14,17 @@ from audit import checkpoints
 from audit.checkpoints import Checkpoint
 from audit.models import GENESIS, Entry
 from core.actor import Actor
+from core.locks import Lock
+from core.sql import sql
 from core.tenancy import current_tenant
 
 logger = logging.getLogger(__name__)
 
 _NOT_CHANGES = {"enter", "export", "refuse"}
-_LOCK_AND_READ_HEAD = """
-    SELECT pg_advisory_xact_lock('audit_entry'::regclass::oid::bigint);
-    SELECT seq, hash FROM audit_entry ORDER BY seq DESC LIMIT 1
-"""
+_LOCK_AND_READ_HEAD = sql(
+    "{lock}; SELECT seq, hash FROM audit_entry ORDER BY seq DESC LIMIT 1",
+    lock=Lock.of_table("audit_entry").statement(),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +53,7 @@ def record_all(actor: Actor, events: Sequence[Event]) -> None:
     # Every change comes through here, whichever door it took.
     if any(event.action not in _NOT_CHANGES for event in events):
         actor.require_writable()
-    with connection.cursor() as cursor:
-        cursor.execute(_LOCK_AND_READ_HEAD)
-        cursor.nextset()
-        seq, previous = cursor.fetchone() or (0, GENESIS)
+    seq, previous = next(iter(_LOCK_AND_READ_HEAD.rows()), None) or (0, GENESIS)
 
     schema = current_tenant().schema_name
     is_sound = _agrees_with_checkpoint(schema, Checkpoint(seq, previous))

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from django.db import connection, transaction
 
-from core.sql import sql
+from core.locks import Lock
 
-_LOCK = "hashtextextended('maintenance', 0)"
+_LOCK = Lock.named("maintenance")
 _POLL_SECONDS = 0.2
 _TIMEOUTS = ["statement_timeout", "idle_in_transaction_session_timeout"]
 
@@ -22,26 +22,22 @@ def execute(statement: str) -> None:
 def alone(on_waiting: Callable[[], None]) -> Iterator[None]:
     """One backup, restore, compaction or rebuild at a time, and no tenant is dropped meanwhile."""
     # By polling, since a statement that waits has a snapshot, which the holder may be waiting out.
-    if not _try("pg_try_advisory_lock"):
+    if not _LOCK.try_to_take(until_released=True):
         on_waiting()
-        while not _try("pg_try_advisory_lock"):
+        while not _LOCK.try_to_take(until_released=True):
             time.sleep(_POLL_SECONDS)
     try:
         execute(";".join(f"SET {name} = 0" for name in _TIMEOUTS))
         yield
     finally:
         if connection.is_usable():
-            resets = "".join(f"RESET {name};" for name in _TIMEOUTS)
-            execute(f"{resets} SELECT pg_advisory_unlock({_LOCK})")
+            execute(";".join(f"RESET {name}" for name in _TIMEOUTS))
+            _LOCK.release()
 
 
 def try_alone() -> bool:
     """The same, until the transaction ends. False if another is at work."""
-    return _try("pg_try_advisory_xact_lock")
-
-
-def _try(function: str) -> bool:
-    return bool(sql(f"SELECT {function}({_LOCK})").rows()[0][0])
+    return _LOCK.try_to_take()
 
 
 @contextmanager

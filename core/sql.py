@@ -60,11 +60,6 @@ def condition(model: type[Model], q: Q) -> Sql:
     return Sql(*compiler.compile(query.build_where(q)))
 
 
-def lock_name(name: str) -> None:
-    """Until the transaction ends. All tenants share these locks, so a name must be one tenant's."""
-    sql("SELECT pg_advisory_xact_lock(hashtextextended({name}, 0))", name=name).rows()
-
-
 def columns(rows: Sequence[Sequence[Any]]) -> list[list[Any]]:
     """Rows as one array per column, for `unnest`."""
     return [list(column) for column in zip(*rows, strict=True)]

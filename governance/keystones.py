@@ -10,8 +10,8 @@ from audit import services as audit
 from audit.selectors import NAMED
 from core.actor import Actor, Trust
 from core.errors import Forbidden, NotFound
+from core.locks import Lock
 from core.schema import Input, Label, Name, Text
-from core.sql import lock_name
 from core.tenancy import current_tenant
 from governance import access
 from governance.models import Keystone
@@ -116,7 +116,7 @@ def delete_keystone(*, actor: Actor, doc_id: str) -> None:
 
 
 def _lock(doc_id: str) -> Keystone | None:
-    lock_name(f"{current_tenant().pk} keystone {doc_id}")
+    Lock.named(f"{current_tenant().pk} keystone {doc_id}").take()
     return _in_force().filter(doc_id=doc_id).first()
 
 

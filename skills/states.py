@@ -6,7 +6,7 @@ from typing import NamedTuple
 from audit import services as audit
 from audit.selectors import NAMED
 from core.errors import Conflict
-from core.sql import sql
+from core.locks import Lock
 from memory.writing.revising import Revision
 from skills.models import LIVE, OPEN, Skill, SkillVersion, Status
 from skills.webhook import announce
@@ -60,7 +60,7 @@ MOVES = {
 
 def lock_skills() -> None:
     """One change to a tenant's skills at a time. Take it after any lock on a memory."""
-    sql("SELECT pg_advisory_xact_lock('skills_skill'::regclass::oid::bigint)").rows()
+    Lock.of_table("skills_skill").take()
 
 
 def may_move(version: SkillVersion, how: Move) -> bool:

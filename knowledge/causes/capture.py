@@ -13,8 +13,8 @@ from audit import services as audit
 from core.actor import Actor
 from core.digests import private_digest
 from core.errors import FleetloreError, TooLarge
+from core.locks import Lock
 from core.schema import validated
-from core.sql import lock_name
 from governance import access
 from governance.models import Visibility
 from governance.screening import Screen, threats_in
@@ -138,7 +138,7 @@ def new_source(
 
 def lock_sessions(actor: Actor) -> None:
     """Taken before an agent promotes or compacts beads, which it does in no fixed order."""
-    lock_name(private_digest("sessions", actor.agent_id))
+    Lock.named(private_digest("sessions", actor.agent_id)).take()
 
 
 @transaction.atomic
@@ -147,7 +147,7 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
     if len(json.dumps(said, ensure_ascii=False).encode()) > MAX_TURN_BYTES:
         raise TooLarge(f"A turn holds up to {MAX_TURN_BYTES:,} bytes of JSON.")
     key = private_digest("turn", actor.agent_id, turn.session_id, turn.turn_id)
-    lock_name(key)
+    Lock.named(key).take()
     known = list(Source.objects.filter(key=key).order_by("-created_at"))
     words = private_digest("said", said["turns"], updates.model_dump(exclude_defaults=True))
     actor, fleet_id, visibility = _readers(actor, turn, known)

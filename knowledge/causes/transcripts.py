@@ -14,8 +14,8 @@ from audit import services as audit
 from core.actor import Actor
 from core.digests import private_digest
 from core.errors import Conflict, Forbidden, RefusedByPolicy
+from core.locks import Lock
 from core.schema import Input, Label, Moment, Name, Output, storable
-from core.sql import lock_name
 from governance import access
 from governance.identity import save_enrolment_now
 from governance.models import Visibility
@@ -148,7 +148,7 @@ def _capture(actor: Actor, window: Window, event: Event, key: str) -> Capture:
 
 @transaction.atomic
 def _store(capture: Capture, fleet_id: str | None) -> int:
-    lock_name(capture.source.key)
+    Lock.named(capture.source.key).take()
     if Source.objects.filter(key=capture.source.key).exists():
         return 0
     capture.guess(ignored=set())

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 
 from core import jobs
 from core.actor import Actor
-from core.sql import sql
+from core.locks import lock_each
 from governance.models import Visibility
 from knowledge.entities import vocabulary
 from knowledge.entities.extraction import Extraction, extract
@@ -25,9 +25,6 @@ ALIAS_JOB = "relink_alias_users"
 _TOO_COMMON_FOR_AN_ALIAS = vocabulary.GIVEN_NAMES | vocabulary.TECHNOLOGIES
 _MOST_DEFINITIONS = 200
 _RELINKED_AT_ONCE = 50
-_LOCK_EACH = (
-    "SELECT pg_advisory_xact_lock(hashtextextended(name, 0)) FROM unnest({names}::text[]) name"
-)
 
 Row = TypeVar("Row", Mention, EntityRelation)
 
@@ -46,7 +43,7 @@ def relink(*, actor: Actor, ids: list[str]) -> None:
 def link_memories(ids: Collection[UUID]) -> None:
     hold_still()
     # Not row locks, for which a memory's editors would have to wait.
-    sql(_LOCK_EACH, names=sorted(f"mentions of {id}" for id in ids)).rows()
+    lock_each(f"mentions of {id}" for id in ids)
     # Read again, since a worker that was ahead may have seen newer words than the caller did.
     memories = Memory.objects.filter(id__in=ids, parent=None).order_by("id")
     read = {memory: names_in(memory) for memory in memories.defer("terms")}

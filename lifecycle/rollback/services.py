@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from audit import services as audit
 from core.actor import DELETED, Actor
 from core.errors import Conflict, NotFound
-from core.sql import sql
+from core.locks import Lock
 from governance.models import Agent, Keystone
 from lifecycle.rollback.impact import SAID_AGAIN, Impact, impact_of, reversals_of
 from memory.models import Memory, Recall, Rollback
@@ -120,7 +120,7 @@ def undo_rollback(*, actor: Actor, rollback_id: UUID) -> tuple[Rollback, dict[Me
 
 
 def _one_at_a_time() -> None:
-    sql("SELECT pg_advisory_xact_lock('memory_rollback'::regclass::oid::bigint)").rows()
+    Lock.of_table("memory_rollback").take()
 
 
 def _lock(memories: QuerySet[Memory]) -> None:

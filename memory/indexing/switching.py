@@ -16,6 +16,7 @@ from audit import services as audit
 from core import jobs
 from core.actor import Actor, Credential
 from core.errors import Conflict
+from core.locks import Lock
 from core.sql import sql
 from inference.embedding.base import Embedder
 from inference.embedding.survey import Survey, signature_of, survey
@@ -29,7 +30,7 @@ Progress = Callable[[int], object]
 
 _ATTEMPTS = 6
 _DELETE_BATCH = 5000
-_ONE_AT_A_TIME = "'tenants_vectorspace'::regclass::oid::bigint"
+_ONE_AT_A_TIME = Lock.of_table("tenants_vectorspace")
 
 
 def follow_settings(wanted: Embedder) -> VectorSpace | None:
@@ -95,12 +96,12 @@ def _is_alike(row: VectorSpace, wanted: Embedder) -> bool:
 
 @contextmanager
 def alone() -> Iterator[None]:
-    if not sql(f"SELECT pg_try_advisory_lock({_ONE_AT_A_TIME})").rows()[0][0]:
+    if not _ONE_AT_A_TIME.try_to_take(until_released=True):
         raise Conflict("Another `fleetlore reembed` is running.")
     try:
         yield
     finally:
-        sql(f"SELECT pg_advisory_unlock({_ONE_AT_A_TIME})").rows()
+        _ONE_AT_A_TIME.release()
 
 
 def passages_left(target: Space) -> int:

@@ -8,6 +8,7 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from pydantic_core import to_json
 
+from core.locks import Lock
 from core.setbacks import Failure, reason_for
 from core.sql import columns, sql
 from core.tenancy import current_tenant
@@ -21,10 +22,10 @@ from memory.models import Embedding, Memory
 EMBED_JOB = "embed_memories"
 BATCH = 32
 
-_LOCK = "'memory_embedding'::regclass::oid::bigint"
+_LOCK = Lock.of_table("memory_embedding")
 # Under the lock, a write either commits before a switch of embedder or sees that it has happened.
 _STORE = f"""
-    SELECT pg_advisory_xact_lock_shared({_LOCK});
+    {_LOCK.statement(shared=True).text};
     INSERT INTO memory_embedding (space, memory_id, vector)
     SELECT {{space}}, * FROM unnest({{ids}}::uuid[], {{vectors}}::halfvec[])
     WHERE (SELECT vector_space_id FROM public.tenants_tenant WHERE id = {{tenant}}) = {{space}}
@@ -101,7 +102,7 @@ def store(vectors: Mapping[UUID, Vector]) -> bool:
 
 def hold_writers() -> None:
     """Until the transaction ends, no other stores a vector. Those that have commit first."""
-    sql(f"SELECT pg_advisory_xact_lock({_LOCK})").rows()
+    _LOCK.take()
 
 
 def missing(space_id: int) -> QuerySet[Memory]:

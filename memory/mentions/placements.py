@@ -5,19 +5,19 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from core.sql import sql
+from core.locks import Lock
 from memory.models import Placement
 
-_LOCK = "('memory_placement'::regclass::oid::bigint)"
+_LOCK = Lock.of_table("memory_placement")
 
 
 def hold_still() -> None:
     """No merge or split until the commit: it would miss the rows that this transaction adds."""
-    sql(f"SELECT pg_advisory_xact_lock_shared{_LOCK}").rows()
+    _LOCK.take(shared=True)
 
 
 def rearrange_alone() -> None:
-    sql(f"SELECT pg_advisory_xact_lock{_LOCK}").rows()
+    _LOCK.take()
 
 
 class Placements:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 from pydantic_core import to_jsonable_python
 
@@ -12,6 +12,7 @@ from core import jobs
 from core.actor import Actor
 from core.digests import private_digest
 from core.errors import BadRequest, Conflict, Invalid
+from core.locks import Lock
 from memory.models import StoredReply
 from memory.writing.duplicates import Duplicate
 
@@ -59,12 +60,9 @@ def purge() -> None:
 
 
 def _claim(key_digest: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [int(key_digest[:15], 16)])
-        if cursor.fetchone() != (True,):
-            raise Conflict(
-                "A request with this Idempotency-Key is still running.", code="REQUEST_IN_PROGRESS"
-            )
+    if not Lock.named(key_digest).try_to_take():
+        message = "A request with this Idempotency-Key is still running."
+        raise Conflict(message, code="REQUEST_IN_PROGRESS")
 
 
 def _store(actor: Actor, key_digest: str, request_digest: str, reply: Reply) -> None:

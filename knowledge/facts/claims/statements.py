@@ -12,8 +12,8 @@ from audit import services as audit
 from core.actor import Actor
 from core.digests import private_digest
 from core.errors import Conflict, Invalid
+from core.locks import Lock
 from core.schema import Input, Label, Moment, Text
-from core.sql import lock_name
 from governance import access
 from governance.models import Visibility
 from governance.screening import Screen, suspect_content, threats_in
@@ -86,7 +86,7 @@ def state_claim(*, actor: Actor, assertion: Assertion, fleet_id: str | None) -> 
     if not _twins(actor, claim, foreseen).exists():
         try:
             with write_together(actor, [draft], fleet_id) as (pending, (memory,)):
-                lock_name(f"claim {claim.slot}")
+                Lock.named(f"claim {claim.slot}").take()
                 if _twins(actor, claim, foreseen).exists():
                     raise _Twin
                 claim.memory = memory
