@@ -178,10 +178,14 @@ def remember(*, actor: Actor, statement: Statement) -> Receipt:
 def replace(*, actor: Actor, replacement: Replacement) -> Receipt:
     if isinstance(old := _active(actor, replacement.memory_id), Receipt):
         return old
+    # The tool cannot say whose fact it is or how long it holds, so those carry over.
+    about = {name: value for name, value in old.metadata.items() if name != "evidence"}
     draft = Draft(
         content=replacement.content,
         weight=_DURABLE_WEIGHT,
-        metadata={"evidence": replacement.evidence} if replacement.evidence else None,
+        metadata=about | ({"evidence": replacement.evidence} if replacement.evidence else {}),
+        expires_at=old.expires_at,
+        pinned=old.pinned,
         supersedes_id=old.id,
         workspace=old.workspace,
     ).model_copy(update={"memory_type": replacement.memory_type or old.memory_type})

@@ -48,7 +48,9 @@ class Skills(Collection):
         return document_of(propose(actor=actor, doc_id=doc_id, data=data, **audience))
 
     def delete(self, actor: Actor, doc_id: str) -> None:
-        version = self.find(actor, doc_id) or selectors.own_proposal(actor, doc_id)
+        version = self.find(actor, doc_id)
+        if version is None or not access.allows(actor, access.Action.DELETE, version):
+            version = selectors.own_proposal(actor, doc_id)
         deprecate(actor=actor, version=version or self.access(actor, doc_id))
 
     def search(self, actor: Actor, request: Search) -> list[Match]:

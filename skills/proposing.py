@@ -183,6 +183,8 @@ def deprecate(*, actor: Actor, version: SkillVersion) -> None:
         lock_skills()
         for live in _live(version.skill.doc_id):
             # An agent's own pending change goes too; anyone else's is left for the reviewer.
-            if live.id == version.id or actor.agent_id in (None, live.proposed_by):
-                access.require(actor, access.Action.DELETE, live)
+            is_own = live.proposed_by == actor.agent_id and live.approved_at is None
+            if live.id == version.id or is_own or actor.agent is None:
+                if actor.agent is None or not is_own or live.status not in OPEN:
+                    access.require(actor, access.Action.DELETE, live)
                 move(pending, live, Move.DELETE, by=actor.agent_id)

@@ -90,6 +90,12 @@ def revealed(text: str) -> str:
 
 
 @register.filter
+def on_one_line(text: str) -> str:
+    """Revealed, and so that a tab or a line break does not pass for a space."""
+    return revealed(text).translate(str.maketrans("\t\r\n", "⇥␍↵"))
+
+
+@register.filter
 def markdown(text: str) -> str:
     tokens = _MARKDOWN.parse(revealed(text))
     for token in tokens:

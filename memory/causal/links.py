@@ -104,6 +104,11 @@ def _apply_lineage(pending: Revision, source: Memory, relation: Relation, target
     if relation is Relation.SUPERSEDES:
         if source.hold is not None:
             raise Conflict("A memory that waits for review cannot supersede another yet.")
+        if WIDTH[deriving.widest_visibility(target, [source])] < WIDTH[target.visibility]:
+            raise Conflict(
+                "Some readers of the old memory may not read the new, and would be left with "
+                "neither. Share the new one as widely first."
+            )
         supersede(pending, old=target, new=source)
         return
     if WIDTH[source.visibility] > WIDTH[widest := deriving.widest_visibility(source, [target])]:

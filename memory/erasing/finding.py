@@ -161,6 +161,12 @@ def _read(
     phrase: Phrase,
     whose: str = "pk",
 ) -> Iterator[tuple[Any, set[str]]]:
+    def found_in(values: list[Any]) -> set[str]:
+        return {each for text in set(texts_of(values)) for each in phrase.spellings_in(text)}
+
     for id, *values in rows.values_list(whose, *columns).iterator(500):
-        if found := {s for text in set(texts_of(values)) for s in phrase.spellings_in(text)}:
+        row = dict(zip(columns, values, strict=True))
+        # A title that the server drew from the content is no spelling of its own.
+        drawn = [row.pop("title")] if row.get("title_is_stated") is False else []
+        if found := found_in(list(row.values())) or (drawn and found_in(drawn)):
             yield id, found

@@ -6,7 +6,7 @@ An erasure keeps those digests, so the same code finds the phrase again in a res
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import regex
@@ -17,6 +17,7 @@ from memory.erasing.readings import INVISIBLE, Reading, parted, readings
 from memory.indexing.terms import UNSPACED, fold
 
 _SHORTEST_JOINED = 6
+_MOST_PARTS_OF_A_NAME = 4
 _MOST_MARKS_IN_A_GAP = 8
 
 # A word ends where its script does. Where no space parts words, each character is one.
@@ -94,9 +95,11 @@ class Phrase(BaseModel):
         given = words_of(text)
         forms = {tuple(word.plain for word in words_of(each.text)) for each in readings(text)}
         forms -= {()}
-        is_name = 2 <= len(given) <= 4 and all(
+        longest = {max(form, key=len) for form in forms}
+        is_name = 2 <= len(given) <= _MOST_PARTS_OF_A_NAME and all(
             w.plain.isalpha() and not w.is_unspaced for w in given
         )
+        forms |= {each for form in forms for each in _partly_joined(form)} if is_name else set()
         turned = {f[n:] + f[:n] for f in forms for n in range(1, len(f))} if is_name else set()
         joined = {("".join(form),) for form in forms if len("".join(form)) >= _SHORTEST_JOINED}
         if is_name and "," in text:
@@ -110,7 +113,7 @@ class Phrase(BaseModel):
             has_stops=_has_a_stop(text, given),
             left_out=set(map(_spelling_key, left_out)),
         )
-        phrase._longest_words = {max(form, key=len) for form in forms}
+        phrase._longest_words = longest
         return phrase
 
     @classmethod
@@ -176,6 +179,13 @@ class Phrase(BaseModel):
     @cached_property
     def _opens(self) -> dict[str, bool]:
         return {}
+
+
+def _partly_joined(form: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """As in siobhan.obrien and annemarie.roy."""
+    for length in range(2, min(len(form), _MOST_PARTS_OF_A_NAME + 1)):
+        for cuts in combinations(range(1, len(form)), length - 1):
+            yield tuple("".join(form[a:b]) for a, b in pairwise([0, *cuts, len(form)]))
 
 
 def _has_a_stop(text: str, words: list[Word]) -> bool:

@@ -22,6 +22,7 @@ _ESCAPE = regex.compile(
     | (?P<entity> &\#?[0-9A-Za-z]{{1,32}}; )
     | (?P<misread> [Â-ß][{_AS_BYTES}] | [à-ï][{_AS_BYTES}]{{2}} )
     | (?P<fold> =\r?\n )
+    | (?:\x1b|\\(?:e|033))\[[0-9;]{{0,40}}m
     | \\[nrt] | </?[A-Za-z][^<>]{{0,200}}>
     """,
     regex.VERBOSE,

@@ -31,7 +31,7 @@ MOST_MEMORIES = 50_000
 
 # What a note has learned from others is no reason to erase the note.
 _STATE_TEXTS = [name for name in TEXT_FIELDS if name not in ("learned_tags", "context")]
-_STATE_TEXTS += ["system_metadata__origin__source", "entity_links"]
+_STATE_TEXTS += ["system_metadata__origin__source", "entity_links", "title_is_stated"]
 _MEMORY_TEXTS = [*_STATE_TEXTS, "run_id", "workspace", "collection", "doc_id"]
 _WHOSE = {"run_id": "run_id", "agent_id": "agent_id"}
 

@@ -54,7 +54,7 @@ class Foresight:
 
 def preview_erasure(*, actor: Actor, selector: Selector, leave_out: LeaveOut) -> Foresight:
     actor.require_tenant_admin()
-    digest = _digest(selector, timezone.now())
+    digest = _digest(selector, leave_out, timezone.now())
     finder = Finder.of(selector, leave_out)
     selection = select(finder)
     _require_known(leave_out, finder)
@@ -107,19 +107,25 @@ def _require_known(leave_out: LeaveOut, finder: Finder) -> None:
         raise Invalid.field("leave_out", f"The preview lists no row {min(unknown)}")
 
 
-def _digest(selector: Selector, at: datetime) -> str:
-    """Shows that this selector was previewed, and when."""
+def _digest(selector: Selector, leave_out: LeaveOut, at: datetime) -> str:
+    """Shows what was previewed, and when."""
     moment = str(round(at.timestamp() * 1e6))
-    return f"{moment}.{private_digest('erasure', selector.named(), moment)}"
+    return f"{moment}.{private_digest('erasure', selector.named(), _spared(leave_out), moment)}"
 
 
-def _previewed_at(selector: Selector, digest: str) -> datetime:
+def _spared(leave_out: LeaveOut) -> str:
+    return private_digest("left out", sorted(leave_out.spellings), sorted(leave_out.ids))
+
+
+def _previewed_at(selector: Selector, leave_out: LeaveOut, digest: str) -> datetime:
+    """A confirmation may leave out what its preview showed, and never take what that left out."""
     moment = digest.partition(".")[0]
     if moment.isascii() and moment.isdigit() and len(moment) < 18:
         at = datetime.fromtimestamp(int(moment) / 1e6, UTC)
-        if constant_time_compare(_digest(selector, at), digest):
+        previews = (_digest(selector, each, at) for each in (LeaveOut(), leave_out))
+        if any(constant_time_compare(each, digest) for each in previews):
             return at
-    message = "The digest is not from a preview of this selector. Preview it again."
+    message = "The digest is not from a preview of this selector and leave_out. Preview it again."
     raise Conflict(message, code="SELECTION_CHANGED")
 
 
@@ -141,8 +147,8 @@ def erase(*, actor: Actor, selector: Selector, digest: str, leave_out: LeaveOut)
     One preview confirms one erasure. A retry gets the erasure that its first try made.
     """
     actor.require_tenant_admin()
-    previewed_at = _previewed_at(selector, digest)
-    spared = private_digest("left out", sorted(leave_out.spellings), sorted(leave_out.ids))
+    previewed_at = _previewed_at(selector, leave_out, digest)
+    spared = _spared(leave_out)
     with revision(actor) as pending:
         # Its lock also keeps a tenant to one erasure at a time.
         require_no_hold(current_tenant())

@@ -44,6 +44,8 @@ class Written(Output):
     doc_id: str
     action: Literal["created", "updated"]
     indexed: Literal[True] = True
+    status: str | None = None
+    """Of a skill. One that is not `active` waits for a person, and cannot be read until then."""
 
 
 class Removed(Output):
@@ -80,7 +82,9 @@ def caura_doc(call: Call, given: Operation) -> Written | Document | Results | Re
         case "write":
             made = services.put_document(actor=actor, upsert=given.into(Upsert))
             action: Any = "created" if made.created_at == made.updated_at else "updated"
-            return Written(collection=made.collection, doc_id=made.doc_id, action=action)
+            status = made.data["status"] if made.collection == "skills" else None
+            named: Any = {"collection": made.collection, "doc_id": made.doc_id}
+            return Written(**named, action=action, status=status)
         case "read":
             return services.get_document(actor=actor, **dict(given.into(_Named, "fleet_id")))
         case "delete":

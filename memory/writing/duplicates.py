@@ -18,8 +18,9 @@ COMPARED = (
     *("agent_id", "run_id", "workspace", "ts_valid_start", "ts_valid_end", "expires_at", "pinned"),
     *("content", "content_digest", "metadata", "source_uri", "predicate", "object_value"),
     *("visibility", "fleet_id", "source_fleets", "subject_entity_id", "entity_links"),
+    *("title", "title_is_stated"),
 )
-"""Weight, status, title and type are left out: the server changes or guesses them."""
+"""Weight, status and type are left out, since the server changes or guesses them."""
 
 
 class Duplicate(Conflict):
@@ -60,6 +61,7 @@ def duplicate_key(memory: Memory) -> str:
         return private_digest("document", memory.collection, memory.doc_id)
     stated = {name: getattr(memory, name) for name in COMPARED}
     stated["content"] = memory.content.strip()
+    stated["title"] = memory.title if memory.title_is_stated else None
     if memory.agent_id.endswith(DELETED):
         # Several agents may have had the name.
         stated["id"] = memory.id

@@ -76,3 +76,14 @@ def test_what_quotes_another_fleet_is_read_only_while_that_fleet_is(acme, alice,
     for source in carol.list():
         carol.edit(source, **PRIVATE)
     assert insight["id"] not in ids(alice.list(include_deleted=True))
+
+
+def test_no_successor_leaves_a_reader_of_the_old_memory_with_neither(alice, carol):
+    old = alice.write("Office closes at 5pm", visibility="scope_org", metadata={"site": "Oslo"})
+    link = {"source_id": alice.write("Doors shut at six")["id"], "target_id": old["id"]}
+
+    refused(alice.post("/memory/links", json=link | {"relation": "supersedes"}), 409)
+    use(alice, "replace_memory", memory_id=old["id"], content="Office closes at 6pm")
+
+    found = carol.search("office", metadata_filter={"site": "Oslo"})
+    assert contents(found) == ["Office closes at 6pm"]

@@ -30,8 +30,10 @@ SPELT = {
         *("|Ann%2520Lee|", "|Ann&nbsp;Lee|", "|Ann&#32;Lee|", "<td>|Ann</td><td>Lee|</td>"),
         *("|Lee, Ann|", "|LEE_ANN|.tif", "|Ａｎｎ　Ｌｅｅ|", "|A\u200bnn L\u00adee|"),
         *("see\u200b|Ann\u200bLee|", "> Dear |Ann\r\n> > Lee|,", r"one\n|Ann\u0020Lee|"),
-        *("|An=\nn=20Lee|", "**|Ann** **Lee|**", "50%|Ann Lee|'s"),
+        *("|An=\nn=20Lee|", "**|Ann** **Lee|**", "50%|Ann Lee|'s", "\x1b[32m|Ann Lee|\x1b[0m"),
     ],
+    "Siobhan O'Brien": ["|siobhan.obrien| left", "|Siobhan OBrien|", "|OBrien, Siobhan|"],
+    "Anne-Marie Roy": ["|annemarie.roy|"],
     "12345678": ["订单|12345678|已取消", "No. |1234 5678|.", "|１２３４５６７８|", "|١٢٣٤٥٦٧٨|"],
     "José": ["|Jose|", "|JOSE\u0301|", "|Jos%C3%A9|", "|Jos%E9|", "|Jos&eacute;|", "|JosÃ©|"],
     "Jose": ["|José| paid"],
@@ -158,3 +160,16 @@ def test_a_restore_brings_back_no_match_that_the_erasure_never_saw(acme, alice, 
     assert (tables_holding("asthma"), faults()) == (set(), "")
     registry = "".join(file.read_text() for file in settings.ERASURES_DIR.iterdir())
     assert not any(word in registry.lower() for word in ("ann", "lee", "alice"))
+
+
+def test_what_a_preview_left_out_is_not_erased_by_its_digest(acme, alice):
+    spared = alice.write("Rita **Vale** signed the lease")
+    alice.write("Rita Vale left")
+    body = {"selector": {"phrase": "Rita Vale"}}
+    leaving = body | {"leave_out": {"spellings": ["Rita **Vale"]}}
+    digest = {"digest": ok(acme.post("/erasures/preview", json=leaving))["digest"]}
+
+    refused(acme.post("/erasures", json=body | digest), 409, "SELECTION_CHANGED")
+    ok(acme.post("/erasures", json=leaving | digest), 202)
+
+    assert ids(alice.list()) == [spared["id"]]

@@ -4,6 +4,7 @@ import pytest
 
 from tests.api import ok, refused
 from tests.conftest import everything_stored, sweep
+from tests.doors.tools import use
 from tests.skills.steps import BODY, act, approved, inbox, installable, propose, proposed, statuses
 
 SKILLS = {"collection": "skills"}
@@ -269,3 +270,14 @@ def test_what_is_private_to_one_agent_cannot_become_anothers_skill(reviewer, ali
     refused(propose(bob, document={"visibility": "scope_agent"}), 403)
 
     assert statuses(reviewer) == ["active"]
+
+
+def test_an_update_says_that_it_waits_and_its_author_can_withdraw_it(acme, alice, bob):
+    approved(acme, alice)
+    named = {"collection": "skills", "doc_id": "rotate-certs"}
+    data = {"summary": "Renews it.", "content": "Renew it."}
+
+    assert use(bob, "caura_doc", op="write", **named, data=data)["status"] == "staged"
+    use(bob, "caura_doc", op="delete", **named)
+
+    assert statuses(acme) == ["active", "deprecated"]

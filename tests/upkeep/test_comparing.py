@@ -72,3 +72,16 @@ def test_a_statement_about_its_writer_or_the_user_is_personal():
 @given(*[st.lists(st.sampled_from(WORDS.split()), max_size=6).map(" ".join)] * 3)
 def test_any_jumble_of_words_gets_a_finding(start, one, other):
     assert 0 < compare(f"{start} {one}", f"{start} {other}").confidence <= 1
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Makefile is the build entry point", "makefile is the build entry point"),
+        ("Clean with rm -rf ./build", "Clean with rm -rf /build"),
+        ("The ratio is .5", "The ratio is 5"),
+        ("Secrets live in .env", "Secrets live in env"),
+    ],
+)
+def test_a_chosen_capital_or_a_leading_dot_tells_two_texts_apart(one, other):
+    assert not says_the_same(one, other)

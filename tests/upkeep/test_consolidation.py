@@ -32,7 +32,7 @@ def copies(acme, alice, bob):
     dave = acme.provision("dave")
     texts = {
         alice: SAFE,
-        bob: "retries are safe for the ledger API",
+        bob: "Retries are safe for the ledger API",
         dave: "For the ledger API, retries are safe.",
     }
     return [api.write(text, source_uri=f"wiki:{n}") for n, (api, text) in enumerate(texts.items())]

@@ -22,6 +22,7 @@ _INTERCHANGEABLE = {
     for word in group
 }
 _LETTERS = re.compile(r"[^\W\d_]+")
+_DOTTED = re.compile(r"(?<![\w.)])\.+/?\w+")
 _CASE_MATTERS = re.compile(r"[/_\d]")
 
 Form = tuple[str, ...]
@@ -29,7 +30,9 @@ Form = tuple[str, ...]
 
 def says_the_same(a: str, b: str) -> bool:
     """Equal but for spelling, units, articles, voice and the place of an opening phrase."""
-    return a == b or (is_worded_alike(a, b) and not _differ_in_case(a, b))
+    return a == b or (
+        is_worded_alike(a, b) and not _differ_in_case(a, b) and not _differ_in_dots(a, b)
+    )
 
 
 def is_worded_alike(a: str, b: str) -> bool:
@@ -37,13 +40,26 @@ def is_worded_alike(a: str, b: str) -> bool:
     return bool(_forms(a)) and _forms(a) == _forms(b)
 
 
+def _differ_in_dots(a: str, b: str) -> bool:
+    """As `./build` does from `/build`, and .5 from 5."""
+    return sorted(_DOTTED.findall(a)) != sorted(_DOTTED.findall(b))
+
+
 def _differ_in_case(a: str, b: str) -> bool:
+    # Where both open with a word, its capital was chosen: Polish is not polish.
+    for ours, theirs in zip(_openings(a), _openings(b), strict=False):
+        if ours != theirs and ours.casefold() == theirs.casefold() not in v.FUNCTION:
+            return True
     first, second = _cases(a), _cases(b)
     return any(
         ours.isdisjoint(theirs)
         for word in first.keys() & second.keys()
         for ours, theirs in zip(first[word], second[word], strict=False)
     )
+
+
+def _openings(text: str) -> list[str]:
+    return [word[0] for sentence in sentences_of(text) if (word := _LETTERS.match(sentence))]
 
 
 def _cases(text: str) -> dict[str, list[set[str]]]:
