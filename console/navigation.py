@@ -28,6 +28,7 @@ IN_A_TENANT = {
     ],
     "Governance": [
         Item("redaction", "Policies", "policy", Right.OVERSEE),
+        Item("changes", "Changes", "history"),
         Item("erasures", "Erasure", "delete_forever", Right.OVERSEE),
         Item("audit", "Audit", "receipt_long", Right.OVERSEE),
         Item("tenant_keys", "Tenant keys", "key", Right.OVERSEE),

@@ -11,8 +11,11 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.html import format_html
 from django.views import View
 
+from audit.changes.journal import watched
+from audit.changes.outcomes import watching
 from console import navigation
 from console.errors import error_page
 from console.forms import Form
@@ -60,7 +63,8 @@ class Page(View):
             self._enter(path.get("tenant"))
             self.right.require(self.actor)
             self.load()
-            return super().dispatch(request)
+            with watching():
+                return super().dispatch(request)
         except FleetloreError as error:
             self.record(error)
             return error_page(request, error)
@@ -135,6 +139,9 @@ class Page(View):
         )
 
     def done(self, message: str, url: str) -> HttpResponse:
+        if (watch := watched.get()) and watch.changes:
+            undo = self.url("undo", list(watch.changes)[-1])
+            message = format_html('{} <a class="undo" href="{}">Undo</a>', message, undo)
         messages.success(self.request, message)
         return redirect(url)
 

@@ -65,6 +65,10 @@ class Actor:
     def agent_id(self) -> str | None:
         return self.agent.agent_id if self.agent else None
 
+    @property
+    def is_tenant_admin(self) -> bool:
+        return self.agent is None and self.administers
+
     def require_tenant_admin(self) -> None:
         if self.agent is not None:
             raise Forbidden(

@@ -1,5 +1,6 @@
 """Agents, their fleets and their trust."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -8,6 +9,9 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from audit import services as audit
+from audit.changes.journal import journal
+from audit.changes.keepers import Fields, Keeper
+from audit.models import Effect, Kind
 from core.actor import Actor, Trust
 from core.errors import Forbidden, NotFound
 from governance import access, deleted_agents
@@ -66,10 +70,13 @@ def provision_agent(
     return Provisioned(agent, issued, created)
 
 
-@transaction.atomic
 def change_agent(*, actor: Actor, agent_id: str, **changes: object) -> Agent:
     actor.require_tenant_admin()
-    return _change(actor, access_agent(actor, agent_id, for_update=True), changes)
+    with journal(actor, Kind.AGENT) as pending:
+        agent = access_agent(actor, agent_id, for_update=True)
+        new = {name: value for name, value in changes.items() if value != getattr(agent, name)}
+        pending.set(agent, "update", new)
+    return agent
 
 
 @transaction.atomic
@@ -82,21 +89,21 @@ def tune_agent(*, actor: Actor, agent_id: str, knobs: dict[str, Any], reset: boo
     agent = access_agent(actor, agent_id, for_update=True)
     merged = knobs if reset else agent.search_profile | knobs
     profile = {name: value for name, value in merged.items() if value is not None}
-    return _change(actor, agent, {"search_profile": profile})
-
-
-def _change(actor: Actor, agent: Agent, changes: dict[str, object]) -> Agent:
-    changed = {
-        name: [getattr(agent, name), value]
-        for name, value in changes.items()
-        if getattr(agent, name) != value
-    }
-    if changed:
-        for name, (_, value) in changed.items():
-            setattr(agent, name, value)
+    if profile != agent.search_profile:
+        before, agent.search_profile = agent.search_profile, profile
         agent.save()
-        audit.record(actor, "update", "agent", agent.agent_id, **changed)
+        audit.record(actor, "update", "agent", agent_id, search_profile=[before, profile])
     return agent
+
+
+class AgentKeeper(Keeper[Agent]):
+    def write(
+        self, journal: Any, row: Agent, fields: Fields, action: str, lifted: Sequence[Effect]
+    ) -> None:
+        logged = {name: [getattr(row, name), value] for name, value in fields.items()}
+        vars(row).update(fields)
+        row.save()
+        journal.note(audit.Event("update", "agent", row.agent_id, logged))
 
 
 @transaction.atomic

@@ -7,6 +7,13 @@ class GovernanceConfig(AppConfig):
     name = "governance"
 
     def ready(self) -> None:
-        # These add their sections to the tenant's settings, and their names to the audit log.
-        for module in ("policy", "consulting", "keystones"):
+        from audit.changes import keepers
+        from audit.selectors import NAMED
+        from governance.agents import AgentKeeper
+        from governance.models import Agent, Keystone
+
+        keepers.add(AgentKeeper(Agent))
+        NAMED["keystone"] = Keystone.objects.only("id")
+        # These hold its sections of the tenant's settings.
+        for module in ("policy", "consulting"):
             import_module(f"governance.{module}")

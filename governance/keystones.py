@@ -2,17 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 from pydantic import Field, model_validator
 
 from audit import services as audit
-from audit.selectors import NAMED
+from audit.changes.journal import Journal, journal
+from audit.models import Kind
 from core.actor import Actor, Trust
 from core.errors import Forbidden, NotFound
-from core.locks import Lock
 from core.schema import Input, Label, Name, Text
-from core.tenancy import current_tenant
 from governance import access
 from governance.models import Keystone
 from governance.policy import governance_settings
@@ -23,8 +21,6 @@ WEIGHTS = {"low": 25, "med": 50, "high": 100}
 _TENANT_TIER = Trust.ADMIN + 1
 
 Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,99}$")]
-
-NAMED["keystone"] = Keystone.objects.only("id")
 
 
 class Rule(Input):
@@ -93,31 +89,32 @@ def set_keystone(*, actor: Actor, rule: Rule) -> Keystone:
         message = f"This tenant takes wide rules from trust {policy.hold_below_trust} only."
         raise Forbidden(message, code="AGENT_TRUST_TOO_LOW")
 
-    with transaction.atomic():
-        if previous := _lock(rule.doc_id):
+    with journal(actor, Kind.KEYSTONE) as pending:
+        if previous := _in_force().filter(doc_id=rule.doc_id).first():
             _require_right(actor, previous)
             keystone.id, keystone.created_at = previous.id, previous.created_at
         keystone.tier = _tier(actor)
-        keystone.save()
+        _add(pending, keystone)
         detail = {name: fields[name] for name in ("scope", "fleet_id", "agent_id", "weight")}
-        audit.record(actor, "update" if previous else "create", "keystone", keystone.id, **detail)
+        pending.note(
+            audit.Event("update" if previous else "create", "keystone", keystone.id, detail)
+        )
     return keystone
 
 
-@transaction.atomic
 def delete_keystone(*, actor: Actor, doc_id: str) -> None:
     access.require_unrestricted(actor)
-    keystone = _lock(doc_id)
-    if keystone is None:
-        raise NotFound("No such keystone.")
-    _require_right(actor, keystone)
-    Keystone.objects.create(doc_id=doc_id, is_deletion=True, set_by=actor.agent_id)
-    audit.record(actor, "delete", "keystone", keystone.id)
+    with journal(actor, Kind.KEYSTONE) as pending:
+        if (keystone := _in_force().filter(doc_id=doc_id).first()) is None:
+            raise NotFound("No such keystone.")
+        _require_right(actor, keystone)
+        _add(pending, Keystone(doc_id=doc_id, is_deletion=True, set_by=actor.agent_id))
+        pending.note(audit.Event("delete", "keystone", keystone.id))
 
 
-def _lock(doc_id: str) -> Keystone | None:
-    Lock.named(f"{current_tenant().pk} keystone {doc_id}").take()
-    return _in_force().filter(doc_id=doc_id).first()
+def _add(pending: Journal, wording: Keystone) -> None:
+    wording.save()
+    pending.made(wording, "create", {"withdrawn_by": str(pending.entry.id)})
 
 
 def _tier(actor: Actor) -> int:

@@ -1,7 +1,9 @@
+from django.contrib.postgres.functions import RandomUUID
 from django.db import models
 from django.utils import timezone
 
 from core.actor import Identity, Trust
+from core.declarations import Declaration
 from core.ids import new_id
 from core.models import Job
 from core.tenancy import current_tenant
@@ -27,6 +29,16 @@ class Agent(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(auto_now=True)
 
+    declared = Declaration(
+        texts=("display_name",),
+        plain=("agent_id", "fleet_id", "search_profile"),
+        outlives_erasure=True,
+        record="agent",
+        thing="agent",
+        undoable=("trust_level", "fleet_id"),
+        counted_as={"erasure": "display_names"},
+    )
+
     def __str__(self) -> str:
         return self.agent_id
 
@@ -43,6 +55,7 @@ class Keystone(models.Model):
 
     number = models.BigAutoField(primary_key=True)
     id = models.UUIDField(default=new_id, help_text="Shared by all wordings of a rule.")
+    uid = models.UUIDField(default=new_id, db_default=RandomUUID(), help_text="This wording's.")
     doc_id = models.CharField(db_index=True)
     is_deletion = models.BooleanField(default=False)
     title = models.CharField()
@@ -55,12 +68,26 @@ class Keystone(models.Model):
     threats = models.JSONField(default=list)
     set_by = models.CharField(null=True, help_text="The agent; null for the tenant.")
     tier = models.PositiveSmallIntegerField(default=0, help_text="The trust that may replace it.")
-    withdrawn_by = models.UUIDField(null=True, help_text="The rollback that took it back.")
+    withdrawn_by = models.UUIDField(null=True, help_text="The change that took it back.")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 
+    declared = Declaration(
+        texts=("title", "content", "author_user_id"),
+        verbatim=("doc_id",),
+        agents=("agent_id", "set_by"),
+        plain=("scope", "fleet_id", "threats"),
+        author="set_by",
+        written_at="updated_at",
+        erased_by={},
+        record="keystone",
+        thing="keystone",
+        named_by="doc_id",
+        key="uid",
+    )
+
     def __str__(self) -> str:
-        return self.doc_id
+        return f"Deletion of {self.doc_id}" if self.is_deletion else self.doc_id
 
 
 class RedactionRun(models.Model):
@@ -70,6 +97,10 @@ class RedactionRun(models.Model):
     changed = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
+
+    declared = Declaration(
+        plain=("changed",), left_out="A job's progress. What it masked stays masked."
+    )
 
     def __str__(self) -> str:
         return f"{self.id}: {self.status}"

@@ -93,7 +93,7 @@ class AgentPolicy(Input):
     """An agent that is named for the first time is registered with trust 0."""
 
 
-governance_settings = Section(
-    "governance", Governance, on_change=lambda new: new.pii.require_model()
+governance_settings: Section[Governance] = Section(
+    "governance", Governance, on_change=lambda _: governance_settings.current().pii.require_model()
 )
 agent_settings = Section("agents", AgentPolicy)

@@ -1,12 +1,15 @@
 """The tenant's policy applied to incoming text: what is masked, flagged, suspect or refused."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal
 
 import regex
+from django.apps import apps
 
+from core.declarations import Declaration, declaration, declared_models
 from core.digests import private_digest
 from core.errors import RefusedByPolicy, Unavailable
 from governance import scanning
@@ -15,12 +18,10 @@ from governance.redaction import Kind, RedactionFailed, Redactor, Span, find_in_
 from inference.names import find_names
 
 _PATTERN_SECONDS = 1.0
-# Identifiers keep their identity when masked; everything else that is not JSON is plain text.
-_LABELS = ("run_id", "workspace", "collection", "doc_id", "turn_id")
-_SCREENED = {"content", "title", "source_uri", "predicate", "object_value", "metadata", "origin"}
-_SCREENED |= {"query", "label", "display_name", "author_user_id", "summary", "tags"}
-_SCREENED |= {"learned_tags", "context", "data", "reason", *_LABELS}
-_SCREENED |= {"subject", "qualifiers", "quote", "sentence", "said_by"}
+# These are stored inside another field, and screened before they get there.
+_NESTED = {"origin"}
+# Only the roles in these are words, and they are refused if they would be masked.
+_IDS = {"entity_links"}
 _NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")
 
 Purpose = Literal["write", "read", "log", "send"]
@@ -32,6 +33,18 @@ _MASKED: dict[Purpose, set[str]] = {
     "log": {"mask", "refuse", "flag"},
     "send": {"mask", "refuse", "flag"},
 }
+
+
+def _declared() -> Declaration:
+    return _merged(len(apps.get_models()))
+
+
+@functools.cache
+def _merged(model_count: int) -> Declaration:
+    """Every model's, as one. It is worked out again if a model is added."""
+    each = list(map(declaration, declared_models()))
+    texts = {name for it in each for name in it.texts} - _IDS | _NESTED
+    return Declaration(texts=tuple(texts), labels=tuple({n for it in each for n in it.labels}))
 
 
 class Screen:
@@ -60,6 +73,7 @@ class Screen:
         return f"{masked[:180]}-{private_digest('label', label)[:16].translate(_NO_DIGITS)}"
 
     def fields(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """Masks those that any model declares as its text, and passes the others on."""
         masked = {name: self._field(name, value) for name, value in fields.items()}
         if masked.get("predicate") and masked.get("object_value"):
             # As a key does in JSON, a predicate such as "password" gives its value away.
@@ -68,10 +82,10 @@ class Screen:
         return masked
 
     def _field(self, name: str, value: Any) -> Any:
-        if value is None or name not in _SCREENED:
+        if value is None or name not in (declared := _declared()).masked:
             return value
         if isinstance(value, str):
-            return self.label(value) if name in _LABELS else self.text(value)
+            return self.label(value) if name in declared.labels else self.text(value)
         with self._guarded():
             return self._redactor.json(value)
 
@@ -140,7 +154,9 @@ def threats_in(fields: Mapping[str, Any]) -> list[str]:
     action = governance_settings.current().poisoning.action
     if action == "off":
         return []
-    text = "\n".join(strings_in([value for name, value in fields.items() if name in _SCREENED]))
+    text = "\n".join(
+        strings_in([value for name, value in fields.items() if name in _declared().masked])
+    )
     threats = sorted(map(str, scanning.scan(text)))
     if threats and action == "refuse":
         raise suspect_content(threats)

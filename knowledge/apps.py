@@ -2,16 +2,11 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-# These hold its jobs.
-_REGISTERING = (
+_WITH_JOBS = (
     "causes.judged_links",
-    "causes.rollback",
-    "causes.transcripts",
     "cleanups.runs",
     "entities.mentions",
-    "entities.removal",
     "facts.arbitration",
-    "facts.derived",
     "facts.settlement",
 )
 
@@ -20,5 +15,21 @@ class KnowledgeConfig(AppConfig):
     name = "knowledge"
 
     def ready(self) -> None:
-        for module in _REGISTERING:
+        from audit.changes import keepers
+        from knowledge.causes import capture, transcripts
+        from knowledge.cleanups import runs
+        from knowledge.facts import derived, lapses, rulings
+        from knowledge.facts.claims import verdicts
+        from memory.changes.undo import AFTER_UNDO
+        from memory.documents.collections import SPECIAL
+        from memory.models import Bead, Ruling, UpkeepRun
+        from memory.writing.revising import FOLLOWERS
+
+        for module in _WITH_JOBS:
             import_module(f"knowledge.{module}")
+        keepers.add(
+            capture.BeadKeeper(Bead), rulings.RulingKeeper(Ruling), runs.RunKeeper(UpkeepRun)
+        )
+        FOLLOWERS.extend([lapses.follow, derived.follow, verdicts.follow])
+        AFTER_UNDO.append(runs.end_with_its_change)
+        SPECIAL["interview_watermarks"] = transcripts.Watermarks("interview_watermarks")

@@ -2,14 +2,12 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-# These hold its jobs and settings.
-_REGISTERING = (
+_WITH_JOBS_OR_SETTINGS = (
     "indexing.spaces",
     "jobs.enrichment",
     "jobs.missing_vectors",
     "policy",
     "search.profile",
-    "writing.disowning",
 )
 
 
@@ -17,5 +15,14 @@ class MemoryConfig(AppConfig):
     name = "memory"
 
     def ready(self) -> None:
-        for module in _REGISTERING:
+        from audit.changes import keepers
+        from governance.deleted_agents import DISOWNERS
+        from memory.models import Link, Memory, Rollback
+        from memory.writing import disowning, keeper, revising
+
+        for module in _WITH_JOBS_OR_SETTINGS:
             import_module(f"memory.{module}")
+        keepers.add(keeper.MemoryKeeper(Memory), keeper.LinkKeeper(Link))
+        keepers.add(keepers.Bookkeeping(Rollback))
+        revising.FOLLOWERS.insert(0, keeper.follow_expiry)
+        DISOWNERS.extend([disowning.disown, disowning.disown_earlier_holds])

@@ -75,20 +75,13 @@ def retain_at(due: datetime) -> None:
     jobs.enqueue(RETENTION_JOB, run_after=hour, once=hour.isoformat())
 
 
-def _retention_changed(_: Retention) -> None:
-    jobs.enqueue(RETENTION_JOB)
-    jobs.enqueue(TRIM_JOB)
-
-
-retention_settings = Section("retention", Retention, on_change=_retention_changed)
+retention_settings = Section("retention", Retention)
 chunking_settings = Section("chunking", Chunking)
 enrichment_settings = Section("enrichment", Enrichment)
 ingest_settings = Section("ingest", Ingest)
 interviewer_settings = Section("interviewer", Interviewer)
 recall_settings = Section("recall", Switch)
-upkeep_settings = Section(
-    "upkeep", Upkeep, on_change=lambda wanted: tidy_next_night() if wanted.nightly else None
-)
+upkeep_settings = Section("upkeep", Upkeep, on_change=lambda _: enqueue_chores())
 
 
 def enqueue_chores() -> None:

@@ -7,7 +7,7 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
-from django.db.models.functions import Coalesce, Now
+from django.db.models.functions import Coalesce
 
 from core.actor import DELETED, Actor
 from core.errors import NotFound
@@ -15,14 +15,15 @@ from core.sql import sql
 from governance import access
 from governance.models import Visibility
 from memory.filters import MemoryFilter
+from memory.in_service import (
+    PRESENT,
+)
 from memory.models import LINEAGE, Link, Memory, MemoryType, Recall, Ruling, Version
-
-PRESENT = Q(deleted_at=None) & (Q(expires_at=None) | Q(expires_at__gt=Now()))
 
 
 def conditions(actor: Actor) -> dict[str, Q]:
     """What a memory must also be, besides granted, by the name of what it must not be."""
-    is_reviewer = actor.agent is None and actor.administers
+    is_reviewer = actor.is_tenant_admin
     released = Q(hold__isnull=True) | Q(hold__by=actor.agent_id or "")
     return {
         "deleted": PRESENT,

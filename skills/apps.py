@@ -2,21 +2,30 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-# These add settings, jobs, the `skills` collection, and what rollback, redaction and erasure reach.
-_REGISTERING = (
-    "documents",
-    "erasing",
-    "forge.forging",
-    "policy",
-    "staleness",
-    "undoing",
-    "webhook",
-)
+_WITH_JOBS_OR_SETTINGS = ("forge.forging", "policy", "webhook")
 
 
 class SkillsConfig(AppConfig):
     name = "skills"
 
     def ready(self) -> None:
-        for module in _REGISTERING:
+        from audit.changes import keepers
+        from audit.selectors import NAMED
+        from lifecycle.erasure import stores
+        from lifecycle.porting import kinds
+        from memory.changes.adoption import ADOPTERS
+        from memory.documents.collections import SPECIAL
+        from memory.writing.revising import FOLLOWERS
+        from skills import adoption, documents, erasure, export, staleness
+        from skills.keepers import SkillKeeper, UseKeeper
+        from skills.models import Skill, SkillVersion, Use
+
+        for module in _WITH_JOBS_OR_SETTINGS:
             import_module(f"skills.{module}")
+        keepers.add(SkillKeeper(SkillVersion), UseKeeper(Use))
+        FOLLOWERS.append(staleness.follow)
+        ADOPTERS.append(adoption.adopt_skills)
+        NAMED["skill"] = Skill.objects.all()
+        SPECIAL["skills"] = documents.Skills("skills")
+        stores.SPECIAL[SkillVersion] = erasure.SkillVersions(SkillVersion)
+        kinds.SPECIAL.extend([export.SkillVersions, export.Uses])

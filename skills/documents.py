@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from core.actor import Actor
 from core.errors import Invalid
 from governance import access
-from memory.documents.collections import SPECIAL, Collection
+from memory.documents.collections import Collection
 from memory.documents.schemas import Document, Match, Search, Upsert
 from skills import selectors
 from skills.finding import find_skills
@@ -61,6 +61,3 @@ class Skills(Collection):
             Match(collection=COLLECTION, doc_id=v.skill.doc_id, data=data_of(v), similarity=cosine)
             for v, cosine in found
         ]
-
-
-SPECIAL[COLLECTION] = Skills(COLLECTION)

@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import F, QuerySet
 
+from audit.models import Kind
 from core.actor import Actor
 from core.errors import Conflict, Forbidden, RefusedByPolicy
 from governance.screening import Screen
@@ -14,14 +16,28 @@ from memory.writing.judging import WIDTH
 from memory.writing.revising import Revision, revision
 from skills import selectors, versions
 from skills.format.markdown import front_matter, with_description
-from skills.models import SkillVersion, Status
+from skills.models import LIVE, OPEN, SkillVersion, Status
 from skills.policy import factory_settings
-from skills.states import Move, activate, lock_skills, move, require_start
+from skills.states import Move, activate, move, require_start
 
 TO_REVIEW = (Status.STAGED, Status.STALE, Status.ACTIVE)
 """Of the cards that want a decision. An active one is served, but was never approved."""
 
-_KEPT_BY_AN_EDIT = ("source", "proposed_by", "visibility", "fleet_id", "agent_id", "name", "files")
+SET_ASIDE = {
+    "quarantined": Status.QUARANTINED,
+    "rejected": Status.REJECTED,
+    "retired": Status.DEPRECATED,
+}
+
+_KEPT_BY_AN_EDIT: tuple[str, ...] = (
+    "source",
+    "visibility",
+    "fleet_id",
+    "agent_id",
+    "name",
+    "files",
+)
+_KEPT_BY_AN_EDIT += ("forge_evidence", "content", "description", "metadata")
 
 
 @dataclass(frozen=True)
@@ -49,7 +65,8 @@ def list_cards(
 ) -> QuerySet[SkillVersion]:
     """Oldest first, with the deferred ones last."""
     require_reviewer(actor)
-    cards = selectors.cards(actor).filter(status__in=statuses)
+    is_closed = set(statuses) <= {Status.REJECTED, Status.DEPRECATED}
+    cards = (selectors.closed if is_closed else selectors.cards)(actor).filter(status__in=statuses)
     cards = cards.filter(fleet_id=fleet_id) if fleet_id else cards
     return cards.order_by(F("deferred_at").asc(nulls_first=True), "updated_at", "id")
 
@@ -77,24 +94,51 @@ def edit(
         description = stated.description
     elif description is not None:
         content = with_description(content or seen.content, description)
-    sources = list(seen.sources.all())
-    edited = versions.prepare(
-        seen.skill.doc_id,
-        sources,
-        **{name: getattr(seen, name) for name in _KEPT_BY_AN_EDIT},
-        forge_evidence=seen.forge_evidence,
+    edited = _next_version(
+        actor,
+        seen,
         content=content or seen.content,
         description=description or seen.description,
         metadata=seen.metadata | ({"summary": summary} if summary else {}),
     )
     with _deciding(actor, seen) as (pending, version):
-        if edited.content_hash != version.content_hash:
+        if edited.version.content_hash != version.content_hash:
             # What is served stays so until the edit is approved.
             if version.status != Status.ACTIVE:
                 move(pending, version, Move.EDIT)
-            version = versions.submit(
-                pending, versions.NewVersion(edited, sources, seen.outcomes.all())
-            )
+            version = versions.submit(pending, edited)
+    return Decision(seen.status, version)
+
+
+def _next_version(actor: Actor, old: SkillVersion, **changes: Any) -> versions.NewVersion:
+    """It is the reviewer's, so no rollback of whoever proposed the old one reaches it."""
+    sources = list(old.sources.all())
+    fields = {name: getattr(old, name) for name in _KEPT_BY_AN_EDIT} | changes
+    new = versions.prepare(old.skill.doc_id, sources, **fields, edited_by=actor.person or "tenant")
+    return versions.NewVersion(new, sources, old.outcomes.all())
+
+
+def restore(*, actor: Actor, card: Card, number: int | None) -> Decision:
+    """Puts a version that is set aside back in the inbox: the latest, unless another is named.
+
+    An earlier one returns as the next version. What is served stays so until that is approved.
+    """
+    require_reviewer(actor)
+    known = selectors.history(actor, card.slug)
+    seen = selectors.access_version(actor, card.slug, number) if number else known[0]
+    _require_as_read(card, seen)
+    require_start(seen, Move.REOPEN)
+    again = _next_version(actor, seen)
+    with _deciding(actor, seen) as (pending, version):
+        if selectors.folder_is_taken(version.skill.folder, card.slug):
+            raise Conflict("Another skill has its folder name now.", code="DOC_ID_TAKEN")
+        later = version.skill.versions.filter(number__gt=version.number)
+        if not later.exists():
+            move(pending, version, Move.REOPEN)
+        elif later.filter(status__in=LIVE, content_hash=again.version.content_hash).exists():
+            raise Conflict("That version has been restored already.", code="WRONG_STATUS")
+        else:
+            version = versions.submit(pending, again)
     return Decision(seen.status, version)
 
 
@@ -117,8 +161,8 @@ def _decide(
     seen = _access(actor, card, how)
     reason = reason and Screen("log").text(reason)
     with _deciding(actor, seen) as (pending, version):
-        version.quiet_until = pending.now + quiet_for if quiet_for else None
-        move(pending, version, how, reason=reason)
+        until = pending.now + quiet_for if quiet_for else None
+        move(pending, version, how, reason=reason, quiet_until=until)
     return Decision(seen.status, version)
 
 
@@ -127,17 +171,21 @@ def _access(actor: Actor, card: Card, how: Move) -> SkillVersion:
     known = selectors.history(actor, card.slug)
     version = selectors.cards(actor).filter(skill__doc_id=card.slug).first()
     version = version or known.filter(status=Status.ACTIVE).first() or known[0]
-    if card.content_hash not in (None, version.content_hash):
-        raise Conflict("The skill has changed since you read it.", code="HASH_MISMATCH")
+    _require_as_read(card, version)
     require_start(version, how)
     return version
 
 
+def _require_as_read(card: Card, version: SkillVersion) -> None:
+    if card.content_hash not in (None, version.content_hash):
+        raise Conflict("The skill has changed since you read it.", code="HASH_MISMATCH")
+
+
 @contextmanager
 def _deciding(actor: Actor, seen: SkillVersion) -> Iterator[tuple[Revision, SkillVersion]]:
-    with revision(actor) as pending:
-        lock_skills()
-        version = selectors.cards(actor).filter(id=seen.id, status=seen.status).first()
-        if version is None:
+    with revision(actor, Kind.SKILL) as pending:
+        as_it_was = selectors.reviewable(actor).filter(id=seen.id, status=seen.status)
+        later = seen.skill.versions.filter(number__gt=seen.number, status__in=OPEN)
+        if (version := as_it_was.first()) is None or (seen.status in LIVE and later.exists()):
             raise Conflict("The card has just been changed by someone else.", code="WRONG_STATUS")
         yield pending, version

@@ -1,7 +1,9 @@
+from django.contrib.postgres.functions import RandomUUID
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from core.declarations import Declaration
 from core.ids import new_id
 from governance.models import Visibility
 from memory.models import Memory
@@ -31,6 +33,8 @@ class Skill(models.Model):
     weight = models.FloatField(default=0.5)
     created_at = models.DateTimeField(default=timezone.now)
 
+    declared = Declaration(copies=("doc_id", "folder"), record="skill_version")
+
     def __str__(self) -> str:
         return self.doc_id
 
@@ -49,12 +53,14 @@ class Outcome(models.Model):
     agent_id = models.CharField()
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
+    declared = Declaration(agents=("agent_id",), record="memory")
+
     def __str__(self) -> str:
         return f"{self.outcome_type} of {self.agent_id}"
 
 
 class SkillVersion(models.Model):
-    """Its words never change, and only `skills/states.py` changes its status."""
+    """Its words never change. `skills/states.py` has the ways in which its status does."""
 
     id = models.UUIDField(primary_key=True, default=new_id)
     skill = models.ForeignKey(Skill, models.CASCADE, related_name="versions", db_index=False)
@@ -62,6 +68,7 @@ class SkillVersion(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     source = models.CharField(help_text="agent, imported, manual or forge.")
     proposed_by = models.CharField(null=True, help_text="The agent; null for the tenant or Forge.")
+    edited_by = models.CharField(null=True, db_default=None, help_text="A person, or `tenant`.")
 
     visibility = models.CharField(choices=Visibility)
     fleet_id = models.CharField(null=True)
@@ -87,16 +94,38 @@ class SkillVersion(models.Model):
     deferred_at = models.DateTimeField(null=True)
     quiet_until = models.DateTimeField(null=True, help_text="The end of a rejection's cool-off.")
 
-    # The last move, which is as much as a rollback needs. The audit log has them all.
     updated_at = models.DateTimeField(default=timezone.now)
+    reason = models.CharField(null=True)
+
+    # The last move, as 0.1.0 kept it. `skills/adoption.py` makes a change of it.
     last_move = models.CharField(null=True)
     moved_from = models.CharField(null=True)
     moved_by = models.CharField(null=True, help_text="The agent whose doing it was.")
     moved_in = models.UUIDField(null=True, help_text="The rollback that it was part of.")
-    reason = models.CharField(null=True)
 
     vector = models.BinaryField(null=True, help_text="Made by the first search that needs it.")
     vector_space = models.SmallIntegerField(null=True)
+
+    declared = Declaration(
+        texts=("metadata", "reason"),
+        verbatim=("files", "name", "description", "content", "forge_evidence"),
+        copies=("diff", "scan", "vector"),
+        agents=("proposed_by", "agent_id", "moved_by"),
+        plain=(
+            "source",
+            "edited_by",
+            "fleet_id",
+            "content_hash",
+            "target_hash",
+            "last_move",
+            "moved_from",
+        ),
+        author="proposed_by",
+        record="skill_version",
+        thing="skill",
+        undoable=("status", "approved_at", "deferred_at", "quiet_until"),
+        counted_as={"redaction": "skills", "rollback": "skills"},
+    )
 
     class Meta:
         constraints = [
@@ -113,6 +142,11 @@ class SkillVersion(models.Model):
         return self.approved_at is not None
 
     @property
+    def current_reason(self) -> str | None:
+        is_in_order = self.status in (Status.ACTIVE, Status.STAGED) and self.deferred_at is None
+        return None if is_in_order else self.reason
+
+    @property
     def is_unreviewed(self) -> bool:
         """Whether it has been served since a time when the tenant reviewed nothing."""
         return self.status == Status.ACTIVE and self.approved_at is None
@@ -126,11 +160,21 @@ class SkillVersion(models.Model):
 class Use(models.Model):
     """A memory or a skill that went into an outcome."""
 
+    uid = models.UUIDField(default=new_id, db_default=RandomUUID(), db_index=True)
     outcome = models.ForeignKey(Outcome, models.CASCADE, related_name="uses")
     memory = models.ForeignKey(Memory, models.CASCADE, null=True, related_name="uses")
     version = models.ForeignKey(SkillVersion, models.CASCADE, null=True, related_name="uses")
     delta = models.FloatField(null=True, help_text="How far the weight moved. Null for a repeat.")
     withdrawn_by = models.UUIDField(null=True, help_text="The rollback that took it back.")
+
+    declared = Declaration(
+        author="outcome__agent_id",
+        written_at="outcome__created_at",
+        record="use",
+        thing="use",
+        key="uid",
+        counted_as={"rollback": "weights"},
+    )
 
     class Meta:
         constraints = [
@@ -146,6 +190,11 @@ class Webhook(models.Model):
 
     url = models.CharField()
     secret = models.CharField(help_text="Encrypted.")
+
+    declared = Declaration(
+        plain=("url", "secret"),
+        left_out="It holds a secret, and a copy must not call the original's address.",
+    )
 
     def __str__(self) -> str:
         return self.url

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from uuid import UUID
 
+from audit.models import Kind
 from core.actor import Actor, Trust
 from core.errors import Conflict, Forbidden, Invalid, NotFound
 from governance import access
@@ -17,7 +18,7 @@ from skills.models import LIVE, OPEN, SkillVersion, Status
 from skills.policy import factory_settings
 from skills.schemas import SkillData
 from skills.staleness import check_sources
-from skills.states import Move, activate, lock_skills, move
+from skills.states import Move, activate, move
 from tenants.limits import Meter, require_quota
 
 
@@ -66,9 +67,8 @@ def propose(
     if new.visibility == Visibility.AGENT and actor.agent_id not in (None, new.agent_id):
         raise Forbidden("Only a skill's owner can make it private, or cite a private memory in it.")
 
-    with revision(actor) as pending:
+    with revision(actor, Kind.SKILL) as pending:
         locked = lock_memories(actor, [source.id for source in sources]).values()
-        lock_skills()
         standing = _live(doc_id)
         _require_right(actor, standing, is_reviewed=is_reviewed)
         version = _repeat_of(actor, new, standing)
@@ -179,12 +179,11 @@ def _add(pending: Revision, new: versions.NewVersion, *, is_reviewed: bool) -> S
 
 def deprecate(*, actor: Actor, version: SkillVersion) -> None:
     """The skill leaves every agent. Its versions are kept."""
-    with revision(actor) as pending:
-        lock_skills()
+    with revision(actor, Kind.SKILL) as pending:
         for live in _live(version.skill.doc_id):
             # An agent's own pending change goes too; anyone else's is left for the reviewer.
             is_own = live.proposed_by == actor.agent_id and live.approved_at is None
             if live.id == version.id or is_own or actor.agent is None:
                 if actor.agent is None or not is_own or live.status not in OPEN:
                     access.require(actor, access.Action.DELETE, live)
-                move(pending, live, Move.DELETE, by=actor.agent_id)
+                move(pending, live, Move.DELETE)

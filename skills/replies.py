@@ -14,6 +14,7 @@ from memory.documents.schemas import Document
 from memory.models import Memory
 from skills.models import SkillVersion
 from skills.selectors import reviewable
+from skills.versions import compare
 
 COLLECTION = "skills"
 _PREVIEW_LENGTH = 300
@@ -97,6 +98,8 @@ class SkillCard(Output):
     fleet_id: str | None
     source: str
     origin: dict[str, str | None]
+    edited_by: str | None
+    """The person, or `tenant`, that made this version by editing or restoring another."""
     scan_state: str
     scan_critical: int
     scan_warn: int
@@ -116,8 +119,13 @@ class SkillCard(Output):
 
 
 def cards_of(
-    actor: Actor, versions: QuerySet[SkillVersion], *, with_content: bool
+    actor: Actor,
+    versions: QuerySet[SkillVersion],
+    *,
+    with_content: bool,
+    base: SkillVersion | None = None,
 ) -> list[SkillCard]:
+    """With `base`, each `diff` is from that version."""
     loaded = light(versions, with_content=with_content).prefetch_related(
         "sources", "outcomes__memory"
     )
@@ -126,15 +134,18 @@ def cards_of(
     partly_hidden = set(hidden.exclude(id__in=reviewable(actor)).values_list("skill", flat=True))
     for version in loaded:
         version.diff = "" if version.skill_id in partly_hidden else version.diff
+        if base is not None:
+            version.diff = compare(base, version)
     return [_card(version, with_content) for version in loaded]
 
 
 def _card(version: SkillVersion, with_content: bool) -> SkillCard:
-    own = ("reason", "diff", "visibility", "fleet_id", "approved_at", "deferred_at")
+    own = ("edited_by", "diff", "visibility", "fleet_id", "approved_at", "deferred_at")
     fields = data_of(version, with_content=with_content)
     fields |= {name: getattr(version, name) for name in own}
     fields |= {f"scan_{name}": version.scan[name] for name in ("state", "critical", "warn")}
     fields |= {
+        "reason": version.current_reason,
         "slug": version.skill.doc_id,
         "doc_id": version.skill.doc_id,
         "sentinel_scan": version.scan,

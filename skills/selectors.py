@@ -6,8 +6,8 @@ from core.actor import Actor
 from core.errors import NotFound
 from governance import access
 from governance.models import Visibility
+from memory.in_service import NOT_GONE
 from memory.models import Memory
-from memory.selectors import PRESENT
 from skills.models import LIVE, OPEN, SkillVersion, Status
 
 _SERVED = Q(status=Status.ACTIVE)
@@ -70,7 +70,7 @@ def reviewable(actor: Actor) -> QuerySet[SkillVersion]:
     if actor.administers:
         return versions
     # Held memories are theirs to read, in the review queue.
-    readable = Q(access.permitted(actor, access.Action.READ), PRESENT, withdrawn_by=None)
+    readable = Q(access.permitted(actor, access.Action.READ), NOT_GONE)
     hidden = Memory.objects.filter(~readable, skill_versions=OuterRef("id"))
     return versions.exclude(Exists(hidden), source="forge")
 
@@ -81,12 +81,25 @@ def cards(actor: Actor) -> QuerySet[SkillVersion]:
     return reviewable(actor).filter(_WAITING, ~Exists(later))
 
 
+def closed(actor: Actor) -> QuerySet[SkillVersion]:
+    """Of each skill, its latest version, if that was rejected or if the skill is retired."""
+    is_retired = Q(~Exists(_siblings().filter(status__in=LIVE)), status=Status.DEPRECATED)
+    is_latest = ~Exists(_siblings().filter(number__gt=OuterRef("number")))
+    return reviewable(actor).filter(is_latest, is_retired | Q(status=Status.REJECTED))
+
+
 def history(actor: Actor, doc_id: str) -> QuerySet[SkillVersion]:
     """Newest first."""
     versions = reviewable(actor).filter(skill__doc_id=doc_id).order_by("-number")
     if not versions.exists():
         raise NotFound("No such skill.")
     return versions
+
+
+def access_version(actor: Actor, doc_id: str, number: int) -> SkillVersion:
+    if version := history(actor, doc_id).filter(number=number).first():
+        return version
+    raise NotFound("No such version.")
 
 
 def own_proposal(actor: Actor, doc_id: str) -> SkillVersion | None:

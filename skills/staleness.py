@@ -6,54 +6,67 @@ from typing import Any
 
 from django.db.models import Q
 
-from memory.models import LIVE_STATUSES, Memory, Outcome
-from memory.writing import revising
+from audit.changes.lifts import lift
+from memory.models import LIVE_STATUSES, Memory, MemoryState, Outcome
+from memory.writing.deriving import SOURCES, as_it_was
 from memory.writing.judging import WIDTH
-from memory.writing.revising import Revision
-from skills.models import LIVE, OutcomeType, SkillVersion
+from memory.writing.revising import Revision, Touched
+from skills.models import LIVE, OutcomeType, SkillVersion, Status
 from skills.policy import factory_settings
-from skills.states import Move, lock_skills, may_move, move
+from skills.states import Move, may_move, move
 
-_STANDING = ("content", "status", "visibility", "hold", "withdrawn_by_id")
 _TIDIED = (Outcome.MERGED, Outcome.CONSOLIDATED)
 
 
-def _what_befell(memory: Memory, before: dict[str, Any]) -> str | None:
-    was = {name: getattr(memory, name) for name in _STANDING} | before
-    if memory.withdrawn_by_id and not was["withdrawn_by_id"]:
-        return "was rolled back"
-    if memory.status not in LIVE_STATUSES and memory.status != was["status"]:
-        return "was superseded" if memory.status == "outdated" else f"is {memory.status}"
-    if memory.hold and not was["hold"]:
-        return "is held for review"
-    if WIDTH[memory.visibility] < WIDTH[was["visibility"]]:
-        return "has fewer readers"
-    return "was rewritten" if memory.content != was["content"] else None
-
-
-def go_stale(pending: Revision, version: SkillVersion, reason: str) -> None:
+def go_stale(pending: Revision, version: SkillVersion, reason: str, **why: Any) -> None:
     if may_move(version, Move.GO_STALE):
-        move(pending, version, Move.GO_STALE, reason=reason)
+        move(pending, version, Move.GO_STALE, reason=reason, **why)
 
 
-def _follow_sources(pending: Revision) -> None:
-    live = SkillVersion.objects.filter(status__in=LIVE)
-    rests_on = Q(skill_versions__in=live) | Q(
-        outcome__skill_versions__in=live, withdrawn_by__isnull=False
-    )
-    for memory in Memory.objects.filter(rests_on, id__in=pending.shaken).distinct():
-        tidied = memory.rulings.filter(outcome__in=_TIDIED, created_at__gte=pending.now).first()
-        if tidied is not None:
+def follow(pending: Revision, touched: Touched) -> None:
+    """It is stale while any source is worse off than when it was made or approved."""
+    memories, live = touched.get("memory", ()), SkillVersion.objects.filter(status__in=LIVE)
+    ids = set(touched.get("skill", ()))
+    for evidence in ("sources__id__among", "outcomes__memory__id__among"):
+        ids.update(live.filter(**{evidence: memories}).values_list("id", flat=True))
+    for version in live.filter(id__among=ids).order_by("id"):
+        reason = _what_gave_way(version)
+        own = [
+            effect for effect in pending.standing(version, ["status"]) if effect.cause == SOURCES
+        ]
+        if own and (reason is None or version.status != Status.STALE):
+            lift(pending, own, "revive", held=[version], follows=True)
+        if reason:
+            go_stale(pending, version, reason, cause=SOURCES, follows=True)
+
+
+def _what_gave_way(version: SkillVersion) -> str | None:
+    since = version.approved_at or version.created_at
+    withdrawn = Memory.objects.filter(withdrawn_by__created_at__gt=since)
+    rests_on = Q(skill_versions=version) | Q(outcome__skill_versions=version)
+    if memory := withdrawn.filter(rests_on).first():
+        return f"Its source {memory.id} was rolled back."
+    sources = list(version.sources.order_by("id"))
+    for memory in sources:
+        tidied = memory.rulings.filter(outcome__in=_TIDIED, ended_at=None).first()
+        if tidied is not None and memory.deleted_at is None and tidied.other not in sources:
             # Another memory now says the same, and is watched in its place.
-            for version in live.filter(sources=memory):
-                version.sources.add(tidied.other)
-        elif befell := _what_befell(memory, pending.shaken[memory.id]):
-            lock_skills()
-            for version in live.filter(Q(sources=memory) | Q(outcomes=memory.id)).distinct():
-                go_stale(pending, version, f"Its source {memory.id} {befell}.")
+            sources.append(tidied.other)
+        then = as_it_was(memory, since)
+        if befell := _what_befell(memory, then, is_tidied=tidied is not None):
+            return f"Its source {memory.id} {befell}."
+    return None
 
 
-revising.DEPENDANTS.append(_follow_sources)
+def _what_befell(memory: Memory, then: MemoryState, *, is_tidied: bool = False) -> str | None:
+    is_out = memory.status not in LIVE_STATUSES and memory.status != then.status
+    if is_out and not (is_tidied and memory.status == "archived"):
+        return "was superseded" if memory.status == "outdated" else f"is {memory.status}"
+    if memory.hold and memory.hold["since_version"] > then.version:
+        return "is held for review"
+    if WIDTH[memory.visibility] < WIDTH[then.visibility]:
+        return "has fewer readers"
+    return "was rewritten" if memory.statement_digest != then.statement_digest else None
 
 
 def check_sources(
@@ -62,22 +75,9 @@ def check_sources(
     """For what befell a new version's sources while it was being made."""
     current = {memory.id: memory for memory in now}
     for source in as_read:
-        before = {name: getattr(source, name) for name in _STANDING}
-        befell = _what_befell(current[source.id], before) if source.id in current else "is gone"
+        befell = _what_befell(current[source.id], source) if source.id in current else "is gone"
         if befell:
             go_stale(pending, version, f"Its source {source.id} {befell}.")
-
-
-def check_restored(pending: Revision, version: SkillVersion) -> None:
-    """Nothing watches the sources of a deprecated version."""
-    sound = Q(
-        status__in=LIVE_STATUSES,
-        withdrawn_by=None,
-        hold__isnull=True,
-        updated_at__lte=version.approved_at or version.created_at,
-    )
-    if changed := version.sources.exclude(sound).first():
-        go_stale(pending, version, f"Its source {changed.id} has changed.")
 
 
 def check_outcomes(pending: Revision, version: SkillVersion) -> None:

@@ -1,17 +1,13 @@
-"""The state machine of a skill's versions. Nothing else sets a status."""
+"""The state machine of a skill's versions. Only an undo or a rollback takes one another way."""
 
+from datetime import datetime
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from audit import services as audit
-from audit.selectors import NAMED
 from core.errors import Conflict
-from core.locks import Lock
 from memory.writing.revising import Revision
-from skills.models import LIVE, OPEN, Skill, SkillVersion, Status
+from skills.models import LIVE, OPEN, SkillVersion, Status
 from skills.webhook import announce
-
-NAMED["skill"] = Skill.objects.all()
 
 
 class Move(StrEnum):
@@ -25,18 +21,13 @@ class Move(StrEnum):
     GO_STALE = "go_stale"
     REPLACE = "replace"
     DELETE = "delete"
-    WITHDRAW = "withdraw"
-    RESTORE = "restore"
-
-
-class To(StrEnum):
-    SAME = "the status that it has"
-    FORMER = "the status that it had"
+    REOPEN = "reopen"
 
 
 class Step(NamedTuple):
     starts: tuple[Status, ...]
-    end: Status | To
+    end: Status | None
+    """None if the status stays."""
 
 
 _IN_THE_INBOX = (Status.STAGED, Status.STALE)
@@ -46,21 +37,15 @@ MOVES = {
     Move.PUBLISH: Step((Status.CANDIDATE,), Status.ACTIVE),
     Move.APPROVE: Step(_IN_THE_INBOX, Status.ACTIVE),
     # The edited text is a new version.
-    Move.EDIT: Step(_IN_THE_INBOX, Status.DEPRECATED),
-    Move.DEFER: Step(_IN_THE_INBOX, To.SAME),
+    Move.EDIT: Step((*_IN_THE_INBOX, Status.QUARANTINED, Status.ACTIVE), Status.DEPRECATED),
+    Move.DEFER: Step(_IN_THE_INBOX, None),
     Move.QUARANTINE: Step((Status.CANDIDATE, *_IN_THE_INBOX), Status.QUARANTINED),
     Move.REJECT: Step(OPEN, Status.REJECTED),
     Move.GO_STALE: Step((Status.ACTIVE, Status.STAGED), Status.STALE),
     Move.REPLACE: Step(LIVE, Status.DEPRECATED),
     Move.DELETE: Step(LIVE, Status.DEPRECATED),
-    Move.WITHDRAW: Step(LIVE, Status.DEPRECATED),
-    Move.RESTORE: Step((Status.DEPRECATED,), To.FORMER),
+    Move.REOPEN: Step((Status.QUARANTINED, Status.REJECTED, Status.DEPRECATED), Status.STAGED),
 }
-
-
-def lock_skills() -> None:
-    """One change to a tenant's skills at a time. Take it after any lock on a memory."""
-    Lock.of_table("skills_skill").take()
 
 
 def may_move(version: SkillVersion, how: Move) -> bool:
@@ -85,22 +70,21 @@ def move(
     how: Move,
     *,
     reason: str | None = None,
-    by: str | None = None,
+    quiet_until: datetime | None = None,
+    **why: Any,
 ) -> None:
-    """For a version that was read under the lock. `by` is the agent whose doing it is."""
+    """For a version that was read in this revision. `why` is as for `Journal.set`."""
     require_start(version, how)
     before, end = version.status, MOVES[how].end
-    if end is To.SAME:
-        version.deferred_at = pending.now
-        version.reason = reason or version.reason
-    else:
-        version.status = str(version.moved_from) if end is To.FORMER else end.value
-        version.last_move, version.moved_from, version.reason = how, before, reason
-        version.moved_by, version.updated_at, version.deferred_at = by, pending.now, None
-        version.moved_in = pending.rollback.id if pending.rollback else None
+    fields: dict[str, Any] = {"status": end, "deferred_at": None, "quiet_until": quiet_until}
+    if end is None:
+        fields = {"deferred_at": pending.now}
     if how is Move.APPROVE:
-        version.approved_at = pending.now
-    version.save()
+        fields["approved_at"] = pending.now
+    # An undo may want the last one back, so it is only hidden while it does not apply.
+    if reason or end in (Status.QUARANTINED, Status.DEPRECATED):
+        version.reason = reason
+    pending.set(version, how, {n: v for n, v in fields.items() if v != getattr(version, n)}, **why)
 
     # A person who quarantines a card needs no message about it.
     if how in (Move.STAGE, Move.GO_STALE) or (before, end) == (
@@ -108,14 +92,11 @@ def move(
         Status.QUARANTINED,
     ):
         announce(version)
-    detail = {"version": version.number, "content_hash": version.content_hash}
-    detail |= {"status": [before, version.status]}
-    pending.note(audit.Event(how, "skill", version.skill_id, detail))
 
 
 def activate(pending: Revision, version: SkillVersion, how: Move) -> None:
     """It takes the place of every other version that is served or waits."""
     require_start(version, how)
     for other in version.skill.versions.filter(status__in=LIVE).exclude(id=version.id):
-        move(pending, other, Move.REPLACE, by=version.proposed_by)
+        move(pending, other, Move.REPLACE, cause=str(version.id))
     move(pending, version, how)

@@ -53,7 +53,7 @@ def scan(version: SkillVersion, *, cited: int = 0, found: int = 0) -> dict[str, 
 
 
 def store(pending: Revision, new: NewVersion) -> SkillVersion:
-    """Under the lock. It is stored as a candidate, and the caller moves it on."""
+    """It is stored as a candidate, and the caller moves it on."""
     version, named = new.version, new.version.skill
     if folder_is_taken(named.folder, named.doc_id):
         message = f"Another skill has the folder name {named.folder!r}. Choose another slug."
@@ -67,15 +67,16 @@ def store(pending: Revision, new: NewVersion) -> SkillVersion:
         version.diff = compare(base, version)
     # An approved one that went stale stays, for the inbox to show again if this one is rejected.
     for waiting in earlier.filter(status__in=OPEN, approved_at=None):
-        move(pending, waiting, Move.REPLACE, by=version.proposed_by)
+        move(pending, waiting, Move.REPLACE, cause=str(version.id))
     version.save()
+    pending.made(version, "create", {"status": Status.DEPRECATED.value})
     version.sources.set(new.sources)
     version.outcomes.set(new.outcomes)
     return version
 
 
 def submit(pending: Revision, new: NewVersion) -> SkillVersion:
-    """Under the lock. Stores it, and stages or quarantines it as the scan says."""
+    """Stores it, and stages or quarantines it as the scan says."""
     version = store(pending, new)
     move(pending, version, Move.QUARANTINE if version.scan["critical"] else Move.STAGE)
     return version

@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django_tenants.models import TenantMixin
 
+from core.declarations import Declaration
 from core.ids import new_id
 
 
@@ -80,6 +81,14 @@ class ApiKey(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
+
+    declared = Declaration(
+        texts=("label",),
+        plain=("agent_id", "key_prefix", "digest"),
+        outlives_erasure=True,
+        left_out="A key is this server's.",
+        counted_as={"erasure": "key_labels", "redaction": "keys"},
+    )
 
     class Meta:
         constraints = [

@@ -1,14 +1,18 @@
 """A tenant's settings: one tree, to which each app adds a section as it starts."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, Generic, TypeVar
+from uuid import UUID
 
 from django.db import transaction
 from pydantic import ValidationError, create_model
 from pydantic_core import to_json
 
 from audit import services as audit
+from audit.changes.journal import Journal, as_one, journal, new_change
+from audit.changes.keepers import Fields, Keeper
+from audit.models import Effect, Kind
 from core.actor import Actor
 from core.errors import Invalid
 from core.schema import Input, TenantInput
@@ -22,7 +26,7 @@ _sections: dict[str, "Section[Any]"] = {}
 
 class Section(Generic[Values]):
     def __init__(
-        self, name: str, model: type[Values], on_change: Callable[[Values], object] | None = None
+        self, name: str, model: type[Values], on_change: Callable[[Journal], object] | None = None
     ) -> None:
         """`on_change` runs in the change's transaction, and may refuse it."""
         self.name, self.model, self.on_change = name, model, on_change
@@ -55,21 +59,101 @@ def read_settings(*, actor: Actor) -> TenantInput:
 def change_settings(*, actor: Actor, changes: dict[str, Any]) -> TenantInput:
     """Merges `changes` into the tree at every depth. A null restores the default."""
     actor.require_tenant_admin()
-    tenant = current_tenant()
-    row = Tenant.objects.filter(pk=tenant.pk)
-    before = row.select_for_update(no_key=True).get().settings
+    tenant = locked_tenant()
     try:
-        merged = tree().model_validate(_merge(before, changes))
+        merged = _stored_form(_merge(tenant.settings, changes))
     except ValidationError as error:
         raise Invalid.from_validation(error, "body") from None
-    tenant.settings = merged.model_dump(mode="json", exclude_unset=True, exclude={"tenant_id"})
-    if tenant.settings != before:
-        row.update(settings=tenant.settings)
-        for name, section in _sections.items():
-            if section.on_change and tenant.settings.get(name) != before.get(name):
-                section.on_change(section.current())
-        audit.record(actor, "update", "settings", tenant.slug, **_changes(before, tenant.settings))
+    with as_one(new_change(actor, Kind.SETTINGS)), journal(actor, Kind.SETTINGS) as pending:
+        pending.set(tenant, "update", dict(_differences(tenant.settings, merged)), by=KEEPER)
     return read_settings(actor=actor)
+
+
+def locked_tenant() -> Tenant:
+    """The current one, with its settings as they are now."""
+    tenant = current_tenant()
+    tenant.settings = Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk).settings
+    return tenant
+
+
+def _stored_form(settings: dict[str, Any]) -> dict[str, Any]:
+    valid = tree().model_validate(settings)
+    return valid.model_dump(mode="json", exclude_unset=True, exclude={"tenant_id"})
+
+
+class SettingsKeeper(Keeper[Tenant]):
+    """To a change, each setting is a field of one thing, by its path. Null is its default."""
+
+    has_obstacles = True
+    _ID = UUID(int=0)
+
+    def __init__(self) -> None:
+        self.model, self.thing = Tenant, "settings"
+
+    def can_set(self, field: str) -> bool:
+        return field.partition(".")[0] in _sections
+
+    def id_of(self, row: Tenant) -> UUID:
+        return self._ID
+
+    def load(self, ids: Collection[UUID]) -> dict[UUID, Tenant]:
+        return {self._ID: locked_tenant()}
+
+    def read(self, row: Tenant, field: str) -> Any:
+        value = row.settings
+        for name in field.split("."):
+            value = value.get(name) if isinstance(value, dict) else None
+        return value
+
+    def meaning(self, row: Tenant, field: str, noted: Any) -> Any:
+        return noted
+
+    def check(self, field: str, noted: Any) -> None:
+        """The whole tree is checked before any of it is set."""
+
+    def obstacle(
+        self, journal: Journal, row: Tenant, fields: Fields, lifted: Sequence[Effect]
+    ) -> str | None:
+        try:
+            _with(row.settings, fields)
+        except ValidationError as error:
+            return Invalid.from_validation(error, "settings").message
+        return None
+
+    def write(
+        self, journal: Journal, row: Tenant, fields: Fields, action: str, lifted: Sequence[Effect]
+    ) -> None:
+        logged: dict[str, Any] = {}
+        for path, new in fields.items():
+            # A list may hold text that the tenant would not want in a log that is kept for good.
+            old = self.read(row, path)
+            logged[path] = "changed" if isinstance(old or new, list) else [old, new]
+        before, row.settings = row.settings, _with(row.settings, fields)
+        row.save(update_fields=["settings"])
+        journal.note(audit.Event("update", "settings", row.slug, logged))
+        for name, section in _sections.items():
+            if section.on_change and row.settings.get(name) != before.get(name):
+                section.on_change(journal)
+
+    def withdrawable(self) -> None:
+        """No agent changes them."""
+
+    def shown_to(self, actor: Actor, ids: Collection[UUID]) -> dict[UUID, Tenant]:
+        return {self._ID: current_tenant()} if actor.is_tenant_admin else {}
+
+    def title(self, actor: Actor, row: Tenant) -> str:
+        return "Settings"
+
+
+KEEPER = SettingsKeeper()
+
+
+def _with(settings: dict[str, Any], fields: Fields) -> dict[str, Any]:
+    for path, value in fields.items():
+        for name in reversed(path.split(".")):
+            value = {name: value}
+        settings = _merge(settings, value)
+    return _stored_form(settings)
 
 
 def _merge(stored: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -84,13 +168,12 @@ def _merge(stored: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _changes(before: dict[str, Any], after: dict[str, Any], path: str = "") -> dict[str, Any]:
-    changes: dict[str, Any] = {}
+def _differences(
+    before: dict[str, Any], after: dict[str, Any], path: str = ""
+) -> Iterator[tuple[str, Any]]:
     for name in before | after:
         old, new = before.get(name), after.get(name)
         if isinstance(old, dict) or isinstance(new, dict):
-            changes |= _changes(old or {}, new or {}, f"{path}{name}.")
+            yield from _differences(old or {}, new or {}, f"{path}{name}.")
         elif old != new:
-            # A list may hold text that the tenant would not want in a log that is kept for good.
-            changes[path + name] = "changed" if isinstance(old or new, list) else [old, new]
-    return changes
+            yield path + name, new

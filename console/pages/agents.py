@@ -2,7 +2,8 @@ from typing import Any
 
 from django import forms
 from django.db.models import Count, Max
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
 
 from audit.selectors import AuditFilter, audit_entries, with_names
 from console.charts import activity_charts
@@ -12,7 +13,7 @@ from console.views import FormPage, Page
 from core.schema import validated
 from governance import agents
 from governance.api.agents import TrustChange
-from lifecycle.rollback.services import all_rollbacks
+from lifecycle.rollback.services import all_rollbacks, require_known
 from memory.filters import MemoryFilter
 from memory.selectors import matching_memories
 from tenants.keys import tenant_keys
@@ -71,8 +72,15 @@ class AgentPage(OfAnAgent):
     template = "console/agents/agent.html"
 
     def load(self) -> None:
-        super().load()
-        self.title = self.agent.agent_id
+        self.title = self.kwargs["agent_id"]
+        self.is_deleted = not agents.visible_agents(self.actor).filter(agent_id=self.title).exists()
+        if self.is_deleted and self.may(Right.OVERSEE):
+            require_known(actor=self.actor, agent_id=self.title)
+        else:
+            super().load()
+
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        return redirect(self.url("rollback", self.title)) if self.is_deleted else self.show()
 
     def context(self) -> dict[str, Any]:
         actor, agent_id = self.actor, self.agent.agent_id
@@ -114,10 +122,7 @@ class ChangeRights(OfAnAgent, FormPage):
 
 
 class DeleteAgent(OfAnAgent, FormPage):
-    intro = (
-        "Its keys stop working at once, and for good. What it wrote stays: to take that back,"
-        " roll it back first."
-    )
+    intro = "Its keys stop working at once, and for good. What it wrote can still be rolled back."
     submit = "Delete"
     is_dangerous = True
 

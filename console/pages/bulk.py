@@ -3,17 +3,17 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 
 from console.forms import Form
 from console.pages.memories import MemoryFilterForm
-from console.views import FormPage
-from core.errors import BadRequest, FleetloreError
-from memory import usage
+from console.previews import PreviewedPage
+from core.actor import Actor
+from core.errors import BadRequest
 from memory.models import Memory, Status
 from memory.selectors import readable_memories, whole_ids
-from memory.writing.editing import set_status
+from memory.writing.editing import set_statuses
 
 MOST = 500
 _VERBS = {
@@ -35,12 +35,10 @@ class BulkForm(Form):
             raise forms.ValidationError("These are not ids of memories.") from None
 
 
-class ChangeMemories(FormPage):
-    """Shows what a bulk action reaches. Only what it showed is then changed."""
-
+class ChangeMemories(PreviewedPage):
     title = "Change memories"
     section = "memories"
-    template = "console/memories/bulk.html"
+    intro = "It is audited under your name, and can be undone."
     form_class = BulkForm
 
     def get(self, request: HttpRequest) -> HttpResponseBase:
@@ -52,14 +50,9 @@ class ChangeMemories(FormPage):
             return redirect(self.back())
         if len(memories) > MOST:
             raise BadRequest(f"More than {MOST} memories match. Narrow the filters.")
-        usage.note_given(self.actor, "list", memories)
-        verb = _VERBS[Status(status)]
-        self.submit = self.title = (
-            f"{verb} {len(memories)} {'memories' if memories[1:] else 'memory'}"
-        )
-        self.is_dangerous = status == Status.DELETED
-        form = BulkForm(initial={"to": status, "ids": " ".join(str(m.id) for m in memories)})
-        return self.show(form=form, memories=memories)
+        form = BulkForm({"to": status, "ids": " ".join(str(memory.id) for memory in memories)})
+        form.is_valid()
+        return self.preview(form)
 
     def _selected(self) -> list[Memory]:
         asked: Any = self.request.GET
@@ -74,15 +67,16 @@ class ChangeMemories(FormPage):
             found = readable_memories(self.actor, include_deleted=True).filter(id__in=ids)
         return list(found.order_by("-created_at")[: MOST + 1])
 
-    def act(self, form: Form) -> HttpResponse:
-        status, changed = Status(form.cleaned_data["to"]), 0
-        skipped: dict[str, int] = {}
-        for memory_id in form.cleaned_data["ids"]:
-            try:
-                set_status(actor=self.actor, memory_id=memory_id, status=status)
-                changed += 1
-            except FleetloreError as error:
-                skipped[error.message] = skipped.get(error.message, 0) + 1
-        for reason, count in skipped.items():
-            messages.warning(self.request, f"Skipped {count}: {reason}")
-        return self.done(f"Marked {changed} as {status}.", self.back())
+    def change(self, actor: Actor, form: Form) -> str:
+        status, ids = Status(form.cleaned_data["to"]), form.cleaned_data["ids"]
+        skipped = set_statuses(actor=actor, ids=ids, status=status)
+        changed = len(set(ids)) - skipped.total()
+        self.submit = self.title = (
+            f"{_VERBS[status]} {changed} {'memory' if changed == 1 else 'memories'}"
+        )
+        self.is_dangerous = status == Status.DELETED
+        self.notes = [f"{count}: {reason}" for reason, count in skipped.items()]
+        done = (
+            f"Restored {changed}." if status == Status.ACTIVE else f"Marked {changed} as {status}."
+        )
+        return " ".join([done, *(f"Skipped {note}" for note in self.notes)])

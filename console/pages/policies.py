@@ -4,12 +4,14 @@ import functools
 from typing import Any
 
 from django import forms
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from console.forms import Amendment, Form
 from console.navigation import POLICIES
+from console.previews import PreviewedPage, by_thing
 from console.rights import Right
 from console.views import FormPage, Page
+from core.actor import Actor
 from core.errors import NotFound
 from core.schema import validated
 from core.tenancy import current_tenant
@@ -137,7 +139,7 @@ RetentionForm = type(
 )
 
 
-class Retention(SettingsPage):
+class Retention(SettingsPage, PreviewedPage):
     tab = "retention"
     form_class = RetentionForm
     intro = (
@@ -145,6 +147,31 @@ class Retention(SettingsPage):
         "rule also applies, within moments, to what is stored already."
     )
     is_compact = True
+
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        return self.show(form=self.make_form(None))
+
+    def asked(self, form: Form) -> object:
+        return self.changes(form)
+
+    def change(self, actor: Actor, form: Form) -> str:
+        change_settings(actor=actor, changes=self.changes(form))
+        return "Saved. It holds from the next request."
+
+    def act(self, form: Form) -> HttpResponseBase:  # type: ignore[override]
+        """Only a rule that would delete something is previewed."""
+        if digest := self.request.POST.get("digest"):
+            return self.confirm(form, digest)
+        preview = self.foresee(form)
+        if not (deleted := {each.thing_id for each in preview.effects if each.after == "deleted"}):
+            return self.confirm(form, preview.digest)
+        self.submit = (
+            f"Save, and delete {len(deleted):,} {'memories' if len(deleted) > 1 else 'memory'}"
+        )
+        self.intro, self.is_dangerous = "Undoing the rule brings them back.", True
+        return self.show(
+            self.preview_template, form=form, digest=preview.digest, **by_thing(preview.effects)
+        )
 
 
 class UpkeepForm(Amendment):

@@ -8,10 +8,10 @@ from console.pages.policies import SettingsPage
 from console.views import FormPage
 from core.errors import FleetloreError, Invalid
 from core.schema import validated
-from governance import rescreening
 from governance.policy import PiiPolicy, governance_settings
 from governance.previewing import preview
 from governance.redaction import Kind
+from lifecycle.redaction import runs
 
 _HANDLINGS = {
     "mask": "Mask",
@@ -107,7 +107,7 @@ class Redaction(SettingsPage):
         result = preview(actor=self.actor, text=_SAMPLE, policy=None)
         return super().context() | {
             "result": result,
-            "runs": rescreening.latest_runs(actor=self.actor),
+            "runs": runs.latest_runs(actor=self.actor),
         }
 
     def changes(self, form: Any) -> dict[str, Any]:
@@ -145,5 +145,5 @@ class Apply(FormPage):
     is_dangerous = True
 
     def act(self, form: Form) -> HttpResponse:
-        rescreening.start_run(actor=self.actor, dry_run=form.cleaned_data["dry_run"])
+        runs.start_run(actor=self.actor, dry_run=form.cleaned_data["dry_run"])
         return self.done("It runs in the background.", self.back())

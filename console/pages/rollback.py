@@ -2,112 +2,63 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 
 from console.forms import Form, Moment
-from console.pages.agents import OfAnAgent
+from console.previews import PreviewedPage
 from console.rights import Right
-from console.views import FormPage, one
-from core.actor import Trust
-from governance.agents import change_agent
+from core.actor import Actor, Trust
+from governance.agents import change_agent, visible_agents
 from lifecycle.rollback import services
-
-_SHOWN = 25
 
 
 class RollbackForm(Form):
     since = Moment(label="Since (UTC)")
+    until = Moment(label="Until (UTC)", required=False)
     restrict = forms.BooleanField(required=False)
 
 
-class RollBack(OfAnAgent, FormPage):
-    """GET previews, and POST runs it."""
+class RollBack(PreviewedPage):
+    """It also reaches an agent that has been deleted."""
 
+    section = "agents"
     template = "console/agents/rollback.html"
+    preview_template = None
     right = Right.OVERSEE
     post_right = Right.MANAGE
     form_class = RollbackForm
 
     def load(self) -> None:
-        super().load()
-        self.title = f"Roll back {self.agent}"
+        self.agent_id = self.kwargs["agent_id"]
+        services.require_known(actor=self.actor, agent_id=self.agent_id)
+        self.exists = visible_agents(self.actor).filter(agent_id=self.agent_id).exists()
+        self.title = f"Roll back {self.agent_id}"
+
+    def back(self) -> str:
+        return self.url("agent", self.agent_id) if self.exists else self.url("changes")
 
     def get(self, request: HttpRequest) -> HttpResponseBase:
         yesterday = f"{timezone.now() - timedelta(days=1):%Y-%m-%dT%H:%M:00}"
-        form = RollbackForm({"since": request.GET.get("since", yesterday)})
-        return self.show(form=form, **(self._preview(form) if form.is_valid() else {}))
+        form = RollbackForm({"since": yesterday, "restrict": "on"} | request.GET.dict())
+        return self.preview(form) if form.is_valid() else self.show(form=form)
 
-    def _preview(self, form: Form) -> dict[str, Any]:
-        since = form.cleaned_data["since"]
-        report = services.preview_rollback(
-            actor=self.actor, agent_id=self.agent.agent_id, since=since
-        )
-        impact = report.impact
-        groups: list[tuple[str, str, list[Any]]] = [
-            ("It wrote", "These are withdrawn.", [(m, "") for m in impact.written]),
-            ("Derived from those", "These are withdrawn too.", [(m, "") for m in impact.derived]),
-            (
-                "It changed, replaced or deleted",
-                "These are put back as they were.",
-                [(r.memory, "") for r in impact.reversals],
-            ),
-            ("Left alone", "Others have worked on these since.", list(impact.kept.items())),
-        ]
-        others = {"Keystones": report.keystones, "Skills": report.parts["skills"]}
-        links = len(report.parts["links"])
-        stated = len(report.parts["entities"]) + len(report.parts["relations"])
-        weights = len(report.parts["weights"])
-        claims = len(report.parts["claims"])
-        return {
-            "report": report,
-            "groups": [
-                (title, note, rows[:_SHOWN], len(rows)) for title, note, rows in groups if rows
-            ],
-            "others": {title: names for title, names in others.items() if names},
-            "weights": weights,
-            "links": links,
-            "stated": stated,
-            "claims": claims,
-            "has_effect": bool(
-                impact.withdrawn
-                or impact.reversals
-                or report.keystones
-                or any(report.parts.values())
-            ),
-        }
+    def asked(self, form: Form) -> dict[str, Any]:
+        return {name: form.cleaned_data[name] for name in ("since", "until")}
 
-    def act(self, form: Form) -> HttpResponse:
-        agent_id = self.agent.agent_id
+    def act(self, form: Form) -> HttpResponseBase:
+        sent = self.request.POST
+        if "only_preview" in sent or sent.get("previewed") != str(self.asked(form)):
+            return self.preview(form)
         # First, so that it writes nothing more while its work is taken back.
-        if form.cleaned_data["restrict"]:
-            change_agent(actor=self.actor, agent_id=agent_id, trust_level=Trust.RESTRICTED.value)
-        impact = services.roll_back(
-            actor=self.actor, agent_id=agent_id, since=form.cleaned_data["since"]
-        ).impact
-        said = f"Rolled back: {len(impact.withdrawn)} withdrawn, {len(impact.reversals)} put back."
-        return self.done(said, self.back())
+        if form.cleaned_data["restrict"] and self.exists:
+            change_agent(
+                actor=self.actor, agent_id=self.agent_id, trust_level=Trust.RESTRICTED.value
+            )
+        return super().act(form)
 
-
-class Undo(FormPage):
-    section = "agents"
-    submit = "Undo the rollback"
-    intro = (
-        "What it withdrew comes back, and what it put back is changed again. Later work is "
-        "left alone, and so is the agent's trust."
-    )
-
-    def load(self) -> None:
-        rollbacks = services.all_rollbacks(actor=self.actor)
-        self.rollback = one(rollbacks.filter(id=self.kwargs["rollback_id"]), "rollback")
-        self.title = f"Undo the rollback of {self.rollback.agent_id}?"
-
-    def back(self) -> str:
-        return self.url("agent", self.rollback.agent_id)
-
-    def act(self, form: Form) -> HttpResponse:
-        _, kept = services.undo_rollback(actor=self.actor, rollback_id=self.rollback.id)
-        if kept:
-            messages.warning(self.request, f"{len(kept)} memories have changed since, and stay so.")
-        return self.done("The rollback is undone.", self.back())
+    def change(self, actor: Actor, form: Form) -> str:
+        done = services.roll_back(actor=actor, agent_id=self.agent_id, **self.asked(form))
+        self.previewed, self.kept, self.readers = str(self.asked(form)), done.kept, done.readers()
+        withdrawn = len(done.written) + len(done.derived)
+        return f"Rolled back: {withdrawn} withdrawn, {len(done.restored)} put back."

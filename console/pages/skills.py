@@ -1,14 +1,13 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import redirect
 
 from console.forms import Form, LongText
+from console.previews import PreviewedPage
 from console.rights import Right
 from console.views import STALE_EDIT, FormPage, Page
-from core.errors import NotFound
+from core.actor import Actor
 from core.schema import validated
 from skills import inbox, selectors
 from skills.api.inbox import SkillEdit
@@ -20,7 +19,7 @@ from skills.proposing import deprecate
 from skills.replies import cards_of, light
 from skills.states import Move, may_move
 
-_TABS = {"waiting": "To review", "quarantined": "Quarantined", "active": "Active"}
+_TABS = {"waiting": "To review", "active": "Active"} | {n: n.capitalize() for n in inbox.SET_ASIDE}
 _ACTIONS = (Move.APPROVE, Move.EDIT, Move.DEFER, Move.QUARANTINE, Move.REJECT)
 
 
@@ -35,7 +34,7 @@ class Inbox(Page):
         if tab == "active":
             versions = selectors.installable(self.actor, None)
         elif is_on:
-            statuses = inbox.TO_REVIEW if tab == "waiting" else [Status.QUARANTINED]
+            statuses = inbox.TO_REVIEW if tab == "waiting" else [inbox.SET_ASIDE[tab]]
             versions = inbox.list_cards(actor=self.actor, statuses=statuses, fleet_id=None)
         else:
             versions = SkillVersion.objects.none()
@@ -71,7 +70,9 @@ class OfASkill(FormPage):
 
 
 class DecisionForm(Form):
-    action = forms.ChoiceField(choices=[(move, move) for move in _ACTIONS if move is not Move.EDIT])
+    action = forms.ChoiceField(
+        choices=[(m, m) for m in (*_ACTIONS, Move.REOPEN) if m is not Move.EDIT]
+    )
     content_hash = forms.CharField()
     reason = LongText(required=False, max_length=2000)
     cooloff_days = forms.IntegerField(required=False, min_value=1, max_value=365)
@@ -90,29 +91,31 @@ class CardPage(OfASkill):
 
     def load(self) -> None:
         super().load()
-        if number := self.request.GET.get("version"):
-            older = (
-                number.isdecimal()
-                and len(number) < 9
-                and self.history.filter(number=number).first()
-            )
-            if not older:
-                raise NotFound("No such version.")
-            self.version = older
+        self.is_current = self._asked_for("version") in (None, self.version)
+        self.version = self._asked_for("version") or self.version
         self.title = self.version.name
+
+    def _asked_for(self, name: str) -> SkillVersion | None:
+        if not (number := self.request.GET.get(name)):
+            return None
+        is_number = number.isdecimal() and len(number) < 9
+        return selectors.access_version(self.actor, self.slug, int(number) if is_number else 0)
 
     def context(self) -> dict[str, Any]:
         version, factory = self.version, factory_settings.current()
         front_matter, body = parted(version.content)
-        is_open = version == self.card and factory.enabled and self.may(Right.REVIEW)
+        may_decide, base = factory.enabled and self.may(Right.REVIEW), self._asked_for("against")
+        is_open, shown = may_decide and self.is_current, self.history.filter(id=version.id)
         versions = self.history.only("number", "status", "created_at", "skill")
         return {
             "version": version,
-            "card": cards_of(self.actor, self.history.filter(id=version.id), with_content=False)[0],
+            "card": cards_of(self.actor, shown, with_content=False, base=base)[0],
+            "base": base,
+            "may_restore": may_decide and may_move(version, Move.REOPEN),
             "front_matter": front_matter,
             "body": body,
             "files": version.package(),
-            "versions": versions[:20],
+            "versions": versions[:200],
             "actions": [m.value for m in _ACTIONS if is_open and may_move(version, m)],
             "cooloff_days": factory.rejection_cooloff_days,
             **self._neighbours(),
@@ -136,6 +139,13 @@ class CardPage(OfASkill):
             case Move.APPROVE:
                 inbox.approve(actor=self.actor, card=card)
                 return self.done(f"Approved {self.slug}. Agents can sync it now.", onward)
+            case Move.REOPEN:
+                back = inbox.restore(
+                    actor=self.actor, card=card, number=self.version.number
+                ).version
+                return self.done(
+                    f"It is in the inbox again, as version {back.number}.", self.back()
+                )
             case Move.DEFER:
                 inbox.defer(actor=self.actor, card=card, reason=given["reason"] or None)
                 return self.done(f"Deferred {self.slug}.", onward)
@@ -184,12 +194,14 @@ class EditSkill(OfASkill):
         fields = edit.model_dump(include={"content", "description", "summary"})
         version = inbox.edit(actor=self.actor, card=edit.card(self.slug), **fields).version
         if version.status == Status.QUARANTINED:
-            messages.warning(self.request, "The scan has quarantined your edit.")
-            return redirect(self.back())
+            said = (
+                "The scan has quarantined your edit. Correct it, or go back to the version before."
+            )
+            return self.done(said, self.back())
         return self.done(f"Saved as version {version.number}.", self.back())
 
 
-class Deprecate(OfASkill):
+class Deprecate(OfASkill, PreviewedPage):
     intro = (
         "Agents lose it at their next sync, and any change that waits is dropped. Its "
         "versions are kept."
@@ -201,6 +213,6 @@ class Deprecate(OfASkill):
         super().load()
         self.title = f"Deprecate {self.version.name}?"
 
-    def act(self, form: Form) -> HttpResponse:
-        deprecate(actor=self.actor, version=self.version)
-        return self.done(f"Deprecated {self.slug}.", self.url("skills"))
+    def change(self, actor: Actor, form: Form) -> str:
+        deprecate(actor=actor, version=self.version)
+        return f"Deprecated {self.slug}."

@@ -6,8 +6,10 @@ from django import forms
 from django.http import HttpResponse
 
 from console.forms import Form
+from console.previews import PreviewedPage
 from console.rights import Right
-from console.views import FormPage, one
+from console.views import FormPage, Page, one
+from core.actor import Actor
 from core.schema import validated
 from governance import access
 from knowledge.cleanups import runs
@@ -66,13 +68,13 @@ class Conflicts(FormPage):
     def act(self, form: Form) -> HttpResponse:
         conflict, keep = form.cleaned_data["conflict"], form.cleaned_data["keep"]
         decisions.resolve_conflict(actor=self.actor, conflict_id=conflict, keep=keep)
-        return self.done("Decided. It can be undone under Decided.", self.back())
+        return self.done("Decided.", self.back())
 
 
-class UndoRuling(FormPage):
+class UndoRuling(PreviewedPage):
     title = "Undo this ruling?"
     section = "conflicts"
-    template = "console/upkeep/undo_ruling.html"
+    preview_template = "console/upkeep/undo_ruling.html"
     right = Right.REVIEW
     submit = "Undo the ruling"
 
@@ -84,9 +86,9 @@ class UndoRuling(FormPage):
     def back(self) -> str:
         return self.url("memory", self.ruling.memory_id)
 
-    def act(self, form: Form) -> HttpResponse:
-        decisions.undo_ruling(actor=self.actor, ruling_id=self.ruling.id)
-        return self.done("The ruling is undone.", self.back())
+    def change(self, actor: Actor, form: Form) -> str:
+        decisions.undo_ruling(actor=actor, ruling_id=self.ruling.id)
+        return "The ruling is undone."
 
 
 class RunForm(Form):
@@ -113,11 +115,10 @@ class Runs(FormPage):
         return self.done("It has begun.", self.url("upkeep_run", run.id))
 
 
-class RunPage(FormPage):
+class RunPage(Page):
     section = "upkeep"
     template = "console/upkeep/run.html"
     right = Right.OVERSEE
-    post_right = Right.MANAGE
 
     def load(self) -> None:
         self.run = runs.access_run(actor=self.actor, run_id=self.kwargs["run_id"])
@@ -140,7 +141,3 @@ class RunPage(FormPage):
         # The console's own runs reach the whole tenant, which a narrower preview has not shown.
         is_tenant_wide = not (self.run.agent_id or self.run.fleet_id or self.run.seed_limit)
         return {"run": self.run, "rows": rows, "changes": page, "is_tenant_wide": is_tenant_wide}
-
-    def act(self, form: Form) -> HttpResponse:
-        runs.undo_run(actor=self.actor, run_id=self.run.id)
-        return self.done("The run is undone.", self.url("upkeep_run", self.run.id))

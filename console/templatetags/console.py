@@ -14,6 +14,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince
 from markdown_it import MarkdownIt
 
+from audit.changes.outcomes import EffectReply
 from governance.models import Visibility
 
 register = template.Library()
@@ -30,6 +31,11 @@ _TONES = {
     "info": "staged candidate",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
+_FLAGS = {
+    "standing": ("Ends", "Stands"),
+    "withdrawn": ("No longer withdrawn", "Withdrawn"),
+    "hold": ("No longer held for review", "Held for review"),
+}
 _DIFF_LINES = {"+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "removed"}
 
 
@@ -93,6 +99,32 @@ def revealed(text: str) -> str:
 def on_one_line(text: str) -> str:
     """Revealed, and so that a tab or a line break does not pass for a space."""
     return revealed(text).translate(str.maketrans("\t\r\n", "⇥␍↵"))
+
+
+@register.filter
+def item(values: Any, name: str) -> str:
+    return str(values.get(name, ""))
+
+
+@register.simple_tag(name="effect")
+def effect_in_words(effect: EffectReply) -> SafeString:
+    if effect.field in _FLAGS:
+        return format_html("{}", _FLAGS[effect.field][bool(effect.after)])
+    name = effect.field.replace("ts_", "").replace("_", " ").capitalize()
+    before, after = (_value_in_words(effect.field, each) for each in (effect.before, effect.after))
+    if effect.before is None and effect.after is None:
+        return format_html("{} changes", name)
+    return format_html('<span class="quiet">{}</span> {} → {}', name, before, after)
+
+
+def _value_in_words(field: str, value: Any) -> str:
+    if field == "status":
+        return badge(value)
+    if field == "visibility":
+        return str(Visibility(value).label)
+    if value and field.endswith(("_at", "_start", "_end", "_until")):
+        return f"{datetime.fromisoformat(value):%Y-%m-%d %H:%M}"
+    return "none" if value is None else revealed(str(value))
 
 
 @register.filter

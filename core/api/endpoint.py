@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
@@ -14,9 +14,18 @@ from rest_framework.views import APIView
 from core.actor import Actor
 from core.api.errors import ErrorEnvelope
 from core.errors import Invalid
-from core.schema import TenantInput
+from core.schema import Input, TenantInput, validated
 
 _ERROR = OpenApiResponse(ErrorEnvelope, "The request was refused, or failed.")
+
+
+class Wrapper(NamedTuple):
+    """What several routes share: more query parameters, more replies, and a way to be called."""
+
+    options: type[Input]
+    replies: dict[int, Any]
+    run: Callable[[Any, Any, object, Callable[[], HttpResponseBase]], Any]
+    """It takes the options, the actor, the rest of the request, and the route itself."""
 
 
 def endpoint(
@@ -26,6 +35,7 @@ def endpoint(
     changes: bool = True,
     replies: dict[Any, Any] | None = None,
     headers: Sequence[OpenApiParameter] = (),
+    wrapper: Wrapper | None = None,
 ) -> Callable[[Callable[..., Any]], Any]:
     """Validates a request against the method's annotations, and passes the results by name.
 
@@ -43,29 +53,45 @@ def endpoint(
             if parameter != "actor"
         }
 
+        own_options = wrapper.options.model_fields if wrapper else {}
+
         @functools.wraps(method)
         def handler(view: APIView, request: Request, **path: str) -> HttpResponseBase:
             if changes and method.__name__ != "get" and isinstance(request.auth, Actor):
                 request.auth.require_writable()
+            query = query_of(request)
+            options = {name: query.pop(name) for name in own_options if name in query}
             arguments = {
-                parameter: _validated(adapter, parameter, request, path)
+                parameter: _validated(adapter, parameter, request, query, path)
                 for parameter, adapter in adapters.items()
             } | {"actor": request.auth}
-            result = method(view, **{parameter: arguments[parameter] for parameter in hints})
-            return (
-                result if isinstance(result, HttpResponseBase) else Response(result, status=status)
-            )
+
+            def call() -> HttpResponseBase:
+                result = method(view, **{parameter: arguments[parameter] for parameter in hints})
+                is_built = isinstance(result, HttpResponseBase)
+                return result if is_built else Response(result, status=status)  # type: ignore[no-any-return]
+
+            if wrapper is None:
+                return call()
+            asked = [name, path, query, request.data]
+            return wrapper.run(
+                validated(wrapper.options, options, "query"), request.auth, asked, call
+            )  # type: ignore[no-any-return]
 
         in_path = [
             OpenApiParameter(parameter, adapter.json_schema(), OpenApiParameter.PATH)
             for parameter, adapter in adapters.items()
             if parameter not in ("query", "body")
         ]
+        in_query = [hints.get("query", TenantInput), *([wrapper.options] if wrapper else [])]
+        documented = (replies or {status: _documented(reply)}) | (
+            wrapper.replies if wrapper else {}
+        )
         return extend_schema(
             operation_id=name,
             request=hints.get("body"),
-            parameters=[*in_path, hints.get("query", TenantInput), *headers],
-            responses={**(replies or {status: _documented(reply)}), "default": _ERROR},
+            parameters=[*in_path, *in_query, *headers],
+            responses={**documented, "default": _ERROR},
         )(handler)
 
     return decorate
@@ -77,13 +103,13 @@ def query_of(request: Request) -> dict[str, Any]:
 
 
 def _validated(
-    adapter: TypeAdapter[Any], parameter: str, request: Request, path: dict[str, str]
+    adapter: TypeAdapter[Any], parameter: str, request: Request, query: Any, path: dict[str, str]
 ) -> Any:
     value: Any
     if parameter == "body":
         value, place = request.data, ["body"]
     elif parameter == "query":
-        value, place = query_of(request), ["query"]
+        value, place = query, ["query"]
     else:
         value, place = path[parameter], ["path", parameter]
     try:

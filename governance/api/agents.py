@@ -6,6 +6,7 @@ from django.db.models import Count
 from pydantic import Field
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
 from core.actor import Actor, Credential, Trust
 from core.api.endpoint import endpoint
 from core.schema import Name, Output, TenantInput, TenantOutput
@@ -79,7 +80,7 @@ class AgentView(APIView):
 
 
 class TrustView(APIView):
-    @endpoint("set_agent_trust")
+    @endpoint("set_agent_trust", wrapper=PREVIEWED)
     def patch(self, actor: Actor, agent_id: Name, body: TrustChange) -> AgentReply:
         """Change an agent's trust, and perhaps its home fleet. It holds from the next request."""
         changes = body.model_dump(exclude={"tenant_id"}, exclude_none=True)

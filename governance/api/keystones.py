@@ -4,6 +4,7 @@ from uuid import UUID
 
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.schema import Name, Output, TenantInput, TenantOutput
@@ -66,14 +67,14 @@ class KeystonesView(APIView):
             self.headers["X-Truncated"] = "true"
         return rules
 
-    @endpoint("set_keystone")
+    @endpoint("set_keystone", wrapper=PREVIEWED)
     def post(self, actor: Actor, body: NewKeystone) -> KeystoneDocument:
         """Create a mandatory rule, or replace the one with this `doc_id`."""
         return _document(keystones.set_keystone(actor=actor, rule=body))
 
 
 class KeystoneView(APIView):
-    @endpoint("delete_keystone")
+    @endpoint("delete_keystone", wrapper=PREVIEWED)
     def delete(self, actor: Actor, doc_id: keystones.Slug) -> DeletedKeystone:
         """Delete a mandatory rule."""
         keystones.delete_keystone(actor=actor, doc_id=doc_id)

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from audit import services as audit
+from audit.changes.keepers import Fields, Keeper, keeper_of
 from core.actor import Actor
 from core.digests import private_digest
 from core.errors import FleetloreError, TooLarge
@@ -183,9 +184,8 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
 
     if updates.reviewed_beads:
         lock_sessions(actor)
-    with write_together(actor, capture.drafts(), fleet_id) as (pending, made):
-        # All at once, so in the order of their ids.
-        lock_memories(actor, [*outgoing, *updates.named_ids()])
+    only_adds = not (outgoing or updates.named_ids() or updates.associations)
+    with write_together(actor, capture.drafts(), fleet_id, only_adds=only_adds) as (pending, made):
         guessed = capture.store(pending, made)
         if replaced:
             Source.objects.filter(id=replaced.id).update(replaced_by=source)
@@ -281,5 +281,13 @@ def _associate(pending: Revision, turn: Turn, names: dict[str, UUID]) -> list[Qu
 def _review(pending: Revision, bead_id: UUID, *, promoted: bool) -> None:
     access.require(pending.actor, access.Action.EDIT, access_memory(pending.actor, bead_id))
     changes = {"promoted": promoted} | ({"compacted": False} if promoted else {})
-    if Bead.objects.filter(memory=bead_id).exclude(promoted=promoted).update(**changes):
-        pending.note(audit.Event("promote" if promoted else "demote", "memory", bead_id))
+    if bead := Bead.objects.filter(memory=bead_id).exclude(promoted=promoted).first():
+        pending.set(bead, "promote" if promoted else "demote", changes)
+
+
+class BeadKeeper(Keeper[Bead]):
+    def events(self, row: Bead, fields: Fields, action: str) -> list[audit.Event]:
+        return [audit.Event(action, "memory", row.memory_id)]
+
+    def title(self, actor: Actor, row: Bead) -> str:
+        return keeper_of("memory").title(actor, row.memory)

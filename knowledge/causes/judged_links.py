@@ -14,11 +14,15 @@ from governance import consulting
 from inference.llm import Task
 from knowledge.causes import links
 from knowledge.causes.turns import BeadType
+from memory.in_service import (
+    RELEASED,
+)
 from memory.models import Link, Memory, Origin, Relation
 from memory.search.packing import quoted
-from memory.selectors import PRESENT, keep_from_erasure
+from memory.selectors import keep_from_erasure
 from memory.writing.deriving import widest_visibility
 from memory.writing.judging import WIDTH
+from memory.writing.keeper import link_event
 from memory.writing.revising import revision
 
 JOB = "judge_links"
@@ -64,7 +68,7 @@ def enqueue(bead: Memory, shortlist: list[UUID], *, may_retype: bool) -> None:
 
 
 def _fit_to_send(ids: list[str]) -> list[Memory]:
-    rows = Memory.objects.filter(PRESENT, id__in=ids, withdrawn_by=None, hold__isnull=True)
+    rows = Memory.objects.filter(RELEASED, id__in=ids)
     return list(rows.exclude(system_metadata__has_key="threats").order_by("id"))
 
 
@@ -91,13 +95,13 @@ def judge_links(*, actor: Actor, bead_id: str, others: list[str], may_retype: bo
             pending.amend(current, "enrich", {"memory_type": judgement.type})
         pairs = Q(source=bead, target__in=shortlist) | Q(target=bead, source__in=shortlist)
         for link in Link.objects.filter(pairs, origin=Origin.HEURISTIC, retracted_at=None):
-            pending.note(links.event("retract", link))
+            pending.note(link_event("retract", link))
             link.delete()
         kept = keep_from_erasure([other.id for other in shortlist])
         numbered = {n: other for n, other in enumerate(shortlist, 1) if other.id in kept}
         for verdict in judgement.links:
             if (other := numbered.get(verdict.number)) and (made := _link(bead, other, verdict)):
-                pending.note(links.event("judge", made))
+                pending.note(link_event("judge", made))
 
 
 def _link(bead: Memory, other: Memory, verdict: Verdict) -> Link | None:

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from pydantic import AliasChoices, Field, field_validator
 
-from audit import services as audit
+from audit.models import Kind
 from core.actor import Actor, Trust
 from core.errors import Conflict, Forbidden, Invalid, NotFound
 from core.schema import Fraction, Input, Label, Text
@@ -17,6 +17,7 @@ from memory.relations import INVERSES
 from memory.selectors import access_memory, lock_memories, visible
 from memory.writing import deriving
 from memory.writing.judging import WIDTH, reasons_to_hold
+from memory.writing.keeper import link_event
 from memory.writing.revising import Revision, revision
 from memory.writing.superseding import supersede
 
@@ -45,7 +46,7 @@ def add_link(*, actor: Actor, statement: Statement) -> Link:
     elif not access.require_author(actor, None).registered:
         raise access.refusal(actor, access.Action.EDIT)
     reason = checked_reason(statement.reason)
-    with revision(actor) as pending:
+    with revision(actor, Kind.LINK) as pending:
         ends = lock_memories(actor, [statement.source_id, statement.target_id])
         return state_link(pending, ends, statement.model_copy(update={"reason": reason}))
 
@@ -93,7 +94,7 @@ def state_link(pending: Revision, locked: dict[UUID, Memory], statement: Stateme
         **dict.fromkeys(["retracted_at", "retracted_by", "rollback"]),
     }
     link, _ = Link.objects.update_or_create(**ends, defaults=fields)
-    pending.note(event("create", link))
+    pending.note(link_event("create", link))
     return link
 
 
@@ -128,11 +129,6 @@ def _require_may_overrule(actor: Actor, other: str | None) -> None:
         raise Forbidden("Someone else has decided on this link.", code="AGENT_TRUST_TOO_LOW")
 
 
-def event(action: str, link: Link) -> audit.Event:
-    names = ("source_id", "relation", "target_id", "origin")
-    return audit.Event(action, "link", link.id, {name: getattr(link, name) for name in names})
-
-
 def standing_links(actor: Actor, action: access.Action = access.Action.BROWSE) -> QuerySet[Link]:
     seen = Memory.objects.filter(visible(actor, action))
     return Link.objects.filter(retracted_at=None, source__in=seen, target__in=seen)
@@ -151,7 +147,7 @@ def links_of(*, actor: Actor, memory_id: UUID | None) -> QuerySet[Link]:
 def retract_link(*, actor: Actor, link_id: UUID) -> None:
     if actor.agent is None:
         actor.require_tenant_admin()
-    with revision(actor) as pending:
+    with revision(actor, Kind.LINK) as pending:
         found = standing_links(actor, access.Action.READ).filter(id=link_id)
         if (link := found.select_for_update(of=["self"]).first()) is None:
             raise NotFound("No such link.")
@@ -160,6 +156,5 @@ def retract_link(*, actor: Actor, link_id: UUID) -> None:
         if link.relation == Relation.DERIVED_FROM:
             raise Conflict("A memory stays tied to its sources. Delete the memory instead.")
         _require_may_overrule(actor, link.agent_id)
-        link.retracted_at, link.retracted_by, link.rollback = pending.now, actor.agent_id, None
-        link.save()
-        pending.note(event("retract", link))
+        link.retracted_by = actor.agent_id
+        pending.set(link, "retract", {"standing": False})

@@ -8,6 +8,8 @@ from django.db.models import QuerySet
 from pydantic import Field, StrictBool
 
 from audit import services as audit
+from audit.changes.journal import journal
+from audit.models import Kind
 from core.actor import Actor
 from core.digests import private_digest
 from core.ids import new_id
@@ -169,9 +171,7 @@ def flush_session(*, actor: Actor, flush: Flush) -> Flushed:
     built = _build(actor, among, flush.model_dump())
     own = Bead.objects.filter(agent_id=actor.agent_id, source__isnull=False, promoted=False)
     worthy = [each.memory.id for each in among if each.deserves_promotion]
-    promoted = (
-        own.filter(memory__in=worthy).update(promoted=True, compacted=False) if flush.promote else 0
-    )
+    promoted = _promote(actor, own.filter(memory__in=worthy)) if flush.promote else 0
     spared = [*worthy, *built["ids"]]
     built |= {
         "key": key,
@@ -181,6 +181,13 @@ def flush_session(*, actor: Actor, flush: Flush) -> Flushed:
     }
     id = _mark(actor, MemoryType.CHECKPOINT, session_id, flush.source, built)
     return _flushed(name, id, built, skipped=False)
+
+
+def _promote(actor: Actor, beads: QuerySet[Bead]) -> int:
+    with journal(actor, Kind.WRITE) as pending:
+        for bead in beads:
+            pending.set(bead, "promote", {"promoted": True, "compacted": False})
+    return len(beads)
 
 
 def _flushed(name: str, id: Any, built: dict[str, Any], *, skipped: bool) -> Flushed:

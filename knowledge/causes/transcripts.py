@@ -24,7 +24,7 @@ from governance.screening import Screen
 from knowledge.causes import beads, judged_links
 from knowledge.causes.capture import Capture, new_source
 from knowledge.causes.turns import SessionId
-from memory.documents.collections import SPECIAL, Collection
+from memory.documents.collections import Collection
 from memory.documents.schemas import Document, Match, Search, Upsert
 from memory.erased.tombstones import erased_keys
 from memory.models import Source, Watermark
@@ -98,7 +98,7 @@ def submit_window(*, actor: Actor, window: Window) -> Submitted:
         except RefusedByPolicy:
             errors += 1
 
-    with revision(actor) as pending:
+    with revision(actor, only_adds=True) as pending:
         Source.objects.bulk_create(quiet, ignore_conflicts=True)
         moved = {"last_seq": Greatest("last_seq", window.cursor_to), "updated_at": Now()}
         Watermark.objects.filter(id=mark.id).update(**moved)
@@ -187,6 +187,3 @@ class Watermarks(Collection):
 
     def search(self, actor: Actor, request: Search) -> list[Match]:
         return []
-
-
-SPECIAL["interview_watermarks"] = Watermarks("interview_watermarks")

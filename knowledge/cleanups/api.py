@@ -5,6 +5,7 @@ from django.urls import path
 from pydantic import Field, RootModel, StrictBool
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.errors import NotFound
@@ -87,7 +88,7 @@ class RunView(APIView):
 
 
 class UndoRunView(APIView):
-    @endpoint("undo_upkeep_run")
+    @endpoint("undo_upkeep_run", wrapper=PREVIEWED)
     def post(self, actor: Actor, run_id: UUID, body: Acting) -> UpkeepRunReply:
         """Take back all that a run did, leaving later changes alone."""
         run = runs.undo_run(actor=act_as(actor, body.agent_id), run_id=run_id)

@@ -40,7 +40,7 @@ _LASTING = (MemoryType.PREFERENCE, MemoryType.DECISION)
 # Even if the result was deleted, unless that came of a rollback or of what befell another episode.
 _DREAMT = Ruling.objects.filter(
     memory=OuterRef("id"), outcome=Outcome.CONSOLIDATED, other__withdrawn_by=None
-).exclude(other__versions__replaced_through="follow")
+).exclude(other__versions__replaced_through="follow", other__status=Status.DELETED)
 _EPISODES = Q(
     SOUND,
     Q(memory_type=MemoryType.EPISODE, status=Status.ACTIVE, parent=None, child_count=0),
@@ -119,7 +119,7 @@ def _work(actor: Actor, run: UpkeepRun, ids: list[UUID]) -> list[RunChange]:
     fleet_id = episodes[0].fleet_id
     author, draft = _author(actor, fleet_id), _draft(text, episodes)
     try:
-        with write_together(author, [draft], fleet_id) as (pending, (durable,)):
+        with write_together(author, [draft], fleet_id, only_adds=False) as (pending, (durable,)):
             locked = rulings.lock(change.source_ids)
             if durable.hold or set(undreamt.values_list("id", "content_digest")) != {
                 (episode.id, episode.content_digest) for episode in episodes

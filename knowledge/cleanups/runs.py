@@ -8,20 +8,23 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit import services as audit
+from audit.changes.journal import as_one, new_change
+from audit.changes.keepers import Bookkeeping, Fields
+from audit.models import Change, Kind
 from core import jobs
 from core.actor import Actor
 from core.errors import Conflict, FleetloreError, Forbidden, NotFound, RateLimited
 from governance import access
 from governance.identity import act_as
-from knowledge.cleanups.chores import Chore, RunChange
+from knowledge.cleanups.chores import Chore
 from knowledge.cleanups.dreams import DREAM
 from knowledge.cleanups.merges import CRYSTALLIZE
 from knowledge.cleanups.readjudication import READJUDICATE
-from knowledge.facts import decisions, rulings
+from knowledge.facts import rulings
 from knowledge.insights.health import health_of
-from memory.models import LIVE_STATUSES, Memory, RunKind, Status, UpkeepRun
+from memory.changes.undo import undo
+from memory.models import RunKind, UpkeepRun
 from memory.policy import NIGHTLY_JOB, SETTLE_JOB, upkeep_settings
-from memory.undoing.reverting import would_duplicate
 from memory.writing.revising import Revision, revision
 
 JOB = "continue_upkeep"
@@ -108,7 +111,8 @@ def _work_or_set_aside(actor: Actor, run: UpkeepRun, group: list[str]) -> list[l
 
 
 def _work(actor: Actor, run: UpkeepRun, group: list[str]) -> None:
-    changes = _CHORES[run.kind].work(actor, run, [UUID(id) for id in group])
+    with as_one(new_change(actor, Kind.CLEANUP, id=run.id, created_at=run.started_at)):
+        changes = _CHORES[run.kind].work(actor, run, [UUID(id) for id in group])
     run.changes += [change.model_dump(mode="json") for change in changes]
     run.checked += len(group)
 
@@ -149,31 +153,30 @@ def access_run(*, actor: Actor, run_id: UUID) -> UpkeepRun:
 def undo_run(*, actor: Actor, run_id: UUID) -> UpkeepRun:
     """Later changes are left alone. No later run does again what this one undoes."""
     access_run(actor=actor, run_id=run_id)
-    with revision(actor) as pending:
+    with revision(actor, Kind.UNDO) as pending:
         run = UpkeepRun.objects.select_for_update(no_key=True).get(id=run_id)
-        if run.dry_run or run.status in ("running", "undone"):
-            raise Conflict("This run was a dry one, is not over yet, or has been undone already.")
-        changes = [RunChange.model_validate(change) for change in run.changes]
-        standing = run.rulings.filter(ended_at=None).order_by("id")
-        ends = {id for pair in standing.values_list("memory", "other") for id in pair}
-        locked = rulings.lock(ends | {change.memory_id for change in changes if change.memory_id})
-        editable = {id for id, m in locked.items() if access.allows(actor, access.Action.EDIT, m)}
-        for ruling in standing.filter(memory__in=editable, other__in=locked):
-            ruling.memory, ruling.other = locked[ruling.memory_id], locked[ruling.other_id]
-            decisions.undo(pending, ruling)
-        for change in changes:
-            if change.memory_id in editable:
-                _undo_change(pending, locked[change.memory_id], change)
-        run.undone_at = pending.now
-        run.save(update_fields=["undone_at"])
-        pending.note(audit.Event("undo", "upkeep_run", run.id))
-    return run
+        if run.dry_run or run.status == "undone":
+            raise Conflict("This run was a dry one, or has been undone already.")
+        if change := Change.objects.filter(id=run.id).first():
+            undo(pending, change)
+        else:
+            end_with_its_change(pending, run.id)
+    return access_run(actor=actor, run_id=run_id)
 
 
-def _undo_change(pending: Revision, memory: Memory, change: RunChange) -> None:
-    if change.action == "consolidate" and memory.status in LIVE_STATUSES:
-        pending.change(memory, "undo", {"status": Status.ARCHIVED})
-    elif memory.status == change.new_status and (before := memory.before_its_status()):
-        changes = {"status": before.status, "ts_valid_end": before.ts_valid_end}
-        if before.replaced_through == "adjudicate" and not would_duplicate(memory, changes):
-            pending.change(memory, "undo", changes)
+def end_with_its_change(pending: Revision, change_id: UUID) -> None:
+    """For an undo of any change, which may be a run's."""
+    if (run := UpkeepRun.objects.filter(id=change_id).first()) is None:
+        return
+    if run.status == "running":
+        raise Conflict("This run is not over yet.")
+    pending.set(run, "undo", {"standing": False})
+    judged = [each["memory_id"] for each in run.changes if each["action"] == "adjudicate"]
+    for memory in rulings.lock(list(map(UUID, judged))).values():
+        # Or today's rules would at once give the same verdict again.
+        pending.set(memory, "undo", {"status": memory.status})
+
+
+class RunKeeper(Bookkeeping):
+    def events(self, row: UpkeepRun, fields: Fields, action: str) -> list[audit.Event]:
+        return [audit.Event(action, "upkeep_run", row.id)]

@@ -1,6 +1,6 @@
 """Merging and splitting. Both hold for the whole tenant, so both are for its administrators."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import Any
 from uuid import UUID, uuid4
@@ -32,7 +32,7 @@ def merge(*, actor: Actor, entity_id: UUID, into_id: UUID) -> UUID:
         model.objects.filter(entity_id=old).update(entity_id=kept)
     EntityRelation.objects.filter(source_id=old).update(source_id=kept)
     EntityRelation.objects.filter(target_id=old).update(target_id=kept)
-    _place(old, None, kept)
+    _place(old, None, kept, merged_into=kept)
     audit.record(actor, "merge", "entity", old, into_id=kept)
     return kept
 
@@ -50,6 +50,9 @@ def split_name(*, actor: Actor, entity_id: UUID, name: str) -> UUID:
     if new == old:
         raise Invalid.field("name", "This is its own name. Split off another, or some memories")
 
+    # What was merged into it goes with it.
+    along = _merged_into(new, Placement.objects.filter(entity_id=old, memory=None))
+    named = Q(entity_id=old, name_id__in=along)
     # Short forms and aliases in the same memories go with the name that they stand for.
     touched = Mention.objects.filter(named).values_list("memory_id", flat=True)
     remaining = map(str, list(touched))
@@ -57,8 +60,8 @@ def split_name(*, actor: Actor, entity_id: UUID, name: str) -> UUID:
     jobs.enqueue_each(RELINK_JOB, [{"ids": batch} for batch in batches])
     for model in (Mention, Description, Placement):
         model.objects.filter(named).update(entity_id=new)
-    EntityRelation.objects.filter(source_id=old, source_name_id=new).update(source_id=new)
-    EntityRelation.objects.filter(target_id=old, target_name_id=new).update(target_id=new)
+    EntityRelation.objects.filter(source_id=old, source_name_id__in=along).update(source_id=new)
+    EntityRelation.objects.filter(target_id=old, target_name_id__in=along).update(target_id=new)
     _place(new, None, new)
     audit.record(actor, "split", "entity", old, new_id=new)
     return new
@@ -93,6 +96,17 @@ def _begin(actor: Actor) -> Evidence:
     return Evidence(actor)
 
 
-def _place(name: UUID, memory_id: UUID | None, entity_id: UUID) -> None:
+def _merged_into(name: UUID, placements: Iterable[Placement]) -> set[UUID]:
+    """It, and each name that came to the entity by way of it."""
+    found, ways = {name}, {each.name_id: each.merged_into for each in placements}
+    while more := {each for each, into in ways.items() if into in found} - found:
+        found |= more
+    return found
+
+
+def _place(
+    name: UUID, memory_id: UUID | None, entity_id: UUID, merged_into: UUID | None = None
+) -> None:
     placed: dict[str, Any] = {"name_id": name, "memory_id": memory_id}
-    Placement.objects.update_or_create(**placed, defaults={"entity_id": entity_id})
+    means = {"entity_id": entity_id, "merged_into": merged_into}
+    Placement.objects.update_or_create(**placed, defaults=means)

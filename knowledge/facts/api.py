@@ -5,6 +5,7 @@ from uuid import UUID
 from django.urls import path
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.schema import Output
@@ -76,7 +77,7 @@ class ConflictsView(APIView):
 
 
 class ResolveView(APIView):
-    @endpoint("resolve_conflict")
+    @endpoint("resolve_conflict", wrapper=PREVIEWED)
     def post(self, actor: Actor, conflict_id: UUID, body: Resolution) -> RulingReply:
         """Decide a conflict. An agent needs the right to edit both memories."""
         actor = act_as(actor, body.agent_id)
@@ -96,7 +97,7 @@ class RulingsView(APIView):
 
 
 class UndoRulingView(APIView):
-    @endpoint("undo_ruling")
+    @endpoint("undo_ruling", wrapper=PREVIEWED)
     def post(self, actor: Actor, ruling_id: UUID, body: Acting) -> RulingReply:
         """Take a ruling back. The server does not make it again."""
         ruling = decisions.undo_ruling(actor=act_as(actor, body.agent_id), ruling_id=ruling_id)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from audit.models import Kind
 from core import jobs
 from core.actor import Actor
 from governance import consulting
@@ -52,14 +53,15 @@ def arbitrate(*, actor: Actor, ruling_id: str) -> None:
     if answer.verdict == "unsure" or answer.confidence < _SURE:
         return
 
-    with revision(actor) as pending:
+    with revision(actor, Kind.RULING) as pending:
         locked = rulings.lock([older.id, later.id])
         if not waiting.exists() or not all(m.status in ASSERTED for m in locked.values()):
             return
         older, later = locked[older.id], locked[later.id]
         if rulings.words_of(older, later) != conflict.words or objection_to_replacing(older, later):
             return
-        rulings.end(pending, conflict)
+        conflict.memory, conflict.other = older, later
+        rulings.end(pending, conflict, "arbitrate")
         # The reasons are ours, since an LLM's would quote the memories.
         if answer.verdict == "replaced":
             grounds = Grounds(Judge.LLM, "The later one changes the fact.", answer.confidence)
@@ -67,5 +69,3 @@ def arbitrate(*, actor: Actor, ruling_id: str) -> None:
         else:
             grounds = Grounds(Judge.LLM, "Both can hold at once.", answer.confidence)
             rulings.record(pending, older, Outcome.KEPT_BOTH, later, grounds)
-        for memory in (older, later):
-            rulings.unflag(pending, memory, "arbitrate")

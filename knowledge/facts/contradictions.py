@@ -8,6 +8,7 @@ from datetime import datetime
 
 from django.db.models import Q
 
+from audit.models import Kind
 from core import jobs
 from core.actor import Actor, Trust
 from governance import consulting
@@ -124,19 +125,20 @@ def rule_on(actor: Actor, cases: list[Case]) -> None:
         return
     # Earliest successor first, so that each fact ends where the next one began.
     cases = sorted(cases, key=lambda case: (event_time(case.later), case.later.id, case.older.id))
-    with revision(actor) as pending:
-        locked = rulings.lock({memory.id for case in cases for memory in (case.older, case.later)})
-        has_retired = False
-        for case in cases:
+    has_retired = False
+    for case in cases:
+        # Each is a change of its own, to be undone by itself.
+        with revision(actor, Kind.RULING) as pending:
+            locked = rulings.lock([case.older.id, case.later.id])
             older, later = locked.get(case.older.id), locked.get(case.later.id)
             if older is None or later is None or not _is_open(case, older, later):
                 continue
             ruling = _rule(pending, older, later, case.finding)
-            has_retired |= ruling is not None and ruling.outcome == Outcome.REPLACED
-        if has_retired:
-            # More copies of the old fact may lie behind those that filled a shortlist.
-            clashes = Counter(case.later.id for case in cases)
-            enqueue_settling([id for id, count in clashes.items() if count >= BY_MEANING // 2])
+            if not has_retired and ruling is not None and ruling.outcome == Outcome.REPLACED:
+                has_retired = True
+                # More copies of the old fact may lie behind those that filled a shortlist.
+                clashes = Counter(case.later.id for case in cases)
+                enqueue_settling([id for id, n in clashes.items() if n >= BY_MEANING // 2])
 
 
 def _is_open(case: Case, older: Memory, later: Memory) -> bool:

@@ -11,19 +11,23 @@ from django.db.models.functions import Coalesce
 from core.actor import Actor, Credential, Identity, Trust
 from governance import access
 from governance.models import Visibility
+from memory.in_service import (
+    RELEASED,
+    is_released,
+)
 from memory.mentions.placements import Placements
 from memory.models import Bead, Claim, Memory, MemoryType, Status, Version
-from memory.selectors import PRESENT
 from memory.writing.deriving import widest_visibility
 from memory.writing.judging import WIDTH
 from memory.writing.schemas import SERVER_ONLY_TYPES
+from memory.writing.statuses import reason_for_status
 
 DISTILLED = "distilled"
 """The `origin.source` of a memory that the server has made of other memories' sentences."""
 
 ASSERTED = (Status.ACTIVE, Status.CONFIRMED, Status.CONFLICTED)
 
-SOUND = PRESENT & Q(withdrawn_by=None, hold__isnull=True) & ~Q(system_metadata__has_key="threats")
+SOUND = RELEASED & ~Q(system_metadata__has_key="threats")
 
 # That something was said stays true, whatever is said next.
 _TURNS = Q(memory_type=MemoryType.EPISODE, type_is_stated=True)
@@ -47,8 +51,7 @@ _SUBJECT_KEY = re.compile(
 
 
 def is_sound(memory: Memory) -> bool:
-    is_gone = memory.deleted_at or memory.has_expired or memory.withdrawn_by_id
-    return not (is_gone or memory.hold or "threats" in memory.system_metadata)
+    return is_released(memory) and "threats" not in memory.system_metadata
 
 
 def author_of(memory: Memory) -> Actor:
@@ -104,9 +107,8 @@ def are_both_masked(one: Memory, other: Memory) -> bool:
 
 def timed(memories: QuerySet[Memory]) -> QuerySet[Memory]:
     """For `event_time`."""
-    same_words = Version.objects.filter(
-        memory=OuterRef("id"), content_digest=OuterRef("content_digest")
-    )
+    digest = Coalesce(OuterRef("retouched_from"), OuterRef("content_digest"))
+    same_words = Version.objects.filter(memory=OuterRef("id"), content_digest=digest)
     first_said = Subquery(same_words.order_by("version").values("updated_at")[:1])
     return memories.annotate(event_time=Coalesce("ts_valid_start", first_said, "updated_at"))
 
@@ -120,17 +122,7 @@ def is_distilled(memory: Memory) -> bool:
     return bool(memory.system_metadata.get("origin", {}).get("source") == DISTILLED)
 
 
-def last_status_change(memory: Memory) -> str | None:
-    """The action that gave it its status, as the audit log has it."""
-    before = memory.before_its_status()
-    return before.replaced_through if before else None
-
-
-def status_is_by_hand(memory: Memory) -> bool:
-    return last_status_change(memory) in ("update", "status_update", "resolve", "undo")
-
-
 def was_overruled(memory: Memory) -> bool:
     """Archived as untrue, and not merely as no longer needed."""
     is_archived = memory.status == Status.ARCHIVED
-    return is_archived and last_status_change(memory) in ("resolve", "adjudicate", "undo")
+    return is_archived and reason_for_status(memory) in ("resolve", "adjudicate")

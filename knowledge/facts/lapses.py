@@ -1,10 +1,13 @@
-"""A ruling stands only for as long as what it rests on does."""
+"""A ruling stands only for as long as what it rests on does, and returns with that."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from uuid import UUID
 
+from audit.changes import history
+from audit.changes.lifts import lift
+from audit.models import Effect
 from core.actor import Actor
 from governance import access
-from governance.identity import act_as
 from knowledge.facts import rulings
 from knowledge.facts.comparison import Verdict, says_the_same
 from knowledge.facts.contradictions import objection_to_replacing, weigh
@@ -15,35 +18,65 @@ from knowledge.facts.eligibility import (
     event_time,
     is_as_wide,
     is_sound,
-    last_status_change,
-    status_is_by_hand,
     was_overruled,
 )
 from knowledge.facts.rulings import Grounds
 from memory.models import Judge, Memory, Outcome, Ruling, Status
-from memory.writing.revising import Revision, revision
+from memory.writing.revising import Revision, Touched, revision
+from memory.writing.statuses import reason_for_status, status_is_by_hand
 
 _UNDONE = Grounds(Judge.PERSON, "Its status was set back by hand.")
 
 
+def follow(pending: Revision, touched: Touched) -> None:
+    if ids := touched.get("memory"):
+        _review(pending, ids, may_weigh=False)
+
+
 def review_rulings(actor: Actor, memories: Sequence[Memory]) -> None:
-    affected = rulings.standing().filter(rulings.touching([memory.id for memory in memories]))
-    pairs = list(affected.exclude(outcome=Outcome.KEPT_BOTH).values_list("id", "memory", "other"))
-    flagged = [memory.id for memory in memories if memory.status == Status.CONFLICTED]
-    if not pairs and not flagged:
+    """For the rulings whose memories have new words, which a model may have to weigh."""
+    ids = [memory.id for memory in memories]
+    if rulings.standing().filter(rulings.touching(ids), outcome=Outcome.REPLACED).exists():
+        with revision(actor) as pending:
+            _review(pending, ids, may_weigh=True)
+
+
+def _review(pending: Revision, ids: Collection[UUID], *, may_weigh: bool) -> None:
+    affected = Ruling.objects.filter(rulings.touching(ids)).exclude(outcome=Outcome.KEPT_BOTH)
+    ended = dict(affected.order_by("id").values_list("id", "ended_at"))
+    ends = history.histories("ruling", [id for id in ended if ended[id]])
+    lapsed = {id for (id, _), effects in ends.items() if effects[-1].follows}
+    for ruling in Ruling.objects.filter(
+        id__among={id for id in ended if not ended[id]} | lapsed
+    ).order_by("id"):
+        locked = rulings.lock([ruling.memory_id, ruling.other_id])
+        ruling.memory, ruling.other = locked[ruling.memory_id], locked[ruling.other_id]
+        if ruling.ended_at is not None:
+            _revive(pending, ruling)
+        elif ruling.outcome == Outcome.CONFLICT:
+            _review_conflict(pending, ruling)
+        elif ruling.outcome != Outcome.REPLACED:
+            _review_archiving(pending, ruling)
+        elif may_weigh or ruling.judge == Judge.PERSON or _has_same_words(ruling):
+            _review_replacement(pending, ruling)
+
+
+def _lapse(pending: Revision, ruling: Ruling) -> None:
+    rulings.end(pending, ruling, "lapse", follows=True)
+
+
+def _revive(pending: Revision, ruling: Ruling) -> None:
+    holds = _HOLDS.get(ruling.outcome, _still_stands_in)
+    if rulings.is_decided(ruling.memory, ruling.other) or not _has_same_words(ruling):
         return
-    with revision(actor) as pending:
-        locked = rulings.lock({*flagged, *(id for _, *ends in pairs for id in ends)})
-        for ruling in rulings.standing().filter(id__in=[id for id, *_ in pairs]).order_by("id"):
-            ruling.memory, ruling.other = locked[ruling.memory_id], locked[ruling.other_id]
-            _REVIEWS.get(ruling.outcome, _review_archiving)(pending, ruling)
-        for memory in locked.values():
-            if memory.status == Status.CONFLICTED and _was_flagged_by_a_ruling(memory):
-                rulings.unflag(pending, memory, "lapse")
-
-
-def _was_flagged_by_a_ruling(memory: Memory) -> bool:
-    return last_status_change(memory) is not None and not status_is_by_hand(memory)
+    if holds(ruling):
+        own = pending.caused_by([ruling.id])
+        lapses = Effect.objects.filter(
+            thing_id__among={each.thing_id for each in own}, follows=True
+        )
+        lift(
+            pending, lapses.filter(lifts__overlap=[each.id for each in own]), "revive", follows=True
+        )
 
 
 def _has_same_words(ruling: Ruling) -> bool:
@@ -51,49 +84,48 @@ def _has_same_words(ruling: Ruling) -> bool:
 
 
 def _set_aside_by_hand(pending: Revision, ruling: Ruling) -> None:
-    rulings.end(pending, ruling)
-    if _has_same_words(ruling) and any(map(status_is_by_hand, [ruling.memory, ruling.other])):
+    is_meant = _has_same_words(ruling) and any(
+        map(status_is_by_hand, [ruling.memory, ruling.other])
+    )
+    rulings.end(pending, ruling, "lapse")
+    if is_meant:
         rulings.record(pending, ruling.memory, Outcome.KEPT_BOTH, ruling.other, _UNDONE)
+
+
+def _still_conflict(ruling: Ruling) -> bool:
+    sides = (ruling.memory, ruling.other)
+    are_both_meant = all(is_sound(side) and side.status in ASSERTED for side in sides)
+    return _has_same_words(ruling) and are_both_meant and not differ_in_subject(*sides)
 
 
 def _review_conflict(pending: Revision, ruling: Ruling) -> None:
     sides = (ruling.memory, ruling.other)
-    are_both_meant = all(is_sound(side) and side.status in ASSERTED for side in sides)
-    if not _has_same_words(ruling) or not are_both_meant or differ_in_subject(*sides):
-        rulings.end(pending, ruling)
+    if not _still_conflict(ruling):
+        _lapse(pending, ruling)
     elif all(side.status != Status.CONFLICTED for side in sides):
-        if _was_cleared_with_the_right(pending.actor, sides):
+        may_clear = all(access.allows(pending.actor, access.Action.EDIT, side) for side in sides)
+        if may_clear and any(map(status_is_by_hand, sides)):
             _set_aside_by_hand(pending, ruling)
         else:
-            rulings.mark_conflicted(pending, *sides)
-
-
-def _was_cleared_with_the_right(system: Actor, sides: Sequence[Memory]) -> bool:
-    changes = [before for side in sides if (before := side.before_its_status())]
-    if (last := max(changes, key=lambda before: before.replaced_at, default=None)) is None:
-        return False
-    clearer = act_as(system, last.replaced_by)
-    return all(access.allows(clearer, access.Action.EDIT, side) for side in sides)
+            rulings.mark_conflicted(pending, ruling)
 
 
 def _review_replacement(pending: Revision, ruling: Ruling) -> None:
     older, later = ruling.memory, ruling.other
     if not rulings.successors(older).filter(id=later.id).exists():
-        # After a rollback it lies dormant, since that may be undone.
-        if later.withdrawn_by_id is None:
-            _set_aside_by_hand(pending, ruling)
+        _set_aside_by_hand(pending, ruling)
     elif not _still_replaces(ruling):
         heir = rulings.successors(later).filter(SOUND).order_by("id").first()
         if heir and heir != older and older.status == Status.OUTDATED and is_as_wide(heir, older):
             grounds = Grounds(Judge(ruling.judge), ruling.reason, ruling.confidence)
             if not rulings.is_decided(older, heir):
                 rulings.replace(pending, older, heir, grounds)
-        rulings.take_back(pending, ruling, "lapse")
+        _lapse(pending, ruling)
 
 
 def _still_replaces(ruling: Ruling) -> bool:
     older, later = ruling.memory, ruling.other
-    if later.has_expired or (later.deleted_at and last_status_change(later) == "expire"):
+    if later.has_expired or (later.deleted_at and reason_for_status(later) == "expire"):
         # That a fact has had its day does not make the one before it true again.
         return True
     is_retracted = later.status in (Status.CANCELLED, Status.PENDING) or was_overruled(later)
@@ -122,12 +154,12 @@ def _review_archiving(pending: Revision, ruling: Ruling) -> None:
     if ruling.memory.status in ASSERTED and ruling.outcome != Outcome.CONSOLIDATED:
         _set_aside_by_hand(pending, ruling)
     elif ruling.judge != Judge.PERSON and not _still_stands_in(ruling):
-        rulings.take_back(pending, ruling, "lapse")
+        _lapse(pending, ruling)
 
 
 def _still_stands_in(ruling: Ruling) -> bool:
     memory, kept = ruling.memory, ruling.other
-    is_merged_in_turn = kept.status == Status.ARCHIVED and last_status_change(kept) == "merge"
+    is_merged_in_turn = kept.status == Status.ARCHIVED and reason_for_status(kept) == "merge"
     has_heir = kept.status == Status.OUTDATED and rulings.successors(kept).exists()
     is_kept = kept.status in ASSERTED or has_heir or is_merged_in_turn
     if not (is_kept and is_sound(kept) and is_as_wide(kept, memory)):
@@ -135,7 +167,4 @@ def _still_stands_in(ruling: Ruling) -> bool:
     return _has_same_words(ruling) or says_the_same(memory.content, kept.content)
 
 
-_REVIEWS = {
-    Outcome.CONFLICT.value: _review_conflict,
-    Outcome.REPLACED.value: _review_replacement,
-}
+_HOLDS = {Outcome.CONFLICT.value: _still_conflict, Outcome.REPLACED.value: _still_replaces}

@@ -2,14 +2,18 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from audit import services as audit
+from audit.changes.keepers import STANDING, Fields, Keeper
+from audit.changes.lifts import Lifted, lift
+from audit.models import Change, Kind
+from core.actor import Actor
 from core.digests import private_digest
-from knowledge.facts.eligibility import event_time, is_as_wide, last_status_change, timed
+from governance import access
+from knowledge.facts.eligibility import event_time, is_as_wide, timed
 from memory.models import (
     Judge,
     Link,
@@ -21,11 +25,12 @@ from memory.models import (
     Status,
     UpkeepRun,
 )
-from memory.undoing.reverting import would_duplicate
+from memory.policy import enqueue_settling
+from memory.selectors import readable_rulings
 from memory.writing.revising import Revision
-from memory.writing.superseding import end_of, outdate, own_end
+from memory.writing.superseding import outdate
 
-_ARCHIVING: dict[str, str] = {
+ARCHIVING: dict[str, str] = {
     Outcome.MERGED: "merge",
     Outcome.CONSOLIDATED: "consolidate",
     Outcome.OVERRULED: "resolve",
@@ -53,7 +58,7 @@ def lock(ids: Collection[UUID]) -> dict[UUID, Memory]:
 
 
 def words_of(one: Memory, other: Memory) -> str:
-    return private_digest("ruling", *sorted([one.content_digest, other.content_digest]))
+    return private_digest("ruling", *sorted([one.statement_digest, other.statement_digest]))
 
 
 def standing() -> QuerySet[Ruling]:
@@ -89,83 +94,60 @@ def record(
         decided_by=pending.actor.agent_id,
         **vars(grounds),
     )
+    pending.made(ruling, "create", cause=str(ruling.id))
     pending.note(_event("create", ruling))
     return ruling
 
 
 def replace(pending: Revision, older: Memory, later: Memory, grounds: Grounds) -> Ruling:
-    origin = _ORIGINS[grounds.judge]
-    outdate(pending, old=older, new=later, since=event_time(later), origin=origin)
-    return record(pending, older, Outcome.REPLACED, later, grounds)
+    ruling, origin = (
+        record(pending, older, Outcome.REPLACED, later, grounds),
+        _ORIGINS[grounds.judge],
+    )
+    outdate(pending, old=older, new=later, since=event_time(later), cause=ruling.id, origin=origin)
+    return ruling
 
 
 def flag(pending: Revision, older: Memory, later: Memory, grounds: Grounds) -> Ruling:
-    mark_conflicted(pending, older, later)
-    link(later, Relation.CONTRADICTS, older, grounds)
-    return record(pending, older, Outcome.CONFLICT, later, grounds)
+    ruling = record(pending, older, Outcome.CONFLICT, later, grounds)
+    mark_conflicted(pending, ruling)
+    if (made := link(later, Relation.CONTRADICTS, older, grounds)).origin != Origin.AGENT:
+        pending.made(made, "contradict", cause=str(ruling.id))
+    return ruling
 
 
-def mark_conflicted(pending: Revision, one: Memory, other: Memory) -> None:
+def mark_conflicted(pending: Revision, conflict: Ruling) -> None:
     """A status would give away a memory that not all of its readers may see."""
-    for memory, cause in ((one, other), (other, one)):
-        if is_as_wide(cause, memory):
-            pending.change(memory, "contradict", {"status": Status.CONFLICTED})
+    for memory, rival in ((conflict.memory, conflict.other), (conflict.other, conflict.memory)):
+        if is_as_wide(rival, memory):
+            pending.change(memory, "contradict", {"status": Status.CONFLICTED}, cause=conflict.id)
 
 
 def archive(
     pending: Revision, memory: Memory, outcome: Outcome, other: Memory, grounds: Grounds
 ) -> Ruling:
-    pending.change(memory, _ARCHIVING[outcome], {"status": Status.ARCHIVED}, in_favour_of=other.id)
-    return record(pending, memory, outcome, other, grounds)
+    ruling, changes = record(pending, memory, outcome, other, grounds), {"status": Status.ARCHIVED}
+    pending.change(memory, ARCHIVING[outcome], changes, cause=ruling.id, in_favour_of=other.id)
+    return ruling
 
 
-def link(source: Memory, relation: Relation, target: Memory, grounds: Grounds) -> None:
+def link(source: Memory, relation: Relation, target: Memory, grounds: Grounds) -> Link:
     """One that an agent has stated stays the agent's."""
     fields = {"origin": _ORIGINS[grounds.judge], "confidence": grounds.confidence}
-    Link.objects.update_or_create(
+    made, _ = Link.objects.update_or_create(
         source=source,
         relation=relation,
         target=target,
         defaults={"retracted_at": None},
         create_defaults=fields | {"reason": grounds.reason},
     )
+    return made
 
 
-def end(pending: Revision, ruling: Ruling) -> None:
-    """It no longer stands. Neither memory changes."""
-    ruling.ended_at = pending.now
-    ruling.save(update_fields=["ended_at"])
-    if ruling.outcome == Outcome.CONFLICT:
-        _link_of(ruling, Relation.CONTRADICTS).exclude(origin=Origin.AGENT).update(
-            retracted_at=pending.now
-        )
-    pending.note(_event("end", ruling))
-
-
-def take_back(pending: Revision, ruling: Ruling, action: str) -> None:
-    """Ends it, and gives `ruling.memory` back what it lost, unless that has changed since."""
-    end(pending, ruling)
-    if ruling.outcome == Outcome.REPLACED:
-        _link_of(ruling, Relation.SUPERSEDES).update(retracted_at=pending.now)
-    release(pending, ruling.memory, ruling.outcome, action)
-
-
-def release(pending: Revision, memory: Memory, outcome: str, action: str) -> None:
-    if outcome == Outcome.REPLACED and memory.status == Status.OUTDATED:
-        _reopen(pending, memory, action)
-    elif memory.status == Status.ARCHIVED and last_status_change(memory) == _ARCHIVING.get(
-        outcome, ""
-    ):
-        _revive(pending, memory, action, {})
-
-
-def unflag(pending: Revision, memory: Memory, action: str) -> None:
-    conflicts = standing().filter(touching([memory.id]), outcome=Outcome.CONFLICT)
-    if memory.status != Status.CONFLICTED:
-        return
-    rivals = [r.other if r.memory_id == memory.id else r.memory for r in conflicts]
-    if not any(is_as_wide(rival, memory) for rival in rivals):
-        _revive(pending, memory, action, {})
+def end(pending: Revision, ruling: Ruling, action: str, *, follows: bool = False) -> list[Lifted]:
+    """It no longer stands, and its memories get back what they lost by it."""
+    held = [ruling, ruling.memory, ruling.other]
+    return lift(pending, pending.caused_by([ruling.id]), action, held=held, follows=follows)
 
 
 def successors(memory: Memory) -> QuerySet[Memory]:
@@ -173,26 +155,29 @@ def successors(memory: Memory) -> QuerySet[Memory]:
     return timed(Memory.objects.filter(id__in=links.values("source")))
 
 
-def _reopen(pending: Revision, memory: Memory, action: str) -> None:
-    if remaining := [event_time(successor) for successor in successors(memory)]:
-        end = end_of(memory, own_end(memory), *remaining)
-        pending.change(memory, action, {"ts_valid_end": end})
-    else:
-        _revive(pending, memory, action, {"ts_valid_end": own_end(memory)})
-
-
-def _revive(pending: Revision, memory: Memory, action: str, changes: dict[str, Any]) -> None:
-    calm = memory.versions.filter(status__in=[Status.ACTIVE, Status.CONFIRMED]).order_by("version")
-    changes = changes | {"status": calm.values_list("status", flat=True).last() or Status.ACTIVE}
-    if not would_duplicate(memory, changes):
-        pending.change(memory, action, changes)
-
-
-def _link_of(ruling: Ruling, relation: Relation) -> QuerySet[Link]:
-    ends = {"source": ruling.other_id, "target": ruling.memory_id}
-    return Link.objects.filter(**ends, relation=relation, retracted_at=None)
-
-
 def _event(action: str, ruling: Ruling) -> audit.Event:
     names = ("memory_id", "outcome", "other_id", "judge")
     return audit.Event(action, "ruling", ruling.id, {name: getattr(ruling, name) for name in names})
+
+
+class RulingKeeper(Keeper[Ruling]):
+    def events(self, row: Ruling, fields: Fields, action: str) -> list[audit.Event]:
+        return [_event("restore" if fields[STANDING] else "end", row)]
+
+    def after_undo(self, journal: Revision, row: Ruling) -> None:
+        """The server does not try again. To undo a decision, though, brings the question back."""
+        undone = Change.objects.filter(id=journal.entry.undoes)
+        is_incidental = undone.exclude(kind__in=[Kind.RULING, Kind.CLEANUP]).exists()
+        if is_incidental or between(row.memory, row.other).filter(ended_at=None).exists():
+            return
+        if row.judge == Judge.PERSON or row.outcome == Outcome.KEPT_BOTH:
+            enqueue_settling([row.memory_id, row.other_id])
+        else:
+            grounds = Grounds(Judge.PERSON, "The server's ruling was undone.")
+            record(journal, row.memory, Outcome.KEPT_BOTH, row.other, grounds)
+
+    def visible(self, actor: Actor) -> QuerySet[Ruling]:
+        return readable_rulings(actor, access.Action.READ)
+
+    def title(self, actor: Actor, row: Ruling) -> str:
+        return f"Ruling: {row.get_outcome_display().lower()}"

@@ -8,7 +8,8 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from knowledge.insights.findings import Finding, authors, listed, quote
 from knowledge.insights.groups import SAME_MATTER, groups_of, subject_of
 from knowledge.insights.recurrence import has_failed, has_succeeded
-from knowledge.insights.sample import LIVE, MOST_READ, REACH, Sample
+from knowledge.insights.sample import MOST_READ, REACH, Sample
+from memory.in_service import LIVE
 from memory.models import Link, Memory, MemoryType, Outcome, Relation, Ruling, Status
 
 

@@ -16,7 +16,8 @@ from governance import access
 from knowledge.facts.copies import may_be_merged
 from knowledge.insights.signs_of_age import past_valid_time, unused
 from memory.filters import MemoryFilter
-from memory.models import LIVE_STATUSES, Link, Memory, Origin, Outcome, Relation, Ruling, Status
+from memory.in_service import LIVE
+from memory.models import Link, Memory, Origin, Outcome, Relation, Ruling, Status
 from memory.selectors import matching_memories, readable_memories, visible
 from tenants import backlog
 
@@ -153,7 +154,7 @@ _CHECKS = {
 
 def health_of(actor: Actor, fleet_id: str | None = None) -> HealthReport:
     live = matching_memories(actor, MemoryFilter(fleet_id=fleet_id))
-    live = live.filter(status__in=LIVE_STATUSES)
+    live = live.filter(LIVE)
     pairs, held, failed = _pairs(actor, fleet_id), _held(actor, fleet_id), _failed_jobs(actor)
     memory_kinds, pair_kinds = _memory_kinds(), _pair_kinds()
     counts = live.aggregate(recalls=Sum("usage__recall_count", default=0), **_counts(memory_kinds))
@@ -252,7 +253,7 @@ def _pair_kinds() -> dict[str, Q]:
 
 
 def _pairs(actor: Actor, fleet_id: str | None) -> QuerySet[Link]:
-    live = _browsable(actor).filter(status__in=LIVE_STATUSES)
+    live = _browsable(actor).filter(LIVE)
     duplicates = Q(relation=Relation.DUPLICATES, origin=Origin.HEURISTIC)
     standing = Link.objects.filter(Q(relation=Relation.CONTRADICTS) | duplicates, retracted_at=None)
     links = standing.filter(source__in=live, target__in=live)

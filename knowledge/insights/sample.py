@@ -11,7 +11,8 @@ from core.actor import Actor
 from governance import access
 from governance.models import Visibility
 from memory.filters import MemoryFilter
-from memory.models import LIVE_STATUSES, Memory, MemoryType
+from memory.in_service import LIVE
+from memory.models import Memory, MemoryType
 from memory.selectors import visible
 
 REACH = 5000
@@ -19,8 +20,6 @@ REACH = 5000
 MOST_READ = 300
 """How many of those it reads."""
 _OPENING = 1000
-
-LIVE = Q(status__in=LIVE_STATUSES)
 
 
 class Sample:

@@ -8,8 +8,9 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from knowledge.insights.findings import MOST_CITED, Finding, counted, quotes
-from knowledge.insights.sample import LIVE, Sample
+from knowledge.insights.sample import Sample
 from knowledge.insights.signs_of_age import EVENTS, UNUSED_AFTER, past_valid_time, unused
+from memory.in_service import LIVE
 from memory.models import Link, Memory, MemoryType, Relation, Status
 
 _OPEN_TOO_LONG = timedelta(days=30)

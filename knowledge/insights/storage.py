@@ -6,11 +6,13 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q
 
+from audit.models import Kind
 from core.actor import Actor, Trust
 from governance import access
 from governance.models import Visibility
 from knowledge.insights.findings import Finding
-from knowledge.insights.sample import LIVE, REACH
+from knowledge.insights.sample import REACH
+from memory.in_service import LIVE
 from memory.models import LIVE_STATUSES, Memory, MemoryType, Relation, Status, Version
 from memory.selectors import lock_memories, visible
 from memory.writing.creating import write_memories
@@ -99,6 +101,6 @@ def _retire_others(author: Actor, series: Series, current: Sequence[UUID]) -> No
         metadata__contains=series.metadata(),
     )
     if ids := list(earlier.exclude(id__in=current).values_list("id", flat=True)):
-        with revision(author) as pending:
+        with revision(author, Kind.STATUS) as pending:
             for insight in lock_memories(author, ids).values():
                 pending.change(insight, "update", {"status": Status.OUTDATED})

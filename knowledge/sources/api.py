@@ -8,6 +8,7 @@ from django.urls import path
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.api.json import Parser, Upload, UploadParser
@@ -167,7 +168,7 @@ class PreviewView(APIView):
 class CommitView(APIView):
     rate = Rate.BULK
 
-    @endpoint("commit_ingest")
+    @endpoint("commit_ingest", wrapper=PREVIEWED)
     def post(self, actor: Actor, body: CommitBody) -> CommitReply:
         """Store a preview's facts, all or some, as they are or edited. It is safe to repeat."""
         started = time.perf_counter()
@@ -197,7 +198,7 @@ class CommitView(APIView):
 
 
 class UndoView(APIView):
-    @endpoint("undo_ingest")
+    @endpoint("undo_ingest", wrapper=PREVIEWED)
     def post(self, actor: Actor, run_id: Name, query: Acting) -> UndoneIngest:
         """Delete the memories that one commit made."""
         deleted = commits.undo(actor=act_as(actor, query.agent_id), run_id=run_id)

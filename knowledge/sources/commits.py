@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from audit.changes.journal import as_one, new_change
+from audit.models import Kind
 from core.actor import Actor
 from core.digests import private_digest
 from core.errors import FleetloreError, NotFound, TooLarge
@@ -73,9 +75,11 @@ def commit(
 
     result = Committed(run_id, duplicates=sum(key in held for key in keys))
     result.errors = {n: Erased() for n, key in enumerate(keys) if key in erased and key not in held}
+    change = new_change(actor, Kind.INGEST)
     for start in range(0, len(drafts), _BATCH):
         batch = dict(drafts[start : start + _BATCH])
-        outcomes = write_memories(actor=actor, drafts=batch, fleet_id=fleet_id, is_bulk=True)
+        with as_one(change):
+            outcomes = write_memories(actor=actor, drafts=batch, fleet_id=fleet_id, is_bulk=True)
         for number, outcome in sorted(outcomes.items()):
             if isinstance(outcome, Memory):
                 result.created.append(outcome.id)

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from audit.changes.lifts import lift
 from core.actor import Actor, Credential, Identity, Trust
 from core.errors import FleetloreError
 from governance.identity import TENANT_AUTHOR
@@ -15,11 +16,14 @@ from knowledge.facts import rulings
 from knowledge.facts.eligibility import DISTILLED, SOUND, event_time, timed
 from knowledge.insights.services import InsightRequest, generate_insights
 from lifecycle.erasure.selection import Selection, Why
-from memory.models import LIVE_STATUSES, Link, Memory, MemoryType, Outcome, Relation, Status
+from memory.models import LIVE_STATUSES, Link, Memory, MemoryType, Outcome, Relation, Ruling, Status
 from memory.policy import enqueue_settling
 from memory.writing.creating import write_memory
 from memory.writing.revising import revision
 from memory.writing.schemas import SERVER_ONLY_TYPES, Effort, ServerDraft
+from memory.writing.superseding import SUPERSEDING
+
+_LEFT_BY = {Outcome.REPLACED: SUPERSEDING, Outcome.CONFLICT: ("contradict",)}
 
 
 class Release(BaseModel):
@@ -32,7 +36,14 @@ class Release(BaseModel):
     def make(self, actor: Actor) -> None:
         with revision(actor) as pending:
             for memory in rulings.lock([self.memory_id]).values():
-                rulings.release(pending, memory, self.outcome, "lapse")
+                actions = _LEFT_BY.get(self.outcome) or [rulings.ARCHIVING.get(self.outcome)]
+                own = [each for each in pending.standing(memory) if each.action in actions]
+                causes = [each.cause for each in own]
+                rows: list[Any] = [Ruling.objects, Memory.objects]
+                left = {
+                    str(row.id) for each in rows for row in each.filter(id__in=causes).only("id")
+                }
+                lift(pending, [e for e in own if e.cause not in left], "lapse", follows=True)
                 enqueue_settling([memory.id])
 
 

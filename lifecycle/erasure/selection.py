@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Model, Q
 
+from core.declarations import declaration, declared_models
 from core.errors import TooLarge
 from knowledge.entities.history import once_mentioning
 from lifecycle.erasure import logs
 from lifecycle.erasure.finder import TIMES, Finder
-from lifecycle.erasure.stores import STORES
+from lifecycle.erasure.stores import stores
 from memory.mentions.selectors import memories_mentioning
 from memory.models import (
-    TEXT_FIELDS,
     Bead,
     Evidence,
     Link,
@@ -30,9 +30,7 @@ from memory.selectors import whole_ids
 MOST_MEMORIES = 50_000
 
 # What a note has learned from others is no reason to erase the note.
-_STATE_TEXTS = [name for name in TEXT_FIELDS if name not in ("learned_tags", "context")]
-_STATE_TEXTS += ["system_metadata__origin__source", "entity_links", "title_is_stated"]
-_MEMORY_TEXTS = [*_STATE_TEXTS, "run_id", "workspace", "collection", "doc_id"]
+_LEARNED = ("learned_tags", "context")
 _WHOSE = {"run_id": "run_id", "agent_id": "agent_id"}
 
 
@@ -69,12 +67,12 @@ def select(finder: Finder, *, most: int | None = MOST_MEMORIES) -> Selection:
         merged = Ruling.objects.filter(outcome=Outcome.MERGED, ended_at=None, other__among=named)
         selection.add(dict.fromkeys(merged.values_list("memory", flat=True), Why.COPY))
     lookups = _WHOSE | {"source_id": "id"}
-    turns = finder.rows(Source.objects.all(), lookups, ["data", "run_id", "turn_id"])
+    turns = finder.rows(Source.objects.all(), lookups, _texts_of(Source))
     # A turn stays with a bead that is left out, unless another of its beads takes it along.
     spared = Bead.objects.filter(memory__among=finder.left_out).values_list("source", flat=True)
     selection.sources = turns - finder.left_out - set(spared)
     follow(selection, most=most)
-    for name, store in STORES.items():
+    for name, store in stores().items():
         selection.rows[name] = store.select(finder, selection.memories) - finder.left_out
     selection.queries, selection.replies = logs.named_queries(finder), logs.named_replies(finder)
     return selection
@@ -99,17 +97,27 @@ def _named_memories(finder: Finder) -> set[UUID]:
     if finder.phrase is None:
         return set(rows.values_list("id", flat=True))
 
-    def among(column: str) -> Q:
+    def among(column: str, written_at: str = "updated_at") -> Q:
         within = Q(**{f"{column}__in": rows.values("id")}) if named else Q()
-        return within & (Q(updated_at__lte=finder.written_by) if finder.written_by else Q())
+        return within & (
+            Q(**{f"{written_at}__lte": finder.written_by}) if finder.written_by else Q()
+        )
 
     # Other chunks are only pieces of their memory.
     facts = Memory.objects.filter(quote__isnull=False)
-    return (
-        finder.holding(wholes, _MEMORY_TEXTS, among=among("id"))
-        | finder.holding(facts, ["content", "quote"], among=among("parent"), whose="parent")
-        | finder.holding(versions, _STATE_TEXTS, among=among("memory"), whose="memory")
-    )
+    found = finder.holding(wholes, _texts_of(Memory), among=among("id"))
+    found |= finder.holding(facts, ["content", "quote"], among=among("parent"), whose="parent")
+    for model in declared_models():
+        if whose := (it := declaration(model)).part_of:
+            parts, within = model._default_manager.all(), among(whose, it.written_at)
+            found |= finder.holding(parts, _texts_of(model), among=within, whose=whose)
+    return found
+
+
+def _texts_of(model: type[Model]) -> list[str]:
+    texts = [name for name in declaration(model).erasable if name not in _LEARNED]
+    of_a_state = ["system_metadata__origin__source", "title_is_stated"]
+    return texts + of_a_state if model in (Memory, Version) else texts
 
 
 def follow(selection: Selection, *, most: int | None = None) -> None:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
@@ -21,7 +22,7 @@ from lifecycle.erasure import logs, registry, suppression
 from lifecycle.erasure.finder import Finder
 from lifecycle.erasure.selection import Selection, Why, select
 from lifecycle.erasure.selector import LeaveOut, Selector
-from lifecycle.erasure.stores import STORES
+from lifecycle.erasure.stores import stores
 from memory import usage
 from memory.mentions.placements import current_id
 from memory.models import Erasure, Memory, Source
@@ -75,7 +76,7 @@ def preview_erasure(*, actor: Actor, selector: Selector, leave_out: LeaveOut) ->
 
 def _others(selection: Selection, finder: Finder) -> list[Listed]:
     previews = {
-        name: STORES[name].previews(sorted(ids)[:MOST_LISTED])
+        name: stores()[name].previews(sorted(ids)[:MOST_LISTED])
         for name, ids in selection.rows.items()
     }
     # Any other turn goes with its beads.
@@ -101,7 +102,7 @@ def _require_known(leave_out: LeaveOut, finder: Finder) -> None:
     unknown = set(leave_out.ids)
     for rows in (Memory.objects.filter(parent=None), Source.objects.all()):
         unknown -= set(rows.filter(id__among=unknown).values_list("id", flat=True))
-    for store in STORES.values() if unknown else ():
+    for store in stores().values() if unknown else ():
         unknown -= store.previews(unknown).keys()
     if unknown:
         raise Invalid.field("leave_out", f"The preview lists no row {min(unknown)}")
@@ -141,6 +142,7 @@ def _warnings(selector: Selector) -> list[str]:
     return [warning for warning, applies in warnings.items() if applies]
 
 
+@transaction.atomic
 def erase(*, actor: Actor, selector: Selector, digest: str, leave_out: LeaveOut) -> Erasure:
     """Takes all that matches by now, or it could never finish while writes go on.
 
@@ -149,9 +151,9 @@ def erase(*, actor: Actor, selector: Selector, digest: str, leave_out: LeaveOut)
     actor.require_tenant_admin()
     previewed_at = _previewed_at(selector, leave_out, digest)
     spared = _spared(leave_out)
+    # Its lock also keeps a tenant to one erasure at a time.
+    require_no_hold(current_tenant())
     with revision(actor) as pending:
-        # Its lock also keeps a tenant to one erasure at a time.
-        require_no_hold(current_tenant())
         done = Erasure.objects.filter(digest__startswith=digest).first()
         if done and done.digest == f"{digest} {spared}":
             return done

@@ -1,93 +1,62 @@
-"""The tables, besides the memories' own, that hold what an erasure may name."""
+"""The tables that an erasure may name rows of, besides those that go with a memory."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Collection
+from dataclasses import replace
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Model
 
-from core.tenancy import current_tenant
-from governance.models import Agent, Keystone
+from core.declarations import declaration, declared_models, name_in, written_rows
 from lifecycle.erasure.finder import Finder, texts_in
 from memory.mentions.placements import current_id
-from memory.models import Description, EntityRelation, Evidence, Link
+from memory.models import Memory, Recall, Source, StoredReply
 from memory.writing.revising import Revision
-from tenants.models import ApiKey
+
+# `selection.py` and `logs.py` find these.
+_FOUND_APART = (Memory, Source, Recall, StoredReply)
 
 
-@dataclass(frozen=True)
 class Store:
-    """`select` gives the ids of what goes with these memories. `erase` runs before they go."""
+    """Rows with one `id` go together: of a rule, every wording, or an earlier would hold again."""
 
-    select: Callable[[Finder, Collection[UUID]], set[UUID]]
-    erase: Callable[[Revision, Collection[UUID], Collection[UUID]], None]
-    previews: Callable[[Collection[UUID]], dict[UUID, str]]
-    """What each row says, for a person who decides whether to leave it out."""
-
-
-STORES: dict[str, Store] = {}
-"""By the name under which a preview and a receipt count them. Higher apps add theirs."""
-
-
-@dataclass(frozen=True)
-class Table:
-    """A store whose rows nothing else depends on."""
-
-    rows: Callable[[], QuerySet[Any]]
-    texts: list[str]
-    lookups: Mapping[str, str] = field(default_factory=dict)
-    blank: str | None = None
-    """The column to empty, if the row itself must stay."""
-    by_phrase_only: bool = False
+    def __init__(self, model: type[Model]) -> None:
+        self.model, self.declared = model, declaration(model)
+        self.lookups = self.declared.erased_by
+        if self.lookups is None:
+            self.lookups = {"agent_id": self.declared.author} if self.declared.author else {}
 
     def select(self, finder: Finder, memories: Collection[UUID]) -> set[UUID]:
-        if self.by_phrase_only and finder.named:
+        """The ids of what goes, along with these memories."""
+        if finder.named and not self.lookups:
             return set()
         if entity_id := finder.named.get("entity_id"):
             finder = replace(finder, named=finder.named | {"entity_id": current_id(entity_id)})
-        return finder.rows(self.rows(), self.lookups, self.texts, whose="id")
+        rows, texts = written_rows(self.model), self.declared.erasable
+        return finder.rows(rows, self.lookups or {}, texts, whose="id")
 
     def previews(self, ids: Collection[UUID]) -> dict[UUID, str]:
-        rows = self.rows().filter(id__in=ids).order_by("pk").values_list("id", *self.texts)
-        return {id: ": ".join(texts_in(values)) for id, *values in rows}
+        """What each row says, for a person who decides whether to leave it out."""
+        rows = written_rows(self.model).filter(id__in=ids).order_by("pk")
+        listed = rows.values_list("id", *self.declared.verbatim, *self.declared.masked)
+        return {id: ": ".join(texts_in(values)) for id, *values in listed}
 
     def erase(self, pending: Revision, ids: Collection[UUID], memories: Collection[UUID]) -> None:
-        rows = self.rows().filter(id__in=ids)
-        if self.blank:
-            rows.update(**{self.blank: None})
+        """It runs before the memories go."""
+        rows = written_rows(self.model).filter(id__in=ids)
+        if self.declared.outlives_erasure:
+            rows.update(**dict.fromkeys(self.declared.erasable))
         else:
             rows.delete()
 
 
-_BY_AUTHOR = {"agent_id": "agent_id"}
-_TABLES = {
-    "link_reasons": Table(
-        lambda: Link.objects.exclude(reason=None), ["reason"], _BY_AUTHOR, blank="reason"
-    ),
-    "evidence": Table(Evidence.objects.all, ["quote", "sentence", "said_by"], _BY_AUTHOR),
-    "entity_descriptions": Table(
-        Description.objects.all,
-        ["name", "entity_type", "attributes"],
-        _BY_AUTHOR | {"entity_id": "entity_id"},
-    ),
-    "entity_relations": Table(
-        lambda: EntityRelation.objects.filter(content_digest=None), ["relation_type"], _BY_AUTHOR
-    ),
-    # Every wording of the rule goes, or an earlier one would come into force.
-    "keystones": Table(
-        Keystone.objects.all, ["doc_id", "title", "content", "author_user_id"], by_phrase_only=True
-    ),
-    "display_names": Table(
-        Agent.objects.all, ["display_name"], blank="display_name", by_phrase_only=True
-    ),
-    "key_labels": Table(
-        lambda: ApiKey.objects.filter(tenant=current_tenant()),
-        ["label"],
-        blank="label",
-        by_phrase_only=True,
-    ),
-}
-STORES |= {
-    name: Store(table.select, table.erase, table.previews) for name, table in _TABLES.items()
-}
+SPECIAL: dict[type[Model], Store] = {}
+"""Those that need more than their declaration says. Apps add theirs in `apps.py`."""
+
+
+def stores() -> dict[str, Store]:
+    """By the name under which a preview, a receipt and the registry count them."""
+    return {
+        name_in("erasure", model): SPECIAL.get(model) or Store(model)
+        for model in declared_models()
+        if (it := declaration(model)).erasable and not it.part_of and model not in _FOUND_APART
+    }

@@ -12,7 +12,7 @@ from knowledge.entities.removal import remove_unsupported
 from lifecycle.erasure import logs, repairs
 from lifecycle.erasure.registry import Entry
 from lifecycle.erasure.selection import Selection, follow
-from lifecycle.erasure.stores import STORES
+from lifecycle.erasure.stores import stores
 from memory.erased import tombstones
 from memory.erased.phrases import Phrase
 from memory.models import (
@@ -99,7 +99,7 @@ def suppress(
         repairs=repairs.foresee(selection),
     )
     entities = _entities_of(selection)
-    for name, store in STORES.items():
+    for name, store in stores().items():
         store.erase(pending, selection.rows.get(name, ()), ids)
     _rest_claims_on_what_remains(ids)
     _unlearn(pending, ids, phrase)

@@ -16,7 +16,7 @@ from lifecycle.erasure import registry
 from lifecycle.erasure.replay import wait_for_erasures
 from lifecycle.porting import format
 from lifecycle.porting.entity_names import namer
-from lifecycle.porting.kinds import KINDS
+from lifecycle.porting.kinds import kinds
 from tenants.models import Tenant
 
 _PIECE_BYTES = 128 * 1024
@@ -66,7 +66,7 @@ def _records(tenant: Tenant) -> Iterator[dict[str, Any]]:
         "settings": tenant.settings,
     }
     counts, named = Counter[str](), namer()
-    for name, kind in KINDS.items():
+    for name, kind in kinds().items():
         for record in kind().exported(named):
             counts[name] += 1
             yield record

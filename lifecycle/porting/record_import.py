@@ -7,18 +7,21 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
+from django.apps import apps
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import IntegrityError, transaction
 
 from audit import services as audit
+from audit.changes.journal import ONE_AT_A_TIME
 from core.actor import Actor
 from core.errors import Conflict, FleetloreError, Invalid, Unavailable
 from core.schema import validated
 from governance.refusals import refusal_event
 from lifecycle.porting import format
-from lifecycle.porting.kinds import KINDS
+from lifecycle.porting.kinds import kinds
 from lifecycle.porting.kinds.base import Kind
 from lifecycle.porting.results import RowResult
+from memory.changes.adoption import adopt
 from memory.erased.tombstones import Erased, erased_keys
 from memory.writing.revising import revision
 
@@ -30,19 +33,23 @@ def import_records(
     actor.require_tenant_admin()
     actor.require_may_add()
     for header in (record for record in records if record.get("record") == "header"):
-        if (header.get("format"), header.get("version")) != (format.NAME, format.VERSION):
-            message = f"This server reads version {format.VERSION} of Fleetlore's format"
+        if header.get("format") != format.NAME or header.get("version") not in format.READ:
+            message = f"This server reads versions up to {format.VERSION} of Fleetlore's format"
             raise Invalid.field("records", message)
 
     results: list[RowResult] = []
     for name, rows in itertools.groupby(enumerate(records), lambda row: str(row[1].get("record"))):
-        if name in KINDS:
-            results += _Run(actor, KINDS[name](), dry_run=dry_run).take(dict(rows))
+        if name in kinds():
+            results += _Run(actor, kinds()[name](), dry_run=dry_run).take(dict(rows))
         elif name in ("header", "end"):
             results += (RowResult(index=index, status="present") for index, _ in rows)
         else:
-            unknown = Invalid.field("record", f"Expected one of: {', '.join(KINDS)}")
+            unknown = Invalid.field("record", f"Expected one of: {', '.join(kinds())}")
             results += (RowResult.refusal(index, unknown) for index, _ in rows)
+    if not dry_run:
+        with transaction.atomic():
+            ONE_AT_A_TIME.take()
+            adopt(apps)
     return results
 
 
@@ -135,7 +142,7 @@ class _Run:
         return {
             (name, id)
             for name, ids in wanted.items()
-            for id in KINDS[name]().rows().filter(pk__in=ids).values_list("pk", flat=True)
+            for id in kinds()[name]().rows().filter(pk__in=ids).values_list("pk", flat=True)
         }
 
     def _store(self) -> None:
@@ -153,7 +160,7 @@ class _Run:
     def _commit(self, indices: list[int]) -> bool:
         batch = [(self._records[index], self._rows[index]) for index in indices]
         try:
-            with revision(self._actor) as pending:
+            with revision(self._actor, only_adds=True) as pending:
                 self._kind.store_all(pending, batch)
         except (IntegrityError, ObjectDoesNotExist):
             return False

@@ -1,4 +1,4 @@
-"""The records of an export, version 1. They are public: docs/export.md describes each.
+"""The records of an export. They are public: docs/export.md describes each.
 
 A file may have been edited by hand, so whatever passes these must be safe for every reader of the
 row. Text is screened where it is stored, in `kinds/`.
@@ -13,7 +13,8 @@ from django.utils import timezone
 from pydantic import AfterValidator, Field, StrictBool, field_validator, model_validator
 
 from core.actor import DELETED
-from core.schema import Fraction, Input, JsonObject, Label, Moment, Name, Text, json_object
+from core.ids import new_id
+from core.schema import Fraction, Input, Label, Moment, Name, Text, json_object
 from governance.keystones import Slug as RuleSlug
 from governance.models import Visibility
 from governance.screening import Screen, threats_in
@@ -22,11 +23,6 @@ from memory.documents.schemas import DocId
 from memory.models import SERVER_METADATA, MemoryType, Status
 from memory.search.profile import Profile
 from memory.writing.schemas import MAX_CONTENT_LENGTH, Count, Effort
-from skills import models as skills
-from skills.format.files import MAX_FILES
-from skills.schemas import Slug as SkillSlug
-from skills.schemas import SupportFile, Verbatim
-from skills.states import Move
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCKS_DIFFER_BY = timedelta(days=1)
@@ -104,6 +100,7 @@ class Agent(Identified):
 
 
 class Keystone(Identified):
+    uid: UUID = Field(default_factory=new_id)
     doc_id: RuleSlug
     is_deletion: StrictBool = False
     title: Short | None = None
@@ -129,6 +126,7 @@ class Keystone(Identified):
 class Rollback(Identified):
     agent_id: Author
     since: Moment
+    until: Moment | None = None
     lifted_holds: dict[UUID, Hold] = {}
     created_at: Past
     undone_at: Past | None = None
@@ -161,6 +159,7 @@ class UpkeepRun(Identified):
 class Alias(Record):
     name: EntityName
     entity: EntityName
+    merged_into: EntityName | None = None
 
 
 class Namesake(Alias):
@@ -290,7 +289,7 @@ class Bead(Input):
 
 
 class Outcome(Input):
-    outcome_type: skills.OutcomeType
+    outcome_type: Literal["success", "failure", "partial"]
     created_at: Past
 
 
@@ -327,6 +326,7 @@ class Version(State):
     replaced_by: Author | None = None
     replaced_through: Plain
     rollback_id: UUID | None = None
+    change_id: UUID | None = None
     concealed: StrictBool = False
 
 
@@ -412,68 +412,3 @@ class Relation(Stated):
     target_named: EntityName
     weight: Fraction = 1.0
     evidence_id: UUID | None = None
-
-
-class ForgeEvidence(Input):
-    fingerprint: Plain
-    terms: Annotated[list[Label], Field(max_length=1000)]
-    cluster_size: Number
-    distinct_agents: Number
-    written_by: Literal["llm", "local"]
-
-
-class Skill(Input):
-    id: UUID
-    doc_id: SkillSlug
-    weight: Fraction
-    created_at: Past
-
-
-class SkillVersion(Identified):
-    skill: Skill
-    number: Ordinal
-    source: Literal["agent", "imported", "manual", "forge"]
-    proposed_by: Author | None = None
-    visibility: Visibility
-    fleet_id: Name | None = None
-    agent_id: Author | None = None
-    name: Label
-    description: Verbatim
-    content: Verbatim
-    files: Annotated[list[SupportFile], Field(max_length=MAX_FILES)] = []
-    metadata: JsonObject = {}
-    target_hash: Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{64}$")] | None = None
-    source_ids: list[UUID] = []
-    outcome_ids: list[UUID] = []
-    forge_evidence: ForgeEvidence | None = None
-    status: skills.Status
-    reason: Short | None = None
-    last_move: Move | None = None
-    moved_from: skills.Status | None = None
-    moved_by: Author | None = None
-    rollback_id: UUID | None = None
-    created_at: Past
-    updated_at: Past
-    approved_at: Past | None = None
-    deferred_at: Past | None = None
-    quiet_until: Moment | None = None
-
-    @model_validator(mode="after")
-    def _can_be_moved_back(self) -> Self:
-        if (self.last_move is None) != (self.moved_from is None):
-            raise ValueError("last_move and moved_from go together")
-        return self
-
-
-class Use(Record):
-    outcome_id: UUID
-    memory_id: UUID | None = None
-    skill_version_id: UUID | None = None
-    delta: Annotated[float, Field(strict=True, ge=-1, le=1)] | None = None
-    withdrawn_by: UUID | None = None
-
-    @model_validator(mode="after")
-    def _names_one(self) -> Self:
-        if (self.memory_id is None) == (self.skill_version_id is None):
-            raise ValueError("It names either a memory or a skill version")
-        return self

@@ -12,6 +12,9 @@ from core import maintenance
 from core.sql import columns, sql
 from core.tenancy import current_tenant
 from lifecycle.recovery import progress
+from memory.in_service import (
+    is_indexed,
+)
 from memory.indexing.keywords import KeywordChanges
 from memory.indexing.traits import INDEXED_FIELDS
 from memory.models import Memory, Remnant
@@ -125,7 +128,7 @@ def _work_out(changes: KeywordChanges, wholes: Sequence[Memory]) -> list[Memory]
         stored = list(map(_indexed, rows))
         for row in rows:
             row.terms, row.term_total = None, 0
-        if whole.deleted_at is None and whole.withdrawn_by_id is None:
+        if is_indexed(whole):
             index_keywords(changes, whole, chunks[whole.id])
         stale += [row for row, before in zip(rows, stored, strict=True) if _indexed(row) != before]
     return stale

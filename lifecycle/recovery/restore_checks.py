@@ -2,16 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.conf import settings
+from django.db.models import Count, Q
 from django_tenants.utils import schema_context
 
+from audit.models import Entry
 from core.errors import Conflict, NotFound
 from lifecycle.erasure import registry
 from lifecycle.recovery import progress, schemas
 from lifecycle.recovery.archive import Backup, Manifest, SavedTenant
 from memory.models import Erasure
 from tenants.models import Tenant
+
+_COUNTED = {
+    "memories_written": Q(resource_type="memory", action__in=["create", "import"]),
+    "memories_edited": Q(resource_type="memory", action__in=["update", "status_update"]),
+    "memories_deleted": Q(resource_type="memory", action__in=["delete", "reject", "expire"]),
+    "memories_masked_by_a_redaction_run": Q(resource_type="memory", action="redact"),
+    "decisions_on_skills": Q(
+        resource_type="skill", action__in=["approve", "reject", "quarantine", "delete"]
+    ),
+    "changes_to_keystones": Q(resource_type="keystone"),
+}
 
 
 @dataclass(frozen=True)
@@ -41,8 +55,28 @@ def vet(backup: Backup, tenant_id: str | None, consent: Consent) -> list[SavedTe
             )
         progress.say(f"{' '.join(faults)} What was erased may come back.")
     for saved in chosen:
+        for line in _undone_by_restoring(saved, manifest.created_at):
+            progress.say(line)
         require_room(saved, consent)
     return chosen
+
+
+def _undone_by_restoring(saved: SavedTenant, as_of: datetime) -> list[str]:
+    """From the audit log, which a database of any version has."""
+    if Entry._meta.db_table not in schemas.tables(saved.schema_name):
+        return []
+    with schema_context(saved.schema_name):
+        since = Entry.objects.filter(created_at__gt=as_of).order_by("seq")
+        lines = [
+            f"the rollback of {entry.detail['agent_id']} at {entry.created_at:%Y-%m-%d %H:%M} UTC"
+            for entry in since.filter(action="rollback", resource_type="rollback")
+        ]
+        changed = since.filter(resource_type="settings").values_list("detail", flat=True)
+        lines += [f"the change of the setting {path}" for path in sorted(set().union(*changed))]
+        counts = since.aggregate(**{name: Count("seq", filter=q) for name, q in _COUNTED.items()})
+    lines += [f"{name.replace('_', ' ')}: {count:,}" for name, count in counts.items() if count]
+    heading = f"Restoring tenant {saved.tenant_id} undoes what it has done since the backup:"
+    return [heading, *(f"  {line}" for line in lines)] if lines else []
 
 
 def _require_known_migrations(manifest: Manifest) -> None:

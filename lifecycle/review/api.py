@@ -4,6 +4,7 @@ from uuid import UUID
 from django.urls import path
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.schema import TenantInput
@@ -35,7 +36,7 @@ class QueueView(APIView):
 
 
 class ApproveView(APIView):
-    @endpoint("approve_memory")
+    @endpoint("approve_memory", wrapper=PREVIEWED)
     def post(self, actor: Actor, memory_id: UUID, body: Decision) -> MemoryReply:
         """Release a held memory, or clear its flag."""
         version = body.expected_version
@@ -44,7 +45,7 @@ class ApproveView(APIView):
 
 
 class RejectView(APIView):
-    @endpoint("reject_memory")
+    @endpoint("reject_memory", wrapper=PREVIEWED)
     def post(self, actor: Actor, memory_id: UUID, body: Decision) -> MemoryReply:
         """Delete a held or flagged memory. If an edit made it so, take that edit back."""
         version = body.expected_version

@@ -4,16 +4,16 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from audit.changes.lifts import lift
+from audit.models import Effect, Kind
 from core.actor import Actor
 from core.errors import Conflict, NotFound
 from governance.models import Visibility
-from lifecycle.rollback.impact import reversals_of
-from memory.models import LIVE_STATUSES, Link, Memory, Relation, Status, Version
+from memory.models import LIVE_STATUSES, Memory, Status
 from memory.selectors import lock_memories, readable_memories
-from memory.undoing.reverting import apply_reversal, would_duplicate
 from memory.writing.editing import require_version
-from memory.writing.revising import Revision, revision
-from memory.writing.superseding import reinstate, supersede
+from memory.writing.revising import revision
+from memory.writing.superseding import supersede
 
 
 def review_queue(*, actor: Actor, flagged: bool) -> QuerySet[Memory]:
@@ -31,10 +31,9 @@ def review_queue(*, actor: Actor, flagged: bool) -> QuerySet[Memory]:
 def approve(*, actor: Actor, memory_id: UUID, expected_version: int | None) -> Memory:
     """Releases a held memory, or clears a flag."""
     actor = actor.as_reviewer()
-    with revision(actor) as pending:
+    with revision(actor, Kind.REVIEW) as pending:
         memory, replaced = _lock(actor, memory_id, expected_version)
-        notes = {name: note for name, note in memory.system_metadata.items() if name != "threats"}
-        pending.amend(memory, "approve", {"hold": None, "system_metadata": notes})
+        pending.set(memory, "approve", {"hold": None, "threats": []})
         if replaced is not None and replaced.status in LIVE_STATUSES and not replaced.corrected:
             supersede(pending, old=replaced, new=memory)
     return memory
@@ -43,23 +42,19 @@ def approve(*, actor: Actor, memory_id: UUID, expected_version: int | None) -> M
 def reject(*, actor: Actor, memory_id: UUID, expected_version: int | None) -> Memory:
     """Takes back the edits that made a memory suspect or, if it always was, all of it."""
     actor = actor.as_reviewer()
-    with revision(actor) as pending:
-        memory, replaced = _lock(actor, memory_id, expected_version)
+    with revision(actor, Kind.REVIEW) as pending:
+        memory, _ = _lock(actor, memory_id, expected_version)
         first = memory.hold["since_version"] if memory.hold else _first_flagged(memory)
-
-        def is_rejected(version: Version) -> bool:
-            is_edit = memory.hold is not None or version.replaced_through == "update"
-            return is_edit and version.version + 1 >= first
-
         if first > 1:
-            rows = Memory.objects.filter(id=memory.id)
-            (reversal,) = reversals_of(rows, memory.created_at, is_rejected)
-            if reversal.changes and not would_duplicate(reversal.memory, reversal.changes):
-                apply_reversal(pending, reversal, "reject", {})
-                pending.amend(reversal.memory, "release", {"hold": None})
-                return reversal.memory
-        if first == 1 and replaced and memory.hold is None and memory.status in LIVE_STATUSES:
-            _bring_back(pending, replaced)
+            since = memory.versions.filter(version__gte=first - 1).values("change_id")
+            edits = Effect.objects.filter(change__in=since, thing_id=memory.id, lifts=[])
+            edits = edits.filter(change__kind=Kind.EDIT, follows=False)
+            if any(each.changed for each in lift(pending, edits, "reject", held=[memory])):
+                if memory.hold is not None:
+                    pending.set(memory, "release", {"hold": None})
+                return memory
+        else:
+            lift(pending, pending.caused_by([memory.id]), "reject")
         pending.change(memory, "reject", {"status": Status.DELETED})
     return memory
 
@@ -69,19 +64,10 @@ def _first_flagged(memory: Memory) -> int:
     return clean.version + 1 if clean else 1
 
 
-def _bring_back(pending: Revision, replaced: Memory) -> None:
-    if replaced.status == Status.OUTDATED:
-        live = replaced.versions.filter(status__in=LIVE_STATUSES).order_by("version").last()
-        if live and not would_duplicate(replaced, changes := {"status": live.status}):
-            pending.change(replaced, "reject", changes | reinstate(pending, replaced))
-
-
 def _lock(actor: Actor, memory_id: UUID, expected: int | None) -> tuple[Memory, Memory | None]:
-    """The memory, and the one that it superseded or asked to."""
+    """The memory, and the one that it asked to supersede."""
     hold = Memory.objects.filter(id=memory_id).values_list("hold", flat=True).first() or {}
-    links = Link.objects.filter(source=memory_id, relation=Relation.SUPERSEDES, retracted_at=None)
     wanted = [UUID(hold["supersedes_id"])] if hold.get("supersedes_id") else []
-    wanted += links.values_list("target", flat=True)
     locked = lock_memories(actor, [memory_id, *wanted])
     if (memory := locked.get(memory_id)) is None or memory.id != memory_id:
         raise NotFound("No such memory.")

@@ -1,24 +1,31 @@
+from dataclasses import replace
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.urls import path
 from pydantic import StrictBool
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
+from audit.changes.outcomes import rehearsing
+from audit.models import Effect
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.schema import Moment, Name, Output, TenantInput
 from lifecycle.rollback import services
+from lifecycle.rollback.reversal import Reversal
+from memory.changes.undo import undo_change
 from memory.models import Memory
 from memory.replies import PREVIEW_LENGTH
-from memory.undoing.reverting import Reversal
 
-_INTERNAL_FIELDS = {"content_digest", "title_is_stated", "system_metadata", "corrected"}
-_INTERNAL_FIELDS |= {"type_is_stated"}
+_SORTS = ("keystones", "skills", "weights", "links", "claims", "decisions", "entities", "relations")
 
 
 class RollbackBody(TenantInput):
     since: Moment
+    until: Moment | None = None
+    """What it did after this time stays."""
     dry_run: StrictBool = False
 
 
@@ -44,6 +51,7 @@ class RollbackReport(Output):
     """Null in a dry run."""
     agent_id: str
     since: datetime
+    until: datetime | None
     dry_run: bool
     written: list[Affected]
     """Withdrawn, as is everything in `derived`."""
@@ -55,7 +63,7 @@ class RollbackReport(Output):
     kept: list[Affected]
     keystones: list[str]
     skills: list[str]
-    """Those that it proposed, changed or deleted."""
+    """Those that it proposed, changed or deleted, or that rest on its memories."""
     weights: list[str]
     """The memories and skills whose weight its outcomes moved."""
     links: list[str]
@@ -63,7 +71,7 @@ class RollbackReport(Output):
     claims: list[str]
     """Those that it cited evidence for."""
     decisions: list[str]
-    """The rulings that it made on conflicts, by id."""
+    """The rulings that end or stand again, by id."""
     entities: list[str]
     """Those that it stated by hand, by id. So are the relations."""
     relations: list[str]
@@ -75,6 +83,7 @@ class RollbackReply(Output):
     id: UUID
     agent_id: str
     since: datetime
+    until: datetime | None
     created_at: datetime
     undone_at: datetime | None
 
@@ -89,43 +98,42 @@ def _affected(memory: Memory, **more: object) -> Affected:
     return Affected.model_validate(named | more)
 
 
-def _what_was_done(reversal: Reversal) -> str:
-    actions = {version.replaced_through for version in reversal.taken_back}
-    if "status" in reversal.changes and actions & {"delete", "expire"}:
-        return "deleted"
-    return "superseded" if "status" in reversal.changes and "supersede" in actions else "edited"
+def _what_was_done(effects: list[Effect]) -> str:
+    was = next((effect.before for effect in effects if effect.field == "status"), None)
+    return {"deleted": "deleted", "outdated": "superseded"}.get(str(was), "edited")
+
+
+def _report(reversal: Reversal, *, dry_run: bool) -> RollbackReport:
+    rollback = reversal.rollback
+    lists: dict[str, Any] = {"edited": [], "superseded": [], "deleted": []}
+    for memory, effects in reversal.restored.items():
+        fields = sorted({effect.field for effect in effects})
+        lists[_what_was_done(effects)].append(_affected(memory, fields=fields))
+    return RollbackReport(
+        id=None if dry_run else rollback.id,
+        agent_id=rollback.agent_id,
+        since=rollback.since,
+        until=rollback.until,
+        dry_run=dry_run,
+        written=list(map(_affected, reversal.written)),
+        derived=list(map(_affected, reversal.derived)),
+        kept=[_affected(memory, reason=why) for memory, why in reversal.kept.items()],
+        readers=list(map(ReaderReply.model_validate, reversal.readers())),
+        **lists | {sort: sorted(reversal.others[sort]) for sort in _SORTS},
+    )
 
 
 class RollBackView(APIView):
-    @endpoint("roll_back_agent", changes=False)
+    @endpoint("roll_back_agent", changes=False, wrapper=PREVIEWED)
     def post(self, actor: Actor, agent_id: Name, body: RollbackBody) -> RollbackReport:
         """Take back what an agent did since a time or, with `dry_run`, show what that would do."""
-        run = services.preview_rollback if body.dry_run else services.roll_back
-        report = run(actor=actor, agent_id=agent_id, since=body.since)
-        impact = report.impact
-        restored: dict[str, list[Affected]] = {"edited": [], "superseded": [], "deleted": []}
-        for reversal in impact.reversals:
-            fields = sorted(reversal.changes.keys() - _INTERNAL_FIELDS)
-            restored[_what_was_done(reversal)].append(_affected(reversal.memory, fields=fields))
-        return RollbackReport(
-            id=report.rollback.id if report.rollback else None,
-            agent_id=agent_id,
-            since=body.since,
-            dry_run=body.dry_run,
-            written=[_affected(memory) for memory in impact.written],
-            derived=[_affected(memory) for memory in impact.derived],
-            **restored,
-            kept=[_affected(memory, reason=why) for memory, why in impact.kept.items()],
-            keystones=report.keystones,
-            skills=report.parts["skills"],
-            links=report.parts["links"],
-            claims=report.parts["claims"],
-            decisions=report.parts["decisions"],
-            entities=report.parts["entities"],
-            relations=report.parts["relations"],
-            weights=report.parts["weights"],
-            readers=[ReaderReply.model_validate(reader) for reader in report.readers],
-        )
+        asked: Any = {"agent_id": agent_id, "since": body.since, "until": body.until}
+        if not body.dry_run:
+            return _report(services.roll_back(actor=actor, **asked), dry_run=False)
+        with rehearsing():
+            # One who may only read may still look.
+            reversal = services.roll_back(actor=replace(actor, read_only=False), **asked)
+            return _report(reversal, dry_run=True)
 
 
 class RollbacksView(APIView):
@@ -136,12 +144,15 @@ class RollbacksView(APIView):
 
 
 class UndoView(APIView):
-    @endpoint("undo_rollback")
+    @endpoint("undo_rollback", wrapper=PREVIEWED)
     def post(self, actor: Actor, rollback_id: UUID) -> UndoReply:
         """Put back what a rollback took away, leaving later changes alone."""
-        undone, kept = services.undo_rollback(actor=actor, rollback_id=rollback_id)
-        reply = UndoReply.model_validate(undone)
-        reply.kept = [_affected(memory, reason=why) for memory, why in kept.items()]
+        rollback = services.access_rollback(actor=actor, rollback_id=rollback_id)
+        left = undo_change(actor=actor, change_id=rollback.id).left
+        rollback.refresh_from_db()
+        reply = UndoReply.model_validate(rollback)
+        memories = [each for each in left if isinstance(each.row, Memory)]
+        reply.kept = [_affected(each.row, reason=each.left_because) for each in memories]
         return reply
 
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.errors import BadRequest, Invalid
@@ -113,7 +114,7 @@ class MemoriesView(APIView):
         """The memories that the caller may see, newest first."""
         return list_memories(actor, query)
 
-    @endpoint("delete_matching_memories", status=204)
+    @endpoint("delete_matching_memories", status=204, wrapper=PREVIEWED)
     def delete(self, actor: Actor, query: Selection, body: DeleteBody) -> None:
         """Delete what a list with the same filters shows, as far as the caller may."""
         actor, filters = query.resolve(actor)
@@ -125,7 +126,7 @@ class MemoriesView(APIView):
 
 
 class BulkDeleteView(APIView):
-    @endpoint("delete_memories")
+    @endpoint("delete_memories", wrapper=PREVIEWED)
     def post(self, actor: Actor, query: Acting, body: IdsBody) -> Deleted:
         """Delete up to 1,000 memories by id. Those that the caller may not are passed over."""
         if not 1 <= len(body.ids) <= MAX_IDS:

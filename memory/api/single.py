@@ -7,6 +7,7 @@ from django.urls import path
 from pydantic import Field
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.errors import BadRequest
@@ -78,19 +79,19 @@ class MemoryView(APIView):
             )
         return detail
 
-    @endpoint("edit_memory")
+    @endpoint("edit_memory", wrapper=PREVIEWED)
     def patch(self, actor: Actor, memory_id: UUID, query: Acting, body: MemoryEdit) -> MemoryReply:
         """Edit a memory. What it was is kept as a version."""
         return edit(act_as(actor, query.agent_id), memory_id, body)
 
-    @endpoint("delete_memory", status=204)
+    @endpoint("delete_memory", status=204, wrapper=PREVIEWED)
     def delete(self, actor: Actor, memory_id: UUID, query: Acting) -> None:
         """Delete a memory. An administrator can restore it by setting its status."""
         delete_memory(actor=act_as(actor, query.agent_id), memory_id=memory_id)
 
 
 class StatusView(APIView):
-    @endpoint("set_memory_status")
+    @endpoint("set_memory_status", wrapper=PREVIEWED)
     def patch(
         self, actor: Actor, memory_id: UUID, query: Acting, body: StatusChange
     ) -> StatusReply:

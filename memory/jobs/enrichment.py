@@ -15,10 +15,12 @@ from core.tokens import estimate_tokens
 from governance import consulting, scanning
 from governance.screening import Screen
 from inference.llm import Task
+from memory.in_service import (
+    NOT_GONE,
+)
 from memory.jobs import quoted_facts
 from memory.models import Memory
 from memory.policy import FACTS_JOB, LABEL_JOB, enrichment_settings
-from memory.selectors import PRESENT
 from memory.writing.revising import Passages, embed_passages, revision
 
 _LABELLED_LENGTH = 6000
@@ -43,7 +45,7 @@ LABEL = Task(
 
 def _fit_to_send(memory_id: str, content_hash: str, *, lock: bool = False) -> Memory | None:
     """None if it has gone or been rewritten since, or might take the model over."""
-    rows = Memory.objects.filter(PRESENT, id=memory_id, withdrawn_by=None)
+    rows = Memory.objects.filter(NOT_GONE, id=memory_id)
     memory = (rows.select_for_update(no_key=True) if lock else rows).first()
     is_wanted = enrichment_settings.current().enabled and consulting.tiers() is not None
     if memory is None or not is_wanted or "threats" in memory.system_metadata:

@@ -11,9 +11,8 @@ from core.actor import Actor
 from inference.errors import ModelUnavailable
 from memory.indexing import spaces, vectors
 from memory.indexing.vectors import BATCH, EMBED_JOB, Refusal
-from memory.models import Memory, Status
+from memory.models import Memory
 from memory.policy import enqueue_settling
-from memory.writing import revising
 
 
 @jobs.handler(EMBED_JOB, atomic=False)
@@ -69,13 +68,3 @@ def _enqueue_all_that_lack() -> None:
     jobs.enqueue_each(
         EMBED_JOB, [{"ids": ids[at : at + BATCH]} for at in range(0, len(ids), BATCH)]
     )
-
-
-def _embed_the_restored(pending: revising.Revision) -> None:
-    if restored := [i for i, was in pending.shaken.items() if was.get("status") == Status.DELETED]:
-        lacking = Memory.objects.filter(id__in=restored, embedding_pending=True)
-        if ids := sorted(map(str, lacking.values_list("id", flat=True))):
-            jobs.enqueue(EMBED_JOB, ids=ids)
-
-
-revising.DEPENDANTS.append(_embed_the_restored)

@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 from core.actor import Actor
 from core.errors import NotFound
 from governance import access
+from memory.in_service import is_released
 from memory.mentions.placements import current_id
 from memory.models import LIVE_STATUSES, Description, EntityRelation, Memory, Mention
 from memory.selectors import visible
@@ -26,7 +27,7 @@ def standing(path: str) -> Q:
 
 
 def is_standing(memory: Memory) -> bool:
-    return not (memory.hold or memory.withdrawn_by_id or memory.deleted_at or memory.has_expired)
+    return is_released(memory)
 
 
 class Evidence:

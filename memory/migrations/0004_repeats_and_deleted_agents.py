@@ -53,9 +53,8 @@ def _disown_the_deleted(apps: Any, schema_editor: Any) -> None:
     for name in set(
         deletions.exclude(resource_id__in=living).values_list("resource_id", flat=True)
     ):
-        disown(apps, name)
-        for app_label in ("governance", "skills"):
-            deleted_agents.rename(apps, app_label, name)
+        disown(name)
+        deleted_agents.rename(apps.get_models(), name)
 
 
 class Migration(migrations.Migration):

@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
+from core.declarations import Declaration
 from core.ids import new_id
 from memory.models.memory import Memory
 
@@ -17,6 +18,14 @@ class Claim(models.Model):
     multi_valued = models.BooleanField()
     slot = models.CharField(help_text="Keyed digest of subject, predicate and qualifiers.")
     value_digest = models.CharField(help_text="Keyed too, so that two masked values stay two.")
+
+    declared = Declaration(
+        texts=("subject", "qualifiers"),
+        plain=("slot", "value_digest"),
+        part_of="memory",
+        written_at="memory__created_at",
+        record="claim",
+    )
 
     class Meta:
         indexes = [models.Index("slot", "memory", name="claim_by_slot")]
@@ -61,6 +70,17 @@ class Evidence(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     withdrawn_by = models.ForeignKey(
         "Rollback", models.PROTECT, null=True, related_name="evidence", db_index=False
+    )
+
+    declared = Declaration(
+        texts=("quote", "sentence", "said_by"),
+        agents=("agent_id",),
+        plain=("source_digest",),
+        author="agent_id",
+        record="evidence",
+        thing="evidence",
+        named_by="claim_id",
+        counted_as={"rollback": "claims"},
     )
 
     class Meta:

@@ -10,6 +10,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from core.declarations import Declaration
 from core.ids import new_id
 from governance.models import Visibility
 from memory.models.memory import Memory
@@ -34,6 +35,12 @@ class Mention(models.Model):
         help_text="The other memory that says whose name this is.",
     )
 
+    declared = Declaration(
+        copies=("name", "entity_type"),
+        plain=("content_digest",),
+        left_out="An import makes it again from the memories.",
+    )
+
     class Meta:
         indexes = [
             models.Index("memory", "entity_id", name="mentions_by_memory"),
@@ -53,6 +60,11 @@ class Placement(models.Model):
     name_id = models.UUIDField()
     memory = models.ForeignKey(Memory, models.CASCADE, null=True, related_name="+")
     entity_id = models.UUIDField(db_index=True)
+    merged_into = models.UUIDField(
+        null=True, db_default=None, help_text="Which may have been merged into another since."
+    )
+
+    declared = Declaration(record="alias")
 
     class Meta:
         constraints = [
@@ -88,6 +100,22 @@ class Description(Said):
     entity_type = models.CharField()
     attributes = models.JSONField(default=dict)
 
+    declared = Declaration(
+        texts=("name", "entity_type", "attributes"),
+        agents=("agent_id",),
+        plain=("fleet_id",),
+        author="agent_id",
+        erased_by={"agent_id": "agent_id", "entity_id": "entity_id"},
+        record="entity",
+        thing="entity",
+        named_by="entity_id",
+        counted_as={
+            "erasure": "entity_descriptions",
+            "redaction": "entities",
+            "rollback": "entities",
+        },
+    )
+
     def __str__(self) -> str:
         return self.name
 
@@ -104,6 +132,18 @@ class EntityRelation(Said):
     # By these, a relation follows its names through a split.
     source_name_id = models.UUIDField()
     target_name_id = models.UUIDField()
+
+    declared = Declaration(
+        texts=("relation_type",),
+        agents=("agent_id",),
+        plain=("fleet_id", "content_digest"),
+        written_where=Q(content_digest=None),
+        author="agent_id",
+        record="relation",
+        thing="relation",
+        named_by="triple_id",
+        counted_as={"rollback": "relations"},
+    )
 
     def __str__(self) -> str:
         return f"{self.source_id} {self.relation_type} {self.target_id}"

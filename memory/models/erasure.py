@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
+from core.declarations import Declaration
 from core.ids import new_id
 
 
@@ -25,6 +26,11 @@ class Erasure(models.Model):
     completed_at = models.DateTimeField(null=True)
     receipt = models.JSONField(null=True)
 
+    declared = Declaration(
+        plain=("digest", "selected_by", "counts", "repairs", "rebuilt_ids", "receipt"),
+        left_out="It is made with this server's key, and means nothing to another.",
+    )
+
     def __str__(self) -> str:
         return f"{self.id}: {self.status}"
 
@@ -35,6 +41,10 @@ class Remnant(models.Model):
     erasure = models.ForeignKey(Erasure, models.CASCADE, related_name="remnants")
     passage = models.JSONField()
 
+    declared = Declaration(
+        copies=("passage",), left_out="It holds erased text, which must not leave."
+    )
+
     def __str__(self) -> str:
         return f"{self.pk} of {self.erasure_id}"
 
@@ -43,6 +53,10 @@ class Tombstone(models.Model):
     """An erased row's id, or half of a keyed digest of what was erased."""
 
     key = models.UUIDField(primary_key=True)
+
+    declared = Declaration(
+        left_out="It is made with this server's key, and means nothing to another."
+    )
 
     def __str__(self) -> str:
         return str(self.key)

@@ -3,6 +3,7 @@
 from django.db import models
 from pgvector.django import HalfVectorField
 
+from core.declarations import Declaration
 from governance.models import Visibility
 from memory.models.memory import Memory
 
@@ -18,6 +19,8 @@ class Embedding(models.Model):
     space = models.SmallIntegerField(help_text="A VectorSpace, which lies in the shared schema.")
     vector = HalfVectorField()
 
+    declared = Declaration(left_out="An import makes it again from the memories.")
+
     def __str__(self) -> str:
         return f"{self.memory_id} in space {self.space}"
 
@@ -32,6 +35,8 @@ class Posting(models.Model):
     memory = models.ForeignKey(
         Memory, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False
     )
+
+    declared = Declaration(copies=("term",), left_out="An import makes it again from the memories.")
 
     def __str__(self) -> str:
         return f"{self.term} in {self.memory_id}"
@@ -54,6 +59,12 @@ class TermCount(models.Model):
     agent_id = models.CharField(null=True, help_text="Set for private memories.")
     memories = models.IntegerField()
     occurrences = models.BigIntegerField()
+
+    declared = Declaration(
+        copies=("term",),
+        plain=("fleet_id", "agent_id"),
+        left_out="An import makes it again from the memories.",
+    )
 
     class Meta:
         constraints = [

@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from core.declarations import Declaration
 from core.ids import new_id
 from memory.models.memory import Memory
 
@@ -60,7 +61,19 @@ class Link(models.Model):
         null=True,
         related_name="links",
         db_index=False,
-        help_text="The one that last retracted or restored it.",
+        help_text="The one that retracted or restored it in 0.1.0.",
+    )
+
+    declared = Declaration(
+        texts=("reason",),
+        agents=("agent_id", "retracted_by"),
+        written_where=models.Q(reason__isnull=False),
+        author="agent_id",
+        outlives_erasure=True,
+        record="link",
+        thing="link",
+        ends_with="retracted_at",
+        counted_as={"erasure": "link_reasons"},
     )
 
     class Meta:

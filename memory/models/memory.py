@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from core.declarations import Declaration
 from core.ids import new_id
 from governance.models import Visibility
 
@@ -58,8 +59,18 @@ LIVE_STATUSES = (Status.ACTIVE, Status.PENDING, Status.CONFIRMED, Status.CONFLIC
 SERVER_METADATA = {"auto_chunked", "child_count", "parent_memory_id", "embedding_pending"}
 SERVER_METADATA |= {"contains_pii", "pii_types"}
 
-TEXT_FIELDS = ["content", "title", "metadata", "source_uri", "predicate", "object_value"]
-TEXT_FIELDS += ["summary", "tags", "learned_tags", "context", "data"]
+TEXT_FIELDS: tuple[str, ...] = (
+    "content",
+    "title",
+    "metadata",
+    "source_uri",
+    "predicate",
+    "object_value",
+)
+TEXT_FIELDS += ("summary", "tags", "learned_tags", "context", "data")
+
+IN_NO_CHANGE = Q(change_id=None) & ~Q(replaced_through="evolve")
+"""The versions that 0.1.0 made. What related notes add is nobody's change."""
 
 EVENT_TIME = Coalesce("ts_valid_start", "created_at")
 
@@ -96,12 +107,22 @@ class MemoryState(models.Model):
     deleted_at = models.DateTimeField(null=True)
     corrected = models.BooleanField(default=False, help_text="Rewritten by an administrator.")
     content_digest = models.CharField(help_text="Keyed digest of the unredacted content.")
+    retouched_from = models.CharField(
+        null=True,
+        db_default=None,
+        help_text="The digest that it had before only its spelling changed.",
+    )
 
     class Meta:
         abstract = True
 
     def state(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in MemoryState._meta.fields}
+
+    @property
+    def statement_digest(self) -> str:
+        """It stays the same while the content says the same."""
+        return self.retouched_from or self.content_digest
 
     @property
     def content_hash(self) -> str:
@@ -157,6 +178,38 @@ class Memory(MemoryState):
     about_last = models.DateField(null=True)
     fingerprint = models.BinaryField(default=bytes)
 
+    declared = Declaration(
+        texts=(*TEXT_FIELDS, "entity_links"),
+        labels=("run_id", "workspace", "collection", "doc_id"),
+        copies=("quote", "speaker", "terms", "fingerprint", "system_metadata"),
+        agents=("agent_id",),
+        plain=(
+            "content_digest",
+            "retouched_from",
+            "fleet_id",
+            "source_fleets",
+            "hold",
+            "duplicate_key",
+            "attempt_key",
+            "reinforced_by",
+        ),
+        written_where=Q(parent=None),
+        author="agent_id",
+        record="memory",
+        thing="memory",
+        undoable=(
+            "status",
+            "visibility",
+            "weight",
+            "pinned",
+            "ts_valid_start",
+            "ts_valid_end",
+            "expires_at",
+            "hold",
+            "agent_trust",
+        ),
+    )
+
     class Meta:
         verbose_name_plural = "memories"
         constraints = [
@@ -202,10 +255,6 @@ class Memory(MemoryState):
     def has_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= timezone.now()
 
-    def before_its_status(self) -> "Version | None":
-        """The last version with another status, which tells who changed that, and how."""
-        return self.versions.exclude(status=self.status).order_by("version").last()
-
     def seen_as(self, visibility: str) -> "Memory":
         """A stand-in with another visibility, for the access rule to judge."""
         stand_in = copy(self)
@@ -221,12 +270,29 @@ class Version(MemoryState):
     replaced_by = models.CharField(null=True, help_text="The agent; null for the tenant or a job.")
     replaced_through = models.CharField(help_text="The action, as the audit log has it.")
     rollback = models.ForeignKey(
-        "Rollback", models.PROTECT, null=True, related_name="versions", db_index=False
+        "Rollback",
+        models.PROTECT,
+        null=True,
+        related_name="versions",
+        db_index=False,
+        help_text="Only from 0.1.0.",
     )
+    change_id = models.UUIDField(null=True, db_default=None, help_text="The one that replaced it.")
     concealed = models.BooleanField(default=False, help_text="Held or taken back: not for agents.")
+
+    declared = Declaration(
+        texts=(*TEXT_FIELDS, "entity_links"),
+        copies=("system_metadata",),
+        agents=("replaced_by",),
+        plain=("content_digest", "retouched_from", "replaced_through"),
+        part_of="memory",
+        written_at="updated_at",
+        record="version",
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint("memory", "version", name="one_row_per_version")]
+        indexes = [models.Index("memory", name="version_in_no_change", condition=IN_NO_CHANGE)]
 
     def __str__(self) -> str:
         return f"{self.title} (version {self.version})"
@@ -238,6 +304,8 @@ class Usage(models.Model):
     memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="usage")
     recall_count = models.PositiveBigIntegerField()
     last_recalled_at = models.DateTimeField()
+
+    declared = Declaration(record="memory")
 
     def __str__(self) -> str:
         return f"{self.memory_id}: {self.recall_count}"

@@ -5,6 +5,7 @@ from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.utils import timezone
 
+from core.declarations import Declaration
 from core.ids import new_id
 
 
@@ -23,6 +24,13 @@ class Recall(models.Model):
     person = models.CharField(null=True)
     request_id = models.CharField(null=True)
 
+    declared = Declaration(
+        texts=("query",),
+        plain=("through", "credential", "agent_id", "person", "request_id"),
+        left_out="A log of this server's keys and requests.",
+        counted_as={"redaction": "queries"},
+    )
+
     class Meta:
         indexes = [GinIndex(fields=["memory_ids"], name="recall_by_memory")]
 
@@ -31,12 +39,22 @@ class Recall(models.Model):
 
 
 class Rollback(models.Model):
+    """Its id is its change's."""
+
     id = models.UUIDField(primary_key=True, default=new_id)
     agent_id = models.CharField()
     since = models.DateTimeField()
+    until = models.DateTimeField(null=True, db_default=None)
     created_at = models.DateTimeField(default=timezone.now)
-    lifted_holds = models.JSONField(default=dict, help_text="By memory, for undoing to put back.")
+    lifted_holds = models.JSONField(default=dict, help_text="By memory, as 0.1.0 kept them.")
     undone_at = models.DateTimeField(null=True)
+
+    declared = Declaration(
+        plain=("agent_id", "lifted_holds"),
+        record="rollback",
+        thing="rollback",
+        ends_with="undone_at",
+    )
 
     def __str__(self) -> str:
         return f"{self.agent_id} since {self.since}"

@@ -1,6 +1,8 @@
 from django.db import models
 from django.utils import timezone
 
+from core.declarations import Declaration
+
 
 class StoredReply(models.Model):
     """The reply to a write that carried an `Idempotency-Key`."""
@@ -11,6 +13,13 @@ class StoredReply(models.Model):
     status = models.PositiveSmallIntegerField()
     body = models.JSONField()
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    declared = Declaration(
+        texts=("body",),
+        plain=("key_digest", "request_digest", "agent_id"),
+        left_out="It serves retries to this server, for a day.",
+        counted_as={"redaction": "replies"},
+    )
 
     class Meta:
         verbose_name_plural = "stored replies"

@@ -6,6 +6,7 @@ import json
 from django.db import models
 from django.utils import timezone
 
+from core.declarations import Declaration
 from core.ids import new_id
 from governance.models import Visibility
 from memory.models.memory import Memory
@@ -29,6 +30,14 @@ class Source(models.Model):
     digest = models.CharField(help_text="Keyed digest of its unredacted content.")
     replaced_by = models.ForeignKey(
         "self", models.SET_NULL, null=True, related_name="+", db_index=False
+    )
+
+    declared = Declaration(
+        texts=("data",),
+        labels=("run_id", "turn_id"),
+        agents=("agent_id",),
+        plain=("fleet_id", "threats", "key", "digest"),
+        record="source",
     )
 
     class Meta:
@@ -55,6 +64,14 @@ class Bead(models.Model):
     compacted = models.BooleanField(default=False, help_text="Shown in short. Its text is whole.")
     window = models.JSONField(null=True, help_text="For a start or a flush: ids and counts.")
 
+    declared = Declaration(
+        agents=("agent_id",),
+        plain=("window",),
+        record="memory",
+        thing="bead",
+        undoable=("promoted", "compacted"),
+    )
+
     class Meta:
         indexes = [
             models.Index("agent_id", "memory", name="bead_by_agent"),
@@ -76,6 +93,8 @@ class Watermark(models.Model):
     last_seq = models.BigIntegerField(default=-1)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
+
+    declared = Declaration(agents=("agent_id",), plain=("doc_id", "fleet_id"), record="watermark")
 
     def __str__(self) -> str:
         return f"{self.doc_id} at {self.last_seq}"

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from core.declarations import Declaration
 from core.ids import new_id
 from core.models import Job
 from memory.models.memory import Memory
@@ -18,6 +19,8 @@ class Settled(models.Model):
 
     memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="settled")
     content_digest = models.CharField()
+
+    declared = Declaration(plain=("content_digest",), record="memory")
 
     def __str__(self) -> str:
         return str(self.memory_id)
@@ -45,6 +48,14 @@ class UpkeepRun(models.Model):
     started_at = models.DateTimeField(default=timezone.now)
     completed_at = models.DateTimeField(null=True)
     undone_at = models.DateTimeField(null=True)
+
+    declared = Declaration(
+        agents=("agent_id",),
+        plain=("trigger", "fleet_id", "error", "changes", "plan", "health"),
+        record="upkeep_run",
+        thing="cleanup",
+        ends_with="undone_at",
+    )
 
     def __str__(self) -> str:
         return f"{self.kind} at {self.started_at}"
@@ -97,6 +108,15 @@ class Ruling(models.Model):
     run = models.ForeignKey(UpkeepRun, models.PROTECT, null=True, related_name="rulings")
     created_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
+
+    declared = Declaration(
+        agents=("decided_by",),
+        plain=("reason", "words"),
+        record="ruling",
+        thing="ruling",
+        counted_as={"rollback": "decisions"},
+        ends_with="ended_at",
+    )
 
     class Meta:
         indexes = [

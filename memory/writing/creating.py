@@ -9,6 +9,7 @@ from django.db import IntegrityError
 from django.db.models import Max, Q
 from django.utils import timezone
 
+from audit.models import Kind
 from core.actor import Actor
 from core.digests import private_digest
 from core.errors import Conflict, FleetloreError, NotFound, Unavailable
@@ -17,12 +18,16 @@ from governance.identity import save_enrolment
 from governance.refusals import refusal_event
 from memory import usage
 from memory.erased.tombstones import Erased, erased_keys
+from memory.in_service import (
+    LIVE,
+    is_live,
+)
 from memory.indexing import traits, vectors
-from memory.models import LIVE_STATUSES, Memory, MemoryType, Status, Version
+from memory.models import Memory, MemoryType, Status, Version
 from memory.selectors import keep_from_erasure, lock_memories
 from memory.writing import chunking, deriving, duplicates
 from memory.writing.preparing import Write, prepare
-from memory.writing.revising import Revision, embed_passages, revision
+from memory.writing.revising import EXPIRY, Revision, embed_passages, revision
 from memory.writing.schemas import Draft
 from memory.writing.superseding import supersede
 from tenants.limits import Meter, require_quota
@@ -58,7 +63,7 @@ def write_memories(
 
 @contextmanager
 def write_together(
-    actor: Actor, drafts: Sequence[Draft], fleet_id: str | None
+    actor: Actor, drafts: Sequence[Draft], fleet_id: str | None, *, only_adds: bool = True
 ) -> Iterator[tuple[Revision, list[Memory]]]:
     """All of the drafts or none, in one commit with what the caller adds. None may be a repeat.
 
@@ -67,7 +72,7 @@ def write_together(
     batch = Batch(actor, is_bulk=False)
     batch.prepare(dict(enumerate(drafts)), fleet_id, None)
     batch.embed()
-    with revision(actor) as pending:
+    with revision(actor, Kind.WRITE, only_adds=only_adds) as pending:
         batch.add_writes(pending, {})
         for error in batch.refused.values():
             raise error
@@ -133,9 +138,7 @@ class Batch:
     def drop_duplicates(self) -> None:
         stored = _stored_copies([write.memory for write in self.writes.values()])
         attempts = _first_attempts([copy for copy in stored if copy.attempt_key], self.writes)
-        live = [
-            copy for copy in stored if copy.status in LIVE_STATUSES and not copy.withdrawn_by_id
-        ]
+        live = [copy for copy in stored if is_live(copy)]
         # An expired copy holds its key until it is deleted, and its job may not have run yet.
         self._expired_copies = [copy.id for copy in live if copy.has_expired]
         originals = {c.duplicate_key: c for c in live if c.id not in self._expired_copies}
@@ -178,11 +181,13 @@ class Batch:
         # To write back what one has just recalled is no reason to believe it more.
         originals = [repeat.original.id for repeat in repeats]
         echoed = usage.recalled(self.actor.agent_id or "", originals, before=timezone.now())
-        with revision(self.actor) as pending:
+        with revision(self.actor, Kind.WRITE, only_adds=not touched) as pending:
             locked = lock_memories(self.actor, touched, include_deleted=True)
             for memory in locked.values():
                 if memory.has_expired:
-                    pending.change(memory, "expire", {"status": Status.DELETED})
+                    pending.change(
+                        memory, "expire", {"status": Status.DELETED}, cause=EXPIRY, follows=True
+                    )
             present = {id: memory for id, memory in locked.items() if memory.deleted_at is None}
             for repeat in repeats:
                 if repeat.original.id in present.keys() - echoed:
@@ -221,8 +226,7 @@ class Batch:
 
 
 def _stored_copies(memories: Sequence[Memory]) -> list[Memory]:
-    same = Q(duplicate_key__in=[m.duplicate_key for m in memories], status__in=LIVE_STATUSES)
-    same &= Q(withdrawn_by=None)
+    same = Q(duplicate_key__in=[m.duplicate_key for m in memories]) & LIVE
     if attempt_keys := [m.attempt_key for m in memories if m.attempt_key]:
         same |= Q(attempt_key__in=attempt_keys)
     return list(Memory.objects.filter(same).defer("terms"))

@@ -5,6 +5,8 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from audit.changes.journal import as_one, new_change
+from audit.models import Kind
 from core.actor import Actor
 from core.errors import Invalid
 from governance import access
@@ -19,7 +21,7 @@ _BATCH = 200
 
 def delete_memory(*, actor: Actor, memory_id: UUID) -> None:
     """A chunk stands for the whole memory, which would otherwise go on holding its text."""
-    with revision(actor) as pending:
+    with revision(actor, Kind.DELETE) as pending:
         memory = lock_memory(actor, memory_id)
         access.require(actor, access.Action.DELETE, memory)
         pending.change(memory, "delete", {"status": Status.DELETED})
@@ -43,25 +45,28 @@ def delete_matching(*, actor: Actor, filters: MemoryFilter, exclude_ids: Collect
     return _delete_all(actor, matching.exclude(id__in=spared))
 
 
-def expire_some(*, actor: Actor, overdue: Q) -> bool:
+def expire_some(*, actor: Actor, overdue: Q, cause: str) -> bool:
     """Deletes one batch of the memories that are overdue. True if more remain."""
     expired = Memory.objects.filter(overdue, deleted_at=None, parent=None)
     ids = list(expired.values_list("id", flat=True)[:_BATCH])
-    _delete_batch(actor, expired.filter(id__in=ids), "expire")
+    _delete_batch(actor, expired.filter(id__in=ids), "expire", cause)
     return len(ids) == _BATCH
 
 
 def _delete_all(actor: Actor, memories: QuerySet[Memory]) -> int:
     ids = list(memories.order_by("id").values_list("id", flat=True))
-    return sum(
-        _delete_batch(actor, memories.filter(id__in=ids[start : start + _BATCH]), "delete")
-        for start in range(0, len(ids), _BATCH)
-    )
+    with as_one(new_change(actor, Kind.DELETE)):
+        return sum(
+            _delete_batch(actor, memories.filter(id__in=ids[start : start + _BATCH]), "delete")
+            for start in range(0, len(ids), _BATCH)
+        )
 
 
-def _delete_batch(actor: Actor, memories: QuerySet[Memory], action: str) -> int:
-    with revision(actor) as pending:
+def _delete_batch(
+    actor: Actor, memories: QuerySet[Memory], action: str, cause: str | None = None
+) -> int:
+    with revision(actor, Kind.EXPIRY) as pending:
         locked = list(memories.order_by("id").select_for_update(no_key=True))
         for memory in locked:
-            pending.change(memory, action, {"status": Status.DELETED})
+            pending.change(memory, action, {"status": Status.DELETED}, cause=cause)
     return len(locked)

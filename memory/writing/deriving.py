@@ -1,6 +1,7 @@
 """What is derived is no more visible, and no more trusted, than any of its sources."""
 
 from collections.abc import Collection
+from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Q
@@ -9,9 +10,16 @@ from core.actor import Actor
 from core.errors import NotFound
 from governance.access import Governed
 from governance.models import Visibility
-from memory.models import Link, Memory, Relation
+from memory.models import Link, Memory, MemoryState, Relation
 from memory.selectors import readable_memories, whole_ids
 from memory.writing.judging import WIDTH
+
+SOURCES = "sources"
+"""The cause of an effect that follows from what has befallen a thing's sources."""
+
+
+def as_it_was(memory: Memory, at: datetime) -> MemoryState:
+    return memory.versions.filter(replaced_at__gt=at).order_by("version").first() or memory
 
 
 def access_sources(actor: Actor, ids: Collection[UUID]) -> list[Memory]:

@@ -1,17 +1,9 @@
 """How the deletion of an agent reaches the memories' tables."""
 
-from functools import partial
-
-from django.apps import apps as installed
-from django.apps.registry import Apps
-
+from audit.models import Effect
 from core.actor import DELETED
 from core.ids import new_id
 from core.sql import sql
-from governance import deleted_agents
-
-# The first two record what was asked under the name. Term counts are added up below.
-_APART = ("Recall", "Rollback", "TermCount")
 
 # A digest of the name must match nothing that its next holder sends.
 _DISOWN = """
@@ -45,11 +37,15 @@ _MOVE_TERM_COUNTS = """
 """
 
 
-def disown(apps: Apps, agent_id: str) -> None:
+def disown(agent_id: str) -> None:
     names = {"name": agent_id, "former": agent_id + DELETED}
     sql(_DISOWN, **names, salt=new_id().hex).rows()
-    deleted_agents.rename(apps, "memory", agent_id, apart=_APART)
     sql(_MOVE_TERM_COUNTS, **names).rows()
 
 
-deleted_agents.DISOWNERS.append(partial(disown, installed))
+def disown_earlier_holds(agent_id: str) -> None:
+    """An undo would put them back, and with them a right to read what is held."""
+    for side in ("before", "after"):
+        for effect in Effect.objects.filter(field="hold", **{f"{side}__by": agent_id}):
+            getattr(effect, side)["by"] = agent_id + DELETED
+            effect.save(update_fields=[side])

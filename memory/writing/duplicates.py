@@ -9,6 +9,7 @@ from typing import Any
 from core.actor import DELETED
 from core.digests import private_digest
 from core.errors import Conflict
+from memory.in_service import LIVE, is_live
 from memory.models import Memory, MemoryState
 
 INGESTED = "ingest"
@@ -71,6 +72,16 @@ def duplicate_key(memory: Memory) -> str:
 
 def _text(value: object) -> str:
     return str(value.astimezone(UTC) if isinstance(value, datetime) else value)
+
+
+def live_twin(memory: Memory, changes: dict[str, Any] | None = None) -> Memory | None:
+    """The copy that its author has said since, if that keeps it from being live like this."""
+    changed = copy(memory)
+    vars(changed).update(changes or {})
+    if not is_live(changed):
+        return None
+    key = duplicate_key(changed) if changes else memory.duplicate_key
+    return Memory.objects.filter(LIVE, duplicate_key=key).exclude(id=memory.id).first()
 
 
 def key_of_version(memory: Memory, version: MemoryState) -> str:

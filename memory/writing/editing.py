@@ -1,27 +1,33 @@
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
-from django.db import IntegrityError
+from django.db import IntegrityError, transaction
 
-from core.actor import Actor, Trust
+from audit.changes.journal import as_one, new_change
+from audit.models import Kind
+from core.actor import Actor
 from core.errors import BadRequest, Conflict, Forbidden, Invalid
 from core.schema import json_object
 from governance import access
 from governance.screening import Screen, threats_in
 from memory.mentions import stated_links
 from memory.models import LIVE_STATUSES, TEXT_FIELDS, Memory, Status
-from memory.selectors import access_memory, lock_memory
+from memory.selectors import access_memory, lock_memories, lock_memory
 from memory.writing import deriving, duplicates, labelling
 from memory.writing.judging import WIDTH, reasons_to_hold, with_findings
+from memory.writing.keeper import SAID_AGAIN, how_far_out
 from memory.writing.revising import Passages, Revision, embed_passages, revision
 from memory.writing.schemas import DocumentEdit, Edit
+from memory.writing.statuses import is_administrator, make_way_for
 from memory.writing.structured import screened
-from memory.writing.superseding import reinstate
+from memory.writing.wording import is_retouch
 from tenants.limits import Meter, require_quota
 
 _EDITABLE = DocumentEdit.model_fields.keys() & Memory().state().keys()
+_KINDS: dict[str, Kind] = {Status.ARCHIVED: Kind.ARCHIVE, Status.DELETED: Kind.DELETE}
 _CLAIMED = {"content", "predicate", "object_value"}
 
 
@@ -55,15 +61,16 @@ def edit_memory(*, actor: Actor, memory_id: UUID, edit: Edit) -> Memory:
         passages = Passages(changes["content"])
         embed_passages([passages])
 
-    with _locked(actor, memory_id) as (pending, memory):
+    with _locked(actor, Kind.EDIT, memory_id) as (pending, memory):
         require_version(memory, edit.expected_version)
         changes |= _consequences(actor, memory, edit, changes, screen)
         if edit.status is not None:
-            changes = _status_changes(pending, memory, edit.status) | changes
+            changes.pop("status")
+            changes = make_way_for(pending, memory, edit.status, "update") | changes
         if edit.visibility is not None:
             _require_may_show(actor, memory, edit.visibility)
         before = memory.state()
-        pending.change(memory, "update", changes, passages)
+        _state(pending, memory, "update", changes, passages)
         changed = {name for name, value in memory.state().items() if value != before[name]}
         if changed & {*TEXT_FIELDS, "visibility"}:
             _judge_again(pending, memory, rewritten="content" in changed)
@@ -102,63 +109,91 @@ def _judge_again(pending: Revision, memory: Memory, *, rewritten: bool) -> None:
         return
     # New words carry the trust that their writer has now.
     if rewritten and agent.trust < memory.agent_trust:
-        pending.amend(memory, "distrust", {"agent_trust": agent.trust})
+        pending.set(memory, "distrust", {"agent_trust": agent.trust})
     threats = memory.system_metadata.get("threats", [])
-    if memory.hold is None and (
-        reasons := reasons_to_hold(pending.actor, memory.visibility, threats)
-    ):
+    if memory.hold is not None:
+        # These words wait too, so the hold outlasts a rollback of the earlier ones.
+        pending.set(memory, "hold", {"hold": memory.hold})
+    elif reasons := reasons_to_hold(pending.actor, memory.visibility, threats):
         hold = {"reasons": reasons, "since_version": memory.version, "by": agent.agent_id}
-        pending.amend(memory, "hold", {"hold": hold})
+        pending.set(memory, "hold", {"hold": hold})
+
+
+def _state(
+    pending: Revision,
+    memory: Memory,
+    action: str,
+    changes: dict[str, Any],
+    passages: Passages | None = None,
+) -> None:
+    """To ask for what the server has already brought about makes it last beyond its cause."""
+    asked = {
+        n: changes[n] for n in ("status", "visibility") if changes.get(n) == getattr(memory, n)
+    }
+    for name, value in asked.items():
+        if any(effect.cause for effect in pending.standing(memory, [name])[-1:]):
+            pending.set(memory, action, {name: value})
+    pending.change(memory, action, changes, passages)
 
 
 def set_status(*, actor: Actor, memory_id: UUID, status: Status) -> tuple[Memory, str]:
     """Returns the memory and its former status. A chunk stands for the whole memory."""
     # Were an author able to restore, it could undo an administrator's delete.
-    may_restore = _is_administrator(actor)
-    with _locked(actor, memory_id, include_deleted=may_restore) as (pending, memory):
+    may_restore = is_administrator(actor)
+    kind = _KINDS.get(status, Kind.STATUS)
+    with _locked(actor, kind, memory_id, include_deleted=may_restore) as (pending, memory):
         before = memory.status
+        if status == Status.ACTIVE and before in _KINDS and pending.entry.kind == kind:
+            pending.entry.kind = Kind.RESTORE
         action = "delete" if status == Status.DELETED else "status_update"
-        pending.change(memory, action, _status_changes(pending, memory, status))
+        _state(pending, memory, action, make_way_for(pending, memory, status, action))
     return memory, before
 
 
-def _is_administrator(actor: Actor) -> bool:
-    return actor.agent is None or actor.agent.trust is Trust.ADMIN
+@transaction.atomic
+def set_statuses(*, actor: Actor, ids: Collection[UUID], status: Status) -> Counter[str]:
+    """As one change. Returns why some were passed over. It never overrules a reason unasked."""
+    skipped = Counter[str]()
+    with as_one(new_change(actor, Kind.BULK)), revision(actor) as pending:
+        locked = lock_memories(actor, ids, include_deleted=is_administrator(actor))
+        skipped["No such memory."] = len(set(ids) - locked.keys())
+        for memory in dict.fromkeys(locked.values()):
+            if reason := _why_not(pending, memory, status):
+                skipped[reason] += 1
+                continue
+            action = "delete" if status == Status.DELETED else "status_update"
+            _state(pending, memory, action, make_way_for(pending, memory, status, action))
+    return +skipped
+
+
+def _why_not(pending: Revision, memory: Memory, status: Status) -> str | None:
+    if not access.allows(pending.actor, access.Action.EDIT, memory):
+        return access.refusal(pending.actor, access.Action.EDIT).message
+    if status == Status.ACTIVE:
+        if memory.status not in _KINDS:
+            return "It is neither archived nor deleted."
+        return SAID_AGAIN if duplicates.live_twin(memory, {"status": status}) else None
+    is_confirming = status in LIVE_STATUSES and how_far_out(memory.status) > 0
+    is_less = status == Status.ARCHIVED and memory.status == Status.DELETED
+    return f"It is {memory.status}, and stays so." if is_confirming or is_less else None
 
 
 @contextmanager
 def _locked(
-    actor: Actor, memory_id: UUID, *, include_deleted: bool = False
+    actor: Actor, kind: Kind, memory_id: UUID, *, include_deleted: bool = False
 ) -> Iterator[tuple[Revision, Memory]]:
     try:
-        with revision(actor) as pending:
+        with revision(actor, kind) as pending:
             memory = lock_memory(actor, memory_id, include_deleted=include_deleted)
             access.require(actor, access.Action.EDIT, memory)
             yield pending, memory
     except IntegrityError:
-        twins = Memory.objects.filter(duplicate_key=memory.duplicate_key, status__in=LIVE_STATUSES)
-        twin = twins.filter(withdrawn_by=None).exclude(id=memory.id).first()
+        twin = duplicates.live_twin(memory)
         if twin is None:
             raise
         if not access.allows(actor, access.Action.READ, twin):
             raise Conflict("Its author already holds this content.") from None
         raise duplicates.Duplicate(twin) from None
-
-
-def _status_changes(pending: Revision, memory: Memory, status: Status) -> dict[str, Any]:
-    changes: dict[str, Any] = {"status": status}
-    if status == Status.DELETED:
-        access.require(pending.actor, access.Action.DELETE, memory)
-        return changes
-    if memory.has_expired:
-        changes["expires_at"] = None
-    if status in LIVE_STATUSES and memory.status not in LIVE_STATUSES:
-        if not _is_administrator(pending.actor):
-            retiring = memory.before_its_status()
-            if retiring is not None and retiring.replaced_by != memory.agent_id:
-                raise access.refusal(pending.actor, access.Action.EDIT)
-        changes |= reinstate(pending, memory)
-    return changes
 
 
 def _consequences(
@@ -170,7 +205,11 @@ def _consequences(
     # Sending back the stored, masked text is no edit, and must not lose the original's digest.
     if edit.content is not None and edit.content != memory.content:
         follow["content_digest"] = duplicates.content_digest(edit.content)
-        follow["corrected"] = actor.agent_id != memory.agent_id
+        if is_retouch(memory.content, content):
+            # It is no news, so it is no later and no more trusted than it was.
+            follow["retouched_from"] = memory.statement_digest
+        else:
+            follow |= {"retouched_from": None, "corrected": actor.agent_id != memory.agent_id}
 
     stated = edit.title is not None if "title" in changes else memory.title_is_stated
     follow["title_is_stated"] = stated

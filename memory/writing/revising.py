@@ -1,8 +1,8 @@
 """The one way in which stored memories change."""
 
-import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -11,18 +11,23 @@ from django.db import transaction
 from django.utils import timezone
 
 from audit import services as audit
+from audit.changes.journal import Journal, is_preview
+from audit.changes.keepers import keeper_of
+from audit.models import Kind
 from core import jobs
 from core.actor import Actor, Credential
 from core.errors import Invalid
 from governance import deleted_agents
 from inference.embedding.base import Vector
 from memory import usage
+from memory.in_service import is_indexed
 from memory.indexing import traits, vectors
 from memory.indexing.keywords import KeywordChanges, indexed_passages
 from memory.mentions import stated_links
-from memory.models import Embedding, Memory, Rollback, Status, Version
+from memory.models import Embedding, Memory, Status, Version
 from memory.policy import chunking_settings, enqueue_chores, enqueue_enrichment, enqueue_settling
 from memory.writing import chunking, duplicates
+from memory.writing.wording import WORDED, is_same, is_worded_alike
 from tenants.limits import Meter, meter_use, require_room
 
 EXPIRE_JOB = "expire_memories"
@@ -32,7 +37,7 @@ REINFORCEMENT = 0.05
 _LOGGED = {"status", "visibility", "memory_type", "weight", "expires_at", "ts_valid_start"}
 _LOGGED |= {"pinned"}
 _UNLOGGED = {"content_digest", "title_is_stated", "system_metadata", "deleted_at", "corrected"}
-_UNLOGGED |= {"type_is_stated"}
+_UNLOGGED |= {"type_is_stated", "retouched_from"}
 _AFFECT_INDEX = {
     "content",
     "title",
@@ -50,8 +55,15 @@ _AFFECT_STANDING = {"content", "status", "visibility", "hold", "withdrawn_by_id"
 _AFFECT_STANDING |= {"ts_valid_start", "metadata", "subject_entity_id", "entity_links"}
 _AFFECT_STANDING |= {"predicate", "object_value"}
 
-DEPENDANTS: list[Callable[["Revision"], None]] = []
-"""Called before the commit of a revision that has `shaken` memories. They may add changes."""
+Touched = dict[str, set[UUID]]
+
+FOLLOWERS: list[Callable[["Revision", Touched], None]] = []
+"""Each brings what rests on the touched things in line with them, as a part of the same change.
+
+They are asked again until none changes anything. Each app adds its own in `apps.py`.
+"""
+EXPIRY = "expiry"
+"""The cause of a deletion at `expires_at`."""
 
 
 class Passages:
@@ -77,17 +89,13 @@ def check_times(memory: Memory) -> None:
         raise Invalid.field("ts_valid_end", "Cannot be before ts_valid_start")
 
 
-class Revision:
-    """Changes that commit together with their versions, index entries, jobs and audit entries."""
+class Revision(Journal):
+    """A change that commits together with its versions, index entries, jobs and audit entries."""
 
-    def __init__(self, actor: Actor) -> None:
-        self.actor = actor
-        self.now = timezone.now()
-        self.rollback: Rollback | None = None
-        """The rollback, if any, whose doing or undoing these changes are."""
+    def __init__(self, actor: Actor, kind: Kind) -> None:
+        super().__init__(actor, kind)
         self.metered_writes = 0
-        self.shaken: dict[UUID, dict[str, Any]] = {}
-        """The memories whose words, standing or readers changed, with those fields as they were."""
+        self._shaken: set[UUID] = set()
         self._new: list[Memory] = []
         self._versions: list[Version] = []
         self._vectors: dict[UUID, Vector] = {}
@@ -97,12 +105,13 @@ class Revision:
         self._expiries: set[datetime] = set()
         self._used: list[UUID] = []
         self._keywords = KeywordChanges()
-        self._events: list[audit.Event] = []
 
     def add(self, memory: Memory, passages: Passages) -> None:
         chunks = self._attach(memory, passages)
         chunking.index_keywords(self._keywords, memory, chunks)
         self._enter(memory, "create")
+        if self.entry.kind in (Kind.INGEST, Kind.CLEANUP):
+            self.made(memory, "create", {"status": Status.DELETED})
 
     def admit(self, memory: Memory, chunks: list[Memory], passages: Passages) -> None:
         """Adds a memory from an export, in any state. Nothing is enriched or compared again."""
@@ -112,7 +121,7 @@ class Revision:
         memory.child_count = len(chunks)
         self._new += chunks
         self._take_vectors(memory, chunks or [memory], passages)
-        if memory.deleted_at is None and memory.withdrawn_by_id is None:
+        if is_indexed(memory):
             chunking.index_keywords(self._keywords, memory, chunks)
         self._enter(memory, "import")
 
@@ -136,18 +145,43 @@ class Revision:
         changes: dict[str, Any],
         passages: Passages | None = None,
         *,
+        cause: object = None,
+        follows: bool = False,
+        **detail: Any,
+    ) -> None:
+        """Makes a new version of a locked memory, and records the effects.
+
+        With a `cause`, a value that it has already is recorded too, as one more reason for it.
+        """
+        keeper, earlier = keeper_of(memory), copy(memory)
+        self.add_version(memory, action, changes, passages, **detail)
+        names = [name for name in WORDED if not is_worded_alike(earlier, memory, name)]
+        for name in keeper.declared.undoable:
+            if name in changes and (cause or getattr(earlier, name) != getattr(memory, name)):
+                names.append(name)
+        why = {"cause": cause and str(cause), "follows": follows}
+        for name in names:
+            self.record(keeper, memory, name, keeper.noted(earlier, name), action, **why)
+
+    def add_version(
+        self,
+        memory: Memory,
+        action: str,
+        changes: dict[str, Any],
+        passages: Passages | None = None,
+        *,
         by: str | None = None,
         **detail: Any,
     ) -> None:
-        """Makes a new version of a locked memory. New content comes with its `passages`.
+        """New content comes with its `passages`.
 
-        `by` is the agent whose change it is, where the actor only lets it through.
+        `by` is the agent whose words it rests on, where the actor only lets it through.
         """
         before, was_held = memory.state(), memory.hold is not None
         if "status" in changes:
             deleted = changes["status"] == Status.DELETED
             changes = changes | {"deleted_at": (memory.deleted_at or self.now) if deleted else None}
-        changes = {name: new for name, new in changes.items() if not _same(before[name], new)}
+        changes = {name: new for name, new in changes.items() if not is_same(before[name], new)}
         if not changes:
             return
 
@@ -162,7 +196,7 @@ class Revision:
                 replaced_at=updated_at,
                 replaced_by=by or self.actor.agent_id,
                 replaced_through=action,
-                rollback=self.rollback,
+                change_id=None if action == "evolve" else self.entry.id,
                 concealed=was_held,
             )
         )
@@ -178,9 +212,9 @@ class Revision:
         passages: Passages | None = None,
         **detail: Any,
     ) -> None:
-        """Changes a locked memory with no new version: for what is done to it, not said in it."""
+        """Changes a locked memory with no version and no effect, so that no undo reaches it."""
         self._write(memory, changes, passages)
-        detail |= {"rollback": self.rollback.id} if self.rollback else {}
+        detail |= {"rollback": self.entry.id} if self.entry.kind == Kind.ROLLBACK else {}
         self.note(audit.Event(action, "memory", memory.id, detail))
 
     def add_facts(self, memory: Memory, facts: Sequence[tuple[Passages, str]]) -> None:
@@ -195,35 +229,27 @@ class Revision:
             memory.save(update_fields=["child_count", "embedding_pending"])
             self.note(audit.Event("extract", "memory", memory.id, {"facts": len(facts)}))
 
-    def conceal(self, memory: Memory, numbers: Collection[int]) -> None:
-        memory.versions.filter(version__in=numbers).update(concealed=True)
-        for version in reversed(self._versions):
-            if version.memory_id != memory.id:
-                break
-            version.concealed |= version.version in numbers
-
     def reinforce(self, memory: Memory, attempt_key: str | None) -> None:
         """Saying something again makes it weigh more, and counts as a use. It is no new version."""
         if attempt_key is not None and attempt_key == memory.reinforced_by:
             return
-        memory.weight = min(round(memory.weight + REINFORCEMENT, 6), 1.0)
+        weight, memory.weight = memory.weight, min(round(memory.weight + REINFORCEMENT, 6), 1.0)
         memory.reinforced_by = attempt_key or memory.reinforced_by
         memory.save(update_fields=["weight", "reinforced_by"])
         if memory.child_count:
             memory.chunks.update(weight=memory.weight)
+        if memory.weight != weight:
+            self.record(keeper_of(memory), memory, "weight", weight, "reinforce")
         self._used.append(memory.id)
         self.note(audit.Event("reinforce", "memory", memory.id))
 
-    @property
-    def expired(self) -> set[UUID]:
-        return {v.memory_id for v in self._versions if v.replaced_through == "expire"}
-
-    def note(self, *events: audit.Event) -> None:
-        self._events += events
-
     def _write(self, memory: Memory, changes: dict[str, Any], passages: Passages | None) -> None:
-        for name in _AFFECT_STANDING & changes.keys():
-            self.shaken.setdefault(memory.id, {}).setdefault(name, getattr(memory, name))
+        if _AFFECT_STANDING & changes.keys():
+            self._shaken.add(memory.id)
+        if memory.deleted_at and not changes.get("deleted_at", True):
+            # While it was deleted, its jobs passed it by.
+            self._to_embed |= {memory.id} if memory.embedding_pending else set()
+            self._expiries |= set(filter(None, [changes.get("expires_at", memory.expires_at)]))
         if stated_links.are_changed(memory, changes):
             self._relinked.append(memory)
         if "content" in changes:
@@ -269,7 +295,7 @@ class Revision:
             memory.chunks.all().delete()
             Embedding.objects.filter(memory=memory).delete()
             chunks = self._attach(memory, passages)
-        if memory.deleted_at is None and memory.withdrawn_by_id is None:
+        if is_indexed(memory):
             chunking.index_keywords(self._keywords, memory, chunks)
         if passages is None:
             for chunk in chunks:
@@ -296,45 +322,58 @@ class Revision:
         # In key order, so that two batches with the same repeats cannot deadlock.
         Memory.objects.bulk_create(sorted(unsaved, key=lambda new: new.duplicate_key or ""))
 
-    def _save(self) -> None:
-        self.insert_new()
+    def flush(self) -> None:
         Version.objects.bulk_create(self._versions)
+        self._versions = []
+        super().flush()
+
+    def follow(self) -> None:
+        """Whoever calls this before the commit must read their memories again."""
+        self.insert_new()
+        while touched := dict(self.touched):
+            self.touched.clear()
+            self.flush()
+            for follower in FOLLOWERS:
+                follower(self, touched)
+
+    def save(self) -> None:
+        self.insert_new()
         stated_links.save(self._new, self._relinked)
-        for dependant in DEPENDANTS if self.shaken else ():
-            dependant(self)
-        Version.objects.bulk_create(version for version in self._versions if version._state.adding)
+        self.follow()
+        self.flush()
+        if is_preview():
+            return
         if not vectors.store(self._vectors):
             self._to_embed |= self._vectors.keys()
         if self._to_embed:
             jobs.enqueue(vectors.EMBED_JOB, ids=sorted(map(str, self._to_embed)))
         enqueue_enrichment(self._rewritten)
-        enqueue_settling({memory.id for memory in self._rewritten} | self.shaken.keys())
+        enqueue_settling({memory.id for memory in self._rewritten} | self._shaken)
         if self._events:
             enqueue_chores()
         for moment in self._expiries:
             jobs.enqueue(EXPIRE_JOB, run_after=moment)
         usage.count_now(self._used)
         self._keywords.save()
-        audit.record_all(self.actor, self._events)
+        super().save()
         if self.metered_writes:
             meter_use(Meter.WRITES, self.metered_writes)
         # Taking something back must work whatever the plan.
-        if self._new and self.actor.credential is not Credential.SYSTEM and not self.rollback:
+        is_taking_back = self.entry.kind in (Kind.ROLLBACK, Kind.UNDO)
+        if self._new and self.actor.credential is not Credential.SYSTEM and not is_taking_back:
             require_room("memories", indexed_passages)
 
 
 @contextmanager
-def revision(actor: Actor) -> Iterator[Revision]:
+def revision(
+    actor: Actor, kind: Kind = Kind.UPKEEP, *, only_adds: bool = False
+) -> Iterator[Revision]:
+    """With `only_adds` it runs beside other changes, until it calls `go_alone`."""
     actor.require_writable()
     with transaction.atomic():
         deleted_agents.keep_alive(actor)
-        pending = Revision(actor)
+        pending = Revision(actor, kind)
+        if not only_adds:
+            pending.go_alone()
         yield pending
-        pending._save()
-
-
-def _same(old: Any, new: Any) -> bool:
-    if isinstance(old, dict):
-        # Python holds 1 and True equal; JSON does not.
-        return json.dumps(old, sort_keys=True) == json.dumps(new, sort_keys=True)
-    return bool(old == new)
+        pending.save()

@@ -2,12 +2,18 @@
 
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from audit import services as audit
+from audit.changes.keepers import STANDING
+from audit.changes.lifts import lift
 from core.errors import Conflict, Invalid
 from governance import access
+from memory.in_service import is_indexed
 from memory.models import LIVE_STATUSES, Link, Memory, Origin, Relation, Status
 from memory.writing.revising import Revision
+
+SUPERSEDING = ("supersede", "shorten")
 
 
 def supersede(revision: Revision, *, old: Memory, new: Memory) -> None:
@@ -30,19 +36,26 @@ def supersede(revision: Revision, *, old: Memory, new: Memory) -> None:
         # Until it is approved, the fleet would be left with neither.
         new.hold["supersedes_id"] = str(old.id)
         return
-    outdate(revision, old=old, new=new, since=new.ts_valid_start or new.created_at)
+    outdate(revision, old=old, new=new, since=new.ts_valid_start or new.created_at, cause=new.id)
 
 
 def outdate(
-    revision: Revision, *, old: Memory, new: Memory, since: datetime, origin: Origin = Origin.AGENT
+    revision: Revision,
+    *,
+    old: Memory,
+    new: Memory,
+    since: datetime,
+    cause: UUID,
+    origin: Origin = Origin.AGENT,
 ) -> None:
     """What superseding does, once it is allowed. One that is outdated already can end sooner."""
     action = "supersede" if old.status in LIVE_STATUSES else "shorten"
     changes = {"status": Status.OUTDATED, "ts_valid_end": end_of(old, old.ts_valid_end, since)}
-    revision.change(old, action, changes, by=new.agent_id, superseded_by=new.id)
+    revision.change(old, action, changes, cause=cause, by=new.agent_id, superseded_by=new.id)
     ends: dict[str, Any] = {"source": new, "relation": Relation.SUPERSEDES, "target": old}
     fields = {"agent_id": new.agent_id, "origin": origin, "retracted_at": None}
-    Link.objects.update_or_create(**ends, defaults=fields)
+    link, _ = Link.objects.update_or_create(**ends, defaults=fields)
+    revision.made(link, action, cause=str(cause))
 
 
 def end_of(memory: Memory, *ends: datetime | None) -> datetime | None:
@@ -51,22 +64,14 @@ def end_of(memory: Memory, *ends: datetime | None) -> datetime | None:
     return end and max(end, memory.ts_valid_start or end)
 
 
-def reinstate(revision: Revision, memory: Memory) -> dict[str, Any]:
-    """Retracts what superseded the memory. Returns the changes that reopen its valid time."""
-    standing = memory.links_in.filter(relation=Relation.SUPERSEDES, retracted_at=None)
-    successors = [link.source for link in standing.select_related("source")]
-    if not successors:
-        return {}
-    for successor in successors:
+def reinstate(revision: Revision, memory: Memory, action: str) -> None:
+    """Retracts what superseded the memory, and reopens its valid time."""
+    links = memory.links_in.filter(relation=Relation.SUPERSEDES, retracted_at=None)
+    for link in links.select_related("source"):
         # Or an author could overrule the administrator who corrected it.
-        if successor.deleted_at is None and successor.withdrawn_by_id is None:
-            access.require(revision.actor, access.Action.EDIT, successor)
-        revision.note(audit.Event("retract", "memory", successor.id, {"supersedes": memory.id}))
-    standing.update(retracted_at=revision.now)
-    return {"ts_valid_end": own_end(memory)}
-
-
-def own_end(memory: Memory) -> datetime | None:
-    """The end of its valid time before any successor set one."""
-    live = memory.versions.filter(status__in=LIVE_STATUSES).order_by("version")
-    return end_of(memory, live.values_list("ts_valid_end", flat=True).last())
+        if is_indexed(link.source):
+            access.require(revision.actor, access.Action.EDIT, link.source)
+        revision.note(audit.Event("retract", "memory", link.source_id, {"supersedes": memory.id}))
+        revision.set(link, action, {STANDING: False})
+    ended = [each for each in revision.standing(memory) if each.action in SUPERSEDING]
+    lift(revision, ended, action, held=[memory], insist=True)

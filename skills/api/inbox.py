@@ -3,6 +3,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, WithJsonSchema, model_validator
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.schema import Label, Name, Output, TenantInput, TenantOutput, Text
@@ -14,6 +15,7 @@ from skills.replies import SkillCard, cards_of
 from skills.schemas import Slug, Summary
 
 Reason = Annotated[str, Text(2000)]
+Number = Annotated[int, Field(ge=1, le=10**9)]
 Long = Annotated[str, Text(4 * 1024 * 1024)]
 
 # Spelt out, since the name Status in the OpenAPI schema is a memory's.
@@ -28,8 +30,15 @@ class CardPage(TenantInput):
 
 class InboxQuery(CardPage):
     fleet_id: Name | None = None
-    status: Literal["staged", "stale", "active", "quarantined"] | None = None
-    """`active` means served, but never approved. If left out, all but the quarantined."""
+    status: Literal["staged", "stale", "active", "quarantined", "rejected", "deprecated"] | None = (
+        None
+    )
+    """`active` means served, but never approved. If left out, it is the first three."""
+
+
+class VersionsQuery(CardPage):
+    compare_with: Number | None = None
+    """The version from which each `diff` is worked out."""
 
 
 class Inbox(TenantOutput):
@@ -57,6 +66,11 @@ class SkillEdit(Review):
         if not (self.content or self.description or self.summary):
             raise ValueError("Give at least one of content, description and summary")
         return self
+
+
+class Restoration(Review):
+    version: Number | None = None
+    """If left out, the latest."""
 
 
 class Deferral(Review):
@@ -107,44 +121,53 @@ class InboxView(APIView):
 
 class VersionsView(APIView):
     @endpoint("list_skill_versions")
-    def get(self, actor: Actor, slug: Slug, query: CardPage) -> list[SkillCard]:
+    def get(self, actor: Actor, slug: Slug, query: VersionsQuery) -> list[SkillCard]:
         """Every version of a skill, newest first."""
         page = selectors.history(actor, slug)[query.offset : query.offset + query.limit]
-        return cards_of(actor, page, with_content=query.include_content)
+        number = query.compare_with
+        base = selectors.access_version(actor, slug, number) if number else None
+        return cards_of(actor, page, with_content=query.include_content, base=base)
 
 
 class ApproveView(APIView):
-    @endpoint("approve_skill")
+    @endpoint("approve_skill", wrapper=PREVIEWED)
     def post(self, actor: Actor, slug: Slug, body: Review) -> Decided:
         """Serve a staged or stale skill, in place of the version before."""
         return _decided(inbox.approve(actor=actor, card=body.card(slug)))
 
 
 class EditView(APIView):
-    @endpoint("edit_skill")
+    @endpoint("edit_skill", wrapper=PREVIEWED)
     def post(self, actor: Actor, slug: Slug, body: SkillEdit) -> Decided:
-        """Change a card. That makes a new version, which is scanned and still needs approval."""
+        """Change a card or a served skill. The new version is scanned, and needs approval."""
         changes = body.model_dump(include={"content", "description", "summary"})
         return _decided(inbox.edit(actor=actor, card=body.card(slug), **changes))
 
 
 class DeferView(APIView):
-    @endpoint("defer_skill")
+    @endpoint("defer_skill", wrapper=PREVIEWED)
     def post(self, actor: Actor, slug: Slug, body: Deferral) -> Decided:
         """Move a card to the end of the inbox."""
         return _decided(inbox.defer(actor=actor, card=body.card(slug), reason=body.reason))
 
 
 class QuarantineView(APIView):
-    @endpoint("quarantine_skill")
+    @endpoint("quarantine_skill", wrapper=PREVIEWED)
     def post(self, actor: Actor, slug: Slug, body: Quarantine) -> Decided:
         """Set a card aside as dangerous."""
         return _decided(inbox.quarantine(actor=actor, card=body.card(slug), reason=body.reason))
 
 
 class RejectView(APIView):
-    @endpoint("reject_skill")
+    @endpoint("reject_skill", wrapper=PREVIEWED)
     def post(self, actor: Actor, slug: Slug, body: Rejection) -> Decided:
         """Turn a card down. Through the cool-off, the same is not proposed again."""
         why = body.model_dump(include={"reason", "cooloff_days"})
         return _decided(inbox.reject(actor=actor, card=body.card(slug), **why))
+
+
+class RestoreView(APIView):
+    @endpoint("restore_skill", wrapper=PREVIEWED)
+    def post(self, actor: Actor, slug: Slug, body: Restoration) -> Decided:
+        """Put a rejected, quarantined, retired or earlier version back in the inbox."""
+        return _decided(inbox.restore(actor=actor, card=body.card(slug), number=body.version))

@@ -11,6 +11,7 @@ urlpatterns = [
     path("skills-inbox/<path:slug>/defer", inbox.DeferView.as_view()),
     path("skills-inbox/<path:slug>/quarantine", inbox.QuarantineView.as_view()),
     path("skills-inbox/<path:slug>/reject", inbox.RejectView.as_view()),
+    path("skills-inbox/<path:slug>/restore", inbox.RestoreView.as_view()),
     path("skills/forge", factory.ForgeView.as_view()),
     path("skills/webhook", factory.WebhookView.as_view()),
     path("skills/installable", distribution.InstallableView.as_view()),

@@ -6,6 +6,7 @@ from itertools import count
 
 from django.utils import timezone
 
+from audit.models import Kind
 from core import jobs, setbacks
 from core.actor import Actor
 from core.errors import RefusedByPolicy
@@ -22,7 +23,7 @@ from skills.inbox import require_reviewer
 from skills.models import Skill, SkillVersion
 from skills.policy import FORGE_JOB, factory_settings, schedule_forge
 from skills.staleness import check_sources
-from skills.states import Move, activate, lock_skills
+from skills.states import Move, activate
 
 CLUSTER_JOB = "forge_cluster"
 
@@ -103,10 +104,9 @@ def _propose(actor: Actor, cluster: Cluster, earlier: list[SkillVersion]) -> Res
 
     outcomes = [run.outcome for run in cluster.runs]
     ids = [*(source.id for source in written.sources), *(outcome.pk for outcome in outcomes)]
-    with revision(actor) as pending:
+    with revision(actor, Kind.SKILL) as pending:
         sound = Memory.objects.filter(SOUND, id__in=ids).order_by("id")
         locked = list(sound.select_for_update(no_key=True))
-        lock_skills()
         # A reviewer, an agent or another pass may have been at it while the draft was written.
         as_drafted = [(version.id, version.status) for version in earlier]
         as_it_is = [(v.id, v.status) for v in Precedents().versions_for(cluster)]

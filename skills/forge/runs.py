@@ -10,16 +10,18 @@ from django.db.models import Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from governance.models import Visibility
+from memory.in_service import (
+    IN_SERVICE,
+)
 from memory.indexing.wording import own_terms
 from memory.jobs.quoted_facts import says_something
-from memory.models import LIVE_STATUSES, Memory, MemoryType
-from memory.selectors import PRESENT
+from memory.models import Memory, MemoryType
 from skills.models import Outcome, OutcomeType, Use
 
 MOST_RUNS = 1000
 _MOST_IN_A_RUN = 30
 
-SOUND = PRESENT & Q(status__in=LIVE_STATUSES, withdrawn_by=None, hold__isnull=True, parent=None)
+SOUND = IN_SERVICE & Q(parent=None)
 SOUND &= ~Q(system_metadata__has_key="threats")
 
 

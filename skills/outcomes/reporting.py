@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 from pydantic import Field, model_validator
 
+from audit.models import Kind
 from core.actor import Actor, Trust
 from core.errors import Forbidden
 from core.schema import Input, Label, Name, Text
@@ -25,7 +26,6 @@ from skills.outcomes.weights import STEPS, shift
 from skills.policy import schedule_forge
 from skills.schemas import Slug
 from skills.staleness import check_outcomes
-from skills.states import lock_skills
 
 MAX_USED = 50
 _VISIBILITIES = {"agent": Visibility.AGENT, "fleet": Visibility.TEAM, "all": Visibility.ORG}
@@ -85,7 +85,7 @@ def report_outcome(*, actor: Actor, report: Report) -> Reported:
         ts_valid_start=timezone.now(),
     )
     memory = write_memory(actor=author, draft=draft, fleet_id=report.fleet_id)
-    with revision(actor) as pending:
+    with revision(actor, Kind.WRITE) as pending:
         outcome = Outcome.objects.create(
             memory=memory, outcome_type=report.outcome_type, agent_id=agent.agent_id
         )
@@ -104,7 +104,6 @@ def _record_uses(pending: Revision, reported: Reported, report: Report) -> None:
 
     named = {*report.skills, *(id for id in ids if id not in locked)}
     if named:
-        lock_skills()
         wanted = Q(skill__doc_id__in=report.skills) | Q(skill__in=ids)
         for version in selectors.served(pending.actor, access.Action.READ).filter(wanted):
             skill = version.skill

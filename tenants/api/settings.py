@@ -3,6 +3,7 @@ from typing import Any
 from pydantic import RootModel
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.schema import JsonObject
@@ -19,7 +20,7 @@ class SettingsView(APIView):
         """The tenant's settings, with defaults filled in."""
         return read_settings(actor=actor)
 
-    @endpoint("change_settings", replies={200: tree()})
+    @endpoint("change_settings", replies={200: tree()}, wrapper=PREVIEWED)
     def put(self, actor: Actor, body: SettingsChange) -> Any:
         """Change some settings, and leave the rest. They hold from the next request."""
         return change_settings(actor=actor, changes=body.root)

@@ -31,25 +31,29 @@ NOBODY = set()
 # Who may open a page, and who may send its form.
 RIGHTS = [
     (MEMBERS, NOBODY, "overview memories memory agents agent skills queue"),
-    (MEMBERS, NOBODY, "sessions timeline causes health entities entity entity_graph"),
+    (
+        MEMBERS,
+        NOBODY,
+        "changes change sessions timeline causes health entities entity entity_graph",
+    ),
     (MEMBERS, MEMBERS, "export_graph"),
     (MEMBERS, REVIEWERS, "skill review conflicts"),
-    (REVIEWERS, REVIEWERS, "forge edit_skill undo_ruling"),
+    (REVIEWERS, REVIEWERS, "forge edit_skill undo_ruling undo"),
     (OVERSEERS, NOBODY, "search_as tenant_keys keystones limits audit verify people"),
     (OVERSEERS, OVERSEERS, "export redaction_preview"),
     (
         OVERSEERS,
         ADMINS,
-        "rollback redaction safety retention factory models truth upkeep upkeep_run",
+        "rollback redaction safety retention factory models truth upkeep",
     ),
     (
         ADMINS,
         ADMINS,
-        """retry_jobs bulk edit_memory new_agent agent_rights delete_agent agent_key undo_rollback
+        """retry_jobs bulk edit_memory new_agent agent_rights delete_agent agent_key
         tenant_key rotate_key revoke_key deprecate_skill redaction_run new_keystone keystone
         delete_keystone webhook provider remove_provider retract_link merge_entity split_entity""",
     ),
-    (OVERSEERS, NOBODY, "erasures erasure"),
+    (OVERSEERS, NOBODY, "erasures erasure upkeep_run"),
     (ADMINS, ADMINS, "erase legal_hold"),
     (OWNERS, OWNERS, "invite member uninvite"),
     (OPERATORS, NOBODY, "tenants plans operators"),
@@ -81,7 +85,7 @@ def urls(acme, operator, alice, bob, host):
     rule = {"doc_id": "kind", "title": SCRIPT, "content": SCRIPT, "scope": "tenant"}
     ok(acme.post("/keystones", json=rule | {"weight": "high"}))
     key_id = acme.provision("dave", label=SCRIPT, display_name=SCRIPT).key_id
-    rollback = ok(acme.post("/agents/bob/rollback", json={"since": "2020-01-01T00:00:00Z"}))
+    ok(acme.post("/agents/bob/rollback", json={"since": "2020-01-01T00:00:00Z"}))
     ok(operator.put("/admin/plans/basic", json={}))
     host.submit("t/acme/people/invite/", email="new@acme.example", role="admin")
     member = signed_in("admin", email="member@acme.example").person
@@ -99,7 +103,7 @@ def urls(acme, operator, alice, bob, host):
         "session_id": "s1",
         "entity_id": entity["id"],
         "link_id": tie["id"],
-        "rollback_id": rollback["id"],
+        "change_id": ok(acme.get("/changes", params={"kind": "ruling"}))["items"][0]["id"],
         "key_id": key_id,
         "slug": "rotate-certs",
         "doc_id": "kind",

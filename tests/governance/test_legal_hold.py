@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from core.jobs import run_due_jobs
-from governance import rescreening
+from lifecycle.redaction import runs
 from memory.models import Memory, StoredReply
 from tenants.models import Tenant
 from tests.api import ok
@@ -28,10 +28,10 @@ def test_a_redaction_run_pauses_and_a_dry_run_goes_on(acme, alice, monkeypatch):
 
     alice.write_all(["The zircon is red", "A zircon is hard"])
     acme.configure(governance={"pii": {"patterns": [{"name": "code", "regex": "zircon"}]}})
-    mask = rescreening._mask
+    mask = runs._mask
     with monkeypatch.context() as patch:
-        patch.setattr(rescreening, "_BATCH", 1)
-        patch.setattr(rescreening, "_mask", hold_after_a_batch)
+        patch.setattr(runs, "_BATCH", 1)
+        patch.setattr(runs, "_mask", hold_after_a_batch)
         real, dry = (
             ok(acme.post("/redaction/runs", json={"dry_run": d}), 202) for d in (False, True)
         )

@@ -85,7 +85,7 @@ def test_a_policy_can_be_tried_before_it_is_saved(acme):
 
 
 def test_a_new_policy_can_be_applied_to_all_that_is_stored(acme, alice, monkeypatch):
-    monkeypatch.setattr("governance.rescreening._BATCH", 2)
+    monkeypatch.setattr("lifecycle.redaction.runs._BATCH", 2)
     ok(pii(acme, enabled=False))
     email = "dana@example.com"
     fields = {"metadata": {"to": email}, "run_id": email, "origin": {"source": email}}

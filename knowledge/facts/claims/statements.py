@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from pydantic import Field, StrictBool
 
 from audit import services as audit
+from audit.models import Kind
 from core.actor import Actor
 from core.digests import private_digest
 from core.errors import Conflict, Invalid
@@ -97,7 +98,7 @@ def state_claim(*, actor: Actor, assertion: Assertion, fleet_id: str | None) -> 
             pass
 
     require_quota(Meter.WRITES)
-    with revision(actor) as pending:
+    with revision(actor, Kind.WRITE) as pending:
         if (twin := _twins(actor, claim, foreseen).order_by("memory").first()) is None:
             raise Conflict("You have made this claim from this source already.")
         twin.memory = rulings.lock([twin.memory_id])[twin.memory_id]

@@ -1,36 +1,31 @@
 """A claim's status follows from its evidence, unless someone has set it by hand."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
+from audit.changes.lifts import lift
 from core import jobs
 from core.actor import Actor
-from governance import rescreening
-from knowledge.facts import rulings
+from knowledge.facts import derived, rulings
 from knowledge.facts.claims import grounds, quotes
-from knowledge.facts.eligibility import (
-    ASSERTED,
-    is_as_wide,
-    is_sound,
-    last_status_change,
-    status_is_by_hand,
-    was_overruled,
-)
-from memory.models import Claim, Evidence, Judge, Memory, Rollback, Status
-from memory.policy import SETTLE_JOB, enqueue_settling
-from memory.undoing.parts import PARTS, Part
-from memory.undoing.reverting import would_duplicate
-from memory.writing.revising import Revision, revision
+from knowledge.facts.eligibility import ASSERTED, is_as_wide, is_sound, was_overruled
+from memory.models import LIVE_STATUSES, Claim, Evidence, Judge, Memory, Status
+from memory.policy import SETTLE_JOB
+from memory.writing.duplicates import live_twin
+from memory.writing.judging import WIDTH
+from memory.writing.revising import Revision, Touched, revision
+from memory.writing.statuses import reason_for_status, status_is_by_hand
 from memory.writing.superseding import end_of
 
 CANDIDATE_LIFE = timedelta(days=7)
 
 _MOST_WEIGHED = 200
+_OUT_FOR_WANT = "evidence"
 
 
 def stance_of(claim: Claim) -> grounds.Stance:
@@ -95,23 +90,44 @@ def verdict(claim: Claim) -> tuple[dict[str, Any], str] | None:
         return None
     was_closed = memory.status == Status.OUTDATED
     changes = {"status": status} | ({"ts_valid_end": end} if end or was_closed else {})
-    return None if would_duplicate(memory, changes) else (changes, reason)
+    return None if live_twin(memory, changes) else (changes, reason)
 
 
 def _is_decided(memory: Memory) -> bool:
-    if memory.status == Status.OUTDATED and last_status_change(memory) != "adjudicate":
+    if memory.status == Status.OUTDATED and reason_for_status(memory) != "adjudicate":
         return True
     by_a_person = rulings.standing().filter(rulings.touching([memory.id]), judge=Judge.PERSON)
     return status_is_by_hand(memory) or by_a_person.exists()
 
 
-def adjudicate(pending: Revision, claim: Claim) -> str | None:
-    """Its memory is locked. Returns why its status changed, if it did."""
-    if (found := verdict(claim)) is None:
-        return None
-    changes, reason = found
-    pending.change(claim.memory, "adjudicate", changes)
-    return reason
+def adjudicate(pending: Revision, claim: Claim) -> None:
+    """Its memory is locked. One that is borne out again is as it was before."""
+    memory = claim.memory
+    if (found := verdict(claim)) and found[0]["status"] in LIVE_STATUSES:
+        verdicts = [each for each in pending.standing(memory) if each.cause == _OUT_FOR_WANT]
+        lift(pending, verdicts, "adjudicate", held=[memory], follows=True)
+        found = verdict(claim) if verdicts else found
+    if found:
+        cause = None if found[0]["status"] in LIVE_STATUSES else _OUT_FOR_WANT
+        pending.change(memory, "adjudicate", found[0], cause=cause, follows=True)
+
+
+def follow(pending: Revision, touched: Touched) -> None:
+    ids = touched.get("memory", ())
+    shaken = Q(source__among=ids) | Q(claim__among=ids) | Q(id__among=touched.get("evidence", ()))
+    for id in sorted(set(Evidence.objects.filter(shaken).values_list("claim", flat=True))):
+        (claim,) = locked_claims([id])
+        adjudicate(pending, claim)
+        derived.keep_to(pending, claim.memory, {"visibility": _ceiling(claim)})
+
+
+def _ceiling(claim: Claim) -> str | None:
+    """It may be as wide as the widest of its sources."""
+    cited = claim.evidence.filter(withdrawn_by=None).select_related("source")[:_MOST_WEIGHED]
+    ceilings = [derived.ceiling(claim.memory, each.source, each.created_at) for each in cited]
+    return (
+        None if None in ceilings else max(map(str, ceilings), key=WIDTH.__getitem__, default=None)
+    )
 
 
 def locked_claims(ids: Sequence[UUID]) -> Iterator[Claim]:
@@ -122,7 +138,7 @@ def locked_claims(ids: Sequence[UUID]) -> Iterator[Claim]:
 
 
 def follow_sources(actor: Actor, memories: Sequence[Memory]) -> None:
-    """Adjudicates those that are claims. The claims that cite the others get their own job."""
+    """Finds each quote again in a source that was edited, and lets a candidate's week run out."""
     by_id = {memory.id: memory for memory in memories}
     cited = list(Evidence.objects.filter(Q(source__in=by_id) | Q(claim__in=by_id)))
     if not cited:
@@ -131,7 +147,6 @@ def follow_sources(actor: Actor, memories: Sequence[Memory]) -> None:
         for evidence in cited:
             if evidence.source_id in by_id and evidence.turn is None:
                 _follow_the_quote(evidence, by_id[evidence.source_id].content)
-        enqueue_settling({evidence.claim_id for evidence in cited} - by_id.keys())
         for claim in locked_claims(sorted({e.claim_id for e in cited} & by_id.keys())):
             adjudicate(pending, claim)
             if claim.memory.status == Status.PENDING:
@@ -149,29 +164,3 @@ def _look_again_when_it_lapses(claim: Claim) -> None:
     if lapses_at > timezone.now():
         once = f"{claim.memory_id} {lapses_at}"
         jobs.enqueue(SETTLE_JOB, ids=[str(claim.memory_id)], run_after=lapses_at, once=once)
-
-
-def _cited_by(agent_id: str, since: datetime) -> QuerySet[Evidence]:
-    return Evidence.objects.filter(
-        agent_id__named=agent_id, created_at__gte=since, withdrawn_by=None
-    )
-
-
-def _names(agent_id: str, since: datetime) -> list[str]:
-    return sorted({str(id) for id in _cited_by(agent_id, since).values_list("claim", flat=True)})
-
-
-def _withdraw(cited: QuerySet[Evidence], rollback: Rollback | None) -> None:
-    enqueue_settling(set(cited.values_list("claim", flat=True)))
-    cited.update(withdrawn_by=rollback)
-
-
-PARTS["claims"] = Part(
-    _names,
-    lambda _, rollback: _withdraw(_cited_by(rollback.agent_id, rollback.since), rollback),
-    lambda _, rollback: _withdraw(rollback.evidence.all(), None),
-)
-rescreening.register("claims", rescreening.plain_store(Claim.objects.all, "subject", "qualifiers"))
-rescreening.register(
-    "evidence", rescreening.plain_store(Evidence.objects.all, "quote", "sentence", "said_by")
-)

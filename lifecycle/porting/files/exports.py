@@ -30,10 +30,10 @@ def header_of(file: IO[bytes]) -> dict[str, Any]:
     header = next(lines_of(file), Line(0, None)).record or {}
     if (header.get("record"), header.get("format")) != ("header", format.NAME):
         raise Unusable("Its first line is not the header of an export, in UTF-8.")
-    if header.get("version") != format.VERSION:
+    if header.get("version") not in format.READ:
         raise Unusable(
             f"It has version {header.get('version')} of the format, and this release reads "
-            f"version {format.VERSION}."
+            f"versions up to {format.VERSION}."
         )
     return header
 

@@ -25,8 +25,6 @@ class Kind(Generic[R, M]):
     record: type[R]
     model: type[M]
     columns: ClassVar[Mapping[str, str]] = {}
-    also_holds: ClassVar[Sequence[type[Model]]] = ()
-    """Other tables whose rows travel inside this record."""
     order: ClassVar[Sequence[str]] = ("pk",)
     rows_at_once: ClassVar[int] = 50
     """Few, since one may hold a megabyte."""

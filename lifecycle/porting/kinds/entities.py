@@ -27,13 +27,17 @@ class Aliases(Kind[Any, Placement]):
         return Placement.objects.filter(memory=None)
 
     def describe(self, row: Placement, named: Namer) -> Row:
-        return {"name": named(row.name_id), "entity": named(row.entity_id)}
+        way = row.merged_into and named(row.merged_into)
+        return {"name": named(row.name_id), "entity": named(row.entity_id), "merged_into": way}
 
     def key_of(self, record: records.Alias) -> tuple[Hashable, ...]:
         return (id_here(record.name),)
 
     def build(self, record: records.Alias) -> Placement:
-        return self.copy(record, name_id=id_here(record.name), entity_id=id_here(record.entity))
+        ids = {"name_id": id_here(record.name), "entity_id": id_here(record.entity)}
+        return self.copy(
+            record, **ids, merged_into=record.merged_into and id_here(record.merged_into)
+        )
 
     def traces(self, record: records.Alias, row: Placement) -> list[UUID | str]:
         return [row.entity_id]

@@ -1,41 +1,37 @@
 """Memories, documents among them, with their earlier versions and their links."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Model, QuerySet
 
 from audit import services as audit
+from core.declarations import declaration, declared_models
 from core.errors import Conflict, Invalid
 from core.schema import Input
 from governance.models import Visibility
 from governance.policy import governance_settings
 from governance.screening import Screen, threats_in
-from knowledge.causes.links import event as link_event
 from knowledge.entities.mentions import link_memories
 from lifecycle.porting import records
 from lifecycle.porting.entity_names import Namer
 from lifecycle.porting.kinds.base import Kind, Row, as_json, masked
 from lifecycle.porting.kinds.states import describe_state, state_columns
 from memory.models import (
-    LIVE_STATUSES,
     Bead,
     Link,
     Memory,
     Mention,
     Relation,
     Settled,
-    Usage,
     Version,
 )
 from memory.policy import enqueue_settling
 from memory.writing import chunking, deriving, duplicates
+from memory.writing.keeper import link_event
 from memory.writing.revising import Passages, Revision, check_times, embed_passages
-from skills.models import Outcome
 from tenants.limits import Meter, require_quota
-
-_LABELS = ("run_id", "workspace", "collection", "doc_id")
 
 
 class Memories(Kind[records.Memory, Memory]):
@@ -43,7 +39,6 @@ class Memories(Kind[records.Memory, Memory]):
 
     name, record, model = "memory", records.Memory, Memory
     columns = {"withdrawn_by": "withdrawn_by_id"}
-    also_holds: ClassVar[Sequence[type[Model]]] = (Usage, Bead, Outcome, Settled)
     refers_to = {"withdrawn_by": "rollback"}
 
     def __init__(self) -> None:
@@ -77,7 +72,7 @@ class Memories(Kind[records.Memory, Memory]):
 
     def build(self, record: records.Memory) -> Memory:
         screen = Screen("write")
-        labels = {name: getattr(record, name) for name in _LABELS}
+        labels = {name: getattr(record, name) for name in declaration(Memory).labels}
         columns = state_columns(record, record.id, screen, **labels)
         memory = self.copy(record, **columns, hold=as_json(record.hold))
         check_times(memory)
@@ -102,10 +97,8 @@ class Memories(Kind[records.Memory, Memory]):
         return [row.id, row.duplicate_key or ""]
 
     def check(self, record: records.Memory, row: Memory) -> None:
-        if row.status in LIVE_STATUSES and row.withdrawn_by_id is None:
-            live = Memory.objects.filter(status__in=LIVE_STATUSES, withdrawn_by=None)
-            if original := live.filter(duplicate_key=row.duplicate_key).only("status").first():
-                raise duplicates.Duplicate(original)
+        if original := duplicates.live_twin(row):
+            raise duplicates.Duplicate(original)
 
     def warm_up(self, rows: Sequence[Memory]) -> None:
         require_quota(Meter.WRITES, len(rows))
@@ -116,9 +109,10 @@ class Memories(Kind[records.Memory, Memory]):
             pending.admit(memory, *self._parts[memory.id])
         pending.metered_writes = len(batch)
         pending.insert_new()
-        beside = [row for record, memory in batch for row in _beside(record, memory)]
-        for model in self.also_holds:
-            model._default_manager.bulk_create(row for row in beside if isinstance(row, model))
+        for model in declared_models():
+            if declaration(model).record == self.name and model is not Memory:
+                rows = (_beside(model, record, memory) for record, memory in batch)
+                model._default_manager.bulk_create(filter(None, rows))
 
         ids = [memory.id for _, memory in batch]
         link_memories(ids)
@@ -147,19 +141,16 @@ def _are_sound(record: records.Memory) -> bool:
     return True
 
 
-def _beside(record: records.Memory, memory: Memory) -> list[Any]:
-    rows: list[Any] = []
-    if record.settled:
-        rows.append(Settled(memory=memory, content_digest=memory.content_digest))
-    if record.usage:
-        rows.append(Usage(memory=memory, **record.usage.model_dump()))
-    if record.outcome:
-        rows.append(Outcome(memory=memory, agent_id=memory.agent_id, **record.outcome.model_dump()))
-    if bead := record.bead:
-        window = bead.window and bead.window.model_dump(mode="json")
-        fields = bead.model_dump() | {"window": window}
-        rows.append(Bead(memory=memory, agent_id=memory.agent_id, **fields))
-    return rows
+def _beside(model: type[Model], record: records.Memory, memory: Memory) -> Any:
+    """The row of a table that travels inside the memory's record, under the table's name."""
+    if not (part := getattr(record, str(model._meta.model_name))):
+        return None
+    fields = {"content_digest": memory.content_digest} if model is Settled else part.model_dump()
+    if model is Bead:
+        fields["window"] = part.window and part.window.model_dump(mode="json")
+    return model(
+        memory=memory, **fields, **dict.fromkeys(declaration(model).agents, memory.agent_id)
+    )
 
 
 class Versions(Kind[records.Version, Version]):

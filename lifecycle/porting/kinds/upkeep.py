@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from core.digests import private_digest
 from core.errors import Invalid
@@ -86,7 +87,10 @@ class Rulings(Kind[records.Ruling, Ruling]):
     refers_to = {"memory_id": "memory", "other_id": "memory", "upkeep_run_id": "upkeep_run"}
 
     def to_export(self) -> QuerySet[Any]:
-        digests = {"one": F("memory__content_digest"), "another": F("other__content_digest")}
+        digests = {
+            name: Coalesce(f"{end}__retouched_from", f"{end}__content_digest")
+            for name, end in {"one": "memory", "another": "other"}.items()
+        }
         return Ruling.objects.annotate(**digests)
 
     def describe(self, row: Any, named: Namer) -> Row:

@@ -12,7 +12,7 @@ from django.http import StreamingHttpResponse
 from fleetlore.bridge import WsgiBridge
 from lifecycle.erasure import registry
 from lifecycle.porting import export
-from lifecycle.porting.kinds import KINDS
+from lifecycle.porting.kinds import kinds
 from tests.api import Api, ok
 from tests.lifecycle.erasure.steps import suppress
 from tests.lifecycle.porting.steps import exported, imported, of_kind, run
@@ -86,7 +86,7 @@ def test_a_reader_that_leaves_frees_the_snapshot_and_is_audited(acme, alice):
     reader = Api(ok(acme.post("/admin/tenant-keys", json={"read_only": True}), 201)["raw_key"])
 
     with under_way(reader) as next_record:
-        assert next_record()["version"] == 1
+        assert next_record()["version"] == 2
 
     assert [entry["resource_type"] for entry in acme.audit(action="export")] == ["tenant"]
 
@@ -138,7 +138,7 @@ def test_the_manual_names_every_field_and_its_example_imports(acme):
     page = (Path(__file__).parents[3] / "docs/export.md").read_text()
     state = page.partition("A **state**")[2].partition("\n\n")[0]
 
-    for name, kind in KINDS.items():
+    for name, kind in kinds().items():
         row = next(line for line in page.splitlines() if line.startswith(f"| `{name}` | "))
         listed = row + state * ("A state" in row)
         assert [f for f in kind.record.model_fields if f"`{f}`" not in listed] == [], name

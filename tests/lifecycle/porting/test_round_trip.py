@@ -9,8 +9,9 @@ from django.conf import settings
 from django.db import connection
 
 from core.batching import flush_all
+from core.declarations import declared_models
 from core.models import Job
-from lifecycle.porting.kinds import KINDS, LEFT_OUT
+from lifecycle.porting.kinds import kinds
 from memory.indexing.traits import INDEXED_FIELDS
 from tests.api import at, ok, refused
 from tests.conftest import everything_stored, inside
@@ -107,14 +108,19 @@ def tables(slug):
     remade = {"memory_mention", "memory_posting", "memory_termcount"}
     found = {}
     with inside(slug), connection.cursor() as cursor:
-        for table in sorted(all_tables() - LEFT_OUT.keys() | remade):
+        left_out = {m._meta.db_table for m in declared_models() if m.declared.left_out}
+        for table in sorted(all_tables() - left_out | remade):
             cursor.execute(f"SELECT to_jsonb(t)::text FROM {table} t")
             rows = [json.loads(row, object_hook=_portable) for (row,) in cursor.fetchall()]
             # These ids and numbers are each table's own, and no door shows them.
             if table == "memory_entityrelation":
                 rows = [row | {"id": 0, "created_at": 0} for row in rows]
             rows = [{k: v for k, v in r.items() if (k, type(v)) != ("id", int)} for r in rows]
-            rows = [row | {"number": 0} for row in rows] if "keystone" in table else rows
+            rows = (
+                [row | {"number": 0} for row in rows]
+                if table.endswith(("keystone", "effect"))
+                else rows
+            )
             found[table] = sorted(UUID.sub("entity", json.dumps(row)) for row in rows)
     return found
 
@@ -148,16 +154,9 @@ def without_entity_ids(records):
     return UUID.sub("entity", json.dumps(records[1:]))
 
 
-def test_every_table_is_exported_or_left_out_for_a_reason():
-    held = {m._meta.db_table for kind in KINDS.values() for m in [kind.model, *kind.also_holds]}
-
-    assert all_tables() == held | LEFT_OUT.keys()
-    assert held.isdisjoint(LEFT_OUT)
-
-
 def test_a_tenant_moves_whole_and_only_once(filled, acme, bob, globex, here):
     records = exported(acme)
-    assert records[-1]["counts"].keys() == KINDS.keys()
+    assert records[-1]["counts"].keys() == kinds().keys()
     run(acme, "export all.jsonl")
     empty = everything_stored("globex")
 

@@ -1,65 +1,30 @@
 """Applies today's redaction policy to what is already stored, a batch for each job."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Model, QuerySet
+from django.db.models import Model
 from django.utils import timezone
 
 from audit import services as audit
 from core import jobs
 from core.actor import Actor
+from core.declarations import declaration, declared_models, name_in, written_rows
 from core.errors import NotFound
 from core.setbacks import reason_for
 from core.tenancy import current_tenant
-from governance.models import Agent, Keystone, RedactionRun
+from governance.models import RedactionRun
 from governance.screening import Screen
+from lifecycle.redaction.masking import mask_rows
 from tenants.holds import is_on_hold, require_no_hold
-from tenants.models import ApiKey
 
 JOB = "apply_redaction"
 _BATCH = 100
 
 
-@dataclass(frozen=True)
-class Store:
-    """Rows that hold text. `rewrite` masks a locked batch, and says how many rows that changes."""
-
-    rows: Callable[[], QuerySet[Any]]
-    rewrite: Callable[[Actor, list[Any], bool], int]
-
-
-_stores: dict[str, Store] = {}
-
-
-def register(name: str, store: Store) -> None:
-    _stores[name] = store
-
-
-def masked_changes(row: Model, names: list[str], screen: Screen) -> dict[str, Any]:
-    before = {name: getattr(row, name) for name in names}
-    return {name: new for name, new in screen.fields(before).items() if new != before[name]}
-
-
-def plain_store(rows: Callable[[], QuerySet[Any]], *names: str) -> Store:
-    """For rows whose text nothing else is derived from."""
-
-    def rewrite(actor: Actor, batch: list[Any], dry_run: bool) -> int:
-        changed = [(row, masked_changes(row, list(names), Screen("read"))) for row in batch]
-        for row, changes in changed:
-            if changes and not dry_run:
-                rows().filter(pk=row.pk).update(**changes)
-        return sum(bool(changes) for _, changes in changed)
-
-    return Store(rows, rewrite)
-
-
-register("agents", plain_store(Agent.objects.all, "display_name"))
-register("keys", plain_store(lambda: ApiKey.objects.filter(tenant=current_tenant()), "label"))
-register("keystones", plain_store(Keystone.objects.all, "title", "content", "author_user_id"))
+def _stores() -> dict[str, type[Model]]:
+    """Visited by name, so versions come after the memories, whose edits may add to them."""
+    return {name_in("redaction", m): m for m in declared_models() if declaration(m).masked}
 
 
 @transaction.atomic
@@ -68,7 +33,7 @@ def start_run(*, actor: Actor, dry_run: bool) -> RedactionRun:
     if not dry_run:
         require_no_hold(current_tenant())
     run = RedactionRun.objects.create(dry_run=dry_run)
-    jobs.enqueue(JOB, run_id=str(run.id), store=min(_stores), after=None)
+    jobs.enqueue(JOB, run_id=str(run.id), store=min(_stores()), after=None)
     audit.record(actor, "create", "redaction_run", run.id, dry_run=dry_run)
     return run
 
@@ -109,22 +74,22 @@ def continue_run(
 def _next_batch(actor: Actor, run: RedactionRun, store: str, after: str | None) -> None:
     # A policy that cannot be applied to any text fails the run here, and not each row in turn.
     Screen("read").text("A plain sentence.")
-    keys = _stores[store].rows().order_by("pk").values_list("pk", flat=True)
+    keys = written_rows(_stores()[store]).order_by("pk").values_list("pk", flat=True)
     ids = list(map(str, (keys.filter(pk__gt=after) if after else keys)[:_BATCH]))
     if ids:
         with jobs.set_aside_on_error(JOB, run_id=str(run.id), store=store, ids=ids):
             _mask(actor, run, store, ids)
     if len(ids) == _BATCH:
         jobs.enqueue(JOB, run_id=str(run.id), store=store, after=ids[-1])
-    elif following := [name for name in _stores if name > store]:
+    elif following := [name for name in _stores() if name > store]:
         jobs.enqueue(JOB, run_id=str(run.id), store=min(following), after=None)
 
 
 def _mask(actor: Actor, run: RedactionRun, store: str, ids: list[str]) -> None:
-    rows = _stores[store].rows().filter(pk__in=ids).order_by("pk")
+    rows = written_rows(_stores()[store]).filter(pk__in=ids).order_by("pk")
     batch = list(rows.select_for_update(no_key=True, of=["self"]))
     try:
-        changed = _stores[store].rewrite(actor, batch, run.dry_run)
+        changed = mask_rows(actor, batch, dry_run=run.dry_run)
     except Exception as error:
         raise jobs.Failure(f"A row of {store} was not masked: {reason_for(error)}.") from error
     run.checked += len(batch)

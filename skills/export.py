@@ -8,22 +8,20 @@ from audit import services as audit
 from core.errors import Conflict, Invalid
 from core.schema import validated
 from governance.screening import Screen
-from lifecycle.porting import records
 from lifecycle.porting.entity_names import Namer
 from lifecycle.porting.kinds.base import Kind, Row, as_json
 from memory.models import Memory
 from memory.writing.revising import Revision
+from skills import export_records as records
 from skills import versions
 from skills.models import LIVE, Outcome, Skill, SkillVersion, Status, Use
 from skills.schemas import SkillData
 from skills.selectors import folder_is_taken
-from skills.states import lock_skills
 
 
 class SkillVersions(Kind[records.SkillVersion, SkillVersion]):
     name, record, model = "skill_version", records.SkillVersion, SkillVersion
     columns = {"rollback_id": "moved_in"}
-    also_holds = (Skill, SkillVersion.sources.through, SkillVersion.outcomes.through)
     order = ("skill", "number")
     # One may hold 8 MiB of files.
     rows_at_once = 2
@@ -68,7 +66,7 @@ class SkillVersions(Kind[records.SkillVersion, SkillVersion]):
         _require_outcomes("outcome_ids", record.outcome_ids)
 
     def store(self, pending: Revision, record: records.SkillVersion, row: SkillVersion) -> None:
-        lock_skills()
+        pending.go_alone()
         defaults = record.skill.model_dump(include={"weight", "created_at"})
         named = {"id": record.skill.id, "doc_id": record.skill.doc_id, "folder": row.skill.folder}
         row.skill, _ = Skill.objects.get_or_create(**named, defaults=defaults)

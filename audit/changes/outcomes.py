@@ -1,0 +1,129 @@
+"""What changes did or would do, as one actor may see it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from audit.changes.journal import Watch, watched
+from audit.changes.keepers import keeper_of
+from audit.models import Effect
+from core.actor import Actor
+from core.digests import private_digest
+from core.errors import Conflict
+from core.ids import new_id
+from core.schema import Output
+
+# A time or an id that a change makes differs between its preview and itself.
+_TIME_OR_ID = re.compile(r"\d{4}-\d\d-\d\dT.*|[0-9a-f]{8}-[0-9a-f-]{27}")
+
+
+class EffectReply(Output):
+    thing: str
+    """Such as `memory`, `skill`, `link`, `ruling` or `keystone`."""
+    thing_id: UUID
+    title: str
+    field: str
+    before: Any
+    after: Any
+    """A text is cut short, and is null for any caller but an administrator."""
+    follows: bool
+    """Whether it only follows from another effect, as an insight does from its source."""
+
+
+def _net(changes: Collection[UUID]) -> list[Effect]:
+    """One for each field of each thing, from its first value to its last."""
+    net: dict[tuple[str, UUID, str], Effect] = {}
+    for effect in Effect.objects.filter(change__in=changes).order_by("number"):
+        first = net.setdefault((effect.thing, effect.thing_id, effect.field), effect)
+        first.after = effect.after
+    return list(net.values())
+
+
+def effects_of(actor: Actor, changes: Collection[UUID]) -> list[EffectReply]:
+    """Those on things that the actor may see, in the order in which they were made."""
+    effects, ids = _net(changes), defaultdict(set)
+    for effect in effects:
+        ids[effect.thing].add(effect.thing_id)
+    listed = {thing: keeper for thing in ids if not (keeper := keeper_of(thing)).is_bookkeeping}
+    rows = {thing: keeper.shown_to(actor, ids[thing]) for thing, keeper in listed.items()}
+    replies = []
+    for effect in effects:
+        if (row := rows.get(effect.thing, {}).get(effect.thing_id)) is None:
+            continue
+        keeper, name = listed[effect.thing], effect.field
+        before, after = (keeper.shown(actor, row, name, v) for v in (effect.before, effect.after))
+        if before != after or keeper.differ(row, name, effect.before, effect.after):
+            place = {
+                "thing": effect.thing,
+                "thing_id": effect.thing_id,
+                "title": keeper.title(actor, row),
+            }
+            values = {"field": name.removesuffix("_by"), "before": before, "after": after}
+            replies.append(EffectReply(**place, **values, follows=effect.follows))
+    return replies
+
+
+class Preview(Output):
+    digest: str = ""
+    """Send it as `confirm` to make the change only if it would still do exactly this."""
+    effects: list[EffectReply] = []
+
+
+@contextmanager
+def watching(**mode: bool) -> Iterator[Watch]:
+    outer = watched.get()
+    token = watched.set(watch := Watch(**mode))
+    try:
+        yield watch
+    finally:
+        watched.reset(token)
+    if outer and not watch.is_preview:
+        outer.changes |= watch.changes
+
+
+@contextmanager
+def rehearsing() -> Iterator[Watch]:
+    """What is done inside is done, and then not committed."""
+    with transaction.atomic(), watching(is_preview=True) as watch:
+        yield watch
+        transaction.set_rollback(True)
+
+
+@contextmanager
+def previewing(actor: Actor, request: object) -> Iterator[Preview]:
+    """A rehearsal, whose preview is filled in at the end.
+
+    `request` is all that was asked for, which a confirmation must repeat.
+    """
+    preview, start = Preview(), new_id()
+    with rehearsing() as watch:
+        yield preview
+        preview.digest = _digest(watch, start, request)
+        preview.effects = effects_of(actor, watch.changes)
+
+
+@contextmanager
+def confirming(digest: str, request: object) -> Iterator[None]:
+    start = new_id()
+    with transaction.atomic(), watching(is_confirmed=True) as watch:
+        yield
+        if _digest(watch, start, request) != digest:
+            message = "It would no longer do what the preview showed, so nothing was changed."
+            raise Conflict(f"{message} Preview it again.", code="STALE_PREVIEW")
+
+
+def _digest(watch: Watch, start: UUID, request: object) -> str:
+    def lasting(value: Any) -> Any:
+        return True if isinstance(value, str) and _TIME_OR_ID.fullmatch(value) else value
+
+    end, effects = new_id(), []
+    for effect in _net(watch.changes):
+        id = None if start <= effect.thing_id <= end else effect.thing_id
+        values = (lasting(effect.before), lasting(effect.after))
+        effects.append(repr((effect.thing, id, effect.field, *values)))
+    return private_digest("preview", request, sorted(effects))

@@ -1,0 +1,83 @@
+"""Which changes an actor may learn of."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import Count, Q, QuerySet
+
+from audit.changes.keepers import keeper_of
+from audit.models import Change, Effect, Kind
+from core.actor import Actor
+from core.errors import NotFound
+from core.schema import Input, Label, Moment
+from governance import access
+
+_A_REVIEWERS = (Kind.REVIEW, Kind.RULING, Kind.SKILL)
+
+
+class ChangeFilter(Input):
+    actor: Label | None = None
+    """An agent, a person's address, or a credential such as `tenant` or `system`."""
+    kind: Kind | None = None
+    thing: Label | None = None
+    """The id of something that it changed, or a sort of thing, such as `memory` or `skill`."""
+    since: Moment | None = None
+    until: Moment | None = None
+
+
+def visible_changes(actor: Actor) -> QuerySet[Change]:
+    """An agent sees its own, and a reviewer those that reviewers make."""
+    if actor.is_tenant_admin:
+        return Change.objects.all()
+    if actor.agent is not None:
+        access.require_unrestricted(actor)
+        return Change.objects.filter(agent_id=actor.agent_id)
+    actor.as_reviewer()
+    reviewed = Change.objects.filter(kind__in=_A_REVIEWERS)
+    return reviewed | Change.objects.filter(undoes__in=reviewed.values("id"))
+
+
+def list_changes(*, actor: Actor, filters: ChangeFilter) -> QuerySet[Change]:
+    given = {
+        "kind": filters.kind,
+        "created_at__gte": filters.since,
+        "created_at__lte": filters.until,
+    }
+    found = visible_changes(actor).filter(**{name: value for name, value in given.items() if value})
+    if name := filters.actor:
+        found = found.filter(
+            Q(agent_id__named=name) | Q(person=name) | Q(credential=name, agent_id=None)
+        )
+    if filters.thing:
+        found = found.filter(id__in=_effects_on(actor, filters.thing).values("change"))
+    return found.order_by("-id")
+
+
+def _effects_on(actor: Actor, thing: str) -> QuerySet[Effect]:
+    """What only followed is left out for others, or a filter would tell what they may not see."""
+    effects = (
+        Effect.objects.all() if actor.is_tenant_admin else Effect.objects.filter(follows=False)
+    )
+    try:
+        return effects.filter(thing_id=UUID(thing))
+    except ValueError:
+        return effects.filter(thing=thing)
+
+
+def access_change(*, actor: Actor, change_id: UUID) -> Change:
+    if change := visible_changes(actor).filter(id=change_id).first():
+        return change
+    raise NotFound("No such change.")
+
+
+def sizes(actor: Actor, changes: Sequence[Change]) -> dict[UUID, dict[str, int]]:
+    """How many things of each sort they reached."""
+    effects = Effect.objects.filter(change__in=changes)
+    effects = effects if actor.is_tenant_admin else effects.filter(follows=False)
+    counted: dict[UUID, dict[str, int]] = defaultdict(dict)
+    groups = effects.values_list("change", "thing").annotate(Count("thing_id", distinct=True))
+    for change, thing, count in groups.order_by("thing"):
+        if not keeper_of(thing).is_bookkeeping:
+            counted[change][thing] = count
+    return counted

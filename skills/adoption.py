@@ -1,0 +1,19 @@
+"""Makes changes of the last moves that 0.1.0 kept. See `memory/changes/adoption.py`."""
+
+from django.db.models import Q
+
+from audit.models import Kind
+from memory.changes.adoption import Adoption
+
+
+def adopt_skills(it: Adoption) -> None:
+    it.withdrawn("skills.Use", "use", "outcome__agent_id", "uid")
+    versions = it.unadopted("skills.SkillVersion", "skill", "status").exclude(moved_from=None)
+    for version in versions.filter(Q(moved_by__isnull=False) | Q(moved_in__isnull=False)):
+        change = it.changes.filter(id=version.moved_in).first()
+        change = change or it.change(Kind.SKILL, version.updated_at, version.moved_by)
+        if change.undone_at is None:
+            change.save()
+            it.effect(
+                change, "skill", version.id, "status", version.moved_from, version.status
+            ).save()

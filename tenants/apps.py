@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class TenantsConfig(AppConfig):
+    name = "tenants"
+
+    def ready(self) -> None:
+        from audit.changes import keepers
+        from tenants.settings import KEEPER
+
+        keepers.add(KEEPER)
