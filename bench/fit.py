@@ -39,7 +39,8 @@ def _examples(server: Server, collection: Collection) -> list[Example]:
     for question in collection.questions:
         reply = agent.post("/search", {"query": question.text, "top_k": 200, "diagnostic": True})
         weights, hits = reply["diagnostic"]["weights"], reply["items"]
-        parts = [hit["score_parts"] for hit in hits]
+        # A successor that only inherits its place has no signals of its own.
+        parts = [dict.fromkeys(FITTED, 0.0) | hit["score_parts"] for hit in hits]
         examples.append(
             Example(
                 collection.name,
