@@ -150,7 +150,7 @@ class Effect(models.Model):
     declared = Declaration(
         verbatim=("before", "after"),
         plain=("thing", "field", "action", "cause"),
-        # A policy's patterns and exceptions are the only words that any of these hold.
+        # A policy's patterns and exceptions are the only words that any hold, and are encrypted.
         written_where=models.Q(thing="settings"),
         record="effect",
         counted_as={"erasure": "earlier_settings"},

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
-from audit.changes.outcomes import EffectReply, Preview, confirming, previewing
+from audit.changes.outcomes import ChangePreview, EffectReply, confirming, previewing
 from console.forms import Form
 from console.views import FormPage
 from core.actor import Actor
@@ -39,7 +39,7 @@ class PreviewedPage(FormPage):
     def asked(self, form: Form) -> object:
         return form.cleaned_data
 
-    def foresee(self, form: Form) -> Preview:
+    def foresee(self, form: Form) -> ChangePreview:
         with previewing(self.actor, self.asked(form)) as preview:
             # One who may only read may still look.
             self.change(replace(self.actor, read_only=False), form)

@@ -128,8 +128,8 @@ class Page(View):
     def url(self, page: str, *args: Any) -> str:
         return reverse(f"console:{page}", args=[self.tenant.slug, *args] if self.tenant else args)
 
-    def paged(self, rows: QuerySet[Any] | list[Any]) -> Any:
-        return Paginator(rows, 50).get_page(self.request.GET.get("page"))
+    def paged(self, rows: QuerySet[Any] | list[Any], size: int = 50) -> Any:
+        return Paginator(rows, size).get_page(self.request.GET.get("page"))
 
     def absolute(self, path: str) -> str:
         return (

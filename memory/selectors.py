@@ -153,10 +153,9 @@ def recall_log(
     memory_id: UUID | None = None,
     agent_id: str | None = None,
     since: datetime | None = None,
-    before_id: int | None = None,
 ) -> QuerySet[Recall]:
     actor.require_tenant_admin()
-    wanted = {"agent_id": agent_id, "created_at__gte": since, "id__lt": before_id}
+    wanted = {"agent_id": agent_id, "created_at__gte": since}
     entries = Recall.objects.filter(**{name: value for name, value in wanted.items() if value})
     if memory_id is not None:
         entries = entries.filter(memory_ids__overlap=list(whole_ids([memory_id]).values()))

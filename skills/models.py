@@ -68,7 +68,9 @@ class SkillVersion(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     source = models.CharField(help_text="agent, imported, manual or forge.")
     proposed_by = models.CharField(null=True, help_text="The agent; null for the tenant or Forge.")
-    edited_by = models.CharField(null=True, db_default=None, help_text="A person, or `tenant`.")
+    edited_by = models.CharField(
+        null=True, default=None, db_default=None, help_text="A person, or `tenant`."
+    )
 
     visibility = models.CharField(choices=Visibility)
     fleet_id = models.CharField(null=True)

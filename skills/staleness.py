@@ -27,7 +27,11 @@ def follow(pending: Revision, touched: Touched) -> None:
     """It is stale while any source is worse off than when it was made or approved."""
     memories, live = touched.get("memory", ()), SkillVersion.objects.filter(status__in=LIVE)
     ids = set(touched.get("skill", ()))
-    for evidence in ("sources__id__among", "outcomes__memory__id__among"):
+    for evidence in (
+        "sources__id__among",
+        "sources__rulings__other__among",
+        "outcomes__memory__among",
+    ):
         ids.update(live.filter(**{evidence: memories}).values_list("id", flat=True))
     for version in live.filter(id__among=ids).order_by("id"):
         reason = _what_gave_way(version)

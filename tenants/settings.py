@@ -1,6 +1,7 @@
 """A tenant's settings: one tree, to which each app adds a section as it starts."""
 
 import functools
+import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 from uuid import UUID
@@ -11,9 +12,10 @@ from pydantic_core import to_json
 
 from audit import services as audit
 from audit.changes.journal import Journal, as_one, journal, new_change
-from audit.changes.keepers import Fields, Keeper
+from audit.changes.keepers import SEALED, Fields, Keeper
 from audit.models import Effect, Kind
 from core.actor import Actor
+from core.encryption import decrypt, encrypt
 from core.errors import Invalid
 from core.schema import Input, TenantInput
 from core.tenancy import current_tenant
@@ -71,7 +73,7 @@ def change_settings(*, actor: Actor, changes: dict[str, Any]) -> TenantInput:
 
 def locked_tenant() -> Tenant:
     """The current one, with its settings as they are now."""
-    tenant = current_tenant()
+    tenant: Tenant = current_tenant()
     tenant.settings = Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk).settings
     return tenant
 
@@ -105,8 +107,17 @@ class SettingsKeeper(Keeper[Tenant]):
             value = value.get(name) if isinstance(value, dict) else None
         return value
 
+    def noted(self, row: Tenant, field: str) -> Any:
+        """A list, such as of patterns, may spell out the very thing that is to be masked."""
+        value = self.read(row, field)
+        return {SEALED: encrypt(json.dumps(value))} if isinstance(value, list) else value
+
     def meaning(self, row: Tenant, field: str, noted: Any) -> Any:
-        return noted
+        """A list that another server has sealed cannot be set back."""
+        return unsealed(noted) if unsealed(noted) is not ... else self.read(row, field)
+
+    def shown(self, actor: Actor, row: Tenant, field: str, noted: Any) -> Any:
+        return self.meaning(row, field, noted)
 
     def check(self, field: str, noted: Any) -> None:
         """The whole tree is checked before any of it is set."""
@@ -146,6 +157,14 @@ class SettingsKeeper(Keeper[Tenant]):
 
 
 KEEPER = SettingsKeeper()
+
+
+def unsealed(noted: Any) -> Any:
+    """`...` if this server's key does not open it."""
+    if not isinstance(noted, dict):
+        return noted
+    text = decrypt(str(noted.get(SEALED)).encode("ascii", "replace").decode())
+    return json.loads(text) if text else ...
 
 
 def _with(settings: dict[str, Any], fields: Fields) -> dict[str, Any]:

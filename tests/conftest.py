@@ -36,7 +36,11 @@ def pytest_collection_modifyitems(items):
     ranks = {name: rank for rank, name in enumerate(SLOWEST_FIRST)}
     items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
     for item in items:
-        group = "live" if item.path.parent.name == "live" else item.path.stem
+        group = (
+            "live"
+            if item.path.parent.name == "live"
+            else f"{item.path.parent.name}-{item.path.stem}"
+        )
         item.add_marker(pytest.mark.xdist_group(group))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rest_framework.response import Response
 
-from audit.changes.outcomes import Preview, confirming, previewing, watching
+from audit.changes.outcomes import ChangePreview, confirming, previewing, watching
 from core.actor import Actor
 from core.api.endpoint import Wrapper
 from core.errors import Invalid
@@ -39,4 +39,4 @@ def _run(options: Previewing, actor: Actor, request: object, call: Callable[[], 
     return response
 
 
-PREVIEWED = Wrapper(Previewing, {202: Preview}, _run)
+PREVIEWED = Wrapper(Previewing, {202: ChangePreview}, _run)

@@ -17,6 +17,8 @@ Row = TypeVar("Row", bound=Model)
 Fields = Mapping[str, Any]
 
 STANDING, WITHDRAWN_BY = "standing", "withdrawn_by"
+SEALED = "sealed"
+"""The key under which an effect keeps an encrypted value."""
 
 SPECIAL: dict[str, "Keeper[Any]"] = {}
 """By thing, those that need more. Each app adds its own in `apps.py`."""

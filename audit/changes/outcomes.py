@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db import transaction
 
 from audit.changes.journal import Watch, watched
-from audit.changes.keepers import keeper_of
+from audit.changes.keepers import SEALED, keeper_of
 from audit.models import Effect
 from core.actor import Actor
 from core.digests import private_digest
@@ -18,7 +18,7 @@ from core.errors import Conflict
 from core.ids import new_id
 from core.schema import Output
 
-# A time or an id that a change makes differs between its preview and itself.
+# A time, an id or a ciphertext that a change makes differs between its preview and itself.
 _TIME_OR_ID = re.compile(r"\d{4}-\d\d-\d\dT.*|[0-9a-f]{8}-[0-9a-f-]{27}")
 
 
@@ -68,14 +68,14 @@ def effects_of(actor: Actor, changes: Collection[UUID]) -> list[EffectReply]:
     return replies
 
 
-class Preview(Output):
+class ChangePreview(Output):
     digest: str = ""
     """Send it as `confirm` to make the change only if it would still do exactly this."""
     effects: list[EffectReply] = []
 
 
 @contextmanager
-def watching(**mode: bool) -> Iterator[Watch]:
+def watching(**mode: Any) -> Iterator[Watch]:
     outer = watched.get()
     token = watched.set(watch := Watch(**mode))
     try:
@@ -95,12 +95,12 @@ def rehearsing() -> Iterator[Watch]:
 
 
 @contextmanager
-def previewing(actor: Actor, request: object) -> Iterator[Preview]:
+def previewing(actor: Actor, request: object) -> Iterator[ChangePreview]:
     """A rehearsal, whose preview is filled in at the end.
 
     `request` is all that was asked for, which a confirmation must repeat.
     """
-    preview, start = Preview(), new_id()
+    preview, start = ChangePreview(), new_id()
     with rehearsing() as watch:
         yield preview
         preview.digest = _digest(watch, start, request)
@@ -119,7 +119,8 @@ def confirming(digest: str, request: object) -> Iterator[None]:
 
 def _digest(watch: Watch, start: UUID, request: object) -> str:
     def lasting(value: Any) -> Any:
-        return True if isinstance(value, str) and _TIME_OR_ID.fullmatch(value) else value
+        is_sealed = isinstance(value, dict) and SEALED in value
+        return is_sealed or (isinstance(value, str) and bool(_TIME_OR_ID.fullmatch(value))) or value
 
     end, effects = new_id(), []
     for effect in _net(watch.changes):

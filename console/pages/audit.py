@@ -10,6 +10,7 @@ from console.forms import Form, Moment
 from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import FleetloreError
+from core.paging import page
 from core.schema import validated
 
 _PAGE_SIZE = 50
@@ -43,11 +44,9 @@ class Log(Page):
         return {"form": form, "is_filtered": True}
 
     def _listed(self, form: Form) -> dict[str, Any]:
-        asked = form.given() | {"before_seq": self.request.GET.get("cursor")}
-        entries = audit_entries(actor=self.actor, filters=validated(AuditFilter, asked))
-        found = with_names(entries.order_by("-seq")[: _PAGE_SIZE + 1])
-        cursor = found[_PAGE_SIZE - 1].seq if found[_PAGE_SIZE:] else None
-        return {"entries": found[:_PAGE_SIZE], "cursor": cursor}
+        entries = audit_entries(actor=self.actor, filters=validated(AuditFilter, form.given()))
+        listed = page(entries.order_by("-seq"), _PAGE_SIZE, cursor=self.request.GET.get("cursor"))
+        return {"entries": with_names(listed.items), "cursor": listed.next_cursor}
 
 
 class Verify(Page):

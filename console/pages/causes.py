@@ -1,7 +1,6 @@
 from collections import defaultdict
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase
 
 from console import graph
@@ -28,7 +27,7 @@ class Sessions(Page):
         form = NameForm(self.request.GET)
         name = form.cleaned_data["name"] if form.is_valid() else ""
         sessions = list(timelines.recent_sessions(actor=self.actor, name=name))
-        return {"listed": Paginator(sessions, 50).get_page(self.request.GET.get("page"))}
+        return {"listed": self.paged(sessions)}
 
 
 class Timeline(Page):
@@ -38,7 +37,7 @@ class Timeline(Page):
     def load(self) -> None:
         self.title, self.agent_id = self.kwargs["session_id"], self.kwargs["agent_id"]
         turns = timelines.turns_of(actor=self.actor, agent_id=self.agent_id, session_id=self.title)
-        self.listed = Paginator(turns, 25).get_page(self.request.GET.get("page"))
+        self.listed = self.paged(turns, 25)
         if not self.listed:
             raise NotFound("No such session. It may be private.")
 

@@ -12,12 +12,12 @@ from console.rights import Right
 from console.views import Page
 from core.actor import Actor
 from core.errors import FleetloreError
+from core.paging import newest
 from core.schema import validated
 from memory.changes import selectors
 from memory.changes.api import ChangesQuery
 from memory.changes.undo import may_undo, undo_change
 from memory.models import Rollback
-from memory.paging import newest
 
 
 class ChangeFilterForm(Form):

@@ -12,7 +12,7 @@ from governance.models import Visibility
 from memory import usage
 from memory.filters import MemoryFilter
 from memory.models import Memory, MemoryType, Status
-from memory.paging import Paging, page
+from memory.paging import Paging, sorted_page
 from memory.search.pipeline import hand_over, search
 from memory.search.request import SearchRequest
 from memory.selectors import matching_memories
@@ -65,7 +65,7 @@ class Memories(Page):
     def _listed(self, form: MemoryFilterForm) -> dict[str, Any]:
         matching = form.matching(self.actor)
         paging = validated(Paging, {"limit": PAGE_SIZE, "cursor": self.request.GET.get("cursor")})
-        memories, cursor = page(matching, paging)
+        memories, cursor = sorted_page(matching, paging)
         usage.note_given(self.actor, "list", memories)
         count = matching[: _COUNTED + 1].count()
         shown = f"Over {_COUNTED:,}" if count > _COUNTED else f"{count:,}"

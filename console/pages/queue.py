@@ -11,7 +11,7 @@ from core.errors import NotFound
 from core.schema import validated
 from lifecycle.review import services
 from memory import usage
-from memory.paging import Paging, page
+from memory.paging import Paging, sorted_page
 from memory.selectors import readable_memories
 
 _TABS = {"held": "On hold", "flagged": "Suspect, and let through"}
@@ -31,7 +31,7 @@ class Queue(Page):
     def context(self) -> dict[str, Any]:
         is_flagged = self.request.GET.get("show") == "flagged"
         queue = services.review_queue(actor=self.actor, flagged=is_flagged)
-        memories, cursor = page(
+        memories, cursor = sorted_page(
             queue, validated(Paging, {"cursor": self.request.GET.get("cursor")})
         )
         usage.note_given(self.actor, "list", memories)

@@ -10,6 +10,7 @@ from console.previews import PreviewedPage
 from console.rights import Right
 from console.views import FormPage, Page, one
 from core.actor import Actor
+from core.paging import ByCursor, newest
 from core.schema import validated
 from governance import access
 from knowledge.cleanups import runs
@@ -18,7 +19,6 @@ from knowledge.facts import decisions
 from memory import usage
 from memory.filters import MemoryFilter
 from memory.models import Outcome, Ruling, RunKind
-from memory.paging import ByCursor, newest
 from memory.selectors import list_rulings, matching_memories, readable_rulings
 
 _TABS = {"open": "Open", "rulings": "Decided"}

@@ -24,7 +24,7 @@ class Wrapper(NamedTuple):
 
     options: type[Input]
     replies: dict[int, Any]
-    run: Callable[[Any, Any, object, Callable[[], HttpResponseBase]], Any]
+    run: Callable[[Any, Any, object, Callable[[], HttpResponseBase]], HttpResponseBase]
     """It takes the options, the actor, the rest of the request, and the route itself."""
 
 
@@ -56,7 +56,7 @@ def endpoint(
         own_options = wrapper.options.model_fields if wrapper else {}
 
         @functools.wraps(method)
-        def handler(view: APIView, request: Request, **path: str) -> HttpResponseBase:
+        def handler(view: APIView, request: Request, **path: str) -> Any:
             if changes and method.__name__ != "get" and isinstance(request.auth, Actor):
                 request.auth.require_writable()
             query = query_of(request)
@@ -66,24 +66,27 @@ def endpoint(
                 for parameter, adapter in adapters.items()
             } | {"actor": request.auth}
 
-            def call() -> HttpResponseBase:
+            def call() -> Any:
                 result = method(view, **{parameter: arguments[parameter] for parameter in hints})
                 is_built = isinstance(result, HttpResponseBase)
-                return result if is_built else Response(result, status=status)  # type: ignore[no-any-return]
+                return result if is_built else Response(result, status=status)
 
             if wrapper is None:
                 return call()
             asked = [name, path, query, request.data]
             return wrapper.run(
                 validated(wrapper.options, options, "query"), request.auth, asked, call
-            )  # type: ignore[no-any-return]
+            )
 
         in_path = [
             OpenApiParameter(parameter, adapter.json_schema(), OpenApiParameter.PATH)
             for parameter, adapter in adapters.items()
             if parameter not in ("query", "body")
         ]
-        in_query = [hints.get("query", TenantInput), *([wrapper.options] if wrapper else [])]
+        in_query: list[Any] = [
+            hints.get("query", TenantInput),
+            *([wrapper.options] if wrapper else []),
+        ]
         documented = (replies or {status: _documented(reply)}) | (
             wrapper.replies if wrapper else {}
         )

@@ -45,7 +45,7 @@ class Sketch:
 
 def from_turn(messages: list[str]) -> list[Sketch]:
     """One main bead, which keeps what no other takes, and up to two more."""
-    said = list(dict.fromkeys(each for text in messages for each in cues.sentences(text)))
+    said = list(dict.fromkeys(each for text in messages for each in cues.prose_sentences(text)))
     said = [each for each in said if cues.says_something(each)] or said or ["Code only."]
     kinds = {sentence: cues.kind_of(sentence) for sentence in said}
     main, *others = [kind for kind in _TELLING if kind in kinds.values()] or [T.CONTEXT]
@@ -60,7 +60,7 @@ def from_turn(messages: list[str]) -> list[Sketch]:
 
 def from_event(text: str) -> list[Sketch]:
     """Only what a transcript is read for, each sentence with the reason that stands beside it."""
-    said, found = cues.sentences(text), dict[T, list[str]]()
+    said, found = cues.prose_sentences(text), dict[T, list[str]]()
     for place, sentence in enumerate(said):
         if (kind := cues.kind_of(sentence)) in _WORTH_THEIR_OWN:
             parts = cues.clauses(sentence)

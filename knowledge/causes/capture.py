@@ -28,6 +28,7 @@ from memory.models import LIVE_STATUSES, Bead, Link, Memory, Origin, Relation, S
 from memory.selectors import access_memory, keep_from_erasure, lock_memories, readable_memories
 from memory.writing.creating import write_together
 from memory.writing.judging import WIDTH, reasons_to_hold
+from memory.writing.keeper import link_event
 from memory.writing.revising import Revision
 from memory.writing.schemas import ServerDraft
 from memory.writing.superseding import supersede
@@ -108,7 +109,7 @@ class Capture:
             )
             for source, relation, target, confidence in ends
         )
-        pending.note(*(links.event("guess", link) for link in guessed))
+        pending.note(*(link_event("guess", link) for link in guessed))
         return guessed
 
 

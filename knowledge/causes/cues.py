@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from core.sentences import sentences
 from memory.indexing.terms import query_terms
 from memory.models import MemoryType as T
 
@@ -10,7 +11,6 @@ ROLE_LABEL = re.compile(r"(?im)^(user|human|assistant|ai|tool): ")
 
 _LONGEST_SENTENCE = 600
 _CODE = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) +(?=[^a-z ])|\n|(?<=。)")
 _BULLET = re.compile(r"^(?:[-*>#]+|\d+[.)]) +")
 
 
@@ -95,9 +95,9 @@ class Clauses(NamedTuple):
     sureness: float
 
 
-def sentences(text: str) -> list[str]:
-    """Of prose. Code is left to the source."""
-    pieces = _SENTENCE_END.split(_CODE.sub("\n", text))
+def prose_sentences(text: str) -> list[str]:
+    """Code is left to the source."""
+    pieces = sentences(_CODE.sub("\n", text))
     plain = (_BULLET.sub("", " ".join(piece.split())) for piece in pieces)
     return [sentence[:_LONGEST_SENTENCE] for sentence in plain if sentence]
 

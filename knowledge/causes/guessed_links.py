@@ -102,7 +102,7 @@ class Guesser:
         found: dict[UUID, dict[str, float]] = {}
         for memory in passages:
             words, close = set(query_terms(memory.content)), closeness.get(memory.id, {})
-            its_news = filter(cues.is_news, cues.sentences(memory.content))
+            its_news = filter(cues.is_news, cues.prose_sentences(memory.content))
             signals = {
                 "meaning": close.get(news, 0),
                 "meaning_of_reason": close.get(reason, 0),

@@ -9,13 +9,13 @@ from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.errors import NotFound
+from core.paging import ByCursor, newest, page
 from core.schema import Name, Output
 from governance.identity import act_as
 from knowledge.cleanups import runs
 from knowledge.cleanups.dreams import MOST_SEEDS
 from knowledge.cleanups.replies import CrystallizeReport, ReportHeading, UpkeepRunReply
 from memory.models import RunKind, UpkeepRun
-from memory.paging import ByCursor, newest
 from memory.parameters import Acting
 
 
@@ -129,7 +129,7 @@ class ReportsView(APIView):
     def get(self, actor: Actor, query: ReportsQuery) -> list[ReportHeading]:
         """Crystallize runs, newest first."""
         found = runs.all_runs(actor=act_as(actor, query.agent_id)).filter(kind=RunKind.CRYSTALLIZE)
-        return list(map(ReportHeading.of, found[query.offset : query.offset + query.limit]))
+        return list(map(ReportHeading.of, page(found, query.limit, offset=query.offset).items))
 
 
 class ReportView(APIView):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from knowledge.causes.cues import ROLE_LABEL, is_news, says_something, sentences
+from knowledge.causes.cues import ROLE_LABEL, is_news, prose_sentences, says_something
 from knowledge.facts.comparison import Verdict, compare, says_the_same
 from knowledge.facts.eligibility import subject_of
 from memory.mentions.stated_links import stated_ids
@@ -81,13 +81,15 @@ def _statements(episode: Memory) -> list[tuple[str, str]]:
     parts = [(str(speaker) if is_named else "", opening)]
     for label, words in zip(labelled[::2], labelled[1::2], strict=True):
         parts.append((_SPEAKERS.get(label.lower(), ""), words))
-    said = [(by, sentence) for by, words in parts for sentence in sentences(words)]
+    said = [(by, sentence) for by, words in parts for sentence in prose_sentences(words)]
     return [(by, each) for by, each in said if says_something(each) and not each.endswith("?")]
 
 
 def _is_prose(episode: Memory) -> bool:
     """Code, and the end of a very long sentence, are not carried over."""
-    return "```" not in episode.content and all(len(s) < 600 for s in sentences(episode.content))
+    return "```" not in episode.content and all(
+        len(s) < 600 for s in prose_sentences(episode.content)
+    )
 
 
 def _text(chosen: list[tuple[str, str]]) -> str:

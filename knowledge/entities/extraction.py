@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import regex
 
+from core.sentences import sentences
 from knowledge.entities.name_spans import EntityType, Spot, spots_in
 from knowledge.entities.relation_phrases import ALIAS, relations_in
 from knowledge.entities.vocabulary import TITLES
@@ -22,7 +24,6 @@ _WORD = regex.compile(
     r"|[@#/]?\w++(?:(?:[-./@#]|['’](?!s\b))\w++)*+(?:[-./@]?«[^«»\n]{0,80}»)?"
     r"|\n|\S"
 )
-_ENDS = {".", "!", "?", ";", "\n"}
 _ABBREVIATIONS = TITLES | {"a.k.a", "e.g", "i.e", "vs"}
 
 # What a relation shows its ends to be, where their shape did not.
@@ -89,15 +90,14 @@ def extract(text: str, *, speaker: str | None = None, listed: Sequence[str] = ()
 
 
 def _sentences(text: str) -> Iterator[list[str]]:
-    words: list[str] = []
-    for word in _WORD.findall(text):
-        if word == "." and words and words[-1].casefold() in _ABBREVIATIONS:
-            continue
-        words.append(word)
-        if word in _ENDS:
-            yield words
-            words = []
-    yield words
+    """Each as its words and marks, less the full stops of abbreviations."""
+    for sentence in sentences(text.replace(";", "\n")):
+        words = _WORD.findall(sentence)
+        yield [
+            w
+            for before, w in pairwise(["", *words])
+            if w != "." or before.casefold() not in _ABBREVIATIONS
+        ]
 
 
 def _add(found: Extraction, text: str, type: EntityType) -> None:

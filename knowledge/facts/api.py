@@ -8,11 +8,11 @@ from rest_framework.views import APIView
 from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
+from core.paging import ByCursor, newest
 from core.schema import Output
 from governance.identity import act_as
 from knowledge.facts import decisions
 from memory.models import Judge, Outcome, Ruling
-from memory.paging import ByCursor, newest
 from memory.parameters import Acting
 from memory.replies import MemoryReply, describe
 from memory.selectors import list_rulings

@@ -75,7 +75,9 @@ def _locked(actor: Actor, kind: Kind, ruling_id: UUID) -> Iterator[tuple[Revisio
         for memory in locked.values():
             access.require(actor, access.Action.EDIT, memory)
         if ruling.ended_at is not None:
-            raise Conflict("This ruling no longer stands.")
+            raise Conflict(
+                "This ruling no longer stands: it was undone, or a memory has changed since."
+            )
         if ruling.judge == Judge.PERSON and actor.agent and actor.agent_id != ruling.decided_by:
             actor.require_tenant_admin()
         yield pending, ruling

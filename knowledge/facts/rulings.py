@@ -166,7 +166,7 @@ class RulingKeeper(Keeper[Ruling]):
 
     def after_undo(self, journal: Revision, row: Ruling) -> None:
         """The server does not try again. To undo a decision, though, brings the question back."""
-        undone = Change.objects.filter(id=journal.entry.undoes)
+        undone = Change.objects.filter(id__in=filter(None, [journal.entry.undoes]))
         is_incidental = undone.exclude(kind__in=[Kind.RULING, Kind.CLEANUP]).exists()
         if is_incidental or between(row.memory, row.other).filter(ended_at=None).exists():
             return
@@ -178,6 +178,10 @@ class RulingKeeper(Keeper[Ruling]):
 
     def visible(self, actor: Actor) -> QuerySet[Ruling]:
         return readable_rulings(actor, access.Action.READ)
+
+    def name(self, row: Ruling) -> str:
+        """Empty for any but a decision that has been taken back."""
+        return str(row.id) if row.judge == Judge.PERSON and row.ended_at else ""
 
     def title(self, actor: Actor, row: Ruling) -> str:
         return f"Ruling: {row.get_outcome_display().lower()}"

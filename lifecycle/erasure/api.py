@@ -6,6 +6,7 @@ from rest_framework.views import APIView
 
 from core.actor import Actor
 from core.api.endpoint import endpoint
+from core.paging import ByCursor, newest
 from core.schema import Label, Output, TenantInput
 from governance.screening import Screen
 from lifecycle.erasure import services
@@ -13,7 +14,6 @@ from lifecycle.erasure.receipts import ErasureReceipt
 from lifecycle.erasure.selection import Why
 from lifecycle.erasure.selector import LeaveOut, Selector
 from memory.models import ErasureStatus
-from memory.paging import ByCursor, newest
 from memory.replies import PREVIEW_LENGTH
 from tenants import holds
 

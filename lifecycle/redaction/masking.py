@@ -66,7 +66,7 @@ def _of_a_reply(reply: StoredReply) -> Changes:
     if "content" not in reply.body:
         return {}
     screen = Screen("read")
-    masked = screen.fields(reply.body) | {
+    masked: Changes = screen.fields(reply.body) | {
         "entity_links": _roles(reply.body["entity_links"], screen)
     }
     title = labelling.guess_title(masked["content"])

@@ -78,7 +78,7 @@ def apply_retention(
     *, actor: Actor, ids: list[str] | None = None, change_id: str | None = None
 ) -> None:
     if overdue := _overdue():
-        change = Change.objects.filter(id=change_id, undone_at=None).first()
+        change = Change.objects.filter(id__in=filter(None, [change_id]), undone_at=None).first()
         with as_one(change or new_change(actor, Kind.RETENTION)) as change:
             if expire_batch(actor, RETENTION_JOB, overdue, _CAUSE, ids, change_id=str(change.id)):
                 return

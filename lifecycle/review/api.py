@@ -10,7 +10,7 @@ from core.api.endpoint import endpoint
 from core.schema import TenantInput
 from lifecycle.review import services
 from memory.api.collection import MemoryPage
-from memory.paging import Paging, page
+from memory.paging import Paging, sorted_page
 from memory.replies import MemoryReply, describe
 from memory.usage import note_given
 from memory.writing.schemas import Count
@@ -30,7 +30,7 @@ class QueueView(APIView):
     def get(self, actor: Actor, query: QueueQuery) -> MemoryPage:
         """Memories that wait for review, or that were flagged as suspect and let through."""
         queue = services.review_queue(actor=actor, flagged=query.state == "flagged")
-        items, next_cursor = page(queue, query)
+        items, next_cursor = sorted_page(queue, query)
         note_given(actor, "list", items)
         return MemoryPage(items=describe(actor, items), next_cursor=next_cursor)
 

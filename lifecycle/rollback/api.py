@@ -71,7 +71,7 @@ class RollbackReport(Output):
     claims: list[str]
     """Those that it cited evidence for."""
     decisions: list[str]
-    """The rulings that end or stand again, by id."""
+    """The rulings that it made on conflicts, by id."""
     entities: list[str]
     """Those that it stated by hand, by id. So are the relations."""
     relations: list[str]

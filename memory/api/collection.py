@@ -17,7 +17,7 @@ from governance.identity import act_as
 from memory.api.writes import IDEMPOTENCY_KEY, NewMemory, create_memory
 from memory.filters import MemoryFilter, MetadataFilter
 from memory.models import Memory, Status
-from memory.paging import Paging, page
+from memory.paging import Paging, sorted_page
 from memory.parameters import Acting, Selection
 from memory.replies import MemoryReply, describe
 from memory.selectors import matching_memories, tally
@@ -81,7 +81,7 @@ class TenantStats(Output):
 
 def list_memories(actor: Actor, query: ListQuery) -> MemoryPage:
     actor, memories = query.memories(actor)
-    items, next_cursor = page(memories.defer("terms"), query)
+    items, next_cursor = sorted_page(memories.defer("terms"), query)
     note_given(actor, "list", items)
     return MemoryPage(items=describe(actor, items), next_cursor=next_cursor)
 

@@ -8,6 +8,7 @@ from rest_framework.views import APIView
 
 from core.actor import Actor
 from core.api.endpoint import endpoint
+from core.paging import page
 from core.schema import Moment, Name, Output, TenantInput
 from memory.access_explanations import Permission, explain_access
 from memory.selectors import recall_log
@@ -58,9 +59,9 @@ class RecallLogView(APIView):
             memory_id=query.memory_id,
             agent_id=query.agent_id,
             since=query.since,
-            before_id=query.before_id,
         )
-        return [RecallEntry.model_validate(entry) for entry in found[: query.limit]]
+        listed = page(found, query.limit, cursor=query.before_id)
+        return list(map(RecallEntry.model_validate, listed.items))
 
 
 urlpatterns = [

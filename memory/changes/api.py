@@ -11,11 +11,11 @@ from audit.changes.outcomes import EffectReply, effects_of
 from audit.models import Change, Kind
 from core.actor import Actor
 from core.api.endpoint import endpoint
+from core.paging import ByCursor, newest
 from core.schema import Output
 from governance.identity import act_as
 from memory.changes import selectors
 from memory.changes.undo import Undone, undo_change
-from memory.paging import ByCursor, newest
 from memory.parameters import Acting
 
 

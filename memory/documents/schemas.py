@@ -4,12 +4,12 @@ from uuid import UUID
 
 from pydantic import Field, field_validator
 
+from core.paging import Offset
 from core.schema import Input, JsonObject, Label, Name, Output, TenantOutput, Text
 from governance.models import Visibility
 
 DocId = Annotated[str, Text(500)]
 Limit = Annotated[int, Field(ge=1, le=1000)]
-Offset = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class Upsert(Input):

@@ -8,6 +8,7 @@ from django.db.models import F
 
 from core.actor import Actor
 from core.errors import Invalid
+from core.paging import page
 from governance import access
 from governance.screening import Screen
 from memory.documents.collections import SPECIAL, Collection, collection_named
@@ -44,8 +45,8 @@ def query_documents(*, actor: Actor, query: Query) -> list[Document]:
     by = query.order_by or "created_at"
     key: Any = F(by) if by in _COLUMNS else json_value("body", by)
     order = key.desc(nulls_last=True) if query.order == "desc" else key.asc(nulls_last=True)
-    page = rows.order_by(order, "doc_id")[query.offset : query.offset + query.limit]
-    return within.hand_over(actor, "list", page)
+    found = page(rows.order_by(order, "doc_id"), query.limit, offset=query.offset).items
+    return within.hand_over(actor, "list", found)
 
 
 def search_documents(*, actor: Actor, request: Search) -> list[Match]:

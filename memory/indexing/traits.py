@@ -7,6 +7,7 @@ from typing import Any
 
 import regex
 
+from core.sentences import sentences
 from memory.indexing import dates
 from memory.indexing.terms import STOP_WORDS, fold
 from memory.models import Memory
@@ -21,8 +22,6 @@ _NOT_NAMES = STOP_WORDS | {"dr", "mr", "mrs", "ms", "prof"}
 _PROPER_NAME = regex.compile(r"(?<=\p{Ll} [\"“']?)\p{Lu}\w+")
 _MOST_NAMES = 3
 _QUESTION_MARKS = "?\N{FULLWIDTH QUESTION MARK}"
-_ENDS = ".!\n。\N{FULLWIDTH EXCLAMATION MARK}" + _QUESTION_MARKS
-_SENTENCE = re.compile(f"[^{_ENDS}]+[{_ENDS}]*")
 
 
 def set_traits(memory: Memory) -> None:
@@ -31,7 +30,7 @@ def set_traits(memory: Memory) -> None:
     memory.about_first, memory.about_last = (period.first, period.last) if period else (None, None)
     memory.tells_time = period is not None or dates.tells_time(memory.content)
     memory.asks = _asks(memory.content)
-    questions = filter(_asks, _SENTENCE.findall(memory.content))
+    questions = filter(_asks, sentences(memory.content) if memory.asks else [])
     memory.question_share = sum(map(len, questions)) / max(len(memory.content), 1)
     memory.name_count = min(len(set(_PROPER_NAME.findall(memory.content))), _MOST_NAMES)
     memory.speaker = speaker_in(memory.metadata)

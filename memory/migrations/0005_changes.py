@@ -13,6 +13,7 @@ class Migration(migrations.Migration):
             name="retouched_from",
             field=models.CharField(
                 db_default=None,
+                default=None,
                 help_text="The digest that it had before only its spelling changed.",
                 null=True,
             ),
@@ -22,6 +23,7 @@ class Migration(migrations.Migration):
             name="merged_into",
             field=models.UUIDField(
                 db_default=None,
+                default=None,
                 help_text="Which may have been merged into another since.",
                 null=True,
             ),
@@ -29,13 +31,13 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="rollback",
             name="until",
-            field=models.DateTimeField(db_default=None, null=True),
+            field=models.DateTimeField(db_default=None, default=None, null=True),
         ),
         migrations.AddField(
             model_name="version",
             name="change_id",
             field=models.UUIDField(
-                db_default=None, help_text="The one that replaced it.", null=True
+                db_default=None, default=None, help_text="The one that replaced it.", null=True
             ),
         ),
         migrations.AddField(
@@ -43,6 +45,7 @@ class Migration(migrations.Migration):
             name="retouched_from",
             field=models.CharField(
                 db_default=None,
+                default=None,
                 help_text="The digest that it had before only its spelling changed.",
                 null=True,
             ),

@@ -61,7 +61,10 @@ class Placement(models.Model):
     memory = models.ForeignKey(Memory, models.CASCADE, null=True, related_name="+")
     entity_id = models.UUIDField(db_index=True)
     merged_into = models.UUIDField(
-        null=True, db_default=None, help_text="Which may have been merged into another since."
+        null=True,
+        default=None,
+        db_default=None,
+        help_text="Which may have been merged into another since.",
     )
 
     declared = Declaration(record="alias")

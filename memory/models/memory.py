@@ -109,6 +109,7 @@ class MemoryState(models.Model):
     content_digest = models.CharField(help_text="Keyed digest of the unredacted content.")
     retouched_from = models.CharField(
         null=True,
+        default=None,
         db_default=None,
         help_text="The digest that it had before only its spelling changed.",
     )
@@ -277,7 +278,9 @@ class Version(MemoryState):
         db_index=False,
         help_text="Only from 0.1.0.",
     )
-    change_id = models.UUIDField(null=True, db_default=None, help_text="The one that replaced it.")
+    change_id = models.UUIDField(
+        null=True, default=None, db_default=None, help_text="The one that replaced it."
+    )
     concealed = models.BooleanField(default=False, help_text="Held or taken back: not for agents.")
 
     declared = Declaration(

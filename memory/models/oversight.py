@@ -44,7 +44,7 @@ class Rollback(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id)
     agent_id = models.CharField()
     since = models.DateTimeField()
-    until = models.DateTimeField(null=True, db_default=None)
+    until = models.DateTimeField(null=True, default=None, db_default=None)
     created_at = models.DateTimeField(default=timezone.now)
     lifted_holds = models.JSONField(default=dict, help_text="By memory, as 0.1.0 kept them.")
     undone_at = models.DateTimeField(null=True)

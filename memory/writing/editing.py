@@ -162,7 +162,10 @@ def set_statuses(*, actor: Actor, ids: Collection[UUID], status: Status) -> Coun
                 skipped[reason] += 1
                 continue
             action = "delete" if status == Status.DELETED else "status_update"
-            _state(pending, memory, action, make_way_for(pending, memory, status, action))
+            try:
+                _state(pending, memory, action, make_way_for(pending, memory, status, action))
+            except Conflict as refusal:
+                skipped[refusal.message] += 1
     return +skipped
 
 

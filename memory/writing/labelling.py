@@ -2,6 +2,7 @@
 
 import re
 
+from core.sentences import sentence_ends
 from memory.models import MemoryType
 
 TITLE_LENGTH = 80
@@ -43,7 +44,6 @@ _CUES = [
 ]
 _PATTERNS = [(memory_type, re.compile(cue, re.IGNORECASE)) for memory_type, cue in _CUES]
 _MARKUP = re.compile(r"^[\s#>*`=-]+(?=\s|$)|\*\*|^```.*")
-_SENTENCE_END = re.compile(r"(?<=[^\W\d_]{3}|..[\d»)])[.!?](?=\s+[^a-z])|[。!?](?=[^\x00-\x7f])")
 
 
 def guess_type(content: str) -> MemoryType:
@@ -57,8 +57,8 @@ def guess_title(content: str) -> str:
     lines = (" ".join(_MARKUP.sub("", line).split()) for line in opening.splitlines())
     line = next(filter(None, lines), opening)
     # A greeting or an exclamation alone says too little.
-    end = _SENTENCE_END.search(line, pos=20)
-    title = line[: end.start()] if end else line
+    end = next(sentence_ends(line, 20), len(line))
+    title = line[:end].rstrip(".!?。") if end < len(line) else line
     if len(title) <= TITLE_LENGTH:
         return title.removesuffix(".") or title
     return title[: TITLE_LENGTH - 1].rsplit(" ", 1)[0].rstrip(",;:") + "…"

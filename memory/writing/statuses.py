@@ -6,8 +6,10 @@ from audit.changes import history
 from audit.changes.lifts import lift
 from audit.models import Change, Effect
 from core.actor import Actor, Trust
+from core.errors import Conflict
 from governance import access
 from memory.models import LIVE_STATUSES, Memory, Relation, Status
+from memory.writing.deriving import SOURCES
 from memory.writing.revising import Revision
 from memory.writing.superseding import SUPERSEDING, reinstate
 
@@ -54,6 +56,9 @@ def make_way_for(
     newest_first = list(reversed(pending.standing(memory, ["status"])))
     reasons = list(takewhile(lambda each: each.after not in LIVE_STATUSES, newest_first))
     shelving = list(takewhile(lambda each: each.after == memory.status, reasons))
+    if memory.status == Status.DELETED and any(each.cause == SOURCES for each in shelving):
+        message = "It went with a memory that it was derived from, and returns with that."
+        raise Conflict(message, code="FOLLOWS_ITS_SOURCES")
     # What only follows from other things would follow again, so it is overruled instead.
     if memory.status in _SHELVED and shelving and not any(each.follows for each in shelving):
         _require_may_end(pending.actor, memory, shelving)

@@ -73,5 +73,7 @@ def reinstate(revision: Revision, memory: Memory, action: str) -> None:
             access.require(revision.actor, access.Action.EDIT, link.source)
         revision.note(audit.Event("retract", "memory", link.source_id, {"supersedes": memory.id}))
         revision.set(link, action, {STANDING: False})
-    ended = [each for each in revision.standing(memory) if each.action in SUPERSEDING]
+    standing = revision.standing(memory, ["status", "ts_valid_end"])
+    outdating = {each.change_id for each in standing if each.after == Status.OUTDATED}
+    ended = [each for each in standing if each.change_id in outdating]
     lift(revision, ended, action, held=[memory], insist=True)

@@ -10,12 +10,13 @@ from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.api.json import Parser, UploadParser
 from core.errors import NotFound
+from core.paging import Offset, page
 from core.schema import Name
 from governance.identity import act_as
 from governance.models import Visibility
 from knowledge.sources.api import File
 from memory.api.writes import Authored
-from memory.documents.schemas import Document, Limit, Offset
+from memory.documents.schemas import Document, Limit
 from memory.parameters import Acting
 from skills import selectors
 from skills.format.archive import to_zip
@@ -52,10 +53,9 @@ class SkillExport(Acting):
 
 def _installable(actor: Actor, asked: Installable) -> list[Document]:
     versions = selectors.installable(act_as(actor, asked.agent_id), asked.fleet_id)
-    page = light(versions, with_content=asked.include_content).defer("diff")[asked.offset :][
-        : asked.limit
-    ]
-    return [document_of(version, with_content=asked.include_content) for version in page]
+    versions = light(versions, with_content=asked.include_content).defer("diff")
+    listed = page(versions, asked.limit, offset=asked.offset).items
+    return [document_of(version, with_content=asked.include_content) for version in listed]
 
 
 class InstallableView(APIView):

@@ -1,15 +1,16 @@
 from typing import Annotated, Literal, Self
 
+from django.db.models import QuerySet
 from pydantic import Field, WithJsonSchema, model_validator
 from rest_framework.views import APIView
 
 from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
+from core.paging import Offset, page
 from core.schema import Label, Name, Output, TenantInput, TenantOutput, Text
-from memory.documents.schemas import Offset
 from skills import inbox, selectors
-from skills.models import Status
+from skills.models import SkillVersion, Status
 from skills.policy import Days
 from skills.replies import SkillCard, cards_of
 from skills.schemas import Slug, Summary
@@ -107,26 +108,35 @@ def _decided(decision: inbox.Decision) -> Decided:
     )
 
 
+def _cards(
+    actor: Actor,
+    versions: QuerySet[SkillVersion],
+    query: CardPage,
+    base: SkillVersion | None = None,
+) -> tuple[list[SkillCard], bool]:
+    """One page, and whether more follow."""
+    listed = page(versions.select_related(None).only("id"), query.limit, offset=query.offset)
+    shown = versions.filter(id__in=[version.id for version in listed.items])
+    return cards_of(actor, shown, with_content=query.include_content, base=base), listed.has_more
+
+
 class InboxView(APIView):
     @endpoint("list_skills_inbox")
     def get(self, actor: Actor, query: InboxQuery) -> Inbox:
         """The skills that wait for a person, oldest first, with the deferred ones last."""
         statuses = [query.status] if query.status else inbox.TO_REVIEW
         waiting = inbox.list_cards(actor=actor, statuses=statuses, fleet_id=query.fleet_id)
-        page = waiting[query.offset : query.offset + query.limit]
-        items = cards_of(actor, page, with_content=query.include_content)
-        truncated = waiting[query.offset + query.limit :].exists()
-        return Inbox(fleet_id=query.fleet_id, count=len(items), truncated=truncated, items=items)
+        listed, truncated = _cards(actor, waiting, query)
+        return Inbox(fleet_id=query.fleet_id, count=len(listed), truncated=truncated, items=listed)
 
 
 class VersionsView(APIView):
     @endpoint("list_skill_versions")
     def get(self, actor: Actor, slug: Slug, query: VersionsQuery) -> list[SkillCard]:
         """Every version of a skill, newest first."""
-        page = selectors.history(actor, slug)[query.offset : query.offset + query.limit]
         number = query.compare_with
         base = selectors.access_version(actor, slug, number) if number else None
-        return cards_of(actor, page, with_content=query.include_content, base=base)
+        return _cards(actor, selectors.history(actor, slug), query, base)[0]
 
 
 class ApproveView(APIView):

@@ -13,7 +13,9 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="skillversion",
             name="edited_by",
-            field=models.CharField(db_default=None, help_text="A person, or `tenant`.", null=True),
+            field=models.CharField(
+                db_default=None, default=None, help_text="A person, or `tenant`.", null=True
+            ),
         ),
         migrations.AddField(
             model_name="use",

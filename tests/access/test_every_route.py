@@ -82,6 +82,7 @@ def walk(acme, alice):
         "name": "free",
         "role": "strong",
         "rollback_id": rollback["id"],
+        "change_id": ok(acme.get("/changes", params={"kind": "keystone"}))["items"][0]["id"],
         "run_id": ok(acme.post("/redaction/runs", json={"dry_run": True}), 202)["id"],
     }
     bodies = [

@@ -214,7 +214,7 @@ def test_opening_pages_changes_no_memory(urls, acme, owner):
 
 def test_lists_take_as_many_queries_for_many_rows_as_for_few(urls, acme, operator, host):
     lists = """overview memories memory agents agent skills queue tenant_keys keystones audit people
-        tenants plans operators rollback sessions timeline conflicts upkeep"""
+        tenants plans operators changes sessions timeline conflicts upkeep"""
 
     def queries():
         counts = {}

@@ -32,7 +32,7 @@ def test_a_clean_up_is_previewed_run_and_undone(owner, alice, bob):
     assert ("bob" in preview, statuses(alice, copy)) == (True, ["active"])
     done = finished(preview.press("Run it for real"))
     assert statuses(alice, kept, copy) == ["active", "archived"]
-    done.press("Undo this run")
+    done.follow("Undo this run").press("Undo")
     assert statuses(alice, copy) == ["active"]
 
 

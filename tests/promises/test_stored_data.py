@@ -14,6 +14,7 @@ from fleetlore.embedded.postgres import Postgres
 from lifecycle.recovery.restore import restore
 from lifecycle.recovery.restore_checks import Consent
 from tests.api import Api, contents, ok
+from tests.knowledge.facts.steps import rulings, statuses, undo
 from tests.promises.storing import ERASED, answers_of, folder_dsn
 from tests.promises.surfaces import RELEASED
 from tests.serving.server import Server
@@ -51,6 +52,12 @@ def assert_whole(api, release):
     for query, best in expected["best_hits"].items():
         assert best in contents(api.search(query))
     assert ERASED not in str(api.search(ERASED))
+    for ruling in rulings(api):
+        ok(undo(api, ruling))
+        assert (
+            statuses(api, *({"id": ruling[end]} for end in ("memory_id", "other_id")))
+            == ["active"] * 2
+        )
     assert ok(api.get("/audit-log/verify"))["valid"]
 
 

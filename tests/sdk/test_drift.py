@@ -47,6 +47,8 @@ LEFT_OUT = [
 # Headers say who is calling, and pages turn themselves.
 UNSENT = {"tenant_id", "agent_id", "caller_agent_id", "filter_agent_id"}
 UNSENT |= {"offset", "cursor", "before_seq", "before_id"}
+# A preview has another reply than its call, and is for a person to read.
+UNSENT |= {"preview", "confirm"}
 # It has one value, which is the default.
 UNSENT |= {"schema_version"}
 # Timings, repeats, and what the server gives only for Caura's clients.
@@ -266,6 +268,7 @@ def test_a_result_has_the_fields_that_the_server_gives(name):
     made = make(name)
     replies = operations()[made.operation]["responses"]
     successes = [reply for status, reply in replies.items() if status.startswith("2")]
+    successes = [reply for reply in successes if "ChangePreview" not in str(reply)]
 
     assert successes
     for reply in successes if made.result not in (None, NoneType) else []:

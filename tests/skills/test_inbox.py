@@ -34,11 +34,11 @@ BODIES = {
 ENDS = {"approve": "active", "edit": "staged", "quarantine": "quarantined", "reject": "rejected"}
 
 
-def test_every_status_can_be_reached_and_only_a_rejection_is_final():
+def test_every_status_can_be_reached_and_left():
     ends, starts = {s.end for s in MOVES.values()}, {a for s in MOVES.values() for a in s.starts}
 
     assert set(Status) - ends == {Status.CANDIDATE}
-    assert set(Status) - starts == {Status.REJECTED}
+    assert set(Status) == starts
 
 
 @pytest.mark.parametrize("start", Status.values)
@@ -47,7 +47,8 @@ def test_each_action_works_from_its_statuses_and_no_other(reviewer, alice, start
         "candidate": {"quarantine", "reject"},
         "staged": set(BODIES),
         "stale": set(BODIES),
-        "quarantined": {"reject"},
+        "quarantined": {"reject", "edit"},
+        "active": {"edit"},
     }.get(start, set())
     for action, body in BODIES.items():
         proposed(alice, f"agent/{action}")

@@ -55,7 +55,7 @@ def test_it_cannot_be_approved_while_its_evidence_is_private(reviewer, bob, sour
     assert inbox(reviewer)[0]["sources"][0]["content_preview"] is None
     refused(act(reviewer, "approve"), 409, "EVIDENCE_NARROWER")
     bob.edit(source, visibility="scope_team")
-    ok(act(reviewer, "approve"))
+    assert list(installable(bob)) == ["rotate-certs"]
 
 
 def test_a_stale_skill_shows_again_if_its_replacement_is_rejected(reviewer, alice, bob, source):

@@ -8,6 +8,7 @@ from rest_framework.views import APIView
 
 from core.actor import Actor
 from core.api.endpoint import endpoint
+from core.paging import page
 from core.schema import Output
 from governance.identity import act_as
 from knowledge.causes import links
@@ -39,11 +40,12 @@ class LinksView(APIView):
     @endpoint("list_links")
     def get(self, actor: Actor, query: LinksQuery) -> LinkPage:
         """The links whose both ends the caller may see, oldest first."""
-        wanted = {"relation": query.relation, "origin": query.origin, "id__gt": query.cursor}
+        wanted = {"relation": query.relation, "origin": query.origin}
         found = links.links_of(actor=act_as(actor, query.agent_id), memory_id=query.memory_id)
-        rows = list(found.filter(**{k: v for k, v in wanted.items() if v})[: query.limit + 1])
-        items = [LinkReply.model_validate(link) for link in rows[: query.limit]]
-        return LinkPage(items=items, next_cursor=str(items[-1].id) if rows[query.limit :] else None)
+        found = found.filter(**{name: value for name, value in wanted.items() if value})
+        listed = page(found, query.limit, cursor=query.cursor)
+        items = list(map(LinkReply.model_validate, listed.items))
+        return LinkPage(items=items, next_cursor=listed.next_cursor)
 
     @endpoint("add_link", status=201)
     def post(self, actor: Actor, body: NewLink) -> LinkReply:

@@ -6,6 +6,7 @@ from rest_framework.views import APIView
 
 from core.actor import Actor
 from core.api.endpoint import endpoint
+from core.paging import ByCursor, newest
 from core.schema import Label, Output
 from governance import access
 from governance.identity import act_as
@@ -18,7 +19,6 @@ from knowledge.facts.claims.replies import (
 from knowledge.facts.claims.statements import Assertion, state_claim
 from memory.api.writes import Authored, author_of
 from memory.models import Status
-from memory.paging import ByCursor, newest
 from memory.parameters import Acting
 
 

@@ -3,13 +3,13 @@
 import re
 from typing import NamedTuple
 
+from core.sentences import sentence_ends
 from memory.indexing.terms import fold, text_terms
 from memory.models import Certainty, Evidence, Voice
 
 FIRST_HAND = (Voice.USER, Voice.TOOL, Voice.AGENT)
 
 _CONTEXT = 500
-_SENTENCE_END = re.compile(r"[.!?]+[\"”’)]*(?=\s|$)|[\n。]")
 
 
 def _any(words: str) -> re.Pattern[str]:
@@ -53,9 +53,9 @@ class Stance(NamedTuple):
 def sentence_around(text: str, start: int, end: int) -> str:
     """A quote cut short of its "maybe" or its "not" must not lose them."""
     first = max(start - _CONTEXT, 0)
-    begins = max((mark.end() for mark in _SENTENCE_END.finditer(text, first, start)), default=first)
-    closing = _SENTENCE_END.search(text, end - 1, end + _CONTEXT)
-    return text[begins : closing.end() if closing else end + _CONTEXT].strip()
+    begins = max(sentence_ends(text, first, start), default=first)
+    closes = next(sentence_ends(text, end - 1, end + _CONTEXT), end + _CONTEXT)
+    return text[begins:closes].strip()
 
 
 def certainty_of(evidence: Evidence) -> Certainty:

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from core.sentences import sentences
 from knowledge.facts.comparison import vocabulary as v
 from knowledge.facts.comparison.words import Sort, Word, spelt_out, words_of
 
 _LONGEST_TEXT = 8000
 _LONGEST_SENTENCE = 400
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) +|\n|; ")
 _BULLET = re.compile(r"^(?:[-*>#]+|\d+[.)]) +")
 _SPEAKER = re.compile(r"(?:[\[(][^\])]{1,60}[\])] *)?(?:[A-Z]\w+(?: [A-Z]\w+)?|user|assistant): ")
 _SPOKEN = re.compile(r"(?i)[!?]|\b(?:i|my|me|you|your|we|that|it|thanks|yeah|wow)\b")
@@ -97,7 +97,7 @@ def read(text: str) -> Reading:
 
 
 def sentences_of(text: str) -> list[str]:
-    parts = (" ".join(part.split()) for part in _SENTENCE_END.split(spelt_out(text)))
+    parts = (" ".join(part.split()) for part in sentences(spelt_out(text).replace("; ", "\n")))
     return [_BULLET.sub("", part) for part in parts if part]
 
 

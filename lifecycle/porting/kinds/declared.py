@@ -60,7 +60,7 @@ def kind_for(model: type[models.Model], base: type[Declared] = Declared) -> type
         "record": create_model(model.__name__, __base__=Identified, **fields),
         "refers_to": {
             c.attname: declaration(c.related_model).record for c in columns if c.related_model
-        },  # type: ignore[arg-type]
+        },
     }
     return type(model.__name__, (base,), attributes)
 

@@ -262,6 +262,39 @@ class AuditFilters(TypedDict, total=False):
     until: datetime | None
 
 
+class ChangeFilters(TypedDict, total=False):
+    actor: str | None
+    kind: (
+        Literal[
+            "edit",
+            "status",
+            "archive",
+            "delete",
+            "restore",
+            "bulk",
+            "write",
+            "link",
+            "ingest",
+            "expiry",
+            "retention",
+            "review",
+            "ruling",
+            "upkeep",
+            "cleanup",
+            "skill",
+            "keystone",
+            "agent",
+            "settings",
+            "rollback",
+            "undo",
+        ]
+        | None
+    )
+    thing: str | None
+    since: datetime | None
+    until: datetime | None
+
+
 class RecallLogFilters(TypedDict, total=False):
     agent_id: str | None
     memory_id: str | None

@@ -115,7 +115,7 @@ def test_a_merge_leaves_a_skill_as_it_is(acme, bob, copies):
     run(acme, "crystallize")
     assert len(installable(bob)) == 1
 
-    ok(acme.set_status(copies[0], "outdated"))
+    acme.provision("chief", trust=3).write("Never retry.", supersedes_id=copies[0]["id"])
     assert len(installable(bob)) == 0
 
 
@@ -183,7 +183,7 @@ def test_a_dream_can_be_undone_and_is_not_dreamt_again(acme, alice, episodes, ho
     durable = {"id": done["changes"][0]["memory_id"]}
     if how == "run":
         ok(undo_run(alice, done))
-        assert statuses(alice, durable) == ["archived"]
+        assert alice.get(at(durable)).status_code == 404
     elif how == "ruling":
         for ruling in rulings(alice):
             ok(undo(alice, ruling))

@@ -107,7 +107,8 @@ def test_disagreements_are_found_however_old_but_only_with_both_sides_readable(
 def test_each_sign_of_staleness_is_a_finding(alice):
     ended = alice.write("The freeze is on", ts_valid_end="2020-01-01")
     source = alice.write("The office is in Leeds")
-    derived = alice.write("Post goes to Leeds", derived_from=[source["id"]])
+    other = alice.write("Post goes to the office")
+    derived = alice.write("Post goes to Leeds", derived_from=[source["id"], other["id"]])
     ok(alice.set_status(source, "outdated"))
     light = alice.write("Restarting cures it", weight=0.2)
     task = alice.write("Order the cables", memory_type="task")
@@ -179,20 +180,17 @@ def test_an_insight_follows_what_becomes_of_its_sources(acme, alice, bob):
     assert statuses() == [None, None, None, "outdated", "active", "active"]
     with inside():
         assert Version.objects.filter(memory=insights[3]["id"]).count() == 1
-    ok(acme.set_status(insights[0], "active"))
+    refused(acme.set_status(insights[0], "active"), 409, "FOLLOWS_ITS_SOURCES")
     refused(lead.get(at(insights[0])), 404)
 
     ok(acme.post("/agents/alice/rollback", json={"since": rolled_back["created_at"]}))
     assert statuses()[1:] == ["active"] * 4 + [None]
 
 
-def test_a_finding_is_stored_again_once_its_source_is_back(acme, alice):
+def test_a_finding_is_back_once_its_source_is_back(acme, alice):
     source = alice.write("Payroll crashed")
     (first,) = ok(ask(alice, "failures"))["insight_memory_ids"]
     ok(alice.delete(at(source)), 204)
     ok(acme.set_status(source, "active"))
 
-    (second,) = ok(ask(alice, "failures"))["insight_memory_ids"]
-
-    assert second != first
-    assert ok(ask(alice, "failures"))["insight_memory_ids"] == [second]
+    assert ok(ask(alice, "failures"))["insight_memory_ids"] == [first]

@@ -142,7 +142,7 @@ def test_each_bad_record_is_refused_alone_with_its_cause(acme, bob):
     assert [hit["id"] for hit in bob.search("backups")] == [good["id"]]
     assert refusals(imported(acme, [memory()]))[0][0] == "DUPLICATE_MEMORY"
     newer = {"record": "header", "format": "fleetlore", "version": 3}
-    assert "version 1" in refused(acme.post("/import", json={"records": [newer]}), 422)["message"]
+    assert "up to 2" in refused(acme.post("/import", json={"records": [newer]}), 422)["message"]
     refused(acme.post("/import", json={"records": [{}] * 501}), 422)
 
 

@@ -22,6 +22,7 @@ from tests.api import Api, contents, ok, refused
 from tests.conftest import everything_stored, inside, sweep, tenant_tables
 from tests.console.visitor import signed_in
 from tests.lifecycle.erasure.steps import erase, tables_holding
+from tests.lifecycle.erasure.test_marker import planted  # noqa: F401
 from tests.lifecycle.recovery.steps import faults, fleetlore, run_sql, schema_of
 from tests.serving.server import FLEETLORE, environment
 from tests.serving.usage import connect
@@ -325,3 +326,16 @@ def test_no_shared_migration_moves_data_which_an_older_backup_would_miss():
 
     assert steps
     assert [step for step in steps if isinstance(step, moving)] == []
+
+
+def test_a_restore_first_says_what_it_will_undo(acme, alice, file):
+    alice.write("Planted")
+    fleetlore("backup", file, "--tenant=acme")
+    ok(acme.post("/agents/alice/rollback", json={"since": "2020-01-01"}))
+    acme.configure(governance={"poisoning": {"action": "hold"}})
+
+    said = fleetlore("restore", file, status=1)
+
+    assert "the rollback of alice" in said
+    assert "the change of the setting governance.poisoning.action" in said
+    assert acme.list() == []

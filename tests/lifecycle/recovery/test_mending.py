@@ -5,6 +5,8 @@ from django.core.management import CommandError, call_command
 from lifecycle.recovery import compaction
 from tests.api import ids
 from tests.lifecycle.erasure.steps import erase, suppress
+from tests.lifecycle.erasure.test_erasure import lost_erasure  # noqa: F401
+from tests.lifecycle.erasure.test_marker import planted  # noqa: F401
 from tests.lifecycle.recovery.steps import faults, fleetlore, run_sql, schema_of
 from tests.serving.usage import connect
 from tests.settings import folder

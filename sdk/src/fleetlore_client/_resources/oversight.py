@@ -46,10 +46,10 @@ class ReviewQueue(Resource[C]):
 class Rollbacks(Resource[C]):
     @call
     def create(
-        self, agent_id: str, *, since: datetime, dry_run: bool
+        self, agent_id: str, *, since: datetime, dry_run: bool, until: datetime | None = None
     ) -> Request[results.RollbackReport]:
         """Take back what an agent has done since then or, in a dry run, show what that is."""
-        body = {"since": since, "dry_run": dry_run}
+        body = {"since": since, "until": until, "dry_run": dry_run}
         return Request("POST", f"/agents/{segment(agent_id)}/rollback", body=body)
 
     @call

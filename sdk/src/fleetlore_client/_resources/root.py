@@ -10,6 +10,7 @@ from fleetlore_client._requests import (
     once,
 )
 from fleetlore_client._resources.agents import Agents, Fleets
+from fleetlore_client._resources.changes import Changes
 from fleetlore_client._resources.documents import Documents
 from fleetlore_client._resources.entities import Entities
 from fleetlore_client._resources.erasures import Erasures, LegalHold
@@ -53,6 +54,7 @@ class Root(Resource[C]):
         self.agent_keys = AgentKeys(channel)
         self.tenant_keys = TenantKeys(channel)
         self.review_queue = ReviewQueue(channel)
+        self.changes = Changes(channel)
         self.rollbacks = Rollbacks(channel)
         self.audit_log = AuditLog(channel)
         self.recall_log = RecallLog(channel)

@@ -45,6 +45,7 @@ from fleetlore_client.results._causal import (
     Turn,
     TurnReceipt,
 )
+from fleetlore_client.results._changes import Change, ChangeDetail, Effect, LeftAlone, Undo
 from fleetlore_client.results._entities import (
     Entity,
     EntityGraph,
@@ -121,6 +122,8 @@ __all__ = [
     "Caveat",
     "Chain",
     "ChainBreak",
+    "Change",
+    "ChangeDetail",
     "Citation",
     "Claim",
     "Collection",
@@ -131,6 +134,7 @@ __all__ = [
     "DocumentMatch",
     "DoomedMemory",
     "DoomedRow",
+    "Effect",
     "Entity",
     "EntityGraph",
     "EntityRelation",
@@ -164,6 +168,7 @@ __all__ = [
     "IssuedKey",
     "Key",
     "Keystone",
+    "LeftAlone",
     "LegalHold",
     "Link",
     "Memory",
@@ -195,6 +200,7 @@ __all__ = [
     "TranscriptReceipt",
     "Turn",
     "TurnReceipt",
+    "Undo",
     "UndoneRollback",
     "UpkeepHealth",
     "UpkeepRun",

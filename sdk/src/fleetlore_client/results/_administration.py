@@ -91,6 +91,7 @@ class RollbackReport(Result):
     id: str | None
     agent_id: str
     since: datetime
+    until: datetime | None
     dry_run: bool
     written: list[AffectedMemory]
     derived: list[AffectedMemory]
@@ -113,6 +114,7 @@ class Rollback(Result):
     id: str
     agent_id: str
     since: datetime
+    until: datetime | None
     created_at: datetime
     undone_at: datetime | None
 
