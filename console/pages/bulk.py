@@ -13,7 +13,7 @@ from core.actor import Actor
 from core.errors import BadRequest
 from memory.models import Memory, Status
 from memory.selectors import readable_memories, whole_ids
-from memory.writing.editing import set_statuses
+from memory.writing.status_changes import set_statuses
 
 MOST = 500
 _VERBS = {

@@ -20,8 +20,9 @@ from memory.replies import MemoryReply, StateReply, describe
 from memory.selectors import access_memory, earlier_versions
 from memory.usage import note_given
 from memory.writing.deleting import delete_memory
-from memory.writing.editing import edit_memory, set_status
+from memory.writing.editing import edit_memory
 from memory.writing.schemas import Edit
+from memory.writing.status_changes import set_status
 from tenants.models import VectorSpace
 
 

@@ -16,8 +16,8 @@ from memory.replies import MemoryReply, describe
 from memory.writing.creating import write_memory
 from memory.writing.deleting import delete_by_ids, delete_memory
 from memory.writing.duplicates import Duplicate
-from memory.writing.editing import set_status
 from memory.writing.schemas import Content, Draft, Edit, WritableType
+from memory.writing.status_changes import set_status
 from tenants.limits import Rate
 
 

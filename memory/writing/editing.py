@@ -1,12 +1,10 @@
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 
-from audit.changes.journal import as_one, new_change
 from audit.models import Kind
 from core.actor import Actor
 from core.errors import BadRequest, Conflict, Forbidden, Invalid
@@ -14,20 +12,18 @@ from core.schema import json_object
 from governance import access
 from governance.screening import Screen, threats_in
 from memory.mentions import stated_links
-from memory.models import LIVE_STATUSES, TEXT_FIELDS, Memory, Status
-from memory.selectors import access_memory, lock_memories, lock_memory
+from memory.models import TEXT_FIELDS, Memory
+from memory.selectors import access_memory, lock_memory
 from memory.writing import deriving, duplicates, labelling
 from memory.writing.judging import WIDTH, reasons_to_hold, with_findings
-from memory.writing.keeper import SAID_AGAIN, how_far_out
 from memory.writing.revising import Passages, Revision, embed_passages, revision
 from memory.writing.schemas import DocumentEdit, Edit
-from memory.writing.statuses import is_administrator, make_way_for
+from memory.writing.statuses import make_way_for
 from memory.writing.structured import screened
 from memory.writing.wording import is_retouch
 from tenants.limits import Meter, require_quota
 
 _EDITABLE = DocumentEdit.model_fields.keys() & Memory().state().keys()
-_KINDS: dict[str, Kind] = {Status.ARCHIVED: Kind.ARCHIVE, Status.DELETED: Kind.DELETE}
 _CLAIMED = {"content", "predicate", "object_value"}
 
 
@@ -61,7 +57,7 @@ def edit_memory(*, actor: Actor, memory_id: UUID, edit: Edit) -> Memory:
         passages = Passages(changes["content"])
         embed_passages([passages])
 
-    with _locked(actor, Kind.EDIT, memory_id) as (pending, memory):
+    with locked_for_edit(actor, Kind.EDIT, memory_id) as (pending, memory):
         require_version(memory, edit.expected_version)
         changes |= _consequences(actor, memory, edit, changes, screen)
         if edit.status is not None:
@@ -70,7 +66,7 @@ def edit_memory(*, actor: Actor, memory_id: UUID, edit: Edit) -> Memory:
         if edit.visibility is not None:
             _require_may_show(actor, memory, edit.visibility)
         before = memory.state()
-        _state(pending, memory, "update", changes, passages)
+        apply_as_stated(pending, memory, "update", changes, passages)
         changed = {name for name, value in memory.state().items() if value != before[name]}
         if changed & {*TEXT_FIELDS, "visibility"}:
             _judge_again(pending, memory, rewritten="content" in changed)
@@ -119,7 +115,7 @@ def _judge_again(pending: Revision, memory: Memory, *, rewritten: bool) -> None:
         pending.set(memory, "hold", {"hold": hold})
 
 
-def _state(
+def apply_as_stated(
     pending: Revision,
     memory: Memory,
     action: str,
@@ -136,53 +132,8 @@ def _state(
     pending.change(memory, action, changes, passages)
 
 
-def set_status(*, actor: Actor, memory_id: UUID, status: Status) -> tuple[Memory, str]:
-    """Returns the memory and its former status. A chunk stands for the whole memory."""
-    # Were an author able to restore, it could undo an administrator's delete.
-    may_restore = is_administrator(actor)
-    kind = _KINDS.get(status, Kind.STATUS)
-    with _locked(actor, kind, memory_id, include_deleted=may_restore) as (pending, memory):
-        before = memory.status
-        if status == Status.ACTIVE and before in _KINDS and pending.entry.kind == kind:
-            pending.entry.kind = Kind.RESTORE
-        action = "delete" if status == Status.DELETED else "status_update"
-        _state(pending, memory, action, make_way_for(pending, memory, status, action))
-    return memory, before
-
-
-@transaction.atomic
-def set_statuses(*, actor: Actor, ids: Collection[UUID], status: Status) -> Counter[str]:
-    """As one change. Returns why some were passed over. It never overrules a reason unasked."""
-    skipped = Counter[str]()
-    with as_one(new_change(actor, Kind.BULK)), revision(actor) as pending:
-        locked = lock_memories(actor, ids, include_deleted=is_administrator(actor))
-        skipped["No such memory."] = len(set(ids) - locked.keys())
-        for memory in dict.fromkeys(locked.values()):
-            if reason := _why_not(pending, memory, status):
-                skipped[reason] += 1
-                continue
-            action = "delete" if status == Status.DELETED else "status_update"
-            try:
-                _state(pending, memory, action, make_way_for(pending, memory, status, action))
-            except Conflict as refusal:
-                skipped[refusal.message] += 1
-    return +skipped
-
-
-def _why_not(pending: Revision, memory: Memory, status: Status) -> str | None:
-    if not access.allows(pending.actor, access.Action.EDIT, memory):
-        return access.refusal(pending.actor, access.Action.EDIT).message
-    if status == Status.ACTIVE:
-        if memory.status not in _KINDS:
-            return "It is neither archived nor deleted."
-        return SAID_AGAIN if duplicates.live_twin(memory, {"status": status}) else None
-    is_confirming = status in LIVE_STATUSES and how_far_out(memory.status) > 0
-    is_less = status == Status.ARCHIVED and memory.status == Status.DELETED
-    return f"It is {memory.status}, and stays so." if is_confirming or is_less else None
-
-
 @contextmanager
-def _locked(
+def locked_for_edit(
     actor: Actor, kind: Kind, memory_id: UUID, *, include_deleted: bool = False
 ) -> Iterator[tuple[Revision, Memory]]:
     try:

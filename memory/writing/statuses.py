@@ -1,4 +1,4 @@
-"""Setting a status by hand, and reading why a memory has the one that it has."""
+"""Why a memory has its status, and how those reasons are ended by hand."""
 
 from itertools import takewhile
 
