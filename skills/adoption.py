@@ -12,7 +12,10 @@ def adopt_skills(it: Adoption) -> None:
     for version in versions.filter(Q(moved_by__isnull=False) | Q(moved_in__isnull=False)):
         change = it.changes.filter(id=version.moved_in).first()
         change = change or it.change(Kind.SKILL, version.updated_at, version.moved_by)
-        if change.undone_at is None:
+        if change.undone_at is None and version.last_move == "restore" and version.moved_in:
+            place = ("skill", version.id, "status")
+            it.brought_back(change, *place, now=version.status, gone=version.moved_from)
+        elif change.undone_at is None:
             change.save()
             it.effect(
                 change, "skill", version.id, "status", version.moved_from, version.status

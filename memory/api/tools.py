@@ -139,7 +139,7 @@ def caura_manage(
             move = given.into(_Move)
             memory, before = set_status(actor=actor, memory_id=move.memory_id, status=move.status)
             return single.StatusReply(
-                memory_id=memory.id, old_status=before, new_status=move.status
+                memory_id=memory.id, old_status=before, new_status=memory.status
             )
         case "delete":
             delete_memory(actor=actor, memory_id=given.into(_One).memory_id)

@@ -65,6 +65,13 @@ class Adoption:
         where = {"change_id": change.id, "thing": thing, "thing_id": id, "field": field}
         return self.effects.model(**where, before=before, after=after, **more)
 
+    def brought_back(self, change: Any, *place: Any, now: Any, gone: Any) -> None:
+        """0.1.0 kept only the last step. Before a rollback's, its agent had taken the thing away."""
+        agent_id = self.rows("memory.Rollback").get(id=change.id).agent_id
+        (own := self.change(Kind.WRITE, change.created_at, agent_id)).save()
+        (taking := self.effect(own, *place, now, gone)).save()
+        self.effect(change, *place, gone, now, lifts=[taking.id]).save()
+
     def withdrawn(self, label: str, thing: str, author: str, key: str = "id", **where: Any) -> None:
         """Each stays so while any rollback that covers it stands."""
         if not (
@@ -189,7 +196,9 @@ def _links(it: Adoption) -> None:
     links = it.unadopted("memory.Link", "link", "standing")
     for link in links.filter(Q(rollback__isnull=False) | Q(retracted_by__isnull=False)):
         stands = link.retracted_at is None
-        change = it.changes.filter(id=link.rollback_id).first()
+        if (change := it.changes.filter(id=link.rollback_id).first()) and stands:
+            it.brought_back(change, "link", link.id, "standing", now=True, gone=False)
+            continue
         change = change or it.change(
             Kind.LINK, link.retracted_at or link.created_at, link.retracted_by
         )
