@@ -91,7 +91,7 @@ class Kind(models.TextChoices):
     RULING = "ruling", "Ruling"
     UPKEEP = "upkeep", "Upkeep"
     CLEANUP = "cleanup", "Clean-up"
-    SKILL = "skill", "Decision on a skill"
+    SKILL = "skill", "Skill"
     KEYSTONE = "keystone", "Keystone"
     AGENT = "agent", "Rights of an agent"
     SETTINGS = "settings", "Settings"

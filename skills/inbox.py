@@ -127,14 +127,14 @@ def restore(*, actor: Actor, card: Card, number: int | None) -> Decision:
     known = selectors.history(actor, card.slug)
     seen = selectors.access_version(actor, card.slug, number) if number else known[0]
     _require_as_read(card, seen)
-    require_start(seen, Move.REOPEN)
+    require_start(seen, Move.RESTORE)
     again = _next_version(actor, seen)
     with _deciding(actor, seen) as (pending, version):
         if selectors.folder_is_taken(version.skill.folder, card.slug):
             raise Conflict("Another skill has its folder name now.", code="DOC_ID_TAKEN")
         later = version.skill.versions.filter(number__gt=version.number)
         if not later.exists():
-            move(pending, version, Move.REOPEN)
+            move(pending, version, Move.RESTORE)
         elif later.filter(status__in=LIVE, content_hash=again.version.content_hash).exists():
             raise Conflict("That version has been restored already.", code="WRONG_STATUS")
         else:

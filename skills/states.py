@@ -21,7 +21,7 @@ class Move(StrEnum):
     GO_STALE = "go_stale"
     REPLACE = "replace"
     DELETE = "delete"
-    REOPEN = "reopen"
+    RESTORE = "restore"
 
 
 class Step(NamedTuple):
@@ -44,7 +44,7 @@ MOVES = {
     Move.GO_STALE: Step((Status.ACTIVE, Status.STAGED), Status.STALE),
     Move.REPLACE: Step(LIVE, Status.DEPRECATED),
     Move.DELETE: Step(LIVE, Status.DEPRECATED),
-    Move.REOPEN: Step((Status.QUARANTINED, Status.REJECTED, Status.DEPRECATED), Status.STAGED),
+    Move.RESTORE: Step((Status.QUARANTINED, Status.REJECTED, Status.DEPRECATED), Status.STAGED),
 }
 
 

@@ -14,7 +14,7 @@ from audit.changes.journal import Journal
 from audit.changes.keepers import Keeper, keeper_of
 from audit.models import Effect
 
-ERASED = "It has been erased."
+GONE = "It has been erased, or deleted for good."
 
 
 @dataclass
@@ -94,7 +94,7 @@ def _carry_out(
 ) -> bool:
     keeper, row = plan.keeper, plan.row
     if row is None:
-        plan.obstacle = ERASED
+        plan.obstacle = GONE
         return True
     by_field = defaultdict(list)
     for effect in plan.effects:

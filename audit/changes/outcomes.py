@@ -17,6 +17,7 @@ from core.digests import private_digest
 from core.errors import Conflict
 from core.ids import new_id
 from core.schema import Output
+from core.tenancy import current_tenant
 
 # A time, an id or a ciphertext that a change makes differs between its preview and itself.
 _TIME_OR_ID = re.compile(r"\d{4}-\d\d-\d\dT.*|[0-9a-f]{8}-[0-9a-f-]{27}")
@@ -89,9 +90,14 @@ def watching(**mode: Any) -> Iterator[Watch]:
 @contextmanager
 def rehearsing() -> Iterator[Watch]:
     """What is done inside is done, and then not committed."""
-    with transaction.atomic(), watching(is_preview=True) as watch:
-        yield watch
-        transaction.set_rollback(True)
+    tenant = current_tenant()
+    settings = tenant.settings
+    try:
+        with transaction.atomic(), watching(is_preview=True) as watch:
+            yield watch
+            transaction.set_rollback(True)
+    finally:
+        tenant.settings = settings
 
 
 @contextmanager

@@ -38,7 +38,7 @@ class Migration(migrations.Migration):
                             ("ruling", "Ruling"),
                             ("upkeep", "Upkeep"),
                             ("cleanup", "Clean-up"),
-                            ("skill", "Decision on a skill"),
+                            ("skill", "Skill"),
                             ("keystone", "Keystone"),
                             ("agent", "Rights of an agent"),
                             ("settings", "Settings"),

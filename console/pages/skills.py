@@ -71,7 +71,7 @@ class OfASkill(FormPage):
 
 class DecisionForm(Form):
     action = forms.ChoiceField(
-        choices=[(m, m) for m in (*_ACTIONS, Move.REOPEN) if m is not Move.EDIT]
+        choices=[(m, m) for m in (*_ACTIONS, Move.RESTORE) if m is not Move.EDIT]
     )
     content_hash = forms.CharField()
     reason = LongText(required=False, max_length=2000)
@@ -111,7 +111,7 @@ class CardPage(OfASkill):
             "version": version,
             "card": cards_of(self.actor, shown, with_content=False, base=base)[0],
             "base": base,
-            "may_restore": may_decide and may_move(version, Move.REOPEN),
+            "may_restore": may_decide and may_move(version, Move.RESTORE),
             "front_matter": front_matter,
             "body": body,
             "files": version.package(),
@@ -139,7 +139,7 @@ class CardPage(OfASkill):
             case Move.APPROVE:
                 inbox.approve(actor=self.actor, card=card)
                 return self.done(f"Approved {self.slug}. Agents can sync it now.", onward)
-            case Move.REOPEN:
+            case Move.RESTORE:
                 back = inbox.restore(
                     actor=self.actor, card=card, number=self.version.number
                 ).version

@@ -7,6 +7,7 @@ from django.db.models import Model
 from django.utils import timezone
 
 from audit import services as audit
+from audit.changes.journal import ONE_AT_A_TIME
 from core import jobs
 from core.actor import Actor
 from core.declarations import declaration, declared_models, name_in, written_rows
@@ -86,6 +87,7 @@ def _next_batch(actor: Actor, run: RedactionRun, store: str, after: str | None) 
 
 
 def _mask(actor: Actor, run: RedactionRun, store: str, ids: list[str]) -> None:
+    ONE_AT_A_TIME.take()
     rows = written_rows(_stores()[store]).filter(pk__in=ids).order_by("pk")
     batch = list(rows.select_for_update(no_key=True, of=["self"]))
     try:

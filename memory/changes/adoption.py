@@ -66,7 +66,7 @@ class Adoption:
         return self.effects.model(**where, before=before, after=after, **more)
 
     def brought_back(self, change: Any, *place: Any, now: Any, gone: Any) -> None:
-        """0.1.0 kept only the last step. Before a rollback's, its agent had taken the thing away."""
+        """0.1.0 kept only the rollback's step. Before it, the agent had taken the thing away."""
         agent_id = self.rows("memory.Rollback").get(id=change.id).agent_id
         (own := self.change(Kind.WRITE, change.created_at, agent_id)).save()
         (taking := self.effect(own, *place, now, gone)).save()

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Annotated
 from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
+from pydantic import WithJsonSchema
 
 from audit.changes.keepers import keeper_of
 from audit.models import Change, Effect, Kind
@@ -16,10 +18,14 @@ from governance import access
 _A_REVIEWERS = (Kind.REVIEW, Kind.RULING, Kind.SKILL)
 
 
+# Spelled out, since several enumerations of the API are called Kind.
+KindName = Annotated[Kind, WithJsonSchema({"type": "string", "enum": Kind.values})]
+
+
 class ChangeFilter(Input):
     actor: Label | None = None
     """An agent, a person's address, or a credential such as `tenant` or `system`."""
-    kind: Kind | None = None
+    kind: KindName | None = None
     thing: Label | None = None
     """The id of something that it changed, or a sort of thing, such as `memory` or `skill`."""
     since: Moment | None = None

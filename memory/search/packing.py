@@ -74,7 +74,7 @@ def _quote(plan: Plan, content: str, room: int, *, may_cut: bool) -> str:
             break
         chosen.append(number)
         left -= cost
-    if chosen or not may_cut or not sentences:
+    if chosen or not may_cut or not parts:
         return "".join(quoted(parts[number]) for number in sorted(chosen))
 
     start = parts[best_first[0]][: 4 * room]

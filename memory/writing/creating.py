@@ -24,7 +24,7 @@ from memory.in_service import (
 )
 from memory.indexing import traits, vectors
 from memory.models import Memory, MemoryType, Status, Version
-from memory.selectors import keep_from_erasure, lock_memories
+from memory.selectors import lock_memories
 from memory.writing import chunking, deriving, duplicates
 from memory.writing.preparing import Write, prepare
 from memory.writing.revising import EXPIRY, Revision, embed_passages, revision
@@ -204,14 +204,15 @@ class Batch:
     def add_writes(self, pending: Revision, present: dict[UUID, Memory]) -> None:
         positions = _next_positions([write.memory for write in self.writes.values()])
         in_batch: dict[str | None, Memory] = {}
-        kept = keep_from_erasure({s.id for write in self.writes.values() for s in write.sources})
+        sources = deriving.as_they_are(
+            pending, [s for w in self.writes.values() for s in w.sources]
+        )
         for number, write in list(self.writes.items()):
             memory, old_id = write.memory, write.draft.supersedes_id
             with self.judging(number):
                 if memory.duplicate_key in in_batch:
                     raise duplicates.Duplicate(in_batch[memory.duplicate_key])
-                if any(source.id not in kept for source in write.sources):
-                    raise NotFound("derived_from: No such memory.")
+                deriving.require_unchanged(write.sources, sources)
                 if old_id is not None:
                     if old_id not in present:
                         raise NotFound("supersedes_id: No such memory.")

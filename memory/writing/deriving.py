@@ -1,21 +1,25 @@
 """What is derived is no more visible, and no more trusted, than any of its sources."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
+from operator import attrgetter
 from uuid import UUID
 
 from django.db.models import Q
 
+from audit.changes.journal import Journal
 from core.actor import Actor
-from core.errors import NotFound
+from core.errors import Conflict, NotFound
 from governance.access import Governed
 from governance.models import Visibility
 from memory.models import Link, Memory, MemoryState, Relation
-from memory.selectors import readable_memories, whole_ids
+from memory.selectors import keep_from_erasure, readable_memories, whole_ids
 from memory.writing.judging import WIDTH
 
 SOURCES = "sources"
 """The cause of an effect that follows from what has befallen a thing's sources."""
+
+_standing = attrgetter("visibility", "hold", "deleted_at", "withdrawn_by_id")
 
 
 def as_it_was(memory: Memory, at: datetime) -> MemoryState:
@@ -30,6 +34,22 @@ def access_sources(actor: Actor, ids: Collection[UUID]) -> list[Memory]:
     if len(wholes) < len(set(ids)) or len(sources) < len(set(wholes.values())):
         raise NotFound("derived_from: No such memory.")
     return sources
+
+
+def as_they_are(pending: Journal, sources: Collection[Memory]) -> dict[UUID, Memory]:
+    """They stay so until the commit: a change made meanwhile would miss what derives from them."""
+    if not sources:
+        return {}
+    pending.go_alone()
+    return Memory.objects.defer("terms").in_bulk(keep_from_erasure({each.id for each in sources}))
+
+
+def require_unchanged(sources: Collection[Memory], now: Mapping[UUID, Memory]) -> None:
+    for source in sources:
+        if source.id not in now:
+            raise NotFound("derived_from: No such memory.")
+        if _standing(now[source.id]) != _standing(source):
+            raise Conflict("derived_from: A source has just changed. Try again.")
 
 
 def widest_visibility(derived: Governed, sources: Collection[Memory]) -> str:

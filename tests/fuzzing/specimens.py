@@ -118,6 +118,10 @@ class Specimens:
         return roll_back(self._tenant, self._stranger_id())["id"]
 
     @cached_property
+    def change_id(self):
+        return self._agent.delete(f"/memories/{self.memory_id}").headers["X-Change-Id"]
+
+    @cached_property
     def erasure_id(self):
         return suppress(self._tenant, memory_ids=[self.memory_id])["id"]
 
@@ -178,6 +182,10 @@ class Specimens:
     def _served(self):
         approved(self._tenant, self._agent, f"served-{self._word}", content=self._fact + BODY)
         return {"slug": f"served-{self._word}"}
+
+    def _rejected(self):
+        ok(self._tenant.post(f"/skills-inbox/{self.slug}/reject", json={"reason": "Too vague"}))
+        return {"slug": self.slug}
 
     def _skill_zip(self):
         text = f"---\nname: {self._word}\ndescription: Renews it.\n---\n{BODY}"
@@ -244,6 +252,7 @@ _HINTS_BY_NAMES = {
     "preview_erasure": lambda s: {"selector": {"phrase": "timeout"}},
     "split_entity": Specimens._mentioned,
     "export_skill": Specimens._served,
+    "restore_skill": Specimens._rejected,
     "import_skill": Specimens._skill_zip,
     "edit_skill": lambda s: {"summary": s._fact},
     "finalize_turn": Specimens._turn,

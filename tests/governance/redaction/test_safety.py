@@ -14,7 +14,7 @@ ADDRESS = "ops@example.com"
 def run_python(source):
     return subprocess.run(
         [sys.executable, "-c", source],
-        cwd=Path(__file__).parents[2],
+        cwd=Path(__file__).parents[3],
         capture_output=True,
         text=True,
         check=True,

@@ -8,6 +8,7 @@ from django.apps import apps
 from django.conf import settings
 from django.db import connection
 
+from audit.models import Change
 from core.batching import flush_all
 from core.declarations import declared_models
 from core.models import Job
@@ -166,6 +167,9 @@ def test_a_tenant_moves_whole_and_only_once(filled, acme, bob, globex, here):
 
     assert (foreseen["imported"], foreseen["refused"]) == (len(records) - 2, [])
     assert (done["imported"], done["refused"]) == (len(records) - 2, [])
+    with inside("globex"):
+        # Taking the file's settings is a change of the new tenant's own.
+        Change.objects.filter(kind="settings").latest("created_at").delete()
     ours, theirs = tables("acme"), tables("globex")
     assert [table for table, rows in ours.items() if not rows] == []
     differences = {table: set(rows) ^ set(theirs[table]) for table, rows in ours.items()}

@@ -1,8 +1,11 @@
 """Changes that meet: each undo ends its own reasons, and the rest stand."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from django.utils import timezone
 
+from memory.writing.creating import Batch
 from tests.api import at, contents, ids, ok, refused
 from tests.conftest import everything_stored, sweep
 from tests.knowledge.causes.steps import link, tell
@@ -270,3 +273,22 @@ def test_what_was_merged_into_a_name_is_split_off_with_it(acme, alice):
 
     assert len(entities(alice)) == 2
     assert ok(alice.get(f"/entities/{a['id']}"))["id"] == b["id"]
+
+
+def test_a_source_that_narrows_during_a_write_is_not_passed_on(alice, bob, monkeypatch):
+    source = alice.write("The merger closes in May.")
+    embed = Batch.embed
+
+    def narrow_meanwhile(batch):
+        monkeypatch.undo()
+        with ThreadPoolExecutor(1) as other:
+            narrowed = {"visibility": "scope_agent"}
+            ok(other.submit(alice.patch, f"/memories/{source['id']}", json=narrowed).result())
+        embed(batch)
+
+    monkeypatch.setattr(Batch, "embed", narrow_meanwhile)
+    summary = {"content": "In May there is a merger.", "derived_from": [source["id"]]}
+
+    refused(alice.post("/memories", json=summary), 409)
+    assert ok(alice.post("/memories", json=summary), 201)["visibility"] == "scope_agent"
+    assert bob.list() == []
