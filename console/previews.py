@@ -17,7 +17,8 @@ MOST_LISTED = 2000
 def by_thing(effects: list[EffectReply]) -> dict[str, Any]:
     """For `parts/effects.html`."""
     things: dict[object, list[EffectReply]] = {}
-    for effect in effects:
+    # Memories are many, and would bury a rule or a skill.
+    for effect in sorted(effects, key=lambda each: each.thing == "memory"):
         things.setdefault(effect.thing_id, []).append(effect)
     return {"things": list(things.values())[:MOST_LISTED], "thing_count": len(things)}
 
@@ -27,6 +28,7 @@ class PreviewedPage(FormPage):
 
     preview_template: str | None = "console/changes/confirm.html"
     """None if the page's own template shows the preview."""
+    nothing = "Nothing would change."
 
     def change(self, actor: Actor, form: Form) -> str:
         """Makes the change, and says what it did. A preview calls this too."""

@@ -50,7 +50,11 @@ def _merged(model_count: int) -> Declaration:
 class Screen:
     """Masks the parts of one write or query, and remembers what it found."""
 
-    def __init__(self, purpose: Purpose, policy: PiiPolicy | None = None) -> None:
+    def __init__(
+        self, purpose: Purpose, policy: PiiPolicy | None = None, *, any_case: bool = False
+    ) -> None:
+        """`any_case` is for text that has been put in lower case since it was written."""
+        self._flags = regex.IGNORECASE if any_case else 0
         self._purpose = purpose
         self._policy = policy or governance_settings.current().pii
         self._redactor = Redactor(self._spans_to_mask)
@@ -129,7 +133,9 @@ class Screen:
         extra: list[tuple[Span, str]] = []
         for pattern in policy.patterns:
             try:
-                matches = list(regex.finditer(pattern.regex, text, timeout=_PATTERN_SECONDS))
+                matches = list(
+                    regex.finditer(pattern.regex, text, self._flags, timeout=_PATTERN_SECONDS)
+                )
             except TimeoutError:
                 raise RedactionFailed(f"The pattern {pattern.name!r} took too long.") from None
             extra += [(Span(*match.span(), pattern.name), pattern.action) for match in matches]

@@ -18,7 +18,7 @@ from skills.models import LIVE, OPEN, SkillVersion, Status
 from skills.policy import factory_settings
 from skills.schemas import SkillData
 from skills.staleness import check_sources
-from skills.states import Move, activate, move
+from skills.states import Move, activate, keep_retired, move
 from tenants.limits import Meter, require_quota
 
 
@@ -180,6 +180,8 @@ def _add(pending: Revision, new: versions.NewVersion, *, is_reviewed: bool) -> S
 def deprecate(*, actor: Actor, version: SkillVersion) -> None:
     """The skill leaves every agent. Its versions are kept."""
     with revision(actor, Kind.SKILL) as pending:
+        if version.status == Status.ACTIVE or actor.agent is None:
+            keep_retired(pending, version, Move.DELETE)
         for live in _live(version.skill.doc_id):
             # An agent's own pending change goes too; anyone else's is left for the reviewer.
             is_own = live.proposed_by == actor.agent_id and live.approved_at is None

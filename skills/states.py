@@ -97,6 +97,14 @@ def move(
 def activate(pending: Revision, version: SkillVersion, how: Move) -> None:
     """It takes the place of every other version that is served or waits."""
     require_start(version, how)
+    keep_retired(pending, version, Move.REPLACE, cause=str(version.id))
     for other in version.skill.versions.filter(status__in=LIVE).exclude(id=version.id):
         move(pending, other, Move.REPLACE, cause=str(version.id))
     move(pending, version, how)
+
+
+def keep_retired(pending: Revision, version: SkillVersion, how: Move, **why: Any) -> None:
+    """One more reason for its skill's retired versions, or undoing an earlier would serve one."""
+    retired = version.skill.versions.filter(status=Status.DEPRECATED).exclude(id=version.id)
+    for other in retired.only("status"):
+        pending.set(other, how, {"status": Status.DEPRECATED}, **why)

@@ -11,10 +11,12 @@ from django.db.models import Model
 
 from audit.changes import history
 from audit.changes.journal import Journal
-from audit.changes.keepers import Keeper, keeper_of
+from audit.changes.keepers import STANDING, WITHDRAWN_BY, Keeper, keeper_of
 from audit.models import Effect
 
 GONE = "It has been erased, or deleted for good."
+_IN_WORDS = {WITHDRAWN_BY: "another rollback", STANDING: "whether it holds"}
+_IN_WORDS |= dict.fromkeys(["quiet_until", "deferred_at", "approved_at"], "status")
 
 
 @dataclass
@@ -28,12 +30,14 @@ class Lifted:
     changed: dict[str, Any] = field(default_factory=dict)
     overtaken: list[str] = field(default_factory=list)
     """The fields that stay as they are, because a later change stands."""
+    overtaken_by: UUID | None = None
     obstacle: str | None = None
     """Why nothing was lifted."""
 
     @property
     def left_because(self) -> str | None:
-        names = ", ".join(sorted(self.overtaken)).replace("withdrawn_by", "another rollback")
+        plain = (_IN_WORDS.get(name, name.replace("_", " ")) for name in sorted(self.overtaken))
+        names = ", ".join(dict.fromkeys(plain))
         return self.obstacle or (f"A later change stands: {names}." if names else None)
 
 
@@ -113,6 +117,7 @@ def _carry_out(
             changed[name] = value
         elif meaning(effects[0].before) not in (current, meaning(effects[-1].after)):
             overtaken.append(name)
+            plan.overtaken_by = histories[plan.id, name][-1].change_id
 
     plan.obstacle = (
         keeper.obstacle(journal, row, changed, plan.effects) if ask and changed else None

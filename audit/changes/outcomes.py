@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import Any
 from uuid import UUID
 
@@ -21,6 +22,7 @@ from core.tenancy import current_tenant
 
 # A time, an id or a ciphertext that a change makes differs between its preview and itself.
 _TIME_OR_ID = re.compile(r"\d{4}-\d\d-\d\dT.*|[0-9a-f]{8}-[0-9a-f-]{27}")
+_EXCERPT = 200
 
 
 class EffectReply(Output):
@@ -31,7 +33,7 @@ class EffectReply(Output):
     field: str
     before: Any
     after: Any
-    """A text is cut short, and is null for any caller but an administrator."""
+    """A long text is cut to where the two differ. Any is null for all but an administrator."""
     follows: bool
     """Whether it only follows from another effect, as an insight does from its source."""
 
@@ -59,6 +61,7 @@ def effects_of(actor: Actor, changes: Collection[UUID]) -> list[EffectReply]:
         keeper, name = listed[effect.thing], effect.field
         before, after = (keeper.shown(actor, row, name, v) for v in (effect.before, effect.after))
         if before != after or keeper.differ(row, name, effect.before, effect.after):
+            before, after = _excerpts(before, after)
             place = {
                 "thing": effect.thing,
                 "thing_id": effect.thing_id,
@@ -67,6 +70,19 @@ def effects_of(actor: Actor, changes: Collection[UUID]) -> list[EffectReply]:
             values = {"field": name.removesuffix("_by"), "before": before, "after": after}
             replies.append(EffectReply(**place, **values, follows=effect.follows))
     return replies
+
+
+def _excerpts(*values: Any) -> list[Any]:
+    texts = [value for value in values if isinstance(value, str)]
+    if not any(len(text) > _EXCERPT for text in texts):
+        return list(values)
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+    start = max(len(list(alike)) - _EXCERPT // 4, 0) if len(texts) > 1 else 0
+    end = start + _EXCERPT
+    return [
+        "…" * (start > 0) + each[start:end] + "…" * (len(each) > end) if each in texts else each
+        for each in values
+    ]
 
 
 class ChangePreview(Output):

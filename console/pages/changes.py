@@ -45,7 +45,8 @@ class Changes(Page):
                     selectors.list_changes(actor=self.actor, filters=query), query
                 )
                 sizes = selectors.sizes(self.actor, changes)
-                rows = [(each, sizes[each.id], may_undo(self.actor, each)) for each in changes]
+                about = selectors.subjects(self.actor, changes)
+                rows = [(c, about.get(c.id), sizes[c.id], may_undo(self.actor, c)) for c in changes]
                 context |= {"rows": rows, "cursor": cursor}
             except FleetloreError as error:
                 form.add_refusal(error)
@@ -72,7 +73,8 @@ class Undo(PreviewedPage):
     section = "changes"
     right = Right.REVIEW
     submit = "Undo"
-    intro = "What later changes have done stands."
+    intro = "Only this change is taken back. You can undo the undo."
+    nothing = "Nothing would change now: other changes have put it all back, or keep it as it is."
 
     def load(self) -> None:
         self.undone = selectors.access_change(actor=self.actor, change_id=self.kwargs["change_id"])

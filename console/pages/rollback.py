@@ -1,10 +1,12 @@
 from datetime import timedelta
-from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 
+from audit.changes.journal import as_one, new_change
+from audit.models import Kind
 from console.forms import Form, Moment
 from console.previews import PreviewedPage
 from console.rights import Right
@@ -43,22 +45,30 @@ class RollBack(PreviewedPage):
         form = RollbackForm({"since": yesterday, "restrict": "on"} | request.GET.dict())
         return self.preview(form) if form.is_valid() else self.show(form=form)
 
-    def asked(self, form: Form) -> dict[str, Any]:
-        return {name: form.cleaned_data[name] for name in ("since", "until")}
-
     def act(self, form: Form) -> HttpResponseBase:
         sent = self.request.POST
-        if "only_preview" in sent or sent.get("previewed") != str(self.asked(form)):
+        if "only_preview" in sent:
             return self.preview(form)
-        # First, so that it writes nothing more while its work is taken back.
-        if form.cleaned_data["restrict"] and self.exists:
-            change_agent(
-                actor=self.actor, agent_id=self.agent_id, trust_level=Trust.RESTRICTED.value
-            )
-        return super().act(form)
+        if sent.get("previewed") != str(self.asked(form)):
+            messages.warning(self.request, "Nothing was done yet. This previews what you changed.")
+            return self.preview(form)
+        response = super().act(form)
+        # An agent that keeps writing would make every preview stale.
+        if response.status_code == 409 and self._stop(self.actor, form):
+            messages.warning(self.request, "Its trust is now 0. That is a change of its own.")
+            return self.preview(form, status=409)
+        return response
+
+    def _stop(self, actor: Actor, form: Form) -> bool:
+        if is_wanted := bool(form.cleaned_data["restrict"] and self.exists):
+            change_agent(actor=actor, agent_id=self.agent_id, trust_level=Trust.RESTRICTED.value)
+        return is_wanted
 
     def change(self, actor: Actor, form: Form) -> str:
-        done = services.roll_back(actor=actor, agent_id=self.agent_id, **self.asked(form))
+        period = {name: form.cleaned_data[name] for name in ("since", "until")}
+        with as_one(new_change(actor, Kind.ROLLBACK)):
+            done = services.roll_back(actor=actor, agent_id=self.agent_id, **period)
+            self._stop(actor, form)
         self.previewed, self.kept, self.readers = str(self.asked(form)), done.kept, done.readers()
         withdrawn = len(done.written) + len(done.derived)
         return f"Rolled back: {withdrawn} withdrawn, {len(done.restored)} put back."

@@ -9,7 +9,7 @@ from django.db.models import Model
 from core.actor import Actor
 from core.declarations import declaration
 from governance.screening import Screen
-from memory.models import Description, Memory, MemoryState, StoredReply, Version
+from memory.models import Description, EntityRelation, Memory, MemoryState, StoredReply, Version
 from memory.writing import labelling
 from memory.writing.judging import with_findings
 from memory.writing.revising import Passages, revision
@@ -77,8 +77,13 @@ def _roles(links: list[Changes], screen: Screen) -> list[Changes]:
     return [link | {"role": screen.text(link["role"])} for link in links]
 
 
+def _of_a_type(row: Model, name: str = "relation_type") -> Changes:
+    masked = Screen("read", any_case=True).text(getattr(row, name))
+    return {name: masked} if masked != getattr(row, name) else {}
+
+
 def _of_an_entity(row: Description) -> Changes:
-    changes = _masked(row)
+    changes = _masked(row) | _of_a_type(row, "entity_type")
     # Or a search for the masked name would still find it, and confirm a guess.
     return changes | {"name_id": uuid4()} if "name" in changes else changes
 
@@ -88,4 +93,5 @@ _SPECIAL: dict[type[Model], Callable[[Any], Changes]] = {
     Version: _of_a_state,
     StoredReply: _of_a_reply,
     Description: _of_an_entity,
+    EntityRelation: _of_a_type,
 }

@@ -126,8 +126,8 @@ class Reversal:
         edits = [e for e in lifted.effects if e.field in _WHAT_OTHERS_READ and not e.lifts]
         if edits:
             self._exposed[memory.id] = Exposure(edits[0].created_at, _corrected_at(memory))
-        if edits and lifted.obstacle and is_live(memory):
-            # The original is live again as a new memory, so all that this one adds is the agent's.
+        if lifted.obstacle and is_live(memory) and any(each.field in WORDED for each in edits):
+            # Its earlier words cannot come back, and the agent's must not stay.
             del self.kept[memory]
             self._exposed[memory.id] = Exposure(edits[0].created_at)
             self._withdraw_memory(memory, self.written)

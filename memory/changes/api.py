@@ -56,6 +56,8 @@ class Left(Output):
     thing: str
     thing_id: UUID
     reason: str
+    change_id: UUID | None
+    """The last change to it, if that is the reason."""
 
 
 class ChangeUndone(ChangeDetail):
@@ -67,7 +69,12 @@ class ChangeUndone(ChangeDetail):
 
 def left_by(actor: Actor, undone: Undone) -> list[Left]:
     return [
-        Left(thing=each.keeper.thing, thing_id=each.id, reason=str(each.left_because))
+        Left(
+            thing=each.keeper.thing,
+            thing_id=each.id,
+            reason=str(each.left_because),
+            change_id=each.overtaken_by,
+        )
         for each in undone.left
         if actor.is_tenant_admin or each.keeper.shown_to(actor, [each.id])
     ]

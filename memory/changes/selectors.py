@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import Annotated
 from uuid import UUID
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from pydantic import WithJsonSchema
 
-from audit.changes.keepers import keeper_of
+from audit.changes.keepers import keeper_of, keepers
 from audit.models import Change, Effect, Kind
 from core.actor import Actor
-from core.errors import NotFound
+from core.errors import Invalid, NotFound
 from core.schema import Input, Label, Moment
 from governance import access
+from memory.models import Rollback
 
 _A_REVIEWERS = (Kind.REVIEW, Kind.RULING, Kind.SKILL)
 
@@ -68,6 +69,9 @@ def _effects_on(actor: Actor, thing: str) -> QuerySet[Effect]:
     try:
         return effects.filter(thing_id=UUID(thing))
     except ValueError:
+        if thing not in (sorts := [name for name, k in keepers().items() if not k.is_bookkeeping]):
+            message = f"Expected an id, or one of: {', '.join(sorted(sorts))}"
+            raise Invalid.field("thing", message, place="query") from None
         return effects.filter(thing=thing)
 
 
@@ -79,7 +83,7 @@ def access_change(*, actor: Actor, change_id: UUID) -> Change:
 
 def sizes(actor: Actor, changes: Sequence[Change]) -> dict[UUID, dict[str, int]]:
     """How many things of each sort they reached."""
-    effects = Effect.objects.filter(change__in=changes)
+    effects = Effect.objects.filter(change__in=changes).exclude(before=F("after"))
     effects = effects if actor.is_tenant_admin else effects.filter(follows=False)
     counted: dict[UUID, dict[str, int]] = defaultdict(dict)
     groups = effects.values_list("change", "thing").annotate(Count("thing_id", distinct=True))
@@ -87,3 +91,27 @@ def sizes(actor: Actor, changes: Sequence[Change]) -> dict[UUID, dict[str, int]]
         if not keeper_of(thing).is_bookkeeping:
             counted[change][thing] = count
     return counted
+
+
+def subjects(actor: Actor, changes: Sequence[Change]) -> dict[UUID, str]:
+    """What each was mainly about: a rollback's agent, or else the last thing that it set."""
+    listed = [name for name, keeper in keepers().items() if not keeper.is_bookkeeping]
+    own = Effect.objects.filter(change__in=changes, follows=False, thing__in=listed)
+    last = list(own.order_by("change", "-number").distinct("change"))
+    found = {}
+    for thing in {effect.thing for effect in last}:
+        keeper, effects = keeper_of(thing), [each for each in last if each.thing == thing]
+        rows = keeper.shown_to(actor, [each.thing_id for each in effects])
+        for effect in (each for each in effects if each.thing_id in rows):
+            verb = f", {effect.action.replace('_', ' ')}" if thing == "skill" else ""
+            name = (
+                effect.field if thing == "settings" else keeper.title(actor, rows[effect.thing_id])
+            )
+            found[effect.change_id] = name + verb
+    rollbacks = Rollback.objects.filter(id__in=[each.undoes or each.id for each in changes])
+    agents = dict(rollbacks.values_list("id", "agent_id"))
+    for change in (each for each in changes if (each.undoes or each.id) in agents):
+        found[change.id] = (
+            "the rollback of " * bool(change.undoes) + agents[change.undoes or change.id]
+        )
+    return found

@@ -1,6 +1,7 @@
 from django.urls import path
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.schema import Label, Name, Output
@@ -70,7 +71,7 @@ class DocumentView(APIView):
         actor = act_as(actor, query.agent_id)
         return services.get_document(actor=actor, collection=query.collection, doc_id=doc_id)
 
-    @endpoint("delete_document", status=204)
+    @endpoint("delete_document", status=204, wrapper=PREVIEWED)
     def delete(self, actor: Actor, doc_id: DocId, query: InCollection) -> None:
         """Delete a document, or deprecate a skill."""
         actor = act_as(actor, query.agent_id)

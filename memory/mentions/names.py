@@ -26,5 +26,5 @@ def name_id(name: str, qualifier: str = "") -> UUID:
 
 def require_plain(field: str, label: str) -> None:
     """For types and roles, which are shown as they are and would mean nothing if masked."""
-    if Screen("read").text(label) != label or threats_in({"label": label}):
+    if Screen("read", any_case=True).text(label) != label or threats_in({"label": label}):
         raise Invalid.field(field, "A type or a role cannot hold sensitive or suspect text")

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable, Collection, Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -20,15 +22,15 @@ from governance.models import Visibility
 from governance.screening import threats_in
 from memory import usage
 from memory.models import LINEAGE, TEXT_FIELDS, Link, Memory, MemoryState, Origin, Status, Version
-from memory.replies import PREVIEW_LENGTH
 from memory.selectors import readable_memories
 from memory.writing.duplicates import live_twin
-from memory.writing.judging import WIDTH
+from memory.writing.judging import WIDTH, reasons_to_hold
 from memory.writing.labelling import guess_title, guess_type
 from memory.writing.revising import EXPIRY, Passages, Revision, Touched, embed_passages
 from memory.writing.wording import GUESSED_UNLESS, WORDED, is_worded_alike, wording
 
 SAID_AGAIN = "Its author has since said the same again."
+NEVER_SHARED = "It would show words that were never shared so widely. Narrow or rewrite it first."
 THREATS = "threats"
 
 OBSTACLES: list[Callable[[Revision, Memory, Fields], str | None]] = []
@@ -104,8 +106,10 @@ class MemoryKeeper(Keeper[Memory]):
     def obstacle(
         self, journal: Revision, row: Memory, fields: Fields, lifted: Sequence[Effect]
     ) -> str | None:
-        if live_twin(row, _columns(row, fields)):
+        if live_twin(row, columns := _columns(row, fields)):
             return SAID_AGAIN
+        if not all(effect.follows for effect in lifted) and _would_disclose(journal, row, columns):
+            return NEVER_SHARED
         return next(filter(None, (find(journal, row, fields) for find in OBSTACLES)), None)
 
     def write(
@@ -136,6 +140,12 @@ class MemoryKeeper(Keeper[Memory]):
             action = "withdraw" if fields[WITHDRAWN_BY] else "restore"
         if aside:
             journal.amend(row, action, aside)
+        if (
+            row.hold is None
+            and "hold" not in fields
+            and changes.keys() & {*TEXT_FIELDS, "visibility"}
+        ):
+            _hold_if_suspect(journal, row)
 
     def withdrawable(self) -> None:
         """A rollback has rules of its own for memories."""
@@ -163,10 +173,9 @@ class MemoryKeeper(Keeper[Memory]):
         if not actor.is_tenant_admin or _is_private(actor, row, then):
             return None
         value = getattr(then, field)
-        text = (
+        return (
             value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
         )
-        return text[:PREVIEW_LENGTH]
 
     def differ(self, row: Memory, field: str, before: Any, after: Any) -> bool:
         return field in WORDED and self.meaning(row, field, before) != self.meaning(
@@ -177,6 +186,33 @@ class MemoryKeeper(Keeper[Memory]):
         is_reviewable = actor.agent is None and row.visibility != Visibility.AGENT
         if not is_reviewable:
             access.require(actor, access.Action.EDIT, row)
+
+
+def _would_disclose(journal: Revision, memory: Memory, columns: dict[str, Any]) -> bool:
+    """Words and readers go back each by itself, and may then meet for the first time."""
+    if columns.keys().isdisjoint({*TEXT_FIELDS, "visibility"}):
+        return False
+    journal.flush()
+    then, states = copy(memory), [memory, *memory.versions.all()]
+    vars(then).update(columns)
+    as_wide = [each for each in states if WIDTH[each.visibility] >= WIDTH[then.visibility]]
+    shared = _words_of(*as_wide)
+    return any(words not in shared for words in _words_of(then))
+
+
+def _words_of(*states: MemoryState) -> list[tuple[str, object]]:
+    parts = ("title", "source_uri", "predicate", "object_value")
+    found: list[tuple[str, object]] = [("content", state.content) for state in states]
+    found += [(part, words) for s in states for part in parts if (words := wording(s, part))]
+    return found + [("metadata", entry) for state in states for entry in state.metadata.items()]
+
+
+def _hold_if_suspect(journal: Revision, memory: Memory) -> None:
+    """An approval was of the words that it had then."""
+    threats = memory.system_metadata.get(THREATS, [])
+    if reasons := reasons_to_hold(replace(journal.actor, agent=None), memory.visibility, threats):
+        hold = {"reasons": reasons, "since_version": memory.version, "by": memory.agent_id}
+        journal.set(memory, "hold", {"hold": hold})
 
 
 def _is_private(actor: Actor, memory: Memory, *earlier: MemoryState) -> bool:

@@ -15,7 +15,7 @@ def test_what_was_saved_has_an_undo_beside_it_and_a_row_among_the_changes(owner,
 
     assert "undone already" in preview.press("Undo")
     assert contents(alice.list()) == ["Before"]
-    assert owner.open("t/acme/changes/").texts("td.main a") == ["Undo", "Edit"]
+    assert owner.open("t/acme/changes/").texts("td.main a") == ["Undo: Before", "Edit: Before"]
 
 
 def test_confirming_a_selection_leaves_an_outdated_fact_outdated(owner, acme, alice):
@@ -33,13 +33,14 @@ def test_confirming_a_selection_leaves_an_outdated_fact_outdated(owner, acme, al
 def test_a_rollback_does_only_what_was_previewed_and_only_once(owner, acme, alice):
     alice.write_all([f"Note {n}" for n in range(49)])
     preview = owner.open("t/acme/agents/alice/rollback/")
-    assert len(preview.texts("td.main")) == 49
+    assert len(preview.texts("td.main a")) == 49
 
-    other = preview.press("Roll back", since="2099-01-01T00:00")
+    other = preview.press("Roll back", since="2099-01-01T00:00", restrict=False)
     assert ("nothing to take back" in other, changes(acme)) == (True, [])
-    preview.press("Roll back", restrict=False)
-    assert preview.press("Roll back", restrict=False).status == 409
-    assert len(changes(acme, kind="rollback")) == 1
+    assert "Nothing was done yet" in other
+    preview.press("Roll back")
+    assert preview.press("Roll back").status == 409
+    assert [change["things"] for change in changes(acme)] == [{"agent": 1, "memory": 49}]
 
     ok(acme.delete("/agents/alice"), 204)
     assert "has been deleted" in owner.open("t/acme/agents/alice/")

@@ -1,5 +1,6 @@
 """A model says once what it holds, and everything that must reach it does."""
 
+import re
 import zipfile
 
 import pytest
@@ -109,8 +110,12 @@ def test_a_redaction_run_reaches_types_and_roles(acme, alice):
     memory = alice.write("Linked", entity_links=[{"entity_id": entity["id"], "role": "zircon_3"}])
     alice.edit(memory, weight=0.9)
 
-    acme.configure(governance=ZIRCON)
+    ok(relate(alice, entity, "CUST-123456", ok(upsert(alice, "cato-db", "CUST-123456"))))
+
+    patterns = [*ZIRCON["pii"]["patterns"], {"name": "customer", "regex": r"CUST-\d{6}"}]
+    acme.configure(governance={"pii": {"patterns": patterns}})
     ok(acme.post("/redaction/runs", json={}), 202)
     sweep()
 
-    assert "zircon" not in everything_stored()
+    assert not re.search("zircon|cust-123456", everything_stored())
+    ok(upsert(alice, "dido-db", "CUST-654321"), 422)

@@ -69,3 +69,33 @@ def test_a_reviewers_edit_outlasts_a_rollback_of_the_agent(acme, alice, from_bef
     roll_back(acme, "alice", since)
 
     assert served(alice) == "By a person"
+
+
+def approvals(acme, *authors):
+    found = []
+    for number, author in enumerate(authors, 1):
+        proposed(author, content=f"Version {number}")
+        found.append(change_of(act(acme, "approve")))
+    return found
+
+
+@pytest.mark.parametrize("how", ["undo", "rollback", "undone rollback"])
+def test_nothing_is_served_while_a_deletion_stands(acme, alice, bob, how):
+    _, second = approvals(acme, alice, bob)
+    earlier = roll_back(acme, "bob") if how == "undone rollback" else second
+    deletion = change_of(acme.delete("/documents/rotate-certs", params={"collection": "skills"}))
+
+    roll_back(acme, "bob") if how == "rollback" else ok(undo(acme, earlier))
+
+    assert installable(alice) == {}
+    ok(undo(acme, deletion))
+    assert served(alice) == ("Version 2" if how == "undone rollback" else "Version 1")
+
+
+def test_the_last_approval_that_stands_is_served(acme, alice):
+    _, second, third = approvals(acme, alice, alice, alice)
+
+    ok(undo(acme, second))
+    assert served(alice) == "Version 3"
+    ok(undo(acme, third))
+    assert served(alice) == "Version 1"

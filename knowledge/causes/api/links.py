@@ -6,6 +6,7 @@ from django.urls import path
 from pydantic import Field
 from rest_framework.views import APIView
 
+from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.paging import page
@@ -55,7 +56,7 @@ class LinksView(APIView):
 
 
 class LinkView(APIView):
-    @endpoint("retract_link", status=204)
+    @endpoint("retract_link", status=204, wrapper=PREVIEWED)
     def delete(self, actor: Actor, link_id: UUID, query: Acting) -> None:
         """Retract a link."""
         links.retract_link(actor=act_as(actor, query.agent_id), link_id=link_id)

@@ -36,6 +36,7 @@ class LeftAlone(Result):
     thing: str
     thing_id: str
     reason: str
+    change_id: str | None
 
 
 class Undo(ChangeDetail):
