@@ -108,6 +108,7 @@ class Change(models.Model):
     credential = models.CharField(choices={each.value: each.value for each in Credential})
     agent_id = models.CharField(null=True, db_index=True)
     person = models.CharField(null=True)
+    user_key = models.UUIDField(null=True, default=None, db_default=None)
     undoes = models.UUIDField(null=True, help_text="For an undo, the change that it took back.")
     undone_at = models.DateTimeField(null=True)
 

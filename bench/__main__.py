@@ -14,6 +14,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     )
     django.setup()
 
+    from bench.chats import chats
     from bench.console import console
     from bench.contradictions import contradictions
     from bench.entities import entities
@@ -33,7 +34,8 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.upkeep import upkeep
     from bench.why import why
 
-    commands = [everything, quality, speed, why, console, reranker, fit, redaction, poisoning]
+    commands = [everything, quality, chats, speed, why]
+    commands += [console, reranker, fit, redaction, poisoning]
     commands += [entities, contradictions, upkeep, erasure, recovery, export, scale, faults, limits]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"

@@ -17,6 +17,7 @@ IN_A_TENANT = {
         Item("health", "Health", "health_and_safety"),
         Item("entities", "Entities", "hub"),
         Item("sessions", "Sessions", "forum"),
+        Item("users", "End users", "account_circle", Right.OVERSEE),
         Item("search_as", "Search as an agent", "person_search", Right.OVERSEE),
         Item("agents", "Agents and fleets", "smart_toy"),
     ],

@@ -26,6 +26,7 @@ from console.pages import (
     search_as,
     skills,
     upkeep,
+    users,
 )
 
 _IN_A_TENANT: dict[str, tuple[str, type[View]]] = {
@@ -46,6 +47,10 @@ _IN_A_TENANT: dict[str, tuple[str, type[View]]] = {
     "entity": ("entities/<uuid:entity_id>/", entities.EntityPage),
     "merge_entity": ("entities/<uuid:entity_id>/merge/", entities.MergeEntity),
     "split_entity": ("entities/<uuid:entity_id>/split/", entities.SplitEntity),
+    "users": ("users/", users.Users),
+    "user": ("users/<uuid:user_key>/", users.UserPage),
+    "export_user": ("users/<uuid:user_key>/export/", users.ExportUser),
+    "reassign": ("memories/<uuid:memory_id>/reassign/", users.Reassign),
     "search_as": ("search-as/", search_as.SearchAsAgent),
     "agents": ("agents/", agents.Agents),
     "new_agent": ("connect/", keys.NewAgent),

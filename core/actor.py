@@ -5,9 +5,12 @@ from typing import Any
 from uuid import UUID
 
 from core.errors import Forbidden
+from core.users import UNKNOWN, User
 
 DELETED = "/deleted"
 """Follows an agent's name in all that it leaves behind. No living agent's name has a slash."""
+TENANT_AUTHOR = "fleetlore/tenant"
+"""The name under which the tenant itself writes."""
 
 
 class Credential(StrEnum):
@@ -38,6 +41,7 @@ class Identity:
     """The agent, or its home, is new with this request and is saved only if that succeeds."""
     search_profile: Mapping[str, Any] = field(default_factory=dict, compare=False)
     row_id: UUID | None = field(default=None, compare=False)
+    reads_all_users: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,28 +64,69 @@ class Actor:
     manages_people: bool = False
     person: str | None = None
     """Who is signed in, in the console."""
+    user: User | None = None
+    """The end user that the request is for. Once it has one, it can name no other."""
+    administers_users: bool = True
+    """False for a reviewer, who is lent an administrator's reach over all but users' memories."""
 
     @property
     def agent_id(self) -> str | None:
         return self.agent.agent_id if self.agent else None
 
     @property
-    def is_tenant_admin(self) -> bool:
-        return self.agent is None and self.administers
+    def user_key(self) -> UUID | None:
+        return self.user.key if self.user else None
 
-    def require_tenant_admin(self) -> None:
+    @property
+    def is_tenant_admin(self) -> bool:
+        return self.agent is None and self.administers and self.user is None
+
+    def require_tenant_admin(self, *, even_for_a_user: bool = False) -> None:
         if self.agent is not None:
             raise Forbidden(
                 "This needs a tenant key that names no agent.", code="AGENT_CREDENTIAL_FORBIDDEN"
             )
         if not self.administers:
             raise Forbidden("This needs the tenant's admin role.", code="ADMIN_REQUIRED")
+        if not even_for_a_user:
+            self.require_no_user("This concerns the whole tenant")
+
+    def require_no_user(self, reason: str) -> None:
+        if self.user is not None:
+            message = f"{reason}, so a request that is for one end user cannot do it."
+            raise Forbidden(message, code="USER_SCOPE_FORBIDDEN")
+
+    def serving(self, *user_ids: str | None) -> "Actor":
+        """The same actor, held to the end user that these name."""
+        actor = self
+        for user in map(User.named, filter(None, user_ids)):
+            if actor.user not in (None, user):
+                message = "This request is for one end user, and cannot also name another."
+                raise Forbidden(message, code="USER_MISMATCH")
+            if actor.user is None and actor.agent is None and not actor.speaks_for_tenant:
+                raise Forbidden("Naming an end user needs the admin role.", code="ADMIN_REQUIRED")
+            if actor.user is None and user.key == UNKNOWN:
+                actor.require_tenant_admin()
+            if actor.user is None or user.given:
+                actor = replace(actor, user=user)
+        return actor
 
     def as_reviewer(self) -> "Actor":
         """For the review services alone, which need an administrator's reach to do their job."""
-        reviewer = replace(self, administers=self.administers or self.reviews)
+        is_lent = self.reviews and not self.administers
+        reviewer = replace(self, administers=True, administers_users=False) if is_lent else self
         reviewer.require_tenant_admin()
         return reviewer
+
+    def as_reader(self) -> "Actor":
+        """Only what decides what it may read, so that it can be the key of a cache."""
+        return Actor(
+            self.credential,
+            agent=self.agent,
+            user=self.user and User(self.user.key),
+            administers=self.administers,
+            administers_users=self.administers_users,
+        )
 
     def require_writable(self) -> None:
         if self.read_only:

@@ -2,6 +2,7 @@
 
 Redaction, redaction runs, erasure, rollback, undo, export and backup read these, so that a table
 which is declared is reached by all of them.
+One whose rows may be an end user's has a column `user_key`.
 """
 
 from collections.abc import Mapping
@@ -83,6 +84,10 @@ def declaration(model: type[models.Model] | models.Model) -> Declaration:
 
 def declared_models() -> list[type[models.Model]]:
     return [model for model in apps.get_models() if hasattr(model, "declared")]
+
+
+def has_users(model: type[models.Model]) -> bool:
+    return any(field.name == "user_key" for field in model._meta.concrete_fields)
 
 
 def name_in(reach: Reach, model: type[models.Model]) -> str:

@@ -3,11 +3,11 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from annotated_types import GroupedMetadata
 from pydantic import (
@@ -17,14 +17,17 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
+    TypeAdapter,
     ValidationError,
     computed_field,
     field_validator,
+    model_validator,
 )
 
 from core.actor import DELETED
 from core.errors import Invalid
 from core.tenancy import current_tenant
+from core.users import is_masked
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -53,6 +56,18 @@ def _name(value: str) -> str:
     if value in (".", ".."):
         raise ValueError("A name cannot be '.' or '..', which no URL could hold")
     return value
+
+
+def _user_id(value: str) -> str:
+    if _NOT_IN_NAMES.search(value.replace("/", "_")):
+        raise ValueError("A user's id cannot hold control characters, or start or end in a space")
+    if is_masked(value):
+        raise ValueError("This is a masked value. Give the user's own id, or a reply's user_id")
+    return value
+
+
+def _number_as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
 
 
 def _moment(value: Any) -> datetime:
@@ -98,6 +113,7 @@ class Text(GroupedMetadata):
 
 Label = Annotated[str, Text(200)]
 Name = Annotated[str, Text(200), AfterValidator(_name)]
+UserId = Annotated[str, Text(320), AfterValidator(_user_id), BeforeValidator(_number_as_text)]
 Moment = Annotated[datetime, BeforeValidator(_moment)]
 JsonObject = Annotated[dict[str, Any], AfterValidator(json_object)]
 # abs() turns -0.0, which jsonb cannot hold, into 0.0.
@@ -142,3 +158,34 @@ def validated(model: type[Model], fields: dict[str, Any], place: str = "body") -
         return model.model_validate(fields)
     except ValidationError as error:
         raise Invalid.from_validation(error, place) from None
+
+
+_USER_ID = TypeAdapter[str](UserId)
+
+
+def user_id_in(metadata: Mapping[str, Any] | None) -> str | None:
+    """`metadata.user_id`, unless it is masked: a caller may send back what it has read."""
+    value = (metadata or {}).get("user_id")
+    if value is None or is_masked(value):
+        return None
+    try:
+        return _USER_ID.validate_python(value)
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise ValueError(f"The user_id in the metadata is no id. {reason}") from None
+
+
+class ForUser(Input):
+    """A door holds the request to the user that this names, before any service sees it."""
+
+    user_id: UserId | None = None
+    """The end user that this is for. It then reaches no other user's memories."""
+
+    def user_ids(self) -> list[str]:
+        within = (getattr(self, name, None) for name in ("metadata", "metadata_filter"))
+        return list(filter(None, [self.user_id, *map(user_id_in, within)]))
+
+    @model_validator(mode="after")
+    def _has_sound_ids(self) -> Self:
+        self.user_ids()
+        return self

@@ -26,6 +26,7 @@ _WITH_ROUTES = [
     "knowledge.facts.claims.api",
     "knowledge.insights.api",
     "knowledge.sources.api",
+    "knowledge.users.api",
     "lifecycle.erasure.api",
     "lifecycle.porting.api",
     "lifecycle.redaction.api",

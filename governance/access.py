@@ -1,17 +1,20 @@
 """The access rule: who may read, write, edit and delete what, inside one tenant.
 
 Rights are lists of grants. The same grants filter a query and judge a single row, so no path can
-disagree with another. They apply to any table with `visibility`, `fleet_id` and `agent_id`.
+disagree with another. They apply to any table with `visibility`, `fleet_id` and `agent_id`. A row
+must also belong to an end user within the actor's reach, or to none.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Protocol
+from uuid import UUID
 
 from django.db.models import Q
 
-from core.actor import Actor, Identity, Trust
+from core.actor import TENANT_AUTHOR, Actor, Identity, Trust
 from core.errors import Forbidden
+from core.users import UNKNOWN
 from governance.models import Visibility
 
 
@@ -29,6 +32,8 @@ class Governed(Protocol):
     def fleet_id(self) -> str | None: ...
     @property
     def agent_id(self) -> str | None: ...
+    @property
+    def user_key(self) -> UUID | None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +45,39 @@ class Grant:
 
     def covers(self, row: Governed) -> bool:
         return all(getattr(row, column) == value for column, value in self.where.items())
+
+
+@dataclass(frozen=True, slots=True)
+class Users:
+    """Whose rows are within reach. None among the `keys` stands for the rows of no user."""
+
+    keys: tuple[UUID | None, ...]
+    all_but: bool = False
+
+    def covers(self, row: Governed) -> bool:
+        return (row.user_key in self.keys) != self.all_but
+
+    def condition(self) -> Q:
+        listed = Q(*(("user_key", key) for key in self.keys), _connector=Q.OR)
+        return ~listed if self.all_but and listed else listed
+
+
+def users(actor: Actor, action: Action) -> Users:
+    """What one user says must change nothing for the others, so it changes only their own."""
+    changing = action in (Action.EDIT, Action.DELETE)
+    if actor.user is not None:
+        return Users((actor.user.key,) if changing else (actor.user.key, None))
+    if actor.agent_id in (None, TENANT_AUTHOR) and actor.administers and actor.administers_users:
+        return Users((), all_but=True)
+    if actor.agent is not None and actor.agent.reads_all_users and not changing:
+        return Users((UNKNOWN,), all_but=True)
+    return Users((None,))
+
+
+def for_one_user(actor: Actor) -> Actor:
+    """With no reach across users: for work whose result is one user's, or everyone's."""
+    agent = actor.agent and replace(actor.agent, reads_all_users=False)
+    return replace(actor, agent=agent, administers_users=False)
 
 
 def _grant(rule: str, visibility: Visibility, **where: str | None) -> Grant:
@@ -78,6 +116,11 @@ def grants(actor: Actor, action: Action) -> list[Grant]:
 
 def permitted(actor: Actor, action: Action) -> Q:
     """The rows on which the actor may take `action`. An actor with no rights at all is refused."""
+    return granted(actor, action) & users(actor, action).condition()
+
+
+def granted(actor: Actor, action: Action) -> Q:
+    """The same, for a table whose rows are never an end user's."""
     found = grants(actor, action)
     if not found:
         raise refusal(actor, action)
@@ -85,6 +128,8 @@ def permitted(actor: Actor, action: Action) -> Q:
 
 
 def granting(actor: Actor, action: Action, row: Governed) -> Grant | None:
+    if not users(actor, action).covers(row):
+        return None
     return next((grant for grant in grants(actor, action) if grant.covers(row)), None)
 
 
@@ -93,6 +138,9 @@ def allows(actor: Actor, action: Action, row: Governed) -> bool:
 
 
 def require(actor: Actor, action: Action, row: Governed) -> None:
+    if grants(actor, action) and not users(actor, action).covers(row):
+        message = "A request changes only what belongs to the end user that it names, if any."
+        raise Forbidden(message, code="USER_SCOPE_FORBIDDEN")
     if not allows(actor, action, row):
         raise refusal(actor, action)
 

@@ -1,6 +1,7 @@
 """Agents, their fleets and their trust."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from core.actor import Actor, Trust
 from core.errors import Forbidden, NotFound
 from governance import access, deleted_agents
 from governance.models import Agent
+from governance.users import enrol_users
 from tenants import keys
 from tenants.limits import require_room
 from tenants.models import KeyKind
@@ -54,9 +56,12 @@ def provision_agent(
     label: str | None = None,
     expires_at: datetime | None = None,
     read_only: bool = False,
+    user_id: str | None = None,
 ) -> Provisioned:
     """Issues a key. An agent that exists already keeps its trust, fleet and name."""
-    actor.require_tenant_admin()
+    actor.require_tenant_admin(even_for_a_user=True)
+    user, actor = actor.serving(user_id).user, replace(actor, user=None)
+    enrol_users([user])
     agent, created = Agent.objects.select_for_update(no_key=True).get_or_create(
         agent_id=agent_id,
         defaults={"trust_level": trust, "fleet_id": fleet_id, "display_name": display_name},
@@ -65,7 +70,12 @@ def provision_agent(
         audit.record_all(actor, [creation_of(agent)])
         require_room("agents", Agent.objects.count)
     issued = keys.issue_key(
-        actor=actor, agent_id=agent_id, label=label, expires_at=expires_at, read_only=read_only
+        actor=actor,
+        agent_id=agent_id,
+        user_key=user.key if user else None,
+        label=label,
+        expires_at=expires_at,
+        read_only=read_only,
     )
     return Provisioned(agent, issued, created)
 
@@ -82,6 +92,7 @@ def change_agent(*, actor: Actor, agent_id: str, **changes: object) -> Agent:
 @transaction.atomic
 def tune_agent(*, actor: Actor, agent_id: str, knobs: dict[str, Any], reset: bool) -> Agent:
     """Merges knobs into the agent's search profile; a null removes one."""
+    actor.require_no_user("An agent's tuning holds for all its users")
     if actor.agent is None:
         actor.require_tenant_admin()
     elif actor.agent_id != agent_id:

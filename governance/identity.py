@@ -6,19 +6,17 @@ from dataclasses import replace
 from django.db import transaction
 
 from audit import services as audit
-from core.actor import Actor, Credential, Identity, Trust
+from core.actor import TENANT_AUTHOR, Actor, Credential, Identity, Trust
 from core.errors import Conflict, Forbidden, Invalid, Unauthorized
 from core.prepared import run_prepared
 from core.sql import Columns, sql
+from core.users import User
 from governance.agents import creation_of
 from governance.models import Agent
 from governance.policy import agent_settings
 from tenants.limits import require_room
 from tenants.models import ApiKey, Tenant
 from tenants.services import access_tenant
-
-# No agent can have this name, since it holds a slash.
-TENANT_AUTHOR = "fleetlore/tenant"
 
 _AGENT = Columns(Agent)
 _FIND_AGENT = "SELECT {columns} FROM governance_agent WHERE agent_id = {agent_id}"
@@ -41,7 +39,8 @@ def enter_with_key(actor: Actor, key: ApiKey, *, named: Collection[str]) -> Acto
     agent = _identify(key.agent_id)
     if agent is None:
         raise Unauthorized("The key's agent was deleted.", code="INVALID_API_KEY")
-    return replace(actor, agent=agent, speaks_for_tenant=False)
+    user = User(key.user_key) if key.user_key else None
+    return replace(actor, agent=agent, user=user, speaks_for_tenant=False)
 
 
 def enter_tenant(
@@ -91,7 +90,7 @@ def as_author(actor: Actor) -> Actor:
     """For what the tenant may write under its own name."""
     if actor.agent is not None:
         return actor
-    actor.require_tenant_admin()
+    actor.require_tenant_admin(even_for_a_user=True)
     return replace(actor, agent=Identity(TENANT_AUTHOR, Trust.ADMIN, fleet_id=None))
 
 

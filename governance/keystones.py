@@ -122,6 +122,7 @@ def _tier(actor: Actor) -> int:
 
 
 def _require_right(actor: Actor, keystone: Keystone) -> None:
+    actor.require_no_user("A keystone holds for all users")
     agent = actor.agent
     if agent is None:
         actor.require_tenant_admin()

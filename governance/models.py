@@ -7,6 +7,7 @@ from core.declarations import Declaration
 from core.ids import new_id
 from core.models import Job
 from core.tenancy import current_tenant
+from core.users import UNKNOWN, is_masked, stand_in
 
 
 class Visibility(models.TextChoices):
@@ -26,6 +27,7 @@ class Agent(models.Model):
         choices=[(trust.value, trust.name.lower()) for trust in Trust], default=Trust.STANDARD.value
     )
     search_profile = models.JSONField(default=dict)
+    reads_all_users = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(auto_now=True)
 
@@ -35,7 +37,7 @@ class Agent(models.Model):
         outlives_erasure=True,
         record="agent",
         thing="agent",
-        undoable=("trust_level", "fleet_id"),
+        undoable=("trust_level", "fleet_id", "reads_all_users"),
         counted_as={"erasure": "display_names"},
     )
 
@@ -46,8 +48,48 @@ class Agent(models.Model):
     def identity(self) -> Identity:
         trust = Trust(self.trust_level)
         return Identity(
-            self.agent_id, trust, self.fleet_id, search_profile=self.search_profile, row_id=self.id
+            self.agent_id,
+            trust,
+            self.fleet_id,
+            search_profile=self.search_profile,
+            row_id=self.id,
+            reads_all_users=self.reads_all_users,
         )
+
+
+class EndUser(models.Model):
+    """Other tables hold its id in a column `user_key`, which is null in a row of no user."""
+
+    id = models.UUIDField(primary_key=True, help_text="See `core/users.py`.")
+    shown_id = models.CharField(null=True, help_text="With any address or number masked.")
+    fingerprint = models.CharField(help_text="Encrypted.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    declared = Declaration(
+        texts=("shown_id",),
+        plain=("fingerprint",),
+        outlives_erasure=True,
+        left_out="Each record names its own user.",
+        counted_as={"erasure": "user_ids"},
+    )
+
+    def __str__(self) -> str:
+        return self.user_id
+
+    @property
+    def user_id(self) -> str:
+        """As replies give it. It names this user, whatever has been masked or erased."""
+        shown = self.shown_id or ("«UNKNOWN»" if self.id == UNKNOWN else "«USER»")
+        return stand_in(shown, self.id) if is_masked(shown) else shown
+
+    @property
+    def stand_in(self) -> str:
+        return stand_in("«USER»", self.id)
+
+    @property
+    def short_id(self) -> str:
+        """For people to tell users apart by. A stand-in is cut short."""
+        return self.user_id[:-26] if self.user_id != self.shown_id else self.user_id
 
 
 class Keystone(models.Model):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from core.actor import Actor
 from core.errors import BadRequest
-from core.schema import Input, Label, Model, Name, Output, Text
+from core.schema import ForUser, Input, Label, Model, Name, Output, Text, UserId
 from core.tools import Arguments, Call, tool
 from governance import keystones
 from governance.api.keystones import KeystoneDocument, rules_in_force
@@ -28,6 +28,14 @@ class AgentArguments(Arguments):
 
     def into(self, model: type[Model], *used_up: str, **implied: object) -> Model:
         return super().into(model, "agent_id", *used_up, **implied)
+
+
+class UserArguments(AgentArguments, ForUser):
+    user_id: UserId | None = None
+    """The end user that this is for, unless the connection names one."""
+
+    def into(self, model: type[Model], *used_up: str, **implied: object) -> Model:
+        return super().into(model, "user_id", *used_up, **implied)
 
 
 class Audience(AgentArguments):

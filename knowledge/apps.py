@@ -3,6 +3,7 @@ from importlib import import_module
 from django.apps import AppConfig
 
 _WITH_JOBS = (
+    "causes.judged_facts",
     "causes.judged_links",
     "cleanups.runs",
     "entities.mentions",
@@ -18,7 +19,7 @@ class KnowledgeConfig(AppConfig):
         from audit.changes import keepers
         from knowledge.causes import capture, transcripts
         from knowledge.cleanups import runs
-        from knowledge.facts import derived, lapses, rulings
+        from knowledge.facts import derived, lapses, rulings, settlement
         from knowledge.facts.claims import verdicts
         from memory.changes.undo import AFTER_UNDO
         from memory.documents.collections import SPECIAL
@@ -31,5 +32,6 @@ class KnowledgeConfig(AppConfig):
             capture.BeadKeeper(Bead), rulings.RulingKeeper(Ruling), runs.RunKeeper(UpkeepRun)
         )
         FOLLOWERS.extend([lapses.follow, derived.follow, verdicts.follow])
+        capture.AFTER_CAPTURE.append(settlement.replace_at_once)
         AFTER_UNDO.append(runs.end_with_its_change)
         SPECIAL["interview_watermarks"] = transcripts.Watermarks("interview_watermarks")

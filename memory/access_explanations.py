@@ -48,14 +48,15 @@ class Rehearsal:
 
 
 def _subject(actor: Actor, agent_id: str) -> Actor:
-    actor.require_tenant_admin()
+    """The agent, in a request for the same end user as this one."""
+    actor.require_tenant_admin(even_for_a_user=True)
     # The question is about the agent, so the limits of the key that asks it do not count.
     return act_as(replace(actor, read_only=False), access_agent(actor, agent_id).agent_id)
 
 
 def search_as_agent(*, actor: Actor, agent_id: str, request: SearchRequest) -> Rehearsal:
     """It counts as no use, and is logged as the administrator's reading, not the agent's."""
-    subject = _subject(actor, agent_id)
+    subject = _subject(actor, agent_id).serving(*request.user_ids())
     results = search(actor=subject, request=request.model_copy(update={"diagnostic": True}))
     timeless = SearchRequest(query=request.query, top_k=results.plan.profile.top_k)
     best = search(actor=actor, request=timeless, scope=whole_tenant(actor))
@@ -95,7 +96,8 @@ def explain_access(
     *, actor: Actor, agent_id: str, memory_id: UUID
 ) -> dict[access.Action, Permission]:
     subject = _subject(actor, agent_id)
-    if (memory := Memory.objects.filter(id=memory_id).first()) is None:
+    reach = access.users(actor, access.Action.READ).condition()
+    if (memory := Memory.objects.filter(reach, id=memory_id).first()) is None:
         raise NotFound("No such memory.")
     read = _may_read(subject, memory)
     # What an agent cannot read, it cannot name in order to change it.
@@ -111,6 +113,10 @@ def _by_grants(subject: Actor, action: access.Action, memory: Memory) -> Permiss
     # No grant covers it. That is the decision; the rest only says which one comes closest.
     if subject.agent is not None and subject.agent.trust is Trust.RESTRICTED:
         return Permission(False, "restricted", "At trust 0, an agent may do nothing.")
+    if not access.users(subject, action).covers(memory):
+        if memory.user_key is None:
+            return Permission(False, "shared", "A request for one end user changes only theirs.")
+        return Permission(False, "end_users", "It is an end user's. The request must name them.")
     if action is not access.Action.READ:
         return Permission(False, "trust_too_low", access.refusal(subject, action).message)
     if memory.visibility == Visibility.AGENT:

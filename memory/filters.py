@@ -11,7 +11,8 @@ from pydantic import BeforeValidator, Field
 
 from core.actor import Actor
 from core.errors import Invalid
-from core.schema import Input, JsonObject, Label, Moment, Name
+from core.schema import ForUser, JsonObject, Label, Moment, Name, user_id_in
+from core.users import User, is_masked, without_user
 from governance import access
 from governance.models import Visibility
 from governance.screening import Screen
@@ -42,7 +43,7 @@ Weight = Annotated[float, Field(ge=0, le=1)]
 MetadataFilter = Annotated[JsonObject, Field(max_length=50), BeforeValidator(_json_text)]
 
 
-class CommonFilter(Input):
+class CommonFilter(ForUser):
     written_by: Name | None = None
     visibility: Visibility | None = None
     exclude_memory_types: Annotated[MemoryTypes, BeforeValidator(_comma_separated)] = []
@@ -64,7 +65,7 @@ class MemoryFilter(CommonFilter):
     workspace: Label | None = None
 
     def narrows(self) -> bool:
-        return bool(self._conditions(_FIXED | _CHANGING))
+        return bool(self.user_ids() or self._conditions(_FIXED | _CHANGING))
 
     def condition(self, actor: Actor) -> Q:
         return self.on_origin(actor) & self.on_state()
@@ -75,9 +76,10 @@ class MemoryFilter(CommonFilter):
             access.require_fleet_readable(actor, self.fleet_id)
         # An agent that asks for its own does not mean those of a deleted namesake.
         is_own = self.written_by is not None and self.written_by == actor.agent_id
-        if is_own:
-            return Q(*self._conditions(_FIXED - {"written_by"}), agent_id=self.written_by)
-        return Q(*self._conditions(_FIXED))
+        own: dict[str, Any] = {"agent_id": self.written_by} if is_own else {}
+        if user_id := user_id_in(self.metadata_filter):
+            own["user_key"] = User.named(user_id).key
+        return Q(*self._conditions(_FIXED - {"written_by"} if is_own else _FIXED), **own)
 
     def on_state(self) -> Q:
         """The part that applies to a `Version` as well."""
@@ -90,6 +92,7 @@ class MemoryFilter(CommonFilter):
             if value is None or value == []:
                 continue
             if name == "metadata_filter":
+                value = without_user(value) if user_id_in(value) else value
                 _check_matchable(value)
                 conditions += [json_equals("metadata", *entry) for entry in value.items()]
             elif name == "exclude_memory_types":
@@ -103,7 +106,7 @@ class MemoryFilter(CommonFilter):
 
 _FIXED = {"written_by", "fleet_id", "run_id", "workspace", "parent_id"}
 _FIXED |= {"created_after", "created_before"}
-_CHANGING = MemoryFilter.model_fields.keys() - _FIXED
+_CHANGING = MemoryFilter.model_fields.keys() - _FIXED - {"user_id"}
 
 
 def _check_matchable(wanted: dict[str, Any]) -> None:
@@ -112,7 +115,8 @@ def _check_matchable(wanted: dict[str, Any]) -> None:
         raise Invalid.field(
             "metadata_filter", "The server's own keys are not stored: see parent_id"
         )
-    if Screen("read").fields({"metadata": wanted}) != {"metadata": wanted}:
+    stored = Screen("read").fields({"metadata": wanted})
+    if stored != {"metadata": wanted} or is_masked(wanted.get("user_id")):
         raise Invalid.field("metadata_filter", "Holds a value that is masked when it is stored")
 
 

@@ -4,13 +4,13 @@ from typing import Literal, Self
 
 from core.actor import Actor
 from core.errors import BadRequest, Forbidden
-from core.schema import Name, TenantInput
+from core.schema import ForUser, Name, TenantInput
 from governance import access
 from governance.identity import act_as
 from memory.filters import MemoryFilter
 
 
-class Acting(TenantInput):
+class Acting(TenantInput, ForUser):
     agent_id: Name | None = None
     """With a tenant key, the agent whose rights apply."""
 

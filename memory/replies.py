@@ -15,6 +15,7 @@ from core.schema import Output
 from core.sql import Sql, sql
 from governance import access
 from governance.models import Visibility
+from governance.users import user_ids
 from memory.models import Memory, MemoryType, Outcome, Relation, Ruling, Status
 from memory.selectors import readable_rulings, visible_links
 
@@ -65,6 +66,8 @@ class MemoryReply(StateReply):
     tenant_id: str
     fleet_id: str | None
     agent_id: str
+    user_id: str | None
+    """The end user whose it is. For an address or a number, a stand-in that works as their id."""
     agent_trust: int
     """The author's trust when it wrote this, or that of its least trusted source."""
     agent_display_name: str | None
@@ -155,6 +158,7 @@ def describe_with(
         if link.relation == Relation.DERIVED_FROM:
             sources[link.source_id].append(link.target_id)
     rivals, copies = _ruled_on(actor, linked)
+    users = user_ids((memory.user_key for memory in memories), actor.user)
 
     replies = []
     for memory, (display_name, recall_count, last_recalled_at, _) in zip(
@@ -163,6 +167,7 @@ def describe_with(
         fields = {name: getattr(memory, name) for name in _STORED} | {
             "tenant_id": actor.tenant_id,
             "agent_display_name": display_name,
+            "user_id": users.get(memory.user_key),
             "metadata": memory.metadata | _server_metadata(memory),
             "supersedes_id": predecessors.get(memory.whole_id),
             "superseded_by": successors.get(memory.whole_id),

@@ -6,9 +6,10 @@ from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone
 
+from audit import services as audit
 from core import jobs
 from core.actor import Actor
 from core.batching import Batcher
@@ -64,9 +65,20 @@ def note_given(
         key_id=actor.key_id,
         agent_id=actor.agent_id,
         person=actor.person,
+        user_key=actor.user_key,
         request_id=actor.request_id,
     )
     _notes.add(_Note(recall, [memory.id for memory in memories] if is_use else []))
+    reached = Counter(memory.user_key for memory in memories if memory.user_key)
+    if reached and actor.user is None:
+        transaction.on_commit(lambda: _record_reach(actor, through, reached))
+
+
+@transaction.atomic
+def _record_reach(actor: Actor, through: str, reached: Counter[UUID]) -> None:
+    """To read users' memories without naming the user is a right, whose use is audited."""
+    details = {key: {"through": through, "memories": count} for key, count in reached.items()}
+    audit.record_all(actor, [audit.Event("read", "user", *each) for each in details.items()])
 
 
 def recalled(agent_id: str, ids: Collection[UUID], *, before: datetime) -> set[UUID]:

@@ -1,9 +1,12 @@
 """Makes changes of the last moves that 0.1.0 kept. See `memory/changes/adoption.py`."""
 
+from typing import Any
+
 from django.db.models import Q
 
 from audit.models import Kind
 from memory.changes.adoption import Adoption
+from skills.models import LIVE, Status
 
 
 def adopt_skills(it: Adoption) -> None:
@@ -20,3 +23,11 @@ def adopt_skills(it: Adoption) -> None:
             it.effect(
                 change, "skill", version.id, "status", version.moved_from, version.status
             ).save()
+
+
+def withdraw_users_words(versions: Any) -> None:
+    """Forge writes in its sources' words, and in 0.1.0 those could be an end user's."""
+    theirs = Q(sources__user_key__isnull=False) | Q(outcomes__memory__user_key__isnull=False)
+    forged = versions.filter(theirs, source="forge", status__in=LIVE)
+    reason = "It was drawn from end users' memories. Read it before it is served again."
+    forged.update(status=Status.QUARANTINED, reason=reason)

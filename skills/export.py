@@ -14,6 +14,7 @@ from memory.models import Memory
 from memory.writing.revising import Revision
 from skills import export_records as records
 from skills import versions
+from skills.adoption import withdraw_users_words
 from skills.models import LIVE, Outcome, Skill, SkillVersion, Status, Use
 from skills.schemas import SkillData
 from skills.selectors import folder_is_taken
@@ -76,6 +77,7 @@ class SkillVersions(Kind[records.SkillVersion, SkillVersion]):
         row.save(force_insert=True)
         row.sources.set(Memory.objects.filter(id__in=record.source_ids))
         row.outcomes.set(Outcome.objects.filter(pk__in=record.outcome_ids))
+        withdraw_users_words(SkillVersion.objects.filter(id=row.id))
 
     def event(self, row: SkillVersion) -> audit.Event:
         detail = {"version": row.number, "content_hash": row.content_hash, "status": row.status}

@@ -73,7 +73,7 @@ class SkillKeeper(Keeper[SkillVersion]):
     def visible(self, actor: Actor) -> QuerySet[SkillVersion]:
         if actor.agent is None:
             return selectors.reviewable(actor)
-        own = self.rows().filter(access.permitted(actor, access.Action.READ))
+        own = self.rows().filter(access.granted(actor, access.Action.READ))
         return own.filter(proposed_by=actor.agent_id) | own.filter(approved_at__isnull=False)
 
     def name(self, row: SkillVersion) -> str:

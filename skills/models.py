@@ -139,6 +139,10 @@ class SkillVersion(models.Model):
         return f"{self.skill} (version {self.number})"
 
     @property
+    def user_key(self) -> None:
+        """A skill is never an end user's."""
+
+    @property
     def corrected(self) -> bool:
         """To the access rule, what a reviewer has approved is no longer its author's to change."""
         return self.approved_at is not None

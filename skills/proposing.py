@@ -21,6 +21,8 @@ from skills.staleness import check_sources
 from skills.states import Move, activate, keep_retired, move
 from tenants.limits import Meter, require_quota
 
+_SHARED = "A skill serves all users"
+
 
 def propose(
     *,
@@ -31,6 +33,7 @@ def propose(
     visibility: str | None = None,
 ) -> SkillVersion:
     """With the factory on it waits for approval. With it off it is served at once."""
+    actor.require_no_user(_SHARED)
     actor = enrol(actor, fleet_id)
     author = access.require_author(as_author(actor), fleet_id)
     is_reviewed = factory_settings.current().enabled
@@ -118,7 +121,11 @@ def _cited(actor: Actor, cites: list[str]) -> list[Memory]:
     for cite in cites:
         with suppress(ValueError):
             ids.append(UUID(cite))
-    return list(readable_memories(actor).filter(id__in=whole_ids(ids).values())) if ids else []
+    return (
+        list(readable_memories(actor).filter(id__in=whole_ids(ids).values(), user_key=None))
+        if ids
+        else []
+    )
 
 
 def _repeat_of(
@@ -179,6 +186,7 @@ def _add(pending: Revision, new: versions.NewVersion, *, is_reviewed: bool) -> S
 
 def deprecate(*, actor: Actor, version: SkillVersion) -> None:
     """The skill leaves every agent. Its versions are kept."""
+    actor.require_no_user(_SHARED)
     with revision(actor, Kind.SKILL) as pending:
         if version.status == Status.ACTIVE or actor.agent is None:
             keep_retired(pending, version, Move.DELETE)

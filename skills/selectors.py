@@ -15,7 +15,7 @@ _WAITING = Q(status__in=OPEN) | Q(status=Status.ACTIVE, approved_at=None)
 
 
 def _versions(actor: Actor, action: access.Action) -> QuerySet[SkillVersion]:
-    return SkillVersion.objects.filter(access.permitted(actor, action)).select_related("skill")
+    return SkillVersion.objects.filter(access.granted(actor, action)).select_related("skill")
 
 
 def _siblings() -> QuerySet[SkillVersion]:

@@ -66,6 +66,8 @@ def _what_befell(memory: Memory, then: MemoryState, *, is_tidied: bool = False) 
     is_out = memory.status not in LIVE_STATUSES and memory.status != then.status
     if is_out and not (is_tidied and memory.status == "archived"):
         return "was superseded" if memory.status == "outdated" else f"is {memory.status}"
+    if memory.user_key is not None:
+        return "belongs to an end user"
     if memory.hold and memory.hold["since_version"] > then.version:
         return "is held for review"
     if WIDTH[memory.visibility] < WIDTH[then.visibility]:

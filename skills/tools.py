@@ -1,11 +1,11 @@
 from core.tools import Call, tool
-from governance.tools import AgentArguments
+from governance.tools import UserArguments
 from skills.api.outcomes import ReportReply, report
 from skills.outcomes.reporting import Report
 from tenants.limits import Rate
 
 
-class Outcome(Report, AgentArguments):
+class Outcome(Report, UserArguments):
     pass
 
 

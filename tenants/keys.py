@@ -21,6 +21,7 @@ from core.tenancy import current_tenant
 from tenants.models import ApiKey, KeyKind, Plan, Tenant
 
 _SHOWN_CHARACTERS = 6
+_USUAL_FOR_A_USER, _LONGEST_FOR_A_USER = timedelta(hours=1), timedelta(hours=24)
 
 _KEY, _TENANT, _PLAN = Columns(ApiKey), Columns(Tenant), Columns(Plan)
 _FIND_KEY = """
@@ -80,6 +81,7 @@ def issue_key(
     *,
     actor: Actor,
     agent_id: str | None = None,
+    user_key: UUID | None = None,
     label: str | None = None,
     expires_at: datetime | None = None,
     read_only: bool = False,
@@ -89,10 +91,25 @@ def issue_key(
     if expires_at is not None and expires_at <= timezone.now():
         raise Invalid.field("expires_at", "Must be in the future")
     kind = KeyKind.AGENT if agent_id else KeyKind.TENANT
-    terms = {"agent_id": agent_id, "expires_at": expires_at, "read_only": read_only}
+    terms: dict[str, object] = {
+        "agent_id": agent_id,
+        "expires_at": expires_at,
+        "read_only": read_only,
+    }
+    if user_key is not None:
+        terms |= {"user_key": user_key, "expires_at": _end_of_a_users_key(expires_at)}
+        # A back end may issue one for every visit.
+        users_keys = tenant_keys(actor=actor, kind=kind).exclude(user_key=None)
+        users_keys.filter(expires_at__lt=timezone.now() - _LONGEST_FOR_A_USER).delete()
     issued = _mint(kind, tenant=current_tenant(), label=label, **terms)
     audit.record(actor, "create", "key", issued.key.id, kind=kind, **terms)
     return issued
+
+
+def _end_of_a_users_key(wanted: datetime | None) -> datetime:
+    if wanted is not None and wanted > timezone.now() + _LONGEST_FOR_A_USER:
+        raise Invalid.field("expires_at", "A key that is bound to a user lasts up to 24 hours")
+    return wanted or timezone.now() + _USUAL_FOR_A_USER
 
 
 @transaction.atomic
@@ -101,7 +118,7 @@ def rotate_key(*, actor: Actor, kind: KeyKind, key_id: UUID, grace: timedelta) -
     old = _access_key(actor, kind, key_id)
     if not old.is_usable:
         raise Conflict("The key is revoked or expired. Issue a new one.")
-    kept = ("tenant", "agent_id", "label", "expires_at", "read_only")
+    kept = ("tenant", "agent_id", "user_key", "label", "expires_at", "read_only")
     issued = _mint(kind, **{name: getattr(old, name) for name in kept})
     if grace:
         end = timezone.now() + grace

@@ -74,6 +74,7 @@ class ApiKey(models.Model):
     kind = models.CharField(choices=KeyKind)
     tenant = models.ForeignKey(Tenant, models.CASCADE, null=True, related_name="keys")
     agent_id = models.CharField(null=True)
+    user_key = models.UUIDField(null=True, default=None, db_default=None)
     label = models.CharField(null=True)
     read_only = models.BooleanField(default=False)
     key_prefix = models.CharField(help_text="Enough of the key to recognise it by.")

@@ -36,7 +36,7 @@ watched = ContextVar[Watch | None]("who wants to know which changes are made", d
 
 def new_change(actor: Actor, kind: Kind, **fields: Any) -> Change:
     who = {"credential": actor.credential, "agent_id": actor.agent_id, "person": actor.person}
-    return Change(kind=kind, **who, **fields)
+    return Change(kind=kind, user_key=actor.user_key, **who, **fields)
 
 
 @contextmanager

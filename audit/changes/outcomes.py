@@ -67,7 +67,11 @@ def effects_of(actor: Actor, changes: Collection[UUID]) -> list[EffectReply]:
                 "thing_id": effect.thing_id,
                 "title": keeper.title(actor, row),
             }
-            values = {"field": name.removesuffix("_by"), "before": before, "after": after}
+            values = {
+                "field": name.removesuffix("_by").removesuffix("_key"),
+                "before": before,
+                "after": after,
+            }
             replies.append(EffectReply(**place, **values, follows=effect.follows))
     return replies
 

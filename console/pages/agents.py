@@ -102,6 +102,11 @@ class RightsForm(Amendment):
         label="Trust", choices=TRUST, coerce=int, widget=forms.RadioSelect
     )
     fleet_id = forms.CharField(label="Home fleet", required=False)
+    reads_all_users = forms.BooleanField(
+        label="Reads across end users",
+        required=False,
+        help_text="When it names no user, it reads every user's memories. That is audited.",
+    )
 
 
 class ChangeRights(OfAnAgent, FormPage):
@@ -113,10 +118,15 @@ class ChangeRights(OfAnAgent, FormPage):
         self.title = f"Trust and fleet of {self.agent}"
 
     def initial(self) -> dict[str, Any]:
-        return {"trust_level": self.agent.trust_level, "fleet_id": self.agent.fleet_id}
+        return {
+            name: getattr(self.agent, name)
+            for name in RightsForm.base_fields
+            if hasattr(self.agent, name)
+        }
 
     def act(self, form: Form) -> HttpResponse:
-        changes = validated(TrustChange, form.given()).model_dump(exclude={"tenant_id"})
+        given = form.given() | {"reads_all_users": form.cleaned_data["reads_all_users"]}
+        changes = validated(TrustChange, given).model_dump(exclude={"tenant_id"})
         agents.change_agent(actor=self.actor, agent_id=self.agent.agent_id, **changes)
         return self.done("Saved.", self.back())
 

@@ -1,6 +1,7 @@
 from collections import defaultdict
 from typing import Any
 
+from django import forms
 from django.http import HttpResponse, HttpResponseBase
 
 from console import graph
@@ -30,13 +31,21 @@ class Sessions(Page):
         return {"listed": self.paged(sessions)}
 
 
+class WhoseForm(Form):
+    user = forms.UUIDField(required=False)
+
+
 class Timeline(Page):
     section = "sessions"
     template = "console/causes/timeline.html"
 
     def load(self) -> None:
         self.title, self.agent_id = self.kwargs["session_id"], self.kwargs["agent_id"]
-        turns = timelines.turns_of(actor=self.actor, agent_id=self.agent_id, session_id=self.title)
+        whose = WhoseForm(self.request.GET)
+        key = whose.cleaned_data["user"] if whose.is_valid() else None
+        turns = timelines.turns_of(
+            actor=self.actor, agent_id=self.agent_id, user_key=key, session_id=self.title
+        )
         self.listed = self.paged(turns, 25)
         if not self.listed:
             raise NotFound("No such session. It may be private.")

@@ -40,6 +40,7 @@ class SelectorForm(Form):
     phrase = _text(
         "Phrase", "Such as a name. Whole words, in any spelling, in any field or version."
     )
+    user_id = _text("End user", "Their whole id. It takes all that is theirs, and nothing else.")
     agent_id = _text("Written by agent")
     run_id = _text("Run or session")
     source_uri = _text("Source address")
@@ -67,7 +68,8 @@ class Erase(FormPage):
 
     def initial(self) -> dict[str, Any]:
         return {
-            name: self.request.GET.get(name) for name in ("memory_ids", "entity_id", "agent_id")
+            name: self.request.GET.get(name)
+            for name in ("memory_ids", "entity_id", "agent_id", "user_id")
         }
 
     def act(self, form: Any) -> HttpResponse:

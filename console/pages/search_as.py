@@ -24,6 +24,7 @@ class Share(NamedTuple):
 class RehearsalForm(Form):
     q = forms.CharField(label="Query", widget=forms.SearchInput({"data-key": "/"}))
     agent = forms.ChoiceField()
+    user_id = forms.CharField(label="For the end user", required=False)
     at = Moment(label="Time (UTC), if not now", required=False)
     sense = forms.ChoiceField(
         label="At that time",
@@ -53,7 +54,9 @@ class SearchAsAgent(Page):
         given = form.given()
         when = {given.get("sense", "known_at"): given["at"]} if "at" in given else {}
         try:
-            request = validated(SearchRequest, {"query": given["q"]} | when)
+            request = validated(
+                SearchRequest, {"query": given["q"], "user_id": given.get("user_id")} | when
+            )
             rehearsal = search_as_agent(actor=self.actor, agent_id=given["agent"], request=request)
         except FleetloreError as error:
             form.add_refusal(error)

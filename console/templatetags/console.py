@@ -3,6 +3,7 @@
 import json
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 import regex
 from django import template
@@ -15,7 +16,7 @@ from django.utils.timesince import timesince
 from markdown_it import MarkdownIt
 
 from audit.changes.outcomes import EffectReply
-from governance.models import Visibility
+from governance.models import EndUser, Visibility
 
 register = template.Library()
 
@@ -80,6 +81,16 @@ def ago(moment: datetime | None) -> str:
 
 @register.filter
 def audience(row: Any) -> str:
+    is_a_users = getattr(row, "user_key", None) or getattr(row, "user_id", None)
+    return _agents_of(row) + ", for one user" * bool(is_a_users)
+
+
+@register.filter
+def end_user(key: UUID) -> str:
+    return revealed((EndUser.objects.filter(id=key).first() or EndUser(id=key)).short_id)
+
+
+def _agents_of(row: Any) -> str:
     if row.visibility == Visibility.AGENT:
         return "Its author only"
     return (

@@ -1,7 +1,7 @@
 """Turns a typed method into a DRF handler, and into its OpenAPI description."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from django.http import HttpResponseBase
@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 from core.actor import Actor
 from core.api.errors import ErrorEnvelope
 from core.errors import Invalid
-from core.schema import Input, TenantInput, validated
+from core.schema import ForUser, Input, TenantInput, validated
 
 _ERROR = OpenApiResponse(ErrorEnvelope, "The request was refused, or failed.")
 
@@ -64,7 +64,8 @@ def endpoint(
             arguments = {
                 parameter: _validated(adapter, parameter, request, query, path)
                 for parameter, adapter in adapters.items()
-            } | {"actor": request.auth}
+            }
+            actor = arguments["actor"] = _for_its_user(request.auth, arguments.values())
 
             def call() -> Any:
                 result = method(view, **{parameter: arguments[parameter] for parameter in hints})
@@ -74,9 +75,7 @@ def endpoint(
             if wrapper is None:
                 return call()
             asked = [name, path, query, request.data]
-            return wrapper.run(
-                validated(wrapper.options, options, "query"), request.auth, asked, call
-            )
+            return wrapper.run(validated(wrapper.options, options, "query"), actor, asked, call)
 
         in_path = [
             OpenApiParameter(parameter, adapter.json_schema(), OpenApiParameter.PATH)
@@ -98,6 +97,11 @@ def endpoint(
         )(handler)
 
     return decorate
+
+
+def _for_its_user(actor: Any, arguments: Iterable[object]) -> Any:
+    named = [id for each in arguments if isinstance(each, ForUser) for id in each.user_ids()]
+    return actor.serving(*named) if named else actor
 
 
 def query_of(request: Request) -> dict[str, Any]:

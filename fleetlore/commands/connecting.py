@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import click
 
-from fleetlore.commands.remote import agent_option, headers_for, key_option, url_option
+from fleetlore.commands.remote import agent_option, headers_for, key_option, url_option, user_option
 
 SKILL = Path(__file__).parents[1] / "shared-memory" / "SKILL.md"
 _VARIABLE = "FLEETLORE_API_KEY"
@@ -57,10 +57,13 @@ def connect(client: str, url: str, compact: bool, fleet: str | None, skill: bool
 @url_option
 @key_option()
 @agent_option
+@user_option
 @compact_option
 @fleet_option
-def mcp(url: str, key: str, agent: str | None, compact: bool, fleet: str | None) -> None:
+def mcp(
+    url: str, key: str, agent: str | None, user: str | None, compact: bool, fleet: str | None
+) -> None:
     """Serve a server's MCP tools on standard input and output."""
     from fleetlore.mcp.stdio import bridge
 
-    asyncio.run(bridge(_endpoint(url, compact, fleet), headers_for(key, agent)))
+    asyncio.run(bridge(_endpoint(url, compact, fleet), headers_for(key, agent, user)))

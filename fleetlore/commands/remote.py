@@ -23,6 +23,7 @@ url_option = click.option(
     help="The server.",
 )
 agent_option = click.option("--agent", help="With the tenant's key, the agent whose rights apply.")
+user_option = click.option("--user", help="The end user that it is for, and is held to.")
 
 
 def _checked_key(_context: click.Context, _option: click.Parameter, key: str) -> str:
@@ -42,8 +43,14 @@ def key_option(*variables: str) -> Callable[[Command], Command]:
     )
 
 
-def headers_for(key: str, agent: str | None, tenant: str | None = None) -> dict[bytes, bytes]:
+def headers_for(
+    key: str, agent: str | None, user: str | None, tenant: str | None = None
+) -> dict[bytes, bytes]:
     given = {"X-API-Key": key, "X-Agent-ID": agent, "X-Tenant-ID": tenant}
+    if user is not None and not (user.strip() and user.isprintable()):
+        # To go on without it would share that user's words with all.
+        raise click.BadParameter("It is empty, or holds a control character.", param_hint="--user")
+    given["X-User-ID"] = user and user.strip()
     return {name.encode(): value.encode() for name, value in given.items() if value}
 
 
@@ -147,18 +154,21 @@ def connected(*key_variables: str, has_json: bool = True) -> Callable[[Command],
         @url_option
         @key_option(*key_variables)
         @agent_option
+        @user_option
         @click.option("--tenant", help="With the operator's key, the tenant to work in.")
         @functools.wraps(command)
         def run(
             url: str,
             key: str,
             agent: str | None,
+            user: str | None,
             tenant: str | None,
             as_json: bool = False,
             **rest: Any,
         ) -> None:
+            headers = headers_for(key, agent, user, tenant)
             try:
-                with httpx2.Client(headers=headers_for(key, agent, tenant), timeout=120) as client:
+                with httpx2.Client(headers=headers, timeout=120) as client:
                     command(Server(client, url, as_json=as_json), **rest)
             except (FleetloreError, OSError, UnicodeError) as error:
                 raise click.ClickException(str(error)) from None

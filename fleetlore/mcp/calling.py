@@ -21,7 +21,7 @@ from core.actor import Actor, Credential
 from core.api.endpoint import query_of
 from core.errors import FleetloreError, Forbidden, Invalid, NotFound
 from core.middleware import request_context
-from core.schema import Input, Name, validated
+from core.schema import ForUser, Input, Name, validated
 from core.tools import Call, Tool
 from fleetlore.mcp.surfaces import Surface
 from tenants.limits import Rate
@@ -62,8 +62,10 @@ class ToolView(APIView):
             raise Forbidden("The operator's key is not for agents. Use an agent's own.")
         if self.rate in (Rate.WRITE, Rate.BULK):
             actor.require_writable()
-        call = Call(actor, validated(_Address, query_of(request), place="query").fleet_id)
-        result = self.tool.run(call, _checked(self.tool, self.given))
+        fleet_id = validated(_Address, query_of(request), place="query").fleet_id
+        given = _checked(self.tool, self.given)
+        actor = actor.serving(*given.user_ids()) if isinstance(given, ForUser) else actor
+        result = self.tool.run(Call(actor, fleet_id), given)
         status = 409 if getattr(result, "failed", False) else 200
         return JsonResponse(result.model_dump(mode="json"), status=status)
 

@@ -1,9 +1,9 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from django.db.models import Count
-from pydantic import Field
+from pydantic import Field, StrictBool, model_validator
 from rest_framework.views import APIView
 
 from audit.changes.doors import PREVIEWED
@@ -12,6 +12,7 @@ from core.api.endpoint import endpoint
 from core.schema import Name, Output, TenantInput, TenantOutput
 from governance import access, agents
 from governance.api.authentication import OptionalAuthentication
+from governance.users import user_id_of
 
 TrustLevel = Annotated[int, Field(strict=True, ge=0, le=3)]
 
@@ -21,10 +22,18 @@ class AgentsQuery(TenantInput):
 
 
 class TrustChange(TenantInput):
-    trust_level: TrustLevel
+    trust_level: TrustLevel | None = None
     """0 restricted, 1 standard, 2 cross-fleet, 3 admin."""
     fleet_id: Name | None = None
     """If given, the agent's new home fleet."""
+    reads_all_users: StrictBool | None = None
+    """Whether a request of its that names no end user reads every user's memories."""
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.model_dump(exclude={"tenant_id"}, exclude_none=True):
+            raise ValueError("Give trust_level, fleet_id or reads_all_users")
+        return self
 
 
 class AgentReply(TenantOutput):
@@ -33,6 +42,7 @@ class AgentReply(TenantOutput):
     display_name: str | None
     fleet_id: str | None
     trust_level: int
+    reads_all_users: bool
     search_profile: dict[str, Any]
     created_at: datetime
     updated_at: datetime
@@ -48,6 +58,7 @@ class Whoami(Output):
     agent_id: str | None = None
     fleet_id: str | None = None
     trust_level: int | None = None
+    user_id: str | None = None
     key_id: UUID | None = None
     auth_source: Literal["api-key", "gateway-header", "anonymous"] = "anonymous"
     auth_mode: Credential | None = None
@@ -82,7 +93,7 @@ class AgentView(APIView):
 class TrustView(APIView):
     @endpoint("set_agent_trust", wrapper=PREVIEWED)
     def patch(self, actor: Actor, agent_id: Name, body: TrustChange) -> AgentReply:
-        """Change an agent's trust, and perhaps its home fleet. It holds from the next request."""
+        """Change an agent's trust, home fleet or reach. It holds from the next request."""
         changes = body.model_dump(exclude={"tenant_id"}, exclude_none=True)
         agent = agents.change_agent(actor=actor, agent_id=agent_id, **changes)
         return AgentReply.model_validate(agent)
@@ -114,6 +125,7 @@ class WhoamiView(APIView):
             agent_id=actor.agent_id,
             fleet_id=agent.fleet_id if agent else None,
             trust_level=agent.trust if agent else None,
+            user_id=user_id_of(actor.user_key, actor.user),
             key_id=actor.key_id,
             auth_source="gateway-header" if via_gateway else "api-key",
             via_gateway=via_gateway,

@@ -5,7 +5,7 @@ from rest_framework.request import Request
 
 from core.actor import Actor
 from core.errors import Invalid
-from core.schema import Name
+from core.schema import Name, UserId
 from core.tenancy import current_tenant
 from governance.api import gateway
 from governance.identity import act_as, enter_tenant, enter_with_key, identity_of
@@ -13,19 +13,26 @@ from tenants.api.authentication import KeyAuthentication, note_caller, presented
 from tenants.models import ApiKey
 
 _NAME = TypeAdapter[str | None](Name | None)
+_USER_ID = TypeAdapter[str | None](UserId | None)
 
 
-def _name(value: object, *place: str) -> str | None:
+def _name(value: object, *place: str, kind: TypeAdapter[str | None] = _NAME) -> str | None:
     try:
-        return _NAME.validate_python(value)
+        return kind.validate_python(value)
     except ValidationError as error:
         raise Invalid.from_validation(error, *place) from None
 
 
-def _header_name(request: Request, header: str) -> str | None:
+def _header_name(
+    request: Request, header: str, kind: TypeAdapter[str | None] = _NAME
+) -> str | None:
     value = request.META.get(f"HTTP_{header.upper().replace('-', '_')}")
-    # WSGI reads headers as Latin-1. Pydantic reads the original bytes as UTF-8, or refuses them.
-    return _name(None if value is None else value.encode("latin-1"), "header", header)
+    # WSGI reads headers as Latin-1.
+    try:
+        text = None if value is None else value.encode("latin-1").decode()
+    except UnicodeError:
+        raise Invalid.field(header, "Expected UTF-8", place="header") from None
+    return _name(text, "header", header, kind=kind)
 
 
 def _named_tenants(request: Request) -> set[str]:
@@ -40,6 +47,7 @@ def _named_tenants(request: Request) -> set[str]:
 
 def _as_named(request: Request, actor: Actor) -> Actor:
     actor = act_as(actor, _header_name(request, "X-Agent-ID"))
+    actor = actor.serving(_header_name(request, "X-User-ID", _USER_ID))
     note_caller(request, current_tenant(), actor)
     return actor
 
@@ -55,6 +63,11 @@ class TenantAuthentication(KeyAuthentication):
         actor = enter_tenant(actor, tenant, named=_named_tenants(request))
         if agent_id := _header_name(request, "X-Agent-ID"):
             actor = replace(actor, agent=identity_of(agent_id))
+        elif user_id := _header_name(request, "X-User-ID", _USER_ID):
+            # The gateway says so, and not the person who came through it.
+            actor = replace(
+                actor, user=replace(actor, speaks_for_tenant=True).serving(user_id).user
+            )
         return None, _as_named(request, actor)
 
     def admit(self, request: Request, key: ApiKey, actor: Actor) -> Actor:

@@ -1,5 +1,5 @@
 from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 from uuid import UUID
 
 from pydantic import Field, StrictBool
@@ -7,12 +7,13 @@ from rest_framework.views import APIView
 
 from core.actor import Actor, Trust
 from core.api.endpoint import endpoint
-from core.schema import Label, Moment, Name, TenantInput, TenantOutput
+from core.schema import Label, Moment, Name, TenantInput, TenantOutput, UserId
 from governance.agents import provision_agent
 from governance.api.agents import TrustLevel
 from governance.screening import Screen
+from governance.users import user_id_of
 from tenants import keys
-from tenants.models import KeyKind
+from tenants.models import ApiKey, KeyKind
 
 
 class NewKey(TenantInput):
@@ -30,6 +31,8 @@ class NewAgentKey(NewKey):
     display_name: Label | None = None
     initial_trust: TrustLevel = 1
     initial_fleet: Name | None = None
+    user_id: UserId | None = None
+    """Binds the key to this end user. It then lasts an hour, or up to a day with `expires_at`."""
 
 
 class Rotation(TenantInput):
@@ -50,6 +53,12 @@ class KeyReply(TenantOutput):
     created_at: datetime
     expires_at: datetime | None
     revoked_at: datetime | None
+    user_id: str | None = None
+    """The end user that it is bound to."""
+
+    @classmethod
+    def of(cls, key: ApiKey) -> Self:
+        return cls.model_validate(key).model_copy(update={"user_id": user_id_of(key.user_key)})
 
 
 class IssuedKeyReply(KeyReply):
@@ -65,7 +74,7 @@ class ProvisionedReply(IssuedKeyReply):
 
 
 def _issued(issued: keys.IssuedKey) -> dict[str, Any]:
-    return KeyReply.model_validate(issued.key).model_dump() | {"raw_key": issued.raw}
+    return KeyReply.of(issued.key).model_dump() | {"raw_key": issued.raw}
 
 
 class ProvisionView(APIView):
@@ -77,6 +86,7 @@ class ProvisionView(APIView):
             agent_id=body.agent_id,
             trust=Trust(body.initial_trust),
             fleet_id=body.initial_fleet,
+            user_id=body.user_id,
             **body.terms(),
         )
         return ProvisionedReply(
@@ -94,7 +104,7 @@ class AgentKeysView(APIView):
         found = keys.tenant_keys(actor=actor, kind=KeyKind.AGENT)
         if query.agent_id is not None:
             found = found.filter(agent_id=query.agent_id)
-        return [KeyReply.model_validate(key) for key in found]
+        return [KeyReply.of(key) for key in found]
 
 
 class TenantKeysView(APIView):
@@ -102,7 +112,7 @@ class TenantKeysView(APIView):
     def get(self, actor: Actor) -> list[KeyReply]:
         """The tenant's own keys, revoked and expired ones included."""
         found = keys.tenant_keys(actor=actor, kind=KeyKind.TENANT)
-        return [KeyReply.model_validate(key) for key in found]
+        return [KeyReply.of(key) for key in found]
 
     @endpoint("issue_tenant_key", status=201)
     def post(self, actor: Actor, body: NewKey) -> IssuedKeyReply:

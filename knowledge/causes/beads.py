@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from core.schema import Output
@@ -24,7 +25,7 @@ _TELLING = [
     T.EVIDENCE,
     T.HYPOTHESIS,
 ]
-_WORTH_THEIR_OWN = _TELLING[:4]
+WORTH_THEIR_OWN = _TELLING[:4]
 _COMPACT_LINES: dict[str, int] = {T.DECISION: 5, T.LESSON: 4, T.OUTCOME: 4, T.EVIDENCE: 3}
 
 
@@ -34,8 +35,10 @@ class Sketch:
     lines: list[str]
     title: str | None = None
     detail: str | None = None
-    notes: dict[str, list[str]] = field(default_factory=dict)
+    notes: dict[str, Any] = field(default_factory=dict)
     """For its metadata."""
+    stated: dict[str, Any] = field(default_factory=dict)
+    """Other fields of its draft."""
 
     @property
     def content(self) -> str:
@@ -50,7 +53,7 @@ def from_turn(messages: list[str]) -> list[Sketch]:
     kinds = {sentence: cues.kind_of(sentence) for sentence in said}
     main, *others = [kind for kind in _TELLING if kind in kinds.values()] or [T.CONTEXT]
     # A reason stays with the decision that it was given for.
-    apart = [k for k in others if k in _WORTH_THEIR_OWN and k != T.BLOCKED][:_MOST_DERIVED]
+    apart = [k for k in others if k in WORTH_THEIR_OWN and k != T.BLOCKED][:_MOST_DERIVED]
     rest = [sentence for sentence in said if kinds[sentence] not in apart]
     # The first line becomes the title.
     rest.sort(key=lambda sentence: (kinds[sentence] != main, not cues.is_news(sentence)))
@@ -62,7 +65,7 @@ def from_event(text: str) -> list[Sketch]:
     """Only what a transcript is read for, each sentence with the reason that stands beside it."""
     said, found = cues.prose_sentences(text), dict[T, list[str]]()
     for place, sentence in enumerate(said):
-        if (kind := cues.kind_of(sentence)) in _WORTH_THEIR_OWN:
+        if (kind := cues.kind_of(sentence)) in WORTH_THEIR_OWN:
             parts = cues.clauses(sentence)
             points_back = parts is not None and not cues.says_something(parts.cause)
             found.setdefault(kind, []).extend([sentence, *said[:place][-1:] * points_back])

@@ -1,8 +1,10 @@
 """From what was said to a source, its beads and their links, in one commit."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -16,24 +18,30 @@ from core.digests import private_digest
 from core.errors import FleetloreError, TooLarge
 from core.locks import Lock
 from core.schema import validated
+from core.users import key_for_user
 from governance import access
 from governance.models import Visibility
 from governance.screening import Screen, threats_in
-from knowledge.causes import beads, judged_links, links
+from knowledge.causes import beads, chats, judged_facts, judged_links, links
 from knowledge.causes.beads import Sketch
 from knowledge.causes.guessed_links import Guess, Guesser
-from knowledge.causes.turns import MAX_TURN_BYTES, Quarantined, Turn, TurnReceipt
+from knowledge.causes.turns import MAX_TURN_BYTES, Quarantined, StatedBead, Turn, TurnReceipt
 from memory.erased.tombstones import Erased, erased_keys
 from memory.models import LIVE_STATUSES, Bead, Link, Memory, Origin, Relation, Source, Status
 from memory.selectors import access_memory, keep_from_erasure, lock_memories, readable_memories
 from memory.writing.creating import write_together
 from memory.writing.judging import WIDTH, reasons_to_hold
 from memory.writing.keeper import link_event
+from memory.writing.preparing import with_shown_user
 from memory.writing.revising import Revision
 from memory.writing.schemas import ServerDraft
 from memory.writing.superseding import supersede
 
 _RECENT_TURNS = 5
+_MOST_GUESSED_IN_A_CHAT = 3
+
+AFTER_CAPTURE: list[Callable[[list[Memory]], None]] = []
+"""Each gets a turn's beads once they are committed, and before the reply."""
 
 
 @dataclass
@@ -47,10 +55,11 @@ class Capture:
     metadata: dict[str, Any] = field(default_factory=dict)
     guesses: list[list[Guess]] = field(default_factory=list)
     shortlist: list[UUID] = field(default_factory=list)
+    is_chat: bool = False
 
     def guess(self, ignored: set[UUID]) -> None:
         source = self.source
-        session = Source.objects.filter(agent_id=source.agent_id, run_id=source.run_id)
+        session = Source.objects.filter(**source.session())
         earlier = session.filter(said_at__lte=source.said_at, replaced_by=None).exclude(
             key=source.key
         )
@@ -59,8 +68,12 @@ class Capture:
             bead__source__in=latest, status__in=LIVE_STATUSES
         )
         in_order = recent.order_by("-bead__source__said_at", "-bead__source__position", "id")
-        guesser = Guesser(self.actor, source.run_id, list(in_order), ignored)
-        self.guesses = [guesser.links_for(sketch) for sketch in self.sketches]
+        guesser = Guesser(access.for_one_user(self.actor), source.run_id, list(in_order), ignored)
+        telling = self.sketches
+        if self.is_chat:
+            telling = [each for each in telling if each.kind in beads.WORTH_THEIR_OWN]
+            telling = telling[:_MOST_GUESSED_IN_A_CHAT]
+        self.guesses = [guesser.links_for(s) if s in telling else [] for s in self.sketches]
         best = sorted(guesser.considered, key=lambda id: -guesser.considered[id])
         self.shortlist = list(dict.fromkeys([*(memory.id for memory in guesser.recent[:1]), *best]))
 
@@ -72,10 +85,12 @@ class Capture:
                 memory_type=sketch.kind,
                 visibility=Visibility(self.visibility),
                 run_id=self.source.run_id,
-                ts_valid_start=self.source.said_at,
-                metadata=self.metadata | sketch.notes,
+                # In a chat, what is said later may take the place of what was said before.
+                ts_valid_start=self.source.said_at + timedelta(microseconds=place * self.is_chat),
                 occasion=f"{self.source.id} {place}",
-            )
+                metadata=self.metadata,
+                **sketch.stated,
+            ).with_notes(sketch.notes)
             for place, sketch in enumerate(self.sketches)
         ]
 
@@ -91,6 +106,7 @@ class Capture:
         main, *others = made
         # What else a turn concludes, it concludes from what it is mainly about.
         ends = [(other.id, Relation.CAUSED_BY, main.id, 0.6) for other in others]
+        ends = [] if self.is_chat else ends
         kept = keep_from_erasure({guess.other for guesses in self.guesses for guess in guesses})
         for memory, guesses in zip(made, self.guesses, strict=True):
             for guess in (guess for guess in guesses if guess.other in kept):
@@ -112,6 +128,14 @@ class Capture:
         pending.note(*(link_event("guess", link) for link in guessed))
         return guessed
 
+    def ask_an_llm(self, made: list[Memory], *, may_retype: bool) -> None:
+        if not self.is_chat:
+            judged_links.enqueue(made[0], self.shortlist, may_retype=may_retype)
+            return
+        judged_facts.enqueue(self.source)
+        if linked := [bead for bead, guesses in zip(made, self.guesses, strict=True) if guesses]:
+            judged_links.enqueue(linked[0], self.shortlist, may_retype=False)
+
 
 def new_source(
     actor: Actor,
@@ -125,12 +149,14 @@ def new_source(
 ) -> Source:
     """Redacted and scanned. It has no `key` or `digest` yet."""
     author = access.require_author(actor, fleet_id)
+    said = with_shown_user(said, actor.user)
     fields = Screen("write").fields({"data": said, "run_id": session_id, "turn_id": turn_id})
     threats = threats_in(fields)
     return Source(
         **fields,
         agent_id=author.agent_id,
         fleet_id=fleet_id or author.fleet_id,
+        user_key=actor.user_key,
         # Reviewers see beads, so a turn that would need a review stays its author's.
         visibility=Visibility.AGENT if reasons_to_hold(actor, visibility, threats) else visibility,
         threats=threats,
@@ -140,7 +166,7 @@ def new_source(
 
 def lock_sessions(actor: Actor) -> None:
     """Taken before an agent promotes or compacts beads, which it does in no fixed order."""
-    Lock.named(private_digest("sessions", actor.agent_id)).take()
+    Lock.named(private_digest("sessions", actor.agent_id, actor.user_key)).take()
 
 
 @transaction.atomic
@@ -149,8 +175,9 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
     if len(json.dumps(said, ensure_ascii=False).encode()) > MAX_TURN_BYTES:
         raise TooLarge(f"A turn holds up to {MAX_TURN_BYTES:,} bytes of JSON.")
     key = private_digest("turn", actor.agent_id, turn.session_id, turn.turn_id)
+    key = key_for_user(key, actor.user_key)
     Lock.named(key).take()
-    known = list(Source.objects.filter(key=key).order_by("-created_at"))
+    known = list(Source.objects.filter(key=key, user_key=actor.user_key).order_by("-created_at"))
     words = private_digest("said", said["turns"], updates.model_dump(exclude_defaults=True))
     actor, fleet_id, visibility = _readers(actor, turn, known)
     source = new_source(
@@ -176,10 +203,9 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
         source.said_at = replaced.said_at
     source.position = replaced.position if replaced else int(source.created_at.timestamp() * 1e6)
     stated = sorted(updates.beads_create, key=lambda bead: bead.creation_role != "current_turn")
-    capture = Capture(actor, source, visibility)
-    capture.sketches = [bead.sketch() for bead in stated] or beads.from_turn(
-        [message["content"] for message in source.data["turns"]]
-    )
+    capture = Capture(actor, source, visibility, metadata=source.data["metadata"])
+    capture.is_chat = actor.user is not None
+    capture.sketches = _sketches(stated, source.data["turns"], is_chat=capture.is_chat)
     if updates.associations is None:
         capture.guess(ignored=set(outgoing))
 
@@ -196,7 +222,9 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
         for review in updates.reviewed_beads:
             _review(pending, review.bead_id, promoted=review.promotion_state == "promoted")
         if capture.guesses and turn.authoring_mode != "inline":
-            judged_links.enqueue(made[0], capture.shortlist, may_retype=not stated)
+            capture.ask_an_llm(made, may_retype=not stated)
+    for step in AFTER_CAPTURE:
+        transaction.on_commit(partial(step, made), robust=True)
     return _receipt(
         source,
         duplicate=False,
@@ -206,6 +234,13 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
         links_quarantined=len(quarantined),
         quarantined=quarantined,
     )
+
+
+def _sketches(stated: list[StatedBead], messages: list[Any], *, is_chat: bool) -> list[Sketch]:
+    own = [bead.sketch() for bead in stated]
+    if is_chat:
+        return own + chats.from_chat(messages, only_facts=bool(own))
+    return own or beads.from_turn([message["content"] for message in messages])
 
 
 def _readers(actor: Actor, turn: Turn, known: list[Source]) -> tuple[Actor, str | None, str]:

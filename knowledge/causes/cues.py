@@ -119,6 +119,18 @@ _FILLER = set(
 )
 
 
+_PLEASANTRIES = _FILLER | set(
+    query_terms(
+        "hi hello hey bye goodbye good morning evening night day great nice cool awesome perfect"
+        " thank welcome cheers lol haha see later soon help problem glad happy care take fine much"
+    )
+)
+
+
+def is_small_talk(text: str) -> bool:
+    return set(query_terms(text[:300])) <= _PLEASANTRIES
+
+
 def clauses(sentence: str) -> Clauses | None:
     sentence = sentence.replace("’", "'")
     cues = [

@@ -42,7 +42,7 @@ class Statement(Input):
 
 def add_link(*, actor: Actor, statement: Statement) -> Link:
     if actor.agent is None:
-        actor.require_tenant_admin()
+        actor.require_tenant_admin(even_for_a_user=True)
     elif not access.require_author(actor, None).registered:
         raise access.refusal(actor, access.Action.EDIT)
     reason = checked_reason(statement.reason)
@@ -68,6 +68,7 @@ def state_link(pending: Revision, locked: dict[UUID, Memory], statement: Stateme
     relation = INVERSES.get(statement.relation) or Relation(statement.relation)
     if source == target:
         raise Invalid.field("target_id", "A memory cannot be linked to itself")
+    _require_own(actor, source, target)
 
     ends: dict[str, Any] = {"source": source, "relation": relation, "target": target}
     known = Link.objects.filter(**ends).first()
@@ -98,6 +99,14 @@ def state_link(pending: Revision, locked: dict[UUID, Memory], statement: Stateme
     return link
 
 
+def _require_own(actor: Actor, source: Memory, target: Memory) -> None:
+    """A link is the end user's whose memory it touches, and otherwise is shown to all users."""
+    user_key = deriving.one_user([source, target])
+    if not access.users(actor, access.Action.EDIT).covers(Memory(user_key=user_key)):
+        message = "A request links only what belongs to the end user that it names, if any."
+        raise Forbidden(message, code="USER_SCOPE_FORBIDDEN")
+
+
 def _apply_lineage(pending: Revision, source: Memory, relation: Relation, target: Memory) -> None:
     if pending.actor.agent_id not in (None, source.agent_id):
         raise Forbidden(f"Only a memory's author can say what it {relation.label.lower()}.")
@@ -114,6 +123,8 @@ def _apply_lineage(pending: Revision, source: Memory, relation: Relation, target
         return
     if WIDTH[source.visibility] > WIDTH[widest := deriving.widest_visibility(source, [target])]:
         raise Conflict(f"What is derived from that memory can be no wider than {widest}.")
+    if target.user_key not in (None, source.user_key):
+        raise Conflict("What is derived from an end user's memory must be theirs.")
     deriving.trace_fleets(source, target)
     if target.agent_trust < source.agent_trust:
         pending.amend(source, "distrust", {"agent_trust": target.agent_trust})
@@ -146,7 +157,7 @@ def links_of(*, actor: Actor, memory_id: UUID | None) -> QuerySet[Link]:
 
 def retract_link(*, actor: Actor, link_id: UUID) -> None:
     if actor.agent is None:
-        actor.require_tenant_admin()
+        actor.require_tenant_admin(even_for_a_user=True)
     with revision(actor, Kind.LINK) as pending:
         found = standing_links(actor, access.Action.READ).filter(id=link_id)
         if (link := found.select_for_update(of=["self"]).first()) is None:
@@ -155,6 +166,8 @@ def retract_link(*, actor: Actor, link_id: UUID) -> None:
             raise Conflict("To undo this, set the outdated memory's status to active.")
         if link.relation == Relation.DERIVED_FROM:
             raise Conflict("A memory stays tied to its sources. Delete the memory instead.")
+        if not actor.is_tenant_admin:
+            _require_own(actor, link.source, link.target)
         _require_may_overrule(actor, link.agent_id)
         link.retracted_by = actor.agent_id
         pending.set(link, "retract", {"standing": False})

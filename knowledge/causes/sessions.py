@@ -93,15 +93,19 @@ class Flushed(Output):
     result: FlushResult
 
 
+def _own_beads(actor: Actor) -> QuerySet[Bead]:
+    return Bead.objects.filter(agent_id=actor.agent_id, memory__user_key=actor.user_key)
+
+
 def _markers(actor: Actor, session_id: str | None = None) -> QuerySet[Bead]:
     """Newest first."""
-    own = Bead.objects.filter(agent_id=actor.agent_id, source=None).order_by("-memory")
+    own = _own_beads(actor).filter(source=None).order_by("-memory")
     standing = own.filter(memory__withdrawn_by=None, memory__deleted_at=None)
     return standing.filter(memory__run_id=session_id) if session_id else standing
 
 
 def _has_turns_since(actor: Actor, marker: Bead | None, session_id: str) -> bool:
-    own = Bead.objects.filter(source__agent_id=actor.agent_id, source__run_id=session_id)
+    own = _own_beads(actor).filter(source__agent_id=actor.agent_id, source__run_id=session_id)
     return (own.filter(memory__gt=marker.memory_id) if marker else own).exists()
 
 
@@ -169,7 +173,7 @@ def flush_session(*, actor: Actor, flush: Flush) -> Flushed:
 
     among = window.candidates(actor)
     built = _build(actor, among, flush.model_dump())
-    own = Bead.objects.filter(agent_id=actor.agent_id, source__isnull=False, promoted=False)
+    own = _own_beads(actor).filter(source__isnull=False, promoted=False)
     worthy = [each.memory.id for each in among if each.deserves_promotion]
     promoted = _promote(actor, own.filter(memory__in=worthy)) if flush.promote else 0
     spared = [*worthy, *built["ids"]]

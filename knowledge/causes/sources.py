@@ -113,7 +113,7 @@ def hydrate(
         )
         if (room := room - len(items[-1].model_dump_json())) < 0:
             break
-    told = Memory.objects.filter(bead__source__in=shown).only("parent")
+    told = Memory.objects.filter(bead__source__in=shown).only("parent", "user_key")
     usage.note_given(actor, "get", [*memories.values(), *told])
     is_complete = len(items) == len(wanted) and all(
         id in sources for id in cited.values() if id is not None
@@ -124,7 +124,7 @@ def hydrate(
 def _neighbours(
     actor: Actor, source: Source, options: Hydration
 ) -> tuple[list[Source], list[Source]]:
-    session = current_sources(actor).filter(agent_id=source.agent_id, run_id=source.run_id)
+    session = current_sources(actor).filter(**source.session())
     session = session.exclude(key=source.key).order_by("said_at", "position")
     is_earlier = Q(said_at__lt=source.said_at) | Q(
         said_at=source.said_at, position__lt=source.position

@@ -1,6 +1,7 @@
 """Sessions as people look through them."""
 
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Count, Max, Min, Q, QuerySet
 
@@ -17,13 +18,15 @@ def recent_sessions(*, actor: Actor, name: str) -> QuerySet[Any]:
     """Among the latest turns, so that the cost does not grow with the tenant."""
     named = Q(run_id__icontains=name) | Q(agent_id__icontains=name) if name else Q()
     latest = current_sources(actor).filter(named).order_by("-id").values("id")[:_LATEST_TURNS]
-    sessions = Source.objects.filter(id__in=latest).values("agent_id", "run_id")
+    sessions = Source.objects.filter(id__in=latest).values("agent_id", "user_key", "run_id")
     spans = sessions.annotate(turns=Count("id"), first_at=Min("said_at"), last_at=Max("said_at"))
     return spans.order_by("-last_at", "agent_id", "run_id")
 
 
-def turns_of(*, actor: Actor, agent_id: str, session_id: str) -> QuerySet[Source]:
-    turns = current_sources(actor).filter(agent_id=agent_id, run_id=session_id)
+def turns_of(
+    *, actor: Actor, agent_id: str, user_key: UUID | None, session_id: str
+) -> QuerySet[Source]:
+    turns = current_sources(actor).filter(agent_id=agent_id, user_key=user_key, run_id=session_id)
     return turns.order_by("said_at", "position")
 
 

@@ -1,14 +1,14 @@
 from dataclasses import replace
 
 from core.tools import Call, tool
-from governance.tools import AgentArguments
+from governance.tools import UserArguments
 from knowledge.causes.answers import ask
 from knowledge.causes.api.questions import Trace
 from knowledge.causes.questions import Answer
 from tenants.limits import Rate
 
 
-class Tracing(Trace, AgentArguments):
+class Tracing(Trace, UserArguments):
     pass
 
 

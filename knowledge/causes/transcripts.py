@@ -21,6 +21,7 @@ from governance.identity import save_enrolment_now
 from governance.models import Visibility
 from governance.policy import PiiPolicy
 from governance.screening import Screen
+from governance.users import enrol_users
 from knowledge.causes import beads, judged_links
 from knowledge.causes.capture import Capture, new_source
 from knowledge.causes.turns import SessionId
@@ -116,9 +117,13 @@ def _claim(actor: Actor, window: Window) -> Watermark:
     save_enrolment_now(actor)
     doc_id = f"wm_{hashlib.sha1(window.node_id.encode(), usedforsecurity=False).hexdigest()}"
     owner = {"agent_id": author.agent_id, "fleet_id": window.fleet_id or author.fleet_id}
-    mark, _ = Watermark.objects.get_or_create(doc_id=doc_id, defaults=owner)
-    if mark.agent_id != author.agent_id:
-        raise Conflict("This node_id is another agent's.")
+    with transaction.atomic():
+        enrol_users([actor.user])
+        mark, _ = Watermark.objects.get_or_create(
+            doc_id=doc_id, defaults={**owner, "user_key": actor.user_key}
+        )
+    if (mark.agent_id, mark.user_key) != (author.agent_id, actor.user_key):
+        raise Conflict("This node_id is another agent's, or another end user's.")
     return mark
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from core.actor import Actor
 from core.tokens import estimate_tokens
 from governance import access
+from knowledge.causes import cues
 from knowledge.causes.beads import BECAUSE, BeadReply, describe_bead
 from knowledge.causes.links import standing_links
 from knowledge.causes.sources import with_beads
@@ -29,6 +30,8 @@ _WORTH: dict[str, tuple[float, float]] = {
     T.DECISION: (0.66, 2),
     T.LESSON: (0.62, 2),
     T.OUTCOME: (0.6, 2),
+    T.PREFERENCE: (0.6, 26),
+    T.FACT: (0.6, 26),
     T.BLOCKED: (0.6, 1),
     T.GOAL: (0.55, 1.5),
     T.INCIDENT: (0.5, 1.5),
@@ -63,7 +66,9 @@ class Candidate:
 def fit_for_a_prompt(actor: Actor) -> QuerySet[Memory]:
     """Nobody asks for these, so what the scan suspects is left out."""
     beads = Memory.objects.filter(
-        visible(actor, access.Action.BROWSE), bead__source__isnull=False, status__in=LIVE_STATUSES
+        visible(access.for_one_user(actor), access.Action.BROWSE),
+        bead__source__isnull=False,
+        status__in=LIVE_STATUSES,
     )
     return with_beads(beads.exclude(system_metadata__has_key="threats")).select_related("usage")
 
@@ -71,8 +76,9 @@ def fit_for_a_prompt(actor: Actor) -> QuerySet[Memory]:
 def candidates(actor: Actor) -> list[Candidate]:
     """The reader's own latest beads, its fleet's, and the promoted ones. Newest first."""
     beads = fit_for_a_prompt(actor).order_by("-bead__memory")
-    kinds = [Q(bead__agent_id=actor.agent_id), Q(bead__promoted=True), Q()]
+    kinds = [Q(bead__agent_id=actor.agent_id, user_key=actor.user_key), Q(bead__promoted=True), Q()]
     memories = {memory.id: memory for kind in kinds for memory in beads.filter(kind)[:_RECENT]}
+    memories = {id: memory for id, memory in memories.items() if not _is_small_talk(memory)}
     links = dict.fromkeys(memories, 0)
     for end in ("source", "target"):
         touching = standing_links(actor).filter(**{f"{end}__in": list(memories)})
@@ -82,8 +88,16 @@ def candidates(actor: Actor) -> list[Candidate]:
     return sorted(found, key=lambda each: (each.bead.occurred_at, -each.bead.id.int), reverse=True)
 
 
+def _is_small_talk(memory: Memory) -> bool:
+    return memory.memory_type == T.EPISODE and cues.is_small_talk(memory.content.partition(": ")[2])
+
+
 def choose(actor: Actor, among: list[Candidate], *, budget: int, most: int) -> list[Memory]:
-    own = [each for each in among if each.bead.agent_id == actor.agent_id]
+    own = [
+        each
+        for each in among
+        if (each.bead.agent_id, each.memory.user_key) == (actor.agent_id, actor.user_key)
+    ]
     by_rank = sorted(among, key=lambda each: -each.rank)
     firsts = [
         next((each for each in by_rank if each.bead.type == kind), None) for kind in _ONE_OF_EACH

@@ -9,6 +9,7 @@ from django.db.models import Q
 
 from core.actor import Actor
 from core.schema import Output
+from core.users import UNKNOWN
 from governance import access
 from memory.models import UpkeepRun
 from memory.selectors import visible
@@ -39,4 +40,9 @@ class Chore:
 def in_hand(actor: Actor, run: UpkeepRun) -> Q:
     """The memories that a run may change. The tenant's leave private ones to their agents."""
     in_fleet = Q(fleet_id=run.fleet_id) if run.fleet_id else Q()
-    return visible(actor, access.Action.EDIT) & visible(actor, access.Action.BROWSE) & in_fleet
+    return (
+        visible(actor, access.Action.EDIT)
+        & visible(actor, access.Action.BROWSE)
+        & in_fleet
+        & ~Q(user_key=UNKNOWN)
+    )

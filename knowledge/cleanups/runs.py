@@ -37,6 +37,7 @@ _CHORES: dict[str, Chore] = {
 }
 # After this a run lets other jobs go first.
 _SECONDS_AT_ONCE = 1.0
+_FOR_ALL = "A clean-up goes over a whole fleet"
 
 
 def start_run(
@@ -51,6 +52,7 @@ def start_run(
 ) -> UpkeepRun:
     """An agent's run reaches only what the agent may edit. With `wait`, no worker is needed."""
     access.permitted(actor, access.Action.EDIT)
+    actor.require_no_user(_FOR_ALL)
     if fleet_id is not None:
         access.require_fleet_readable(actor, fleet_id)
     if kind is RunKind.DREAM and not dry_run:
@@ -136,6 +138,7 @@ def tidy(*, actor: Actor) -> None:
 
 def all_runs(*, actor: Actor) -> QuerySet[UpkeepRun]:
     """An agent sees its own."""
+    actor.require_no_user(_FOR_ALL)
     runs = UpkeepRun.objects.defer("plan").order_by("-id")
     if actor.agent is None:
         actor.require_tenant_admin()

@@ -72,7 +72,7 @@ class EntitiesView(APIView):
     @endpoint("list_entities")
     def get(self, actor: Actor, query: EntitiesQuery) -> list[EntitySummary]:
         """The entities that the caller's memories support, the most mentioned first."""
-        wanted = query.model_dump(exclude={"tenant_id", "agent_id"})
+        wanted = query.model_dump(exclude=set(Acting.model_fields))
         return profiles.list_entities(actor=act_as(actor, query.agent_id), **wanted)
 
 
@@ -124,7 +124,7 @@ class GraphView(APIView):
     @endpoint("get_entity_graph")
     def get(self, actor: Actor, query: GraphQuery) -> Graph:
         """The most mentioned entities, and the relations among them."""
-        wanted = query.model_dump(exclude={"tenant_id", "agent_id"})
+        wanted = query.model_dump(exclude=set(Acting.model_fields))
         return profiles.get_graph(actor=act_as(actor, query.agent_id), **wanted)
 
 

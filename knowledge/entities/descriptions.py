@@ -14,6 +14,7 @@ from core.schema import Fraction, Input, JsonObject, Label, Name, Text, json_obj
 from governance import access
 from governance.models import Visibility
 from governance.screening import Screen, suspect_content, threats_in
+from governance.users import enrol_users
 from knowledge.entities.profiles import summaries
 from memory.mentions.names import name_id, require_plain
 from memory.mentions.placements import current_id, hold_still
@@ -65,7 +66,7 @@ def upsert_entity(*, actor: Actor, statement: EntityStatement) -> UUID:
         raise Invalid.field("canonical_name", "Holds a value that is masked when it is stored")
 
     hold_still()
-    evidence, own_id = Evidence(actor), name_id(name)
+    evidence, own_id = Evidence(access.for_one_user(actor)), name_id(name)
     # Jordan the person and Jordan the place are two, once someone has said which is which.
     namesakes = evidence.descriptions.filter(name_id=own_id, entity_id=current_id(own_id))
     if namesakes.exists() and not namesakes.filter(entity_type=statement.entity_type).exists():
@@ -113,7 +114,7 @@ def upsert_relation(*, actor: Actor, statement: RelationStatement) -> EntityRela
 def _scope(actor: Actor, statement: _Scoped) -> dict[str, Any]:
     fleet_id = statement.fleet_id
     if actor.agent is None:
-        actor.require_tenant_admin()
+        actor.require_tenant_admin(even_for_a_user=True)
         actor.require_may_add()
         if statement.visibility == Visibility.AGENT:
             raise Invalid.field("visibility", "Only an agent can keep something private")
@@ -128,7 +129,9 @@ def _scope(actor: Actor, statement: _Scoped) -> dict[str, Any]:
             code="AGENT_TRUST_TOO_LOW",
         )
     require_quota(Meter.WRITES)
-    return {"agent_id": actor.agent_id, "fleet_id": fleet_id, "visibility": statement.visibility}
+    enrol_users([actor.user])
+    whose = {"agent_id": actor.agent_id, "fleet_id": fleet_id, "user_key": actor.user_key}
+    return whose | {"visibility": statement.visibility}
 
 
 def _is_last_word(rows: QuerySet[Any], said: dict[str, Any]) -> bool:

@@ -104,7 +104,8 @@ class _Resolver:
         self._in_use: dict[tuple[UUID, UUID, str | None], bool] = {}
         self._definitions = defaultdict(list)
         stored = Mention.objects.filter(FRESH, standing("memory"), defines_alias=True)
-        others = stored.filter(name_id__in=ids).exclude(memory__in=list(read))
+        usable = Q(memory__user_key=None) | Q(memory__user_key__in={m.user_key for m in read})
+        others = stored.filter(usable, name_id__in=ids).exclude(memory__in=list(read))
         for mention in others.select_related("memory").order_by("id")[:_MOST_DEFINITIONS]:
             self._definitions[mention.name_id].append(mention)
 
@@ -158,13 +159,15 @@ def _was_in_use(name: UUID, before: UUID, fleet_id: str | None) -> bool:
     """To join two entities that both have a past is for a person."""
     in_fleet = Q(memory__fleet_id=None) | Q(memory__fleet_id=fleet_id)
     shared = Q(memory__visibility=Visibility.ORG) | Q(in_fleet, memory__visibility=Visibility.TEAM)
-    earlier = Mention.objects.filter(entity_id=name, memory__lt=before)
+    earlier = Mention.objects.filter(entity_id=name, memory__lt=before, memory__user_key=None)
     return earlier.filter(shared, standing("memory")).exists()
 
 
 def _may_lean_on(memory: Memory, definer: Memory) -> bool:
     """Only if all its readers may read the definition, which the link would give away."""
     if definer.id >= memory.id or definer.agent_trust < memory.agent_trust:
+        return False
+    if definer.user_key not in (None, memory.user_key):
         return False
     if definer.visibility == Visibility.ORG:
         return True

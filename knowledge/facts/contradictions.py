@@ -12,7 +12,7 @@ from audit.models import Kind
 from core import jobs
 from core.actor import Actor, Trust
 from governance import consulting
-from knowledge.facts import rulings
+from knowledge.facts import personal_changes, rulings
 from knowledge.facts.claims import rivalry
 from knowledge.facts.comparison import Finding, Verdict, compare, is_personal, says_the_same
 from knowledge.facts.eligibility import (
@@ -20,10 +20,13 @@ from knowledge.facts.eligibility import (
     are_both_masked,
     differ_in_subject,
     event_time,
+    have_one_user,
     in_reach,
     is_as_wide,
     is_distilled,
+    is_self_stated,
     is_sound,
+    statement_in,
     subject_of,
 )
 from knowledge.facts.neighbours import BY_MEANING
@@ -80,15 +83,25 @@ def _in_order(pair: Pair) -> Pair:
 
 def weigh(older: Memory, later: Memory, *, thorough: bool = True) -> Finding | None:
     """None where the two are not about the same thing, whatever their words."""
-    if not in_reach(older, of=later) or differ_in_subject(older, later):
+    if not (in_reach(older, of=later) and have_one_user(older, later)):
+        return None
+    if differ_in_subject(older, later):
         return None
     if is_distilled(later):
         # It tells old words anew, and is no news.
         return None
     if later.predicate and hasattr(older, "claim") and hasattr(later, "claim"):
         return rivalry.weigh(older.claim, later.claim)
-    if are_both_masked(older, later) or not may_mean_the_same_person(older, later):
+    if not may_mean_the_same_person(older, later):
         return None
+    if is_self_stated(older) or is_self_stated(later):
+        # Where it is not certain both stand, since no reviewer could know which is true.
+        return personal_changes.weigh(statement_in(older), statement_in(later))
+    if are_both_masked(older, later):
+        return None
+    is_of_the_user = is_personal(older.content) and is_personal(later.content)
+    if is_of_the_user and (found := personal_changes.weigh(older.content, later.content)):
+        return found
     if older.predicate and later.predicate and folded(older.predicate) != folded(later.predicate):
         return None
     finding = compare(older.content, later.content, thorough=thorough)
@@ -106,7 +119,9 @@ def _fill_one_slot(older: Memory, later: Memory) -> bool:
 
 
 def may_mean_the_same_person(one: Memory, other: Memory) -> bool:
-    """Each agent has its own "I", and its own "the user" unless the metadata names one."""
+    """Each agent has its own "I", and its own "the user" unless the memory names one."""
+    if one.user_key is not None:
+        return have_one_user(one, other) and not differ_in_subject(one, other)
     if not is_personal(one.content) and not is_personal(other.content):
         return True
     named = subject_of(one)

@@ -46,7 +46,7 @@ def may_be_merged() -> Q:
         source, target = f"source__{name}", f"target__{name}"
         return Q(**{source: F(target)}) | Q(**{source: None, target: None})
 
-    same = [*_SAME, "visibility", "fleet_id", "workspace", "subject_entity_id"]
+    same = [*_SAME, "visibility", "fleet_id", "user_key", "workspace", "subject_entity_id"]
     is_event = Q(source__memory_type__in=_EVENTS) | Q(target__memory_type__in=_EVENTS)
     source, target = OuterRef("source"), OuterRef("target")
     kept_apart = rulings.standing().filter(

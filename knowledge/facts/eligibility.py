@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from core.actor import Actor, Credential, Identity, Trust
+from core.users import UNKNOWN, User, without_user
 from governance import access
 from governance.models import Visibility
 from memory.in_service import (
@@ -18,6 +19,7 @@ from memory.in_service import (
 from memory.mentions.placements import Placements
 from memory.models import Bead, Claim, Memory, MemoryType, Status, Version
 from memory.writing.deriving import widest_visibility
+from memory.writing.duplicates import SELF_STATED
 from memory.writing.judging import WIDTH
 from memory.writing.schemas import SERVER_ONLY_TYPES
 from memory.writing.statuses import reason_for_status
@@ -43,6 +45,9 @@ NOTES = Q(
 )
 """Short memories that state something in their author's own words."""
 
+SELF_STATEMENTS = SOUND & Q(parent=None, system_metadata__origin__source=SELF_STATED)
+"""What end users have said of themselves."""
+
 _SUBJECT_KEY = re.compile(
     r"(?i)(?:user|person|patient|customer|client|account|tenant|org|organi[sz]ation|team|project"
     r"|product|service|repo|repository|host|cluster|region|env|environment|stage|subject|entity"
@@ -57,15 +62,23 @@ def is_sound(memory: Memory) -> bool:
 def author_of(memory: Memory) -> Actor:
     """With standard trust, whatever it has: another fleet's gateway is another gateway."""
     identity = Identity(memory.agent_id, Trust.STANDARD, memory.fleet_id)
-    return Actor(Credential.SYSTEM, agent=identity)
+    user = User(memory.user_key) if memory.user_key else None
+    return Actor(Credential.SYSTEM, agent=identity, user=user, administers_users=False)
 
 
 def in_reach(memory: Memory, of: Memory) -> bool:
     return access.allows(author_of(of), access.Action.BROWSE, memory)
 
 
+def have_one_user(one: Memory, other: Memory) -> bool:
+    """Or none. What is said to one user is no news to all, nor the other way round."""
+    return one.user_key == other.user_key != UNKNOWN
+
+
 def is_as_wide(memory: Memory, other: Memory) -> bool:
     """Whether everyone who may read `other` may read this one too."""
+    if memory.user_key not in (None, other.user_key):
+        return False
     if memory.visibility == Visibility.AGENT:
         return other.visibility == Visibility.AGENT and other.agent_id == memory.agent_id
     if other.visibility == Visibility.AGENT:
@@ -76,20 +89,27 @@ def is_as_wide(memory: Memory, other: Memory) -> bool:
 def audience(memory: Memory) -> dict[str, Any]:
     """The columns in which memories with the same readers agree."""
     whose = {"agent_id": memory.agent_id} if memory.visibility == Visibility.AGENT else {}
-    return {"visibility": memory.visibility, "fleet_id": memory.fleet_id} | whose
+    return {
+        "visibility": memory.visibility,
+        "fleet_id": memory.fleet_id,
+        "user_key": memory.user_key,
+    } | whose
 
 
 def subject_of(memory: Memory) -> dict[str, Any]:
     """What its author has said that it is about, apart from its words."""
-    named = {k: v for k, v in memory.metadata.items() if _SUBJECT_KEY.fullmatch(k) and v}
+    metadata = without_user(memory.metadata) if memory.user_key else memory.metadata
+    named = {k: v for k, v in metadata.items() if _SUBJECT_KEY.fullmatch(k) and v}
     linked = [UUID(link["entity_id"]) for link in memory.entity_links if link["role"] == "subject"]
     entity = memory.subject_entity_id or min(linked, default=None)
     # The space keeps these apart from any key of the metadata.
-    columns = {" workspace": memory.workspace, " entity": entity}
+    columns = {" workspace": memory.workspace, " entity": entity, " user": memory.user_key}
     return named | {name: value for name, value in columns.items() if value}
 
 
 def differ_in_subject(one: Memory, other: Memory) -> bool:
+    if one.user_key != other.user_key:
+        return True
     first, second = subject_of(one), subject_of(other)
     if " entity" in first and " entity" in second:
         # A memory keeps the id that its author gave, whatever is merged or split since.
@@ -120,6 +140,15 @@ def event_time(memory: Memory) -> datetime:
 
 def is_distilled(memory: Memory) -> bool:
     return bool(memory.system_metadata.get("origin", {}).get("source") == DISTILLED)
+
+
+def is_self_stated(memory: Memory) -> bool:
+    return bool(memory.system_metadata.get("origin", {}).get("source") == SELF_STATED)
+
+
+def statement_in(memory: Memory) -> str:
+    """Without the name of its speaker."""
+    return memory.content.split(": ", 1)[-1] if is_self_stated(memory) else memory.content
 
 
 def was_overruled(memory: Memory) -> bool:

@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from core.prepared import run_prepared
 from core.sql import Sql, condition, sql
+from core.users import UNKNOWN
 from governance import access
 from inference.errors import ModelUnavailable
 from knowledge.facts.eligibility import author_of, timed
@@ -46,6 +47,17 @@ _NEAREST = """
         UNION (SELECT id FROM by_words, LATERAL ({in_scope}) kept LIMIT {by_words})
     ) found
 """
+# A user has few memories, which an index of all would lose among other users' that are alike.
+_NEAREST_OF_A_USER = """
+    SELECT id, (
+        SELECT -(vector <#> (
+            SELECT vector FROM memory_embedding WHERE memory_id = {id} AND space = {space}
+        )) FROM memory_embedding WHERE memory_id = id AND space = {space}
+    ) FROM (
+        SELECT id FROM memory_memory WHERE user_key = {user} AND id <> {id} AND ({scope}) IS TRUE
+        ORDER BY coalesce(ts_valid_start, created_at) DESC LIMIT 5000
+    ) own ORDER BY 2 DESC NULLS LAST, id DESC LIMIT {by_meaning}
+"""
 _IN_SCOPE = (
     "SELECT id FROM memory_memory WHERE id = memory_id AND id <> {id} AND ({scope}) IS TRUE LIMIT 1"
 )
@@ -58,21 +70,26 @@ class Neighbour(NamedTuple):
 
 
 def nearest(memory: Memory, among: Q) -> list[Neighbour]:
-    """Closest first, and only what its author may read."""
+    """Closest first, and only what its author may read and is the same end user's, or none's."""
+    if memory.user_key == UNKNOWN:
+        return []
     try:
         space = spaces.load(spaces.current_id(), "write")
     except ModelUnavailable:
         return []
     readable = access.permitted(author_of(memory), access.Action.BROWSE)
+    scope = condition(Memory, among & readable)
     statement = sql(
-        _NEAREST,
+        _NEAREST_OF_A_USER if memory.user_key else _NEAREST,
+        user=memory.user_key,
+        scope=scope,
         id=memory.id,
         # No parameters, or a kept plan could not use the space's partial index.
         space=Sql(str(space.id)),
         width=Sql(str(space.survey.dimensions)),
         terms=list(memory.terms or ()),
-        counted=condition(TermCount, readable),
-        in_scope=sql(_IN_SCOPE, id=memory.id, scope=condition(Memory, among & readable)),
+        counted=condition(TermCount, access.granted(author_of(memory), access.Action.BROWSE)),
+        in_scope=sql(_IN_SCOPE, id=memory.id, scope=scope),
         by_meaning=BY_MEANING,
         by_words=_BY_WORDS,
     )

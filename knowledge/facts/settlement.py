@@ -1,13 +1,22 @@
 """The job that follows every change to a memory's words, standing or readers."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from core import jobs, setbacks
-from core.actor import Actor
+from core.actor import Actor, Credential
+from core.tenancy import current_tenant
 from knowledge.entities.mentions import link_entities
-from knowledge.facts import contradictions, related_notes
+from knowledge.facts import contradictions, personal_changes, related_notes
 from knowledge.facts.claims import rivalry, verdicts
-from knowledge.facts.eligibility import ASSERTED, NOTES, timed
+from knowledge.facts.eligibility import (
+    ASSERTED,
+    NOTES,
+    SELF_STATEMENTS,
+    is_self_stated,
+    statement_in,
+    timed,
+)
 from knowledge.facts.lapses import review_rulings
 from knowledge.facts.neighbours import nearest
 from memory.models import Memory, Relation, Settled
@@ -15,6 +24,7 @@ from memory.policy import BULK_SETTLE_JOB, SETTLE_JOB
 
 _THOROUGHLY = 3
 """How many of a note's neighbours the model may see unprompted. Each costs 20 ms, and a risk."""
+_MOST_OF_A_USER = 500
 
 
 # Not atomic, or writers would wait on the audit chain while a model thinks.
@@ -49,9 +59,30 @@ def _compare(actor: Actor, memories: Sequence[Memory]) -> None:
         for claim in asserted.filter(claim__isnull=False).select_related("claim")
         for rival in rivalry.rivals(claim.claim, contradictions.true_after(claim))
     ]
+    pairs += _personal_pairs(memories)
     contradictions.rule_on(actor, contradictions.examine(closest, pairs))
 
     taught = related_notes.taught_by(ids)
     links = related_notes.link_notes(neighbours) if neighbours else []
     related = {link.target_id for link in links if link.relation == Relation.ASSOCIATED_WITH}
     related_notes.evolve(actor, taught | related)
+
+
+def replace_at_once(beads: list[Memory]) -> None:
+    """So that the very next recall has a user's correction. It asks no model."""
+    cases = contradictions.examine([], _personal_pairs(list(filter(is_self_stated, beads))))
+    contradictions.rule_on(Actor(Credential.SYSTEM, current_tenant().slug), cases)
+
+
+def _personal_pairs(memories: Sequence[Memory]) -> list[contradictions.Pair]:
+    """Each statement about an end user, with those of theirs that it may replace, or they it."""
+    ids = {m.id for m in memories if personal_changes.may_replace(statement_in(m))}
+    pairs: list[contradictions.Pair] = []
+    for user_key in {m.user_key for m in memories if m.user_key and m.id in ids}:
+        own = Memory.objects.filter(SELF_STATEMENTS | NOTES, user_key=user_key, status__in=ASSERTED)
+        known = list(timed(own).defer("terms").order_by("-id")[:_MOST_OF_A_USER])
+        for new, old in product([each for each in known if each.id in ids], known):
+            texts = statement_in(old), statement_in(new)
+            if personal_changes.weigh(*texts) or personal_changes.weigh(*texts[::-1]):
+                pairs.append((new, old))
+    return pairs

@@ -27,7 +27,10 @@ class Sample:
         # A finding quotes what it rests on, and must not pass on what the scan suspects.
         suspect = Q(hold__isnull=False) | Q(system_metadata__has_key="threats")
         whole = Memory.objects.filter(
-            visible(actor, access.Action.BROWSE), parent=None, collection=None
+            visible(actor, access.Action.BROWSE),
+            parent=None,
+            collection=None,
+            user_key=actor.user_key,
         )
         self.citable = whole.exclude(suspect).exclude(memory_type=MemoryType.INSIGHT)
         """The far end of a link need only be among these."""

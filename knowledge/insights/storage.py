@@ -83,6 +83,7 @@ def _stored_before(author: Actor, draft: ServerDraft) -> Memory | None:
         own | (visible(author, access.Action.BROWSE) & LIVE),
         content_digest=content_digest(draft.compared_text()),
         memory_type=MemoryType.INSIGHT,
+        user_key=author.user_key,
         links_out__relation=Relation.DERIVED_FROM,
         links_out__target=draft.derived_from[0],
     )
@@ -92,7 +93,11 @@ def _stored_before(author: Actor, draft: ServerDraft) -> Memory | None:
 def _retire_others(author: Actor, series: Series, current: Sequence[UUID]) -> None:
     """One that someone has confirmed or pinned stays."""
     own = Memory.objects.filter(access.permitted(author, access.Action.EDIT))
-    latest = own.filter(agent_id=author.agent_id).order_by("-created_at").values("id")[:REACH]
+    latest = (
+        own.filter(agent_id=author.agent_id, user_key=author.user_key)
+        .order_by("-created_at")
+        .values("id")[:REACH]
+    )
     earlier = Memory.objects.filter(
         id__in=latest,
         memory_type=MemoryType.INSIGHT,

@@ -1,11 +1,11 @@
 from core.tools import Call, tool
-from governance.tools import AgentArguments
+from governance.tools import UserArguments
 from knowledge.insights.api import InsightsReply, generate
 from knowledge.insights.services import InsightRequest
 from tenants.limits import Rate
 
 
-class Reflection(InsightRequest, AgentArguments):
+class Reflection(InsightRequest, UserArguments):
     pass
 
 

@@ -48,22 +48,24 @@ def commit(
     author = access.require_author(actor, fleet_id)
     if sum(len(fact.content) for fact in facts) > MAX_CONTENT:
         raise TooLarge(f"facts hold more than {MAX_CONTENT:,} characters in all.")
-    named = [_named(author.agent_id, fact.content, fact.source_uri or url) for fact in facts]
+    named = [_named(actor, fact.content, fact.source_uri or url) for fact in facts]
     keys = list(map(fact_key, named))
     own = readable_memories(actor).filter(
         MemoryFilter(run_id=run_id).condition(actor),
         agent_id=author.agent_id,
+        user_key=actor.user_key,
         fleet_id=fleet_id or author.fleet_id,
         visibility=visibility or Visibility.TEAM,
         status__in=LIVE_STATUSES,
         system_metadata__origin__source=INGESTED,
         content_digest__in=[each.content_digest for each in named],
     )
-    held = set(map(fact_key, own.only("agent_id", "source_uri", "content_digest")))
+    held = set(map(fact_key, own.only("agent_id", "user_key", "source_uri", "content_digest")))
     # A file that has been edited since would bring them back in another run.
     erased = erased_keys(keys if run_id is None else ())
     # The same for a retry, so that one undo reaches all that the two stored between them.
     digests = [content_digest(fact.content) for fact in facts]
+    digests += [str(actor.user_key)] if actor.user else []
     run_id = run_id or str(UUID(private_digest("ingest run", author.agent_id, digests)[:32]))
     drafts = [
         (number, _draft(fact, run_id, visibility, url, doc_hash))
@@ -90,12 +92,14 @@ def commit(
     return result
 
 
-def _named(agent_id: str, content: str, source_uri: str | None) -> Memory:
+def _named(actor: Actor, content: str, source_uri: str | None) -> Memory:
     """As much of a fact's memory as its `fact_key` is made of."""
     given = {"source_uri": source_uri}
     stored = Screen("read").fields(given)
     digest = content_digest(content, masked_among(given, stored))
-    return Memory(**stored, agent_id=agent_id, content_digest=digest)
+    return Memory(
+        **stored, agent_id=str(actor.agent_id), user_key=actor.user_key, content_digest=digest
+    )
 
 
 def _draft(

@@ -13,6 +13,8 @@ from django.db.models.lookups import IContains, Regex
 from pydantic import TypeAdapter
 
 from core.actor import DELETED
+from core.declarations import has_users
+from core.users import User
 from governance.screening import Screen
 from lifecycle.erasure.selector import LeaveOut, SealedSelector, Selector, sealed
 from memory.erased.phrases import Phrase
@@ -21,6 +23,7 @@ from memory.erased.readings import MAY_ESCAPE
 TextsOf = Callable[[Any], Iterable[str]]
 
 TIMES = {"created_after": "created_at__gt", "created_before": "created_at__lt"}
+_USER = {"user_id": "user_key"}
 _PLAIN = TypeAdapter(dict[str, list[UUID] | UUID | datetime])
 # Escapes are looked for in JSON text too, where a backslash and a line break are escaped again.
 _NOT_PLAIN = rf"[^\x01-\x7f]|{MAY_ESCAPE}|=\\[rn]"
@@ -77,6 +80,8 @@ class Finder:
         text = named.pop("phrase", None)
         if "run_id" in named:
             named["run_id"] = Screen("read").label(named["run_id"])
+        if "user_id" in named:
+            named["user_id"] = User.named(named["user_id"]).key
         return cls(named, text and Phrase.of(text, leave_out.spellings), set(leave_out.ids))
 
     @classmethod
@@ -88,7 +93,9 @@ class Finder:
         return SealedSelector.of(self.named, self.phrase, self.left_out)
 
     def narrowed(self, rows: QuerySet[Any], lookups: Mapping[str, str]) -> QuerySet[Any]:
-        """By those of the selector's fields that `lookups` has."""
+        """By those of the selector's fields that `lookups` has, and by its user."""
+        if has_users(rows.model):
+            lookups = {**lookups, **_USER}
         for name in self.named.keys() & lookups.keys():
             value = self.named[name]
             if self.shortlists and isinstance(value, str):
@@ -133,7 +140,7 @@ class Finder:
         texts_of: TextsOf = texts_in,
     ) -> set[Any]:
         """None of them, if the table cannot answer to something that is named."""
-        lookups = {**TIMES, **lookups}
+        lookups = {**TIMES, **(_USER if has_users(rows.model) else {}), **lookups}
         if not self.named.keys() <= lookups.keys():
             return set()
         narrowed = self.in_time(self.narrowed(rows, lookups))

@@ -13,6 +13,7 @@ from core import batching, jobs, setbacks
 from core.actor import Actor
 from core.halving import unsaved
 from core.sql import sql
+from governance.models import EndUser
 from lifecycle.erasure import logs, repairs
 from lifecycle.erasure.receipts import receipt_for
 from lifecycle.erasure.suppression import PURGE_JOB
@@ -30,13 +31,17 @@ _REMOVE_ORPHANS = """
     DELETE FROM memory_posting
     WHERE NOT EXISTS (SELECT FROM memory_memory WHERE id = memory_id)
         AND NOT EXISTS (SELECT FROM memory_remnant WHERE passage->>'id' = memory_id::text);
-    DELETE FROM memory_termcount counted
-    WHERE term <> ALL({totals}::text[])
+    DELETE FROM memory_termcount WHERE id IN (
+        SELECT id FROM (
+            SELECT id, regexp_replace(term, '^ ([*]|[-0-9a-f]{{36}}) ', '') AS term
+            FROM memory_termcount
+        ) counted WHERE term <> ALL({totals}::text[])
         AND NOT EXISTS (SELECT FROM memory_posting WHERE term = counted.term)
         AND NOT EXISTS (SELECT FROM memory_memory WHERE {speaker} || speaker = counted.term)
         AND NOT EXISTS (
             SELECT FROM memory_remnant WHERE {speaker} || (passage->>'speaker') = counted.term
         )
+    )
     RETURNING true
 """
 
@@ -114,6 +119,9 @@ def complete(actor: Actor, erasure: Erasure) -> None:
     around = (erasure.requested_at - _LOG_DELAY, timezone.now())
     late = Recall.objects.filter(created_at__range=around)
     erasure.counts["logged_queries"] += logs.blank_queries_about_the_erased(late)
+    if "user_id" in erasure.selected_by:
+        of_the_gone = late.exclude(user_key=None).exclude(user_key__in=EndUser.objects.values("id"))
+        erasure.counts["logged_queries"] += of_the_gone.exclude(query=None).update(query=None)
     erasure.counts["rebuilt"] = len(erasure.rebuilt_ids)
     erasure.status = ErasureStatus.COMPLETE
     erasure.completed_at = timezone.now()

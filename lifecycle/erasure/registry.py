@@ -37,6 +37,12 @@ class Entry(BaseModel):
     tombstones: list[str]
     selector: SealedSelector | None = None
 
+    def whole_user(self) -> UUID | None:
+        """The end user that it names, if it names nothing else."""
+        if self.selector is None or self.selected_by != ["user_id"]:
+            return None
+        return UUID(str(self.selector.plain["user_id"]))
+
     def sealed_selector(self) -> SealedSelector | None:
         """0.1.0 kept none, but a lone phrase's key is among its tombstones."""
         if self.selector or not self.phrase_words:

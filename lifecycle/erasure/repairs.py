@@ -7,9 +7,9 @@ from uuid import UUID
 from pydantic import BaseModel, Field, TypeAdapter
 
 from audit.changes.lifts import lift
-from core.actor import Actor, Credential, Identity, Trust
+from core.actor import TENANT_AUTHOR, Actor, Credential, Identity, Trust
 from core.errors import FleetloreError
-from governance.identity import TENANT_AUTHOR
+from core.users import User
 from governance.models import Agent, Visibility
 from knowledge.cleanups.distillation import distil, setting_of
 from knowledge.facts import rulings
@@ -51,10 +51,16 @@ class _Remake(BaseModel):
     agent_id: str
     trust: Trust
     fleet_id: str | None
+    user_key: UUID | None = None
 
     def author(self, actor: Actor) -> Actor:
         identity = Identity(self.agent_id, self.trust, self.fleet_id)
-        return Actor(Credential.SYSTEM, actor.tenant_id, identity)
+        return Actor(
+            Credential.SYSTEM,
+            actor.tenant_id,
+            identity,
+            user=User(self.user_key) if self.user_key else None,
+        )
 
 
 class Rebuild(_Remake):
@@ -123,7 +129,9 @@ def foresee(selection: Selection) -> list[dict[str, Any]]:
 
 
 def _remake(memory: Memory, sources: list[UUID]) -> Repair | None:
-    whose: dict[str, Any] = {"agent_id": memory.agent_id, "fleet_id": memory.fleet_id}
+    whose: dict[str, Any] = {
+        name: getattr(memory, name) for name in ("agent_id", "fleet_id", "user_key")
+    }
     if memory.memory_type == MemoryType.INSIGHT:
         asked = {
             name: memory.metadata.get(f"insight_{name}") for name in InsightRequest.model_fields

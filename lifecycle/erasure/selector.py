@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from core.digests import private_digest
-from core.schema import Input, Label, Moment, Name, Text
+from core.schema import Input, Label, Moment, Name, Text, UserId
 from memory.erased.phrases import Phrase
 
 Ids = Annotated[list[UUID], Field(max_length=10_000)]
@@ -23,6 +23,8 @@ class Selector(Input):
     run_id: Label | None = None
     agent_id: Name | None = None
     """All that this agent wrote."""
+    user_id: UserId | None = None
+    """All that belongs to this end user."""
     entity_id: UUID | None = None
     phrase: Annotated[str, Text(200)] | None = None
     """Whole words, in any spelling, in any field or earlier version."""

@@ -17,7 +17,9 @@ from core.digests import private_digest
 from core.errors import Conflict, Invalid, NotFound
 from core.ids import new_id
 from core.tenancy import current_tenant
+from core.users import User
 from governance.screening import Screen
+from governance.users import is_known
 from lifecycle.erasure import logs, registry, suppression
 from lifecycle.erasure.finder import Finder
 from lifecycle.erasure.selection import Selection, Why, select
@@ -136,6 +138,9 @@ def _warnings(selector: Selector) -> list[str]:
         "This holds a value that is masked when it is stored, so it finds only what was stored "
         "unmasked. Name a person, a run or an entity too, in another erasure.": any(
             Screen("read").text(text) != text for text in given
+        ),
+        "No end user has this id. It must be typed exactly as it was given.": bool(
+            selector.user_id and not is_known(User.named(selector.user_id))
         ),
         "The tenant is under a legal hold, so nothing can be erased.": is_on_hold(current_tenant()),
     }

@@ -1,13 +1,17 @@
 """Deletes a selection in one transaction, so that no door has anything to hide."""
 
 from collections.abc import Collection
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
+from django.utils import timezone
 
 from core import jobs
 from core.sql import sql
+from core.tenancy import current_tenant
+from governance.models import EndUser
 from knowledge.entities.removal import remove_unsupported
 from lifecycle.erasure import logs, repairs
 from lifecycle.erasure.registry import Entry
@@ -19,6 +23,7 @@ from memory.models import (
     Claim,
     Description,
     Embedding,
+    EntityRelation,
     Erasure,
     Evidence,
     Link,
@@ -27,10 +32,12 @@ from memory.models import (
     Relation,
     Source,
     Version,
+    Watermark,
 )
 from memory.policy import enqueue_settling
 from memory.writing.duplicates import INGESTED, fact_key, key_of_version
 from memory.writing.revising import Revision
+from tenants.models import ApiKey
 
 PURGE_JOB = "purge_erasure"
 
@@ -39,7 +46,8 @@ _KEEP_REMNANTS = """
         INSERT INTO memory_remnant (erasure_id, passage)
         SELECT {erasure}, jsonb_build_object(
             'id', id, 'content', content, 'terms', terms, 'term_total', term_total, 'hold', hold,
-            'visibility', visibility, 'fleet_id', fleet_id, 'agent_id', agent_id, 'speaker', speaker
+            'visibility', visibility, 'fleet_id', fleet_id, 'agent_id', agent_id,
+            'speaker', speaker, 'user_key', user_key
         ) FROM memory_memory WHERE id = ANY({ids}) AND terms IS NOT NULL
     ) SELECT true
 """
@@ -115,6 +123,8 @@ def suppress(
     aliased.delete()
     Memory.objects.filter(id__among=passages).only("id").delete()
     Source.objects.filter(id__in=selection.sources).only("id").delete()
+    if user_key := entry.whole_user():
+        erasure.counts |= _remove_user(user_key, entry.requested_at)
     gone = remove_unsupported(entities)
     if entry.entity_id is not None:
         gone |= remove_unsupported([entry.entity_id], even_if_described=True)
@@ -123,6 +133,17 @@ def suppress(
     tombstones.bury([*entry.tombstones, *map(tombstones.as_stored, gone)])
     jobs.enqueue(PURGE_JOB, erasure_id=str(erasure.id))
     return erasure
+
+
+def _remove_user(key: UUID, at: datetime) -> dict[str, int]:
+    """Their id goes with the last of their rows. One that a write has locked is in use again."""
+    keys = ApiKey.objects.filter(tenant=current_tenant(), user_key=key, created_at__lte=at)
+    revoked = keys.filter(revoked_at=None).update(revoked_at=timezone.now())
+    Watermark.objects.filter(user_key=key, created_at__lte=at).delete()
+    user = EndUser.objects.filter(id=key).select_for_update(skip_locked=True).first()
+    kept: list[Any] = [Memory, Source, Description, EntityRelation, Watermark]
+    is_gone = not any(model.objects.filter(user_key=key).exists() for model in kept)
+    return {"users": user.delete()[0] if user and is_gone else 0, "keys_revoked": revoked}
 
 
 def _entities_of(selection: Selection) -> set[UUID]:

@@ -7,9 +7,9 @@ from rest_framework.views import APIView
 
 from core.actor import Actor
 from core.api.endpoint import endpoint
-from core.schema import TenantInput
+from core.schema import ForUser, TenantInput, UserId
 from lifecycle.porting import format
-from lifecycle.porting.export import export
+from lifecycle.porting.export import export_response
 from lifecycle.porting.note_import import import_notes
 from lifecycle.porting.record_import import import_records
 from lifecycle.porting.results import ImportReply
@@ -33,12 +33,16 @@ class ImportedNotes(_Import):
     """Each has `content` and `agent_id`, and may have `created_at` and the fields of a write."""
 
 
+class ExportQuery(TenantInput, ForUser):
+    user_id: UserId | None = None
+    """Only what is held about this end user, with the queries that were made for them."""
+
+
 class TenantExportView(APIView):
     @endpoint("export_tenant", replies={(200, format.MEDIA_TYPE): str})
-    def get(self, actor: Actor) -> StreamingHttpResponse:
+    def get(self, actor: Actor, query: ExportQuery) -> StreamingHttpResponse:
         """All that the tenant knows, as JSON Lines. The last is `end`, unless it was cut short."""
-        disposition = {"Content-Disposition": 'attachment; filename="export.jsonl"'}
-        return StreamingHttpResponse(export(actor=actor), format.MEDIA_TYPE, headers=disposition)
+        return export_response(actor=actor)
 
 
 class RecordsView(APIView):

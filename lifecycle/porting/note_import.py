@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import Annotated, Any
 from uuid import UUID
 
-from pydantic import StrictBool
+from pydantic import StrictBool, StrictInt
 
 from core.actor import Actor, Identity, Trust
 from core.digests import private_digest
 from core.errors import Unavailable
 from core.schema import Fraction, Input, JsonObject, Label, Moment, Name, Text, validated
 from governance.models import Agent, Visibility
+from governance.users import ported, stated_in
 from knowledge.facts.eligibility import subject_of
 from lifecycle.porting.records import Author, Past
 from lifecycle.porting.results import RowResult
@@ -24,7 +25,7 @@ from memory.writing.schemas import Content, ServerDraft
 
 # The server relies on rows that only it writes beside these.
 _TYPES = set(MemoryType.values) - {MemoryType.SESSION_START, MemoryType.CHECKPOINT}
-_NOT_IN_A_DRAFT = {"agent_id", "fleet_id", "created_at", "fleetlore_id"}
+_NOT_IN_A_DRAFT = {"agent_id", "fleet_id", "user_id", "created_at", "fleetlore_id"}
 
 
 class Note(Input):
@@ -32,6 +33,7 @@ class Note(Input):
     agent_id: Author
     fleet_id: Name | None = None
     """The author's home fleet if left out."""
+    user_id: Annotated[str, Text(1000)] | StrictInt | None = None
     created_at: Past | None = None
     fleetlore_id: UUID | None = None
     """The memory that it was exported from. If that is here, or was erased, it is not stored."""
@@ -111,16 +113,18 @@ def _prepare(actor: Actor, note: Note, known: Identity | None, *, dated: bool = 
     for name, ours in (("memory_type", _TYPES), ("status", Status.values)):
         if name in fields and fields[name] not in ours:
             metadata[name] = fields.pop(name)
-    # "Likes tea" is no repeat when it is said of another user.
+    user = ported(str(note.user_id).strip()) if note.user_id is not None else stated_in(metadata)
+    # "Likes tea" is no repeat when it is said of another customer.
     subject = subject_of(Memory(metadata=metadata, workspace=note.workspace))
     occasion = repr(sorted(subject.items())) if subject else ""
     occasion += str(note.created_at) if dated else ""
+    occasion += str(user.key) if user and "user_id" not in metadata else ""
     draft = validated(_NoteDraft, fields | {"occasion": occasion})
 
     # The administrator says where it belongs, so the author is at home there.
     author = known or Identity(note.agent_id, Trust.STANDARD, fleet_id=None)
     author = replace(author, fleet_id=note.fleet_id or author.fleet_id)
-    write = prepare(replace(actor, agent=author), draft, None)
+    write = prepare(replace(actor, agent=author, user=user), draft, None)
     memory = write.memory
     memory.created_at = memory.updated_at = note.created_at or memory.created_at
     # Unlike its duplicate key, this stays with a memory that is edited or deleted.

@@ -17,6 +17,7 @@ from core.actor import Actor
 from core.errors import Conflict, FleetloreError, Invalid, Unavailable
 from core.schema import validated
 from governance.refusals import refusal_event
+from governance.users import enrol_users
 from lifecycle.porting import format
 from lifecycle.porting.kinds import kinds
 from lifecycle.porting.kinds.base import Kind
@@ -41,7 +42,7 @@ def import_records(
     for name, rows in itertools.groupby(enumerate(records), lambda row: str(row[1].get("record"))):
         if name in kinds():
             results += _Run(actor, kinds()[name](), dry_run=dry_run).take(dict(rows))
-        elif name in ("header", "end"):
+        elif name in ("header", "query", "end"):
             results += (RowResult(index=index, status="present") for index, _ in rows)
         else:
             unknown = Invalid.field("record", f"Expected one of: {', '.join(kinds())}")
@@ -161,6 +162,7 @@ class _Run:
         batch = [(self._records[index], self._rows[index]) for index in indices]
         try:
             with revision(self._actor, only_adds=True) as pending:
+                enrol_users(self._kind.user_of(record) for record, _ in batch)
                 self._kind.store_all(pending, batch)
         except (IntegrityError, ObjectDoesNotExist):
             return False

@@ -68,6 +68,10 @@ class Identified(Record):
     id: UUID
 
 
+class Owned(Identified):
+    user_id: Annotated[str, Text(1000)] | None = None
+
+
 class EntityName(Input):
     """An entity's id is made from its name with the tenant's key, so the name is what travels."""
 
@@ -94,6 +98,7 @@ class Agent(Identified):
     display_name: Short | None = None
     fleet_id: Name | None = None
     trust_level: Level
+    reads_all_users: StrictBool = False
     search_profile: Profile = Profile()
     created_at: Past
     updated_at: Past
@@ -183,7 +188,7 @@ class Said(Input):
         return self
 
 
-class Source(Identified):
+class Source(Owned):
     kind: Literal["turn", "event"]
     agent_id: Author
     fleet_id: Name | None = None
@@ -197,7 +202,7 @@ class Source(Identified):
     replaced_by: UUID | None = None
 
 
-class Watermark(Identified):
+class Watermark(Owned):
     doc_id: Annotated[str, Field(pattern=r"^wm_[0-9a-f]{40}$")]
     agent_id: Author
     fleet_id: Name | None = None
@@ -293,7 +298,7 @@ class Outcome(Input):
     created_at: Past
 
 
-class Memory(State, Identified):
+class Memory(State, Owned):
     created_at: Past
     agent_id: Author
     agent_trust: Level = 1
@@ -387,7 +392,7 @@ class Ruling(Identified):
     ended_at: Past | None = None
 
 
-class Stated(Identified):
+class Stated(Owned):
     agent_id: Author | None = None
     fleet_id: Name | None = None
     visibility: Visibility

@@ -29,7 +29,7 @@ def rebuild(
     with progress.in_turn(), switching.alone():
         for tenant in schemas.chosen_tenants(actor, tenant_id):
             schemas.require_schema(tenant.slug, tenant.schema_name)
-            schemas.migrate(tenant.schema_name)
+            schemas.migrate(tenant.schema_name, tenant.slug)
             with tenant_context(tenant):
                 mended = _rebuild(replace(actor, tenant_id=tenant.slug), all_vectors)
             yield tenant.slug, mended

@@ -8,7 +8,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import QuerySet
-from django_tenants.utils import schema_context
+from django_tenants.utils import schema_context, tenant_context
 
 from core.actor import Actor
 from core.errors import Conflict, NotFound
@@ -51,13 +51,14 @@ def known_migrations() -> set[str]:
     return {".".join(key) for key in MigrationLoader(None).graph.nodes}
 
 
-def migrate(schema: str, only: Collection[str] | None = None) -> None:
+def migrate(schema: str, slug: str, only: Collection[str] | None = None) -> None:
     """Brings a tenant's schema up to date, or only as far as the named migrations take it."""
     with schema_context(schema):
         # Or the public schema's record would be found, and nothing applied.
         connection.set_schema(schema, include_public=False)  # type: ignore[attr-defined]
         MigrationRecorder(connection).ensure_schema()
-    with schema_context(schema):
+    # The slug is a part of every keyed digest.
+    with tenant_context(Tenant(schema_name=schema, slug=slug)):
         executor = MigrationExecutor(connection)
         latest = executor.loader.graph.leaf_nodes()
         due = [m for m, _ in executor.migration_plan(latest) if only is None or str(m) in only]

@@ -28,7 +28,7 @@ def load(backup: Backup, saved: SavedTenant) -> str:
     schema = PREFIX + new_id().hex
     with transaction.atomic():
         execute(f"CREATE SCHEMA {schema}")
-        schemas.migrate(schema, only=saved.migrations)
+        schemas.migrate(schema, saved.tenant_id, only=saved.migrations)
     _require_same_columns(saved, schemas.tables(schema))
 
     size = sum(backup.manifest.members[saved.member(table)].size for table in saved.tables)
@@ -45,7 +45,7 @@ def load(backup: Backup, saved: SavedTenant) -> str:
                     copy.write(block)
                     bar.update(len(block))
         _continue_serial_numbers(schema)
-    schemas.migrate(schema)
+    schemas.migrate(schema, saved.tenant_id)
     return schema
 
 

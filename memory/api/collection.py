@@ -11,7 +11,7 @@ from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.errors import BadRequest, Invalid
-from core.schema import Output, TenantInput
+from core.schema import ForUser, Output, TenantInput
 from governance.agents import visible_agents
 from governance.identity import act_as
 from memory.api.writes import IDEMPOTENCY_KEY, NewMemory, create_memory
@@ -43,7 +43,7 @@ class ListQuery(CountQuery, Paging):
     pass
 
 
-class DeleteBody(TenantInput):
+class DeleteBody(TenantInput, ForUser):
     exclude_ids: Annotated[list[UUID], Field(max_length=MAX_IDS)] = []
     metadata_filter: MetadataFilter | None = None
 
@@ -122,6 +122,7 @@ class MemoriesView(APIView):
             if query.metadata_filter is not None:
                 raise Invalid.field("metadata_filter", "Given in both the query and the body")
             filters = filters.model_copy(update={"metadata_filter": body.metadata_filter})
+        filters = filters.model_copy(update={"user_id": filters.user_id or body.user_id})
         delete_matching(actor=actor, filters=filters, exclude_ids=body.exclude_ids)
 
 

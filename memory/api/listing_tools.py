@@ -4,7 +4,7 @@ from pydantic import Field, StrictBool
 
 from core.schema import Label, Moment, Name, Output
 from core.tools import Call, tool
-from governance.tools import AgentArguments
+from governance.tools import UserArguments
 from memory.api import collection
 from memory.filters import Weight
 from memory.models import MemoryType, Status
@@ -17,7 +17,7 @@ Scope = Literal["agent", "fleet", "all"]
 _MOST_LISTED = 50
 
 
-class Counting(AgentArguments):
+class Counting(UserArguments):
     scope: Scope = "agent"
     """Your own memories, your fleet's, or every fleet's (trust 2)."""
     fleet_id: Name | None = None

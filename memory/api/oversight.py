@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.paging import page
-from core.schema import Moment, Name, Output, TenantInput
+from core.schema import ForUser, Moment, Name, Output, TenantInput
 from memory.access_explanations import Permission, explain_access
 from memory.selectors import recall_log
 
@@ -18,6 +18,10 @@ class Explanation(Output):
     read: Permission
     edit: Permission
     delete: Permission
+
+
+class ExplainQuery(TenantInput, ForUser):
+    pass
 
 
 class RecallQuery(TenantInput):
@@ -44,7 +48,9 @@ class RecallEntry(Output):
 
 class ExplainView(APIView):
     @endpoint("explain_access")
-    def get(self, actor: Actor, agent_id: Name, memory_id: UUID) -> Explanation:
+    def get(
+        self, actor: Actor, agent_id: Name, memory_id: UUID, query: ExplainQuery
+    ) -> Explanation:
         """Whether an agent may read, edit and delete a memory, and by which rule."""
         answers = explain_access(actor=actor, agent_id=agent_id, memory_id=memory_id)
         return Explanation.model_validate(answers)

@@ -8,7 +8,7 @@ from core.ids import new_id
 from core.schema import Fraction, Input, JsonObject, Label, Name, Output
 from core.tools import Call, tool, without_nulls
 from governance.models import Visibility
-from governance.tools import AgentArguments
+from governance.tools import UserArguments
 from memory.api import lineage, single, writes
 from memory.api.collection import MAX_IDS
 from memory.models import Status
@@ -21,7 +21,7 @@ from memory.writing.status_changes import set_status
 from tenants.limits import Rate
 
 
-class _Attributes(AgentArguments):
+class _Attributes(UserArguments):
     content: Content | None = None
     memory_type: WritableType | None = None
     weight: Fraction | None = None
@@ -73,7 +73,9 @@ def _drafts(given: Writing) -> dict[int, Draft]:
     if not 1 <= len(items) <= writes.MAX_ITEMS:
         code = "BATCH_TOO_LARGE" if items else "INVALID_ARGUMENTS"
         raise BadRequest(f"items must hold 1 to {writes.MAX_ITEMS} memories.", code=code)
-    shared = given.model_dump(exclude={"items", "agent_id", "fleet_id"}, exclude_defaults=True)
+    shared = given.model_dump(
+        exclude={"items", "agent_id", "fleet_id", "user_id"}, exclude_defaults=True
+    )
     for index, item in enumerate(items):
         if isinstance(item, dict):
             item = shared | without_nulls(item, Draft)

@@ -15,7 +15,7 @@ from rest_framework.views import APIView
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.errors import BadRequest, FleetloreError, Invalid, TooLarge
-from core.schema import Name, Output, TenantInput
+from core.schema import ForUser, Name, Output, TenantInput
 from governance import access
 from governance.identity import act_as, enrol
 from governance.models import Visibility
@@ -44,7 +44,7 @@ ATTEMPT_ID = OpenApiParameter(
 )
 
 
-class Authored(TenantInput):
+class Authored(TenantInput, ForUser):
     agent_id: Name | None = None
     """The author. An agent's key implies it."""
     fleet_id: Name | None = None

@@ -34,14 +34,14 @@ class ChangeFilter(Input):
 
 
 def visible_changes(actor: Actor) -> QuerySet[Change]:
-    """An agent sees its own, and a reviewer those that reviewers make."""
+    """An agent sees its own, for the user that it names. A reviewer sees reviewers'."""
     if actor.is_tenant_admin:
         return Change.objects.all()
     if actor.agent is not None:
         access.require_unrestricted(actor)
-        return Change.objects.filter(agent_id=actor.agent_id)
+        return Change.objects.filter(agent_id=actor.agent_id, user_key=actor.user_key)
     actor.as_reviewer()
-    reviewed = Change.objects.filter(kind__in=_A_REVIEWERS)
+    reviewed = Change.objects.filter(kind__in=_A_REVIEWERS, user_key=None)
     return reviewed | Change.objects.filter(undoes__in=reviewed.values("id"))
 
 

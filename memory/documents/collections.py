@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from core.actor import Actor
 from core.errors import Conflict, Invalid, NotFound
@@ -11,6 +11,7 @@ from core.schema import json_object
 from governance import access
 from governance.identity import as_author, enrol
 from governance.screening import Screen
+from governance.users import user_ids
 from memory import usage
 from memory.documents.schemas import Document, Match, Search, Upsert
 from memory.models import LIVE_STATUSES, Memory
@@ -46,7 +47,7 @@ class Collection:
 
     def rows(self, actor: Actor, action: access.Action) -> QuerySet[Any]:
         """With `doc_id`, `fleet_id`, `created_at`, `updated_at`, and the data as `body`."""
-        inside = Q(collection__in=_spellings(self.name), parent=None)
+        inside = Q(collection__in=_spellings(self.name), parent=None) & _not_shadowed(actor)
         return Memory.objects.filter(visible(actor, action), _STANDING, inside).alias(
             body=F("data")
         )
@@ -60,10 +61,12 @@ class Collection:
     def hand_over(self, actor: Actor, through: str, rows: Iterable[Any]) -> list[Document]:
         memories = list(rows)
         usage.note_given(actor, through, memories)
-        return [Document.model_validate(memory) for memory in memories]
+        return _described(memories)
 
     def find(self, actor: Actor, doc_id: str) -> Any:
-        return self.rows(actor, access.Action.READ).filter(doc_id__in=_spellings(doc_id)).first()
+        """Each end user has names of their own, so it takes naming one to find theirs."""
+        rows = self.rows(access.for_one_user(actor), access.Action.READ)
+        return rows.filter(doc_id__in=_spellings(doc_id)).first()
 
     def access(self, actor: Actor, doc_id: str) -> Any:
         if (row := self.find(actor, doc_id)) is None:
@@ -76,14 +79,15 @@ class Collection:
         except ValueError as error:
             raise Invalid.field("data", str(error)) from None
         stored = self.find(actor, upsert.doc_id)
-        if stored is None:
+        if stored is None or stored.user_key != actor.user_key:
             try:
-                return Document.model_validate(_create(actor, upsert))
+                return _described([_create(actor, upsert)])[0]
             except Duplicate:
                 # Another request has just made it, or it is hidden from this one.
-                if (stored := self.find(actor, upsert.doc_id)) is None:
+                stored = self.find(actor, upsert.doc_id)
+                if stored is None or stored.user_key != actor.user_key:
                     raise Conflict("This doc_id is taken.", code="DOC_ID_TAKEN") from None
-        return Document.model_validate(_replace(actor, stored, upsert))
+        return _described([_replace(actor, stored, upsert)])[0]
 
     def delete(self, actor: Actor, doc_id: str) -> None:
         delete_memory(actor=actor, memory_id=self.access(actor, doc_id).id)
@@ -101,9 +105,11 @@ class Collection:
             if len(best) < request.top_k:
                 best.setdefault(results.memories[hit.id].whole_id, hit)
         hand_over(actor, "search", results, list(best.values()))
-        wholes = readable_memories(actor).in_bulk(best)
+        wholes = readable_memories(actor).filter(_not_shadowed(actor)).in_bulk(best)
         return [
-            Match.model_validate(vars(wholes[id]) | {"similarity": hit.similarity})
+            Match.model_validate(
+                vars(wholes[id]) | hit.model_dump(include={"similarity", "user_id"})
+            )
             for id, hit in best.items()
             if id in wholes
         ]
@@ -114,6 +120,20 @@ SPECIAL: dict[str, Collection] = {}
 
 def collection_named(name: str) -> Collection:
     return SPECIAL.get(name) or Collection(name)
+
+
+def _not_shadowed(actor: Actor) -> Q:
+    """An end user's document stands in for the shared one of the same name."""
+    if actor.user is None:
+        return Q()
+    name = {column: OuterRef(column) for column in ("collection", "doc_id")}
+    own = Memory.objects.filter(visible(actor, access.Action.READ), _STANDING, **name)
+    return Q(user_key=actor.user_key) | ~Exists(own.filter(user_key=actor.user_key))
+
+
+def _described(memories: list[Memory]) -> list[Document]:
+    users = user_ids(memory.user_key for memory in memories)
+    return [Document.model_validate(vars(m) | {"user_id": users.get(m.user_key)}) for m in memories]
 
 
 def _spellings(name: str) -> list[str]:

@@ -70,6 +70,7 @@ class Document(TenantOutput):
     data: dict[str, Any]
     fleet_id: str | None
     agent_id: str | None
+    user_id: str | None = None
     visibility: Visibility
     created_at: datetime
     updated_at: datetime
@@ -79,6 +80,7 @@ class Match(Output):
     collection: str
     doc_id: str
     data: dict[str, Any]
+    user_id: str | None = None
     similarity: float | None
     """Null while the embedder is down."""
 

@@ -5,13 +5,13 @@ from pydantic import Field
 
 from core.schema import Input, Label, Name, Output
 from core.tools import Call, tool
-from governance.tools import AgentArguments
+from governance.tools import UserArguments
 from memory.documents import services
 from memory.documents.schemas import CollectionSize, DocId, Document, Match, Query, Search, Upsert
 from tenants.limits import Rate
 
 
-class Operation(AgentArguments):
+class Operation(UserArguments):
     op: Literal["write", "read", "query", "delete", "list_collections", "search"]
     collection: Label | None = None
     doc_id: DocId | None = None

@@ -20,6 +20,9 @@ B = 0.4
 # Impact only shortlists, and is stored, so it cannot follow the tenant's true average length.
 _TYPICAL_LENGTH = 25
 
+EVERYONE = (None, TermCount.ALL_USERS)
+"""The owners whose term counts add up to the whole tenant's."""
+
 _ADD_POSTINGS = """
     INSERT INTO memory_posting (term, impact, memory_id)
     SELECT * FROM unnest(%s::text[], %s::smallint[], %s::uuid[])
@@ -133,12 +136,16 @@ class KeywordChanges:
         }
         if memory.speaker is not None:
             totals[TermCount.SPEAKER + memory.speaker] = 1
-        for term, frequency in (terms | totals).items():
-            counted = _Counted(term, *audience)
-            self._memories[counted] += sign
-            self._occurrences[counted] += sign * frequency
+        for owner in (memory.user_key, TermCount.ALL_USERS) if memory.user_key else (None,):
+            prefix = TermCount.of(owner)
+            for term, frequency in (terms | totals).items():
+                counted = _Counted(prefix + term, *audience)
+                self._memories[counted] += sign
+                self._occurrences[counted] += sign * frequency
 
 
 def indexed_passages() -> int:
-    counts = TermCount.objects.filter(term=TermCount.ALL_WORDS)
+    counts = TermCount.objects.filter(
+        term__in=[TermCount.of(each) + TermCount.ALL_WORDS for each in EVERYONE]
+    )
     return int(counts.aggregate(total=Sum("memories", default=0))["total"])

@@ -49,14 +49,14 @@ def says_something(text: str) -> bool:
     return len(text_terms(text)) >= _FEWEST_TERMS
 
 
-def sound_facts(answer: Facts, text: str) -> list[Fact]:
+def sound_facts(answer: Facts, text: str, *, fewest_terms: int = _FEWEST_TERMS) -> list[Fact]:
     """Those that the text bears out and that the tenant's policy lets in, masked."""
     source, known, facts = _plain(text), text_terms(text).keys(), {}
     for fact in answer.facts:
         terms = text_terms(fact.content).keys()
         is_supported = len(terms & known) >= _SUPPORTED_SHARE * len(terms)
         is_supported &= _numbers(fact.content) <= _numbers(text)
-        if not (is_supported and says_something(fact.content) and _plain(fact.quote) in source):
+        if not (is_supported and len(terms) >= fewest_terms and _plain(fact.quote) in source):
             continue
         try:
             content, quote = map(Screen("write").text, (fact.content.strip(), fact.quote.strip()))

@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("memory", "0004_repeats_and_deleted_agents"),
+        ("memory", "0004_deleted_agents"),
     ]
 
     operations = [

@@ -85,6 +85,7 @@ class Said(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     agent_id = models.CharField(null=True, help_text="Null for the tenant, or a job.")
     fleet_id = models.CharField(null=True)
+    user_key = models.UUIDField(null=True, default=None, db_default=None)
     visibility = models.CharField(choices=Visibility, default=Visibility.TEAM)
     withdrawn_by = models.ForeignKey(
         "memory.Rollback", models.PROTECT, null=True, related_name="+", db_index=False

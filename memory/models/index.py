@@ -52,6 +52,9 @@ class TermCount(models.Model):
     ALL_WORDS = " words"
     ALL_TOKENS = " tokens"
     SPEAKER = " speaker "
+    # What is an end user's is counted twice, with `of` their key and of this before each term. So
+    # a search reads the same few rows, however many users there are.
+    ALL_USERS = "*"
 
     term = models.CharField(db_collation="C")
     visibility = models.CharField(choices=Visibility)
@@ -77,3 +80,7 @@ class TermCount(models.Model):
 
     def __str__(self) -> str:
         return f"{self.term}: {self.memories}"
+
+    @staticmethod
+    def of(owner: object) -> str:
+        return "" if owner is None else f" {owner} "

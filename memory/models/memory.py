@@ -136,6 +136,7 @@ class Memory(MemoryState):
     agent_id = models.CharField()
     agent_trust = models.PositiveSmallIntegerField(help_text="The author's trust when it wrote.")
     fleet_id = models.CharField(null=True)
+    user_key = models.UUIDField(null=True, default=None, db_default=None)
     source_fleets = ArrayField(
         models.CharField(),
         default=list,
@@ -208,6 +209,7 @@ class Memory(MemoryState):
             "expires_at",
             "hold",
             "agent_trust",
+            "user_key",
         ),
     )
 
@@ -224,6 +226,7 @@ class Memory(MemoryState):
             models.Index("created_at", "id", name="memory_by_age"),
             models.Index("visibility", "fleet_id", name="memory_by_audience"),
             models.Index("agent_id", "visibility", name="memory_by_author"),
+            models.Index("user_key", EVENT_TIME, name="memory_by_user"),
             models.Index("run_id", "run_position", name="memory_by_run"),
             models.Index(EVENT_TIME, name="memory_by_event_time"),
             models.Index(

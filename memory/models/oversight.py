@@ -22,6 +22,7 @@ class Recall(models.Model):
     key_id = models.UUIDField(null=True)
     agent_id = models.CharField(null=True)
     person = models.CharField(null=True)
+    user_key = models.UUIDField(null=True, default=None, db_default=None)
     request_id = models.CharField(null=True)
 
     declared = Declaration(

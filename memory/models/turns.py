@@ -18,6 +18,7 @@ class Source(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id)
     agent_id = models.CharField()
     fleet_id = models.CharField(null=True)
+    user_key = models.UUIDField(null=True, default=None, db_default=None, db_index=True)
     visibility = models.CharField(choices=Visibility)
     run_id = models.CharField(help_text="The session.")
     turn_id = models.CharField()
@@ -48,6 +49,10 @@ class Source(models.Model):
 
     def __str__(self) -> str:
         return f"{self.run_id}/{self.turn_id}"
+
+    def session(self) -> dict[str, object]:
+        """The columns in which the turns of one session agree."""
+        return {"agent_id": self.agent_id, "user_key": self.user_key, "run_id": self.run_id}
 
     @property
     def content_hash(self) -> str:
@@ -90,6 +95,7 @@ class Watermark(models.Model):
     agent_id = models.CharField()
     fleet_id = models.CharField(null=True)
     visibility = models.CharField(choices=Visibility, default=Visibility.AGENT)
+    user_key = models.UUIDField(null=True, default=None, db_default=None)
     last_seq = models.BigIntegerField(default=-1)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)

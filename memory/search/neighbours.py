@@ -241,7 +241,7 @@ def neighbours_of(
         in_scope = sql("{in_scope} AND status <> 'outdated'", in_scope=in_scope)
     statement = sql(
         _NEIGHBOURS,
-        **_rights(Actor(actor.credential, agent=actor.agent)),
+        **_rights(actor.as_reader()),
         in_scope=in_scope,
         vector=plan.vector_literal,
         space=plan.space,

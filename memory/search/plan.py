@@ -15,6 +15,7 @@ from governance.screening import Screen
 from inference.embedding.base import Vector
 from inference.embedding.survey import Survey
 from memory.indexing import dates, spaces, traits, vectors
+from memory.indexing.keywords import EVERYONE
 from memory.indexing.terms import identifiers, query_terms
 from memory.models import TermCount
 from memory.search.profile import Profile, search_settings
@@ -80,8 +81,7 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
     names = dict.fromkeys(filter(None, map(_name, traits.NAME.finditer(query))))
     wanted = [TermCount.ALL_WORDS, TermCount.ALL_TOKENS, *texts]
     wanted += [TermCount.SPEAKER + name for name in names]
-    rows = run_prepared(sql(_COUNTS, readable=scope.term_counts, terms=wanted))
-    counts = {term: Count(*numbers) for term, *numbers in rows if numbers[0]}
+    counts = _counts(scope, wanted)
 
     speaking = [name for name in names if TermCount.SPEAKER + name in counts][:MAX_SPEAKERS]
     words = counts.get(TermCount.ALL_WORDS, Count())
@@ -116,6 +116,23 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
         words=words,
         history_tokens=counts.get(TermCount.ALL_TOKENS, Count()).occurrences,
     )
+
+
+def _counts(scope: Scope, terms: list[str]) -> dict[str, Count]:
+    """Of those that the reader has at all."""
+    owners = {*scope.owners, *EVERYONE}
+    asked = {TermCount.of(owner) + term: (owner, term) for owner in owners for term in terms}
+    rows = run_prepared(sql(_COUNTS, readable=scope.term_counts, terms=list(asked)))
+    counts: dict[str, Count] = {}
+    for counted, readable, stored, occurrences in rows:
+        owner, term = asked[counted]
+        is_own, so_far = owner in scope.owners, counts.get(term, Count())
+        counts[term] = Count(
+            so_far.readable + readable * is_own,
+            so_far.stored + stored * (owner in EVERYONE),
+            so_far.occurrences + occurrences * is_own,
+        )
+    return {term: count for term, count in counts.items() if count.readable}
 
 
 def _name(found: re.Match[str]) -> str | None:

@@ -13,11 +13,14 @@ from core.sql import Sql, condition, sql
 from governance import access
 from governance.models import Visibility
 from memory.filters import CommonFilter, MemoryFilter
+from memory.indexing.keywords import EVERYONE
 from memory.models import Link, Memory, MemoryType, Relation, Status, TermCount, Version
 from memory.search.request import SearchRequest
 from memory.selectors import visible
 
-_NARROWING = {*CommonFilter.model_fields, "fleet_ids", "memory_type_filter", "status_filter"}
+_NARROWING = {*CommonFilter.model_fields, "fleet_ids", "memory_type_filter", "status_filter"} - {
+    "user_id"
+}
 _NARROWING |= {"valid_at", "known_at"}
 
 
@@ -28,6 +31,8 @@ class Scope:
     memories: Sql
     """The same, for raw statements."""
     term_counts: Sql
+    owners: tuple[object, ...]
+    """Whose term counts are the reader's: see `TermCount.of`."""
     is_filtered: bool
     yields: bool
     """Outdated memories are in scope, but only so that they can lead to their successors."""
@@ -42,7 +47,7 @@ class Scope:
 
 def scope_of(actor: Actor, request: SearchRequest, *, outdated: bool = True) -> Scope:
     if _NARROWING.isdisjoint(request.model_fields_set) and not request.among():
-        return _unfiltered(Actor(actor.credential, agent=actor.agent), outdated)
+        return _unfiltered(actor.as_reader(), outdated)
     return _build(actor, request, outdated)
 
 
@@ -50,7 +55,9 @@ def whole_tenant(actor: Actor) -> Scope:
     """Every memory, whoever may read it: for an administrator who asks what an agent is denied."""
     actor.require_tenant_admin()
     everything = Sql("true")
-    return Scope(Q(), everything, everything, is_filtered=False, yields=False, versions=None)
+    return Scope(
+        Q(), everything, everything, EVERYONE, is_filtered=False, yields=False, versions=None
+    )
 
 
 @functools.lru_cache(maxsize=4096)
@@ -81,7 +88,7 @@ def _build(actor: Actor, request: SearchRequest, outdated: bool) -> Scope:
             state &= ~Q(status=Status.OUTDATED) | superseded_later
 
     readable = access.permitted(actor, access.Action.BROWSE)
-    versions = None
+    users, versions = access.users(actor, access.Action.BROWSE), None
     if (known_at := request.known_at) is not None:
         versions = _versions_at(known_at, readable).filter(state)
         changed_since = Exists(versions.filter(memory=Coalesce(OuterRef("parent"), OuterRef("id"))))
@@ -91,7 +98,8 @@ def _build(actor: Actor, request: SearchRequest, outdated: bool) -> Scope:
     return Scope(
         q=q,
         memories=condition(Memory, q),
-        term_counts=condition(TermCount, readable),
+        term_counts=condition(TermCount, access.granted(actor, access.Action.BROWSE)),
+        owners=EVERYONE if users.all_but else users.keys,
         is_filtered=is_filtered,
         yields=yields,
         versions=versions,
@@ -125,7 +133,9 @@ def _undated_successor_after(moment: datetime) -> Q:
 
 def _versions_at(moment: datetime, readable: Q) -> QuerySet[Version]:
     """The reader needs the right to the memory as it was, besides the right to it as it is."""
-    owner: dict[str, Any] = {name: F(f"memory__{name}") for name in ("fleet_id", "agent_id")}
+    owner: dict[str, Any] = {
+        name: F(f"memory__{name}") for name in ("fleet_id", "agent_id", "user_key")
+    }
     current_then = Q(
         updated_at__lte=moment, replaced_at__gt=moment, deleted_at=None, concealed=False
     )

@@ -5,7 +5,7 @@ from pydantic import StrictBool, create_model
 from core.schema import Moment, Name, Output
 from core.tools import Call, tool
 from governance import agents
-from governance.tools import AgentArguments
+from governance.tools import AgentArguments, UserArguments
 from memory.models import MemoryType, Status
 from memory.replies import MemoryReply
 from memory.search import api
@@ -15,7 +15,7 @@ from memory.search.tuning_api import KNOBS
 from tenants.limits import Rate
 
 
-class Question(AgentArguments):
+class Question(UserArguments):
     query: Query
     filter_agent_id: Name | None = None
     """Only this author's memories."""

@@ -19,7 +19,7 @@ _splitter = MarkdownSplitter(1000, overlap=_OVERLAP)
 _OWN_TO_A_CHUNK = {"content", "content_digest", "data"}
 INHERITED = [name for name in Memory().state() if name not in _OWN_TO_A_CHUNK]
 INHERITED += ["agent_trust", "run_id", "workspace", "collection", "hold", "withdrawn_by_id"]
-INHERITED += ["source_fleets"]
+INHERITED += ["source_fleets", "user_key"]
 
 
 def split(content: str) -> list[str]:

@@ -16,6 +16,7 @@ from core.errors import Conflict, FleetloreError, NotFound, Unavailable
 from governance import access
 from governance.identity import save_enrolment
 from governance.refusals import refusal_event
+from governance.users import enrol_users
 from memory import usage
 from memory.erased.tombstones import Erased, erased_keys
 from memory.in_service import (
@@ -98,6 +99,7 @@ class Batch:
         self.refused: dict[int, FleetloreError] = {}
         self._is_bulk = is_bulk
         self._expired_copies: list[UUID] = []
+        self._actors: set[Actor] = set()
 
     @contextmanager
     def judging(self, number: int) -> Iterator[None]:
@@ -136,6 +138,7 @@ class Batch:
             self._refuse(number, Erased())
 
     def drop_duplicates(self) -> None:
+        self._actors |= {write.actor for write in self.writes.values()}
         stored = _stored_copies([write.memory for write in self.writes.values()])
         attempts = _first_attempts([copy for copy in stored if copy.attempt_key], self.writes)
         live = [copy for copy in stored if is_live(copy)]
@@ -182,7 +185,9 @@ class Batch:
         originals = [repeat.original.id for repeat in repeats]
         echoed = usage.recalled(self.actor.agent_id or "", originals, before=timezone.now())
         with revision(self.actor, Kind.WRITE, only_adds=not touched) as pending:
-            locked = lock_memories(self.actor, touched, include_deleted=True)
+            locked = {}
+            for actor in {self.actor, *self._actors}:
+                locked |= lock_memories(actor, touched, include_deleted=True)
             for memory in locked.values():
                 if memory.has_expired:
                     pending.change(
@@ -207,6 +212,7 @@ class Batch:
         sources = deriving.as_they_are(
             pending, [s for w in self.writes.values() for s in w.sources]
         )
+        enrol_users(write.actor.user for write in self.writes.values())
         for number, write in list(self.writes.items()):
             memory, old_id = write.memory, write.draft.supersedes_id
             with self.judging(number):
@@ -214,11 +220,12 @@ class Batch:
                     raise duplicates.Duplicate(in_batch[memory.duplicate_key])
                 deriving.require_unchanged(write.sources, sources)
                 if old_id is not None:
-                    if old_id not in present:
+                    old = present.get(old_id)
+                    if old is None or not access.allows(write.actor, access.Action.READ, old):
                         raise NotFound("supersedes_id: No such memory.")
-                    if write.continues and write.continues.visibility != present[old_id].visibility:
+                    if write.continues and write.continues.visibility != old.visibility:
                         raise Conflict("supersedes_id: Its readers have just changed. Try again.")
-                    supersede(pending, old=present[old_id], new=memory)
+                    supersede(pending, old=old, new=memory, actor=write.actor)
                 deriving.link_to_sources(memory, write.sources)
                 if memory.run_id is not None and _is_turn(memory):
                     memory.run_position = next(positions[memory.run_id])

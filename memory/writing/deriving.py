@@ -10,6 +10,7 @@ from django.db.models import Q
 from audit.changes.journal import Journal
 from core.actor import Actor
 from core.errors import Conflict, NotFound
+from core.users import UNKNOWN
 from governance.access import Governed
 from governance.models import Visibility
 from memory.models import Link, Memory, MemoryState, Relation
@@ -19,7 +20,7 @@ from memory.writing.judging import WIDTH
 SOURCES = "sources"
 """The cause of an effect that follows from what has befallen a thing's sources."""
 
-_standing = attrgetter("visibility", "hold", "deleted_at", "withdrawn_by_id")
+_standing = attrgetter("visibility", "hold", "deleted_at", "withdrawn_by_id", "user_key")
 
 
 def as_it_was(memory: Memory, at: datetime) -> MemoryState:
@@ -58,10 +59,19 @@ def widest_visibility(derived: Governed, sources: Collection[Memory]) -> str:
 
 def bound_by(memory: Memory, sources: Collection[Memory]) -> None:
     if sources:
+        memory.user_key = one_user([memory, *sources])
         ceiling = widest_visibility(memory, sources)
         memory.visibility = min(memory.visibility, ceiling, key=WIDTH.__getitem__)
         memory.agent_trust = min(row.agent_trust for row in [memory, *sources])
         memory.source_fleets = source_fleets(memory, sources)
+
+
+def one_user(memories: Collection[Memory]) -> UUID | None:
+    """The end user of any of them. Two users' memories are never joined."""
+    keys = [memory.user_key for memory in memories if memory.user_key]
+    if len(set(keys)) > 1 or keys.count(UNKNOWN) > 1:
+        raise Conflict("These memories belong to different end users.", code="USERS_JOINED")
+    return next(iter(keys), None)
 
 
 def source_fleets(memory: Memory, sources: Collection[Memory]) -> list[str]:

@@ -5,15 +5,19 @@ import json
 from copy import copy
 from datetime import UTC, datetime
 from typing import Any
+from uuid import UUID
 
 from core.actor import DELETED
 from core.digests import private_digest
 from core.errors import Conflict
+from core.users import without_user
 from memory.in_service import LIVE, is_live
 from memory.models import Memory, MemoryState
 
 INGESTED = "ingest"
 """The `origin.source` of a fact from a file or a page."""
+SELF_STATED = "user"
+"""That of a fact which an end user has said of themselves."""
 
 COMPARED = (
     *("agent_id", "run_id", "workspace", "ts_valid_start", "ts_valid_end", "expires_at", "pinned"),
@@ -59,15 +63,21 @@ def duplicate_key(memory: Memory) -> str:
     A document's is its name, which only one can have at a time.
     """
     if memory.doc_id is not None:
-        return private_digest("document", memory.collection, memory.doc_id)
+        return private_digest("document", memory.collection, memory.doc_id, *_user(memory))
     stated = {name: getattr(memory, name) for name in COMPARED}
     stated["content"] = memory.content.strip()
     stated["title"] = memory.title if memory.title_is_stated else None
+    if memory.user_key is not None:
+        stated |= {"user_key": memory.user_key, "metadata": without_user(memory.metadata)}
     if memory.agent_id.endswith(DELETED):
         # Several agents may have had the name.
         stated["id"] = memory.id
     # The content's digest is keyed, and so this is too.
     return hashlib.sha256(json.dumps(stated, sort_keys=True, default=_text).encode()).hexdigest()
+
+
+def _user(memory: Memory) -> list[UUID]:
+    return [memory.user_key] if memory.user_key else []
 
 
 def _text(value: object) -> str:
@@ -98,4 +108,6 @@ def saying_key(memory: Memory, text_digest: str) -> str:
 
 def fact_key(memory: Memory) -> str:
     """An ingested fact is the same in any version of its file, whose hash and pages may differ."""
-    return private_digest("fact", memory.agent_id, memory.source_uri, memory.content_digest)
+    return private_digest(
+        "fact", memory.agent_id, memory.source_uri, memory.content_digest, *_user(memory)
+    )

@@ -16,6 +16,8 @@ from memory.models import TEXT_FIELDS, Memory
 from memory.selectors import access_memory, lock_memory
 from memory.writing import deriving, duplicates, labelling
 from memory.writing.judging import WIDTH, reasons_to_hold, with_findings
+from memory.writing.preparing import with_shown_user
+from memory.writing.reassigning import reassign
 from memory.writing.revising import Passages, Revision, embed_passages, revision
 from memory.writing.schemas import DocumentEdit, Edit
 from memory.writing.statuses import make_way_for
@@ -29,6 +31,11 @@ _CLAIMED = {"content", "predicate", "object_value"}
 
 def edit_memory(*, actor: Actor, memory_id: UUID, edit: Edit) -> Memory:
     given = edit.model_dump(include=_EDITABLE, exclude_unset=True)
+    actor = actor.serving(*edit.user_ids())
+    if edit.reassign_to is not None:
+        if given:
+            raise BadRequest("Give reassign_to alone, and edit the memory afterwards.")
+        return reassign(actor=actor, memory_ids=[memory_id], user_id=edit.reassign_to)[0]
     if not given:
         raise BadRequest("The edit changes nothing: give at least one field.")
     if given.get("metadata", {}) is None and edit.metadata_mode == "merge":
@@ -50,7 +57,9 @@ def edit_memory(*, actor: Actor, memory_id: UUID, edit: Edit) -> Memory:
     if given.keys() & TEXT_FIELDS:
         actor.require_may_add()
         require_quota(Meter.WRITES)
-    screen = Screen("write")
+    if current.user_key is None and (edit.metadata or {}).get("user_id") is not None:
+        raise Invalid.field("metadata", "Its user_id is masked. Give the user's own id")
+    screen, given = Screen("write"), with_shown_user(given, actor.user)
     changes = screened(screen, stated_links.checked(actor, given))
     passages = None
     if edit.content is not None:

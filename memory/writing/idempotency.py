@@ -32,8 +32,10 @@ def once(*, actor: Actor, key: str | None, request: object, write: Callable[[], 
         return write()
     if not key.strip() or len(key) > MAX_KEY_LENGTH:
         raise BadRequest(f"Idempotency-Key must have 1 to {MAX_KEY_LENGTH} characters.")
-    # Keys belong to one agent, or a guessed key would replay another's private memory.
-    key_digest = private_digest("idempotency key", actor.agent_id, key)
+    # Keys belong to one agent and user, or a guessed key would replay another's private memory.
+    key_digest = private_digest(
+        "idempotency key", actor.agent_id, key, *filter(None, [actor.user_key])
+    )
     request_digest = private_digest("idempotent request", request)
     repeat_digest = private_digest("idempotent repeat", key_digest, request_digest)
 

@@ -20,8 +20,19 @@ from core.errors import RefusedByPolicy
 from governance import access
 from governance.models import Visibility
 from governance.screening import threats_in
+from governance.users import user_id_of
 from memory import usage
-from memory.models import LINEAGE, TEXT_FIELDS, Link, Memory, MemoryState, Origin, Status, Version
+from memory.models import (
+    LINEAGE,
+    TEXT_FIELDS,
+    Link,
+    Memory,
+    MemoryState,
+    Origin,
+    Source,
+    Status,
+    Version,
+)
 from memory.selectors import readable_memories
 from memory.writing.duplicates import live_twin
 from memory.writing.judging import WIDTH, reasons_to_hold
@@ -44,6 +55,7 @@ _FURTHER_OUT = (
     Status.DELETED,
 )
 _IN_NO_VERSION = {"hold": "hold", "agent_trust": "agent_trust", WITHDRAWN_BY: "withdrawn_by_id"}
+_IN_NO_VERSION |= {"user_key": "user_key"}
 
 
 def how_far_out(status: str) -> int:
@@ -146,6 +158,8 @@ class MemoryKeeper(Keeper[Memory]):
             and changes.keys() & {*TEXT_FIELDS, "visibility"}
         ):
             _hold_if_suspect(journal, row)
+        if "user_key" in aside:
+            Source.objects.filter(beads__memory=row).update(user_key=row.user_key)
 
     def withdrawable(self) -> None:
         """A rollback has rules of its own for memories."""
@@ -167,6 +181,8 @@ class MemoryKeeper(Keeper[Memory]):
         return "A private memory" if _is_private(actor, row) else row.title
 
     def shown(self, actor: Actor, row: Memory, field: str, noted: Any) -> Any:
+        if field == "user_key":
+            return noted and user_id_of(UUID(noted))
         if field not in WORDED:
             return noted is not None if field == "hold" else super().shown(actor, row, field, noted)
         then = _at_version(row, noted)

@@ -3,12 +3,17 @@
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.utils import timezone
 
 from core.actor import Actor
+from core.errors import Invalid
+from core.schema import user_id_in
+from core.users import User
 from governance import access
 from governance.screening import Screen, threats_in
+from governance.users import shown_id
 from memory.indexing import dates
 from memory.mentions import stated_links
 from memory.models import Memory, MemoryType
@@ -25,6 +30,8 @@ _STORED_FIELDS = DocumentDraft.model_fields.keys() & {field.name for field in Me
 
 @dataclass
 class Write:
+    actor: Actor
+    """Held to the draft's own user, who may be another for each write of a batch."""
     draft: Draft
     memory: Memory
     sources: list[Memory]
@@ -48,9 +55,11 @@ class Write:
 
 
 def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
+    actor = actor.serving(*draft.user_ids())
     author = access.require_author(actor, fleet_id)
     screen = Screen("write")
     given = draft.model_dump(include=_STORED_FIELDS | {"origin"}, exclude_none=True)
+    given = with_shown_user(given, actor.user)
     fields = screened(screen, stated_links.checked(actor, given))
     masked = duplicates.masked_among(given, fields)
     threats = threats_in(fields)
@@ -65,6 +74,7 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
         agent_id=author.agent_id,
         agent_trust=author.trust,
         fleet_id=fleet_id or author.fleet_id,
+        user_key=actor.user_key,
         created_at=now,
         updated_at=now,
         said_at=draft.reference_datetime,
@@ -74,10 +84,20 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
     continues = _keep_readers(actor, draft, memory, fleet_id)
     sources = deriving.access_sources(actor, draft.derived_from)
     deriving.bound_by(memory, sources)
+    if memory.user_key is None and memory.metadata.get("user_id") is not None:
+        raise Invalid.field("metadata", "Its user_id is masked. Give the user's own id")
     memory.duplicate_key = duplicates.duplicate_key(memory)
     if reasons := reasons_to_hold(actor, memory.visibility, threats):
         memory.hold = {"reasons": reasons, "since_version": 1, "by": author.agent_id}
-    return Write(draft, memory, sources, Passages(memory.content), continues)
+    return Write(actor, draft, memory, sources, Passages(memory.content), continues)
+
+
+def with_shown_user(fields: dict[str, Any], user: User | None) -> dict[str, Any]:
+    """An address in `metadata.user_id` is masked whatever the policy, and never refused."""
+    metadata = fields.get("metadata") or {}
+    if user is None or not (given := user_id_in(metadata)) or (shown := shown_id(user)) == given:
+        return fields
+    return fields | {"metadata": metadata | {"user_id": shown}}
 
 
 def _keep_readers(actor: Actor, draft: Draft, new: Memory, fleet_id: str | None) -> Memory | None:

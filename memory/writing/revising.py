@@ -49,11 +49,12 @@ _AFFECT_INDEX = {
     "deleted_at",
     "hold",
     "withdrawn_by_id",
+    "user_key",
 }
 
 _AFFECT_STANDING = {"content", "status", "visibility", "hold", "withdrawn_by_id"}
 _AFFECT_STANDING |= {"ts_valid_start", "metadata", "subject_entity_id", "entity_links"}
-_AFFECT_STANDING |= {"predicate", "object_value"}
+_AFFECT_STANDING |= {"predicate", "object_value", "user_key"}
 
 Touched = dict[str, set[UUID]]
 
@@ -135,7 +136,7 @@ class Revision(Journal):
             "redactions": memory.system_metadata.get("redactions", {}),
             "threats": memory.system_metadata.get("threats", []),
             "held": memory.hold is not None,
-        }
+        } | ({"user": memory.user_key} if memory.user_key else {})
         self.note(audit.Event(action, "memory", memory.id, detail))
 
     def change(
@@ -254,7 +255,7 @@ class Revision(Journal):
             self._relinked.append(memory)
         if "content" in changes:
             changes = changes | {"summary": None, "tags": []}
-        if changes.keys() & {"content", "visibility"}:
+        if changes.keys() & {"content", "visibility", "user_key"}:
             # They came from notes that its new readers may have no right to.
             changes = changes | {"learned_tags": [], "context": None}
         new_speaker = traits.speaker_in(changes.get("metadata", memory.metadata))
@@ -270,7 +271,7 @@ class Revision(Journal):
         check_times(memory)
         # Masking makes no new version, and must not make two memories one.
         is_restated = "version" in changes and not changes.keys().isdisjoint(duplicates.COMPARED)
-        if is_restated or memory.doc_id is not None:
+        if is_restated or memory.doc_id is not None or "user_key" in changes:
             memory.duplicate_key = duplicates.duplicate_key(memory)
         if memory.child_count:
             memory.chunks.update(**{n: changes[n] for n in chunking.INHERITED if n in changes})

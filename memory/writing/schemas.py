@@ -1,11 +1,11 @@
 """What a caller may say about a memory, through any door."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from pydantic import AfterValidator, Field, StrictBool, field_validator
 
-from core.schema import Fraction, Input, JsonObject, Label, Moment, Text
+from core.schema import ForUser, Fraction, Input, JsonObject, Label, Moment, Text, UserId
 from governance.models import Visibility
 from memory.models import SERVER_METADATA, MemoryType, Status
 
@@ -52,7 +52,7 @@ class Effort(Input):
     source: Label | None = None
 
 
-class _Attributes(Input):
+class _Attributes(ForUser):
     title: Annotated[str, Text(300)] | None = None
     """Drawn from the content if left out."""
     memory_type: WritableType | None = None
@@ -121,6 +121,8 @@ class Edit(_Attributes):
     metadata_mode: Literal["merge", "replace"] = "merge"
     expected_version: Count | None = None
     """If given, the edit fails with 409 unless the memory still has this version."""
+    reassign_to: UserId | None = None
+    """For the tenant: the end user whose it is from now on, with its turn and all derived."""
 
     @field_validator("content", "memory_type", "status", "visibility", "weight", "pinned")
     @classmethod
@@ -149,3 +151,7 @@ class ServerDraft(Draft):
 
     def compared_text(self) -> str:
         return self.occasion + self.content
+
+    def with_notes(self, notes: dict[str, Any]) -> Self:
+        """They do not count towards the size of the caller's metadata."""
+        return self.model_copy(update={"metadata": (self.metadata or {}) | notes})

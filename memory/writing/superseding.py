@@ -7,6 +7,7 @@ from uuid import UUID
 from audit import services as audit
 from audit.changes.keepers import STANDING
 from audit.changes.lifts import lift
+from core.actor import Actor
 from core.errors import Conflict, Invalid
 from governance import access
 from memory.in_service import is_indexed
@@ -16,9 +17,12 @@ from memory.writing.revising import Revision
 SUPERSEDING = ("supersede", "shorten")
 
 
-def supersede(revision: Revision, *, old: Memory, new: Memory) -> None:
+def supersede(revision: Revision, *, old: Memory, new: Memory, actor: Actor | None = None) -> None:
     """Marks the locked memory `old` as outdated, and ends its valid time where `new` begins."""
-    access.require(revision.actor, access.Action.EDIT, old)
+    access.require(actor or revision.actor, access.Action.EDIT, old)
+    if old.user_key != new.user_key:
+        message = "A memory takes the place only of one with the same end user, or of none alike."
+        raise Conflict(message, code="USERS_JOINED")
     if old.status not in LIVE_STATUSES:
         raise Conflict(
             f"Memory {old.id} is {old.status} already, so it cannot be superseded.",

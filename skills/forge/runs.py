@@ -21,7 +21,7 @@ from skills.models import Outcome, OutcomeType, Use
 MOST_RUNS = 1000
 _MOST_IN_A_RUN = 30
 
-SOUND = IN_SERVICE & Q(parent=None)
+SOUND = IN_SERVICE & Q(parent=None, user_key=None)
 SOUND &= ~Q(system_metadata__has_key="threats")
 
 

@@ -42,11 +42,13 @@ class Rule:
 def propose_rule(*, actor: Actor, outcome: Outcome) -> Rule | Skipped:
     if outcome.outcome_type == OutcomeType.SUCCESS:
         return Skipped.NOT_A_FAILURE
-    author = as_author(actor)
+    author = access.for_one_user(as_author(actor))
     standing = Memory.objects.filter(
         visible(author, access.Action.BROWSE), status__in=LIVE_STATUSES
     )
-    recent = standing.filter(outcome__created_at__gte=outcome.created_at - _LOOK_BACK)
+    recent = standing.filter(
+        outcome__created_at__gte=outcome.created_at - _LOOK_BACK, user_key=actor.user_key
+    )
     others = recent.exclude(outcome__outcome_type=OutcomeType.SUCCESS).exclude(id=outcome.pk)
     failures = _alike(
         outcome.memory, list(others.order_by("-outcome__created_at")[:_MOST_COMPARED])

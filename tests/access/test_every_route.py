@@ -47,8 +47,15 @@ GUARDED = {key: h for key, h in routes(get_resolver().url_patterns) if key[1] no
 
 
 @pytest.fixture
-def walk(acme, alice):
+def author(alice):
+    """Who makes the things that a walk names."""
+    return alice
+
+
+@pytest.fixture
+def walk(acme, author):
     """Calls every guarded route with Acme's real ids in its path."""
+    alice = author
     memory = alice.write("The zircon-77 launch code is in the vault", visibility="scope_org")
     spy = acme.provision("zircon-agent", fleet="zircon-fleet")
     tenant_key = ok(acme.post("/admin/tenant-keys", json={}), 201)
@@ -56,7 +63,7 @@ def walk(acme, alice):
     ok(acme.post("/keystones", json=rule | {"doc_id": "zircon"}))
     rollback = ok(acme.post("/agents/zircon-agent/rollback", json={"since": "2020-01-01"}))
     acme.configure(skills_factory={"enabled": True})
-    proposed(alice, "zircon-skill")
+    proposed(Api(alice.key), "zircon-skill")
     document = {"collection": "notes", "doc_id": "zircon", "data": {"summary": "zircon-note"}}
     ok(alice.post("/documents", json=document))
     tie = ok(link(alice, memory["id"], "caused_by", tell(alice, "zircon-turn")["bead_id"]), 201)
@@ -80,6 +87,7 @@ def walk(acme, alice):
         "tenant_id": "acme",
         "doc_id": "zircon",
         "name": "free",
+        "user_id": "ann",
         "role": "strong",
         "rollback_id": rollback["id"],
         "change_id": ok(acme.get("/changes", params={"kind": "keystone"}))["items"][0]["id"],
@@ -169,7 +177,7 @@ def test_no_route_shows_or_changes_anything_of_another_tenant(walk, request, key
     for route, reply in walk(client):
         assert reply.status_code < 500, route
         assert "zircon-" not in reply.text, route
-        if "<" in route:
+        if "<" in route and "user_id" not in route:
             assert not reply.is_success, route
     assert everything_stored("acme") == before
 

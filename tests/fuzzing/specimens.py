@@ -32,7 +32,8 @@ class Specimens:
     fleet_ids = ("ops",)
     collection = "notes"
     relation = relationship = "caused_by"
-    cursor = supersedes_id = expected_version = content_hash = version = None
+    user_id = "ann"
+    reassign_to = cursor = supersedes_id = expected_version = content_hash = version = None
 
     def __init__(self, operator, tenant, agent):
         self._operator, self._tenant, self._agent = operator, tenant, agent

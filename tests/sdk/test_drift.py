@@ -45,7 +45,7 @@ LEFT_OUT = [
     "POST /skills/installable",
 ]
 # Headers say who is calling, and pages turn themselves.
-UNSENT = {"tenant_id", "agent_id", "caller_agent_id", "filter_agent_id"}
+UNSENT = {"tenant_id", "agent_id", "user_id", "caller_agent_id", "filter_agent_id"}
 UNSENT |= {"offset", "cursor", "before_seq", "before_id"}
 # A preview has another reply than its call, and is for a person to read.
 UNSENT |= {"preview", "confirm"}
@@ -279,4 +279,4 @@ def test_a_result_has_the_fields_that_the_server_gives(name):
 
 
 def test_a_bulk_item_has_the_fields_of_the_servers_draft():
-    assert get_type_hints(options.Draft).keys() == Draft.model_fields.keys() - UNSENT
+    assert get_type_hints(options.Draft).keys() == Draft.model_fields.keys()

@@ -1,5 +1,6 @@
 """Making a claim, or adding evidence to one that stands."""
 
+from copy import copy
 from datetime import datetime
 from typing import Annotated, Any
 from uuid import UUID
@@ -76,7 +77,7 @@ def state_claim(*, actor: Actor, assertion: Assertion, fleet_id: str | None) -> 
     author = access.require_author(actor, fleet_id)
     source = _source(actor, assertion.source_id)
     words = _screened(assertion)
-    claim = _claim(assertion, words, source)
+    claim = _claim(assertion, words, source, actor.user_key)
     evidence = _evidence(actor, assertion, words, source)
     evidence.agent_id = author.agent_id
     evidence.is_echo = _is_echo(actor, claim, evidence)
@@ -115,6 +116,8 @@ def _source(actor: Actor, source_id: UUID) -> Memory:
     source = timed(Memory.objects.all()).get(id=whole.id)
     if hasattr(source, "claim"):
         raise Invalid.field("source_id", "A claim is no evidence. Cite what it rests on")
+    if source.user_key not in (None, actor.user_key):
+        raise Invalid.field("user_id", "The source is an end user's. Name them")
     if not is_sound(source):
         raise Conflict(
             "The source is held or flagged, and so cannot be cited until it is approved."
@@ -132,7 +135,9 @@ def _screened(assertion: Assertion) -> dict[str, Any]:
     return words
 
 
-def _claim(assertion: Assertion, words: dict[str, Any], source: Memory) -> Claim:
+def _claim(assertion: Assertion, words: dict[str, Any], source: Memory, user: UUID | None) -> Claim:
+    source = copy(source)
+    source.user_key = source.user_key or user
     return Claim(
         subject=words["subject"],
         qualifiers=words["qualifiers"],

@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 NOTE_FIELDS = ["title", "memory_type", "status", "visibility", "agent_id", "fleet_id", "run_id"]
-NOTE_FIELDS += ["workspace", "created_at", "ts_valid_start", "ts_valid_end", "expires_at"]
+NOTE_FIELDS += [
+    "user_id",
+    "workspace",
+    "created_at",
+    "ts_valid_start",
+    "ts_valid_end",
+    "expires_at",
+]
 NOTE_FIELDS += ["weight", "pinned", "source_uri", "predicate", "object_value"]
 
 _SYNONYMS = {"type": "memory_type", "agent": "agent_id", "fleet": "fleet_id", "run": "run_id"}

@@ -1,14 +1,18 @@
 """A kind of record: how its rows are read for an export, and stored again by an import."""
 
+import functools
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 from uuid import UUID
 
-from django.db.models import Model, QuerySet
+from django.db.models import ForeignKey, Model, Q, QuerySet
 
 from audit import services as audit
+from core.declarations import has_users
 from core.schema import Input
+from core.users import User
 from governance.screening import Screen, suspect_content, threats_in
+from governance.users import portable_id, ported
 from lifecycle.porting.entity_names import Namer
 from lifecycle.porting.records import Identified, Record
 from memory.writing.revising import Revision
@@ -41,10 +45,25 @@ class Kind(Generic[R, M]):
     def rows(self) -> QuerySet[M]:
         return self.model._default_manager.all()
 
-    def exported(self, named: Namer) -> Iterator[Row]:
-        for row in self.to_export().order_by(*self.order).iterator(self.rows_at_once):
+    def exported(self, named: Namer, user: User | None) -> Iterator[Row]:
+        rows, id_of = self.to_export(), functools.lru_cache(maxsize=4096)(portable_id)
+        rows = rows if user is None else rows.filter(self.of_a_user(user.key))
+        for row in rows.order_by(*self.order).iterator(self.rows_at_once):
             copied = {field: getattr(row, column) for field, column in self._copied.items()}
+            if has_users(self.model):
+                copied["user_id"] = row.user_key and id_of(row.user_key)
             yield {"record": self.name} | copied | self.describe(row, named)
+
+    def of_a_user(self, key: UUID) -> Q:
+        """Their own rows, or else those that refer to one."""
+        if has_users(self.model):
+            return Q(user_key=key)
+        related = [f for f in self.model._meta.concrete_fields if isinstance(f, ForeignKey)]
+        owned = [(f"{f.name}__user_key", key) for f in related if has_users(f.related_model)]
+        return Q(*owned, _connector=Q.OR) if owned else Q(pk__in=[])
+
+    def user_of(self, record: Any) -> User | None:
+        return ported(record.user_id) if has_users(self.model) and record.user_id else None
 
     def to_export(self) -> QuerySet[Any]:
         return self.rows()
@@ -61,7 +80,8 @@ class Kind(Generic[R, M]):
         return self.model(**self.columns_of(record) | columns)
 
     def columns_of(self, record: R) -> Row:
-        return {column: getattr(record, field) for field, column in self._copied.items()}
+        columns = {column: getattr(record, field) for field, column in self._copied.items()}
+        return columns | ({"user_key": user.key} if (user := self.user_of(record)) else {})
 
     def key_of(self, record: R) -> tuple[Hashable, ...]:
         fields = {column: field for field, column in self._copied.items()}

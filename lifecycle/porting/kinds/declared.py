@@ -7,16 +7,17 @@ from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.db import models
+from django.db.models import Q
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, create_model
 
 from audit import services as audit
 from audit.changes.keepers import keepers
 from audit.models import Change, Effect
-from core.declarations import declaration
+from core.declarations import declaration, has_users
 from core.errors import Invalid
 from core.schema import Moment, json_object, storable
 from lifecycle.porting.kinds.base import Kind, masked
-from lifecycle.porting.records import Identified
+from lifecycle.porting.records import Identified, Owned
 from memory.writing.revising import Revision
 
 _Text = Annotated[str, BeforeValidator(storable)]
@@ -51,13 +52,16 @@ def _type_of(column: Any) -> Any:
 def kind_for(model: type[models.Model], base: type[Declared] = Declared) -> type[Declared]:
     """Its rows need a UUID `id`."""
     columns = [c for c in model._meta.concrete_fields if not isinstance(c, models.AutoField)]
+    columns = [column for column in columns if column.name != "user_key"]
     fields: dict[str, Any] = {
         c.attname: (_type_of(c) | None, None) if c.null else (_type_of(c), ...) for c in columns
     }
     attributes = {
         "name": declaration(model).record,
         "model": model,
-        "record": create_model(model.__name__, __base__=Identified, **fields),
+        "record": create_model(
+            model.__name__, __base__=Owned if has_users(model) else Identified, **fields
+        ),
         "refers_to": {
             c.attname: declaration(c.related_model).record for c in columns if c.related_model
         },
@@ -67,6 +71,10 @@ def kind_for(model: type[models.Model], base: type[Declared] = Declared) -> type
 
 class _OfTheJournal(Declared):
     rows_at_once = 2000
+
+    def of_a_user(self, key: UUID) -> Q:
+        """It holds none of their words."""
+        return Q(pk__in=[])
 
     def store_all(self, pending: Revision, batch: Any) -> None:
         self.model._default_manager.bulk_create(row for _, row in batch)

@@ -4,20 +4,24 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
+from django.apps import apps
 from django.db.models import Model, QuerySet
 
 from audit import services as audit
 from core.declarations import declaration, declared_models
 from core.errors import Conflict, Invalid
 from core.schema import Input
+from core.users import User
 from governance.models import Visibility
 from governance.policy import governance_settings
 from governance.screening import Screen, threats_in
+from governance.users import stated_in
 from knowledge.entities.mentions import link_memories
 from lifecycle.porting import records
 from lifecycle.porting.entity_names import Namer
 from lifecycle.porting.kinds.base import Kind, Row, as_json, masked
 from lifecycle.porting.kinds.states import describe_state, state_columns
+from lifecycle.users.adoption import Owners
 from memory.models import (
     Bead,
     Link,
@@ -25,6 +29,7 @@ from memory.models import (
     Mention,
     Relation,
     Settled,
+    Source,
     Version,
 )
 from memory.policy import enqueue_settling
@@ -65,6 +70,14 @@ class Memories(Kind[records.Memory, Memory]):
             "bead": bead,
             "outcome": _part(row, "outcome", records.Outcome),
         }
+
+    def user_of(self, record: records.Memory) -> User | None:
+        """Version 1 of the format has a user only in metadata, and of a bead only in its turn's."""
+        user = super().user_of(record) or stated_in(record.metadata)
+        if user is None and record.bead and "user_id" not in record.model_fields_set:
+            turn = Source.objects.filter(id=record.bead.source_id).only("user_key").first()
+            return User(turn.user_key) if turn and turn.user_key else None
+        return user
 
     def needs(self, record: records.Memory) -> list[tuple[str, UUID]]:
         source_id = record.bead and record.bead.source_id
@@ -189,6 +202,11 @@ class Links(Kind[records.Link, Link]):
         super().store(pending, record, row)
         if row.relation == Relation.DERIVED_FROM:
             deriving.trace_fleets(row.source, row.target)
+
+    def store_all(self, pending: Revision, batch: Sequence[tuple[records.Link, Link]]) -> None:
+        pending.go_alone()
+        super().store_all(pending, batch)
+        Owners(apps).follow_links(Link.objects.filter(id__in=[link.id for _, link in batch]))
 
     def event(self, row: Link) -> audit.Event:
         return link_event("import", row)

@@ -3,9 +3,11 @@
 from uuid import UUID
 
 from core.digests import private_digest
+from core.users import User, key_for_user
 from governance.models import Visibility
 from governance.policy import governance_settings
 from governance.screening import Screen, threats_in
+from governance.users import stated_in
 from lifecycle.porting import records
 from lifecycle.porting.entity_names import Namer
 from lifecycle.porting.kinds.base import Kind, Row, as_json
@@ -22,6 +24,9 @@ class Sources(Kind[records.Source, Source]):
     def describe(self, row: Source, named: Namer) -> Row:
         return {"kind": "event" if row.key == row.digest else "turn"}
 
+    def user_of(self, record: records.Source) -> User | None:
+        return super().user_of(record) or stated_in(record.said.metadata)
+
     def build(self, record: records.Source) -> Source:
         said = {"data": as_json(record.said), "run_id": record.session_id}
         fields = Screen("write").fields(said | {"turn_id": record.turn_id})
@@ -32,6 +37,7 @@ class Sources(Kind[records.Source, Source]):
         source.key = source.digest = private_digest("imported source", record.id)
         if record.kind == "turn":
             source.key = private_digest("turn", record.agent_id, record.session_id, record.turn_id)
+            source.key = key_for_user(source.key, source.user_key)
             # Once masked, two revisions may have the same words.
             if record.replaced_by is None:
                 source.digest = private_digest("said", said["data"]["turns"], {})

@@ -54,6 +54,7 @@ class Claims(Kind[records.Claim, Claim]):
             row.slot = Claim.objects.get(pk=record.same_slot_as).slot
         elif record.source_id and _MASK not in f"{row.subject}{predicate}{row.qualifiers}":
             source = Memory.objects.get(id=record.source_id)
+            source.user_key = row.memory.user_key
             row.slot = slot_of(row.subject, predicate, row.qualifiers, source)
         if record.same_value_as:
             row.value_digest = Claim.objects.get(pk=record.same_value_as).value_digest

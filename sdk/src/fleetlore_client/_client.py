@@ -3,12 +3,14 @@ import os
 import re
 from dataclasses import replace
 from typing import Any, Self
+from uuid import UUID
 
 import httpx
 
 from fleetlore_client._calls import C
 from fleetlore_client._channel import AsyncChannel, Channel
 from fleetlore_client._resources.root import Root
+from fleetlore_client._resources.users import USER_HEADER
 from fleetlore_client._version import __version__
 from fleetlore_client.errors import ConfigurationError
 
@@ -24,6 +26,13 @@ class _Client(Root[C]):
     def as_agent(self, agent_id: str) -> Self:
         """With a tenant's key, a client that acts as this agent and has only its rights."""
         return self._sharing(headers={**self._channel.headers, **_naming("X-Agent-ID", agent_id)})
+
+    def as_user(self, user_id: str | int | UUID) -> Self:
+        """A client that reaches this end user's memories, and no other user's."""
+        named = _naming(USER_HEADER, "" if user_id is None else str(user_id))
+        if self._channel.headers.get(USER_HEADER, named[USER_HEADER]) != named[USER_HEADER]:
+            raise ValueError("This client is held to another end user.")
+        return self._sharing(headers={**self._channel.headers, **named})
 
     def with_options(
         self, *, timeout: float | httpx.Timeout | None = None, max_retries: int | None = None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from fleetlore_client._client import Fleetlore
 from fleetlore_client._tools import require_blocking
+from fleetlore_client._users import for_run
 from fleetlore_client.errors import FleetloreError
 from fleetlore_client.options import CaptureOptions
 
@@ -23,19 +24,26 @@ class SessionKeeper:
     def __post_init__(self) -> None:
         require_blocking(self.client)
 
-    def continuity(self, session_id: str) -> str:
-        sessions = self.client.sessions
+    def continuity(self, run: object, session_id: str) -> str:
+        """`run` is the config or the deps that may name an end user."""
         with self._tolerating(f"Session {session_id} goes without continuity"):
+            sessions = for_run(self.client, run, self.capture_options).sessions
             return (sessions.continuity if self.read_only else sessions.start)(session_id).text
         return ""
 
     def capture(
-        self, user: str, assistant: str, tools: Iterable[str], session_id: str, turn_id: str | None
+        self,
+        run: object,
+        user: str,
+        assistant: str,
+        tools: Iterable[str],
+        session_id: str,
+        turn_id: str | None,
     ) -> None:
         if self.read_only or not (user + assistant).strip():
             return
         with self._tolerating(f"A turn of session {session_id} was not captured"):
-            self.client.capture(
+            for_run(self.client, run, self.capture_options).capture(
                 user,
                 assistant,
                 session_id=session_id,

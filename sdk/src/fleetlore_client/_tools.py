@@ -7,6 +7,7 @@ from uuid import UUID
 
 from fleetlore_client import errors
 from fleetlore_client._client import Fleetlore
+from fleetlore_client._users import for_run
 from fleetlore_client.options import RecallOptions, RememberOptions
 from fleetlore_client.results import Recall
 
@@ -41,9 +42,16 @@ def memory_functions(
     recall_options: RecallOptions | None,
     remember_options: RememberOptions | None,
     failure: Callable[[str], Exception],
+    run: Callable[[], object],
 ) -> list[Callable[..., Any]]:
-    """`failure` makes the exception by which the framework shows the model an error."""
+    """`failure` makes the exception by which the framework shows the model an error.
+
+    `run` gives the config or the deps of the run that is calling.
+    """
     require_blocking(client)
+
+    def own() -> Fleetlore:
+        return for_run(client, run(), recall_options, remember_options)
 
     @contextmanager
     def explained() -> Iterator[None]:
@@ -60,7 +68,7 @@ def memory_functions(
             query: A question or a few words about what you need to know.
         """
         with explained():
-            recall = recall_quotes(client, query, recall_options or {})
+            recall = recall_quotes(own(), query, recall_options or {})
         if read_only or not recall.citations:
             return recall.summary
         ids = ", ".join(f"[{number}] {id}" for number, id in enumerate(recall.citations, 1))
@@ -78,7 +86,7 @@ def memory_functions(
             fields["supersedes_id"] = str(replaces)
         with explained():
             try:
-                memory = client.remember(content, **fields)
+                memory = own().remember(content, **fields)
             except errors.DuplicateMemoryError as error:
                 untouched = " Nothing was replaced." if replaces else ""
                 return f"Already stored as {error.existing_id}.{untouched}"
@@ -92,7 +100,7 @@ def memory_functions(
             memory_id: An id that recall_memories gave.
         """
         with explained():
-            client.memories.delete(str(memory_id))
+            own().memories.delete(str(memory_id))
         return "Forgotten."
 
     return [recall_memories] if read_only else [recall_memories, store_memory, forget_memory]

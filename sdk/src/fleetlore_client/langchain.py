@@ -9,13 +9,14 @@ from langchain_core.callbacks import CallbackManagerForRetrieverRun
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
 from langchain_core.retrievers import BaseRetriever
-from langchain_core.runnables import RunnableConfig, RunnableLambda
+from langchain_core.runnables import RunnableConfig, RunnableLambda, ensure_config
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import ConfigDict, Field
 
 from fleetlore_client._client import Fleetlore
 from fleetlore_client._hooks import SessionKeeper
 from fleetlore_client._tools import memory_functions, recall_quotes
+from fleetlore_client._users import for_run
 from fleetlore_client.errors import ConfigurationError
 from fleetlore_client.options import CaptureOptions, RecallOptions, RememberOptions
 
@@ -38,6 +39,20 @@ class FleetloreRetriever(BaseRetriever):
     else:
         # Before Python 3.12, pydantic refuses a TypedDict from the standard library.
         recall_options: dict[str, Any] = Field(default_factory=dict)
+
+    def invoke(
+        self, input: str, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> list[Document]:
+        return BaseRetriever.invoke(self._for(config), input, config, **kwargs)
+
+    async def ainvoke(
+        self, input: str, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> list[Document]:
+        return await BaseRetriever.ainvoke(self._for(config), input, config, **kwargs)
+
+    def _for(self, config: RunnableConfig | None) -> "FleetloreRetriever":
+        """LangChain passes no config on to the search itself."""
+        return self.model_copy(update={"client": for_run(self.client, _configurable(config))})
 
     def _get_relevant_documents(
         self, query: str, *, run_manager: CallbackManagerForRetrieverRun
@@ -69,6 +84,7 @@ def memory_tools(
         recall_options=recall_options,
         remember_options=remember_options,
         failure=ToolException,
+        run=_configurable,
     )
     return [
         StructuredTool.from_function(function, parse_docstring=True, handle_tool_error=True)
@@ -80,7 +96,7 @@ class FleetloreSession:
     """Two steps for a chain or a graph. Each takes messages, or a state that has `messages`.
 
     `with_continuity` goes before the model, and `capture` after it. The session is the config's
-    `thread_id`.
+    `thread_id`, and the end user its `user_id`.
     """
 
     def __init__(
@@ -97,7 +113,7 @@ class FleetloreSession:
 
     def _with_continuity(self, state: Any, config: RunnableConfig) -> list[BaseMessage]:
         messages = _messages_in(state)
-        if text := self._keeper.continuity(_session_id(config)):
+        if text := self._keeper.continuity(_configurable(config), _session_id(config)):
             # Other agents wrote these memories, so they do not get a system message's authority.
             opening = list(takewhile(lambda message: message.type == "system", messages))
             messages.insert(len(opening), HumanMessage(text, id=_CONTINUITY_ID))
@@ -113,6 +129,7 @@ class FleetloreSession:
         prompts = list(takewhile(lambda message: message.type == "human", before))[::-1]
         replies = [message for message in after if isinstance(message, AIMessage)]
         self._keeper.capture(
+            _configurable(config),
             _text_of(prompts),
             _text_of(replies),
             [call["name"] for reply in replies for call in reply.tool_calls],
@@ -127,6 +144,11 @@ def _messages_in(state: Any) -> list[BaseMessage]:
     given = state["messages"] if isinstance(state, Mapping) else getattr(state, "messages", state)
     messages = convert_to_messages([given] if isinstance(given, str) else given)
     return [message for message in messages if message.id != _CONTINUITY_ID]
+
+
+def _configurable(config: RunnableConfig | None = None) -> dict[str, Any]:
+    """With no config, that of the run that is under way."""
+    return ensure_config(config)["configurable"]
 
 
 def _session_id(config: RunnableConfig) -> str:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from urllib.parse import quote, unquote
 
+from langchain_core.runnables import ensure_config
 from langgraph.store.base import (
     BaseStore,
     GetOp,
@@ -21,9 +22,12 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
+from fleetlore_client._channel import Channel
 from fleetlore_client._client import Fleetlore
 from fleetlore_client._matching import has_fields
+from fleetlore_client._resources.documents import Documents
 from fleetlore_client._tools import require_blocking
+from fleetlore_client._users import for_run
 from fleetlore_client.errors import NotFoundError
 from fleetlore_client.options import Placement, Visibility
 from fleetlore_client.results import Document, DocumentMatch
@@ -41,6 +45,7 @@ class FleetloreStore(BaseStore):
     """Keeps each item as a document, in the collection `<root>.<label>.<label>`.
 
     New items get `fleet_id` and `visibility`, or else are shared with the agent's home fleet.
+    In a run whose config has a `user_id`, they are that end user's.
     """
 
     def __init__(
@@ -54,9 +59,13 @@ class FleetloreStore(BaseStore):
         require_blocking(client)
         if not root or "." in root:
             raise ValueError("root must be a name without '.'.")
-        self._documents = client.documents
+        self._client = client
         self._root = root
         self._placement = Placement(fleet_id=fleet_id, visibility=visibility)
+
+    @property
+    def _documents(self) -> Documents[Channel]:
+        return for_run(self._client, ensure_config()["configurable"]).documents
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Reads see the store as it was before the batch. Of writes to one key, the last counts."""

@@ -72,6 +72,7 @@ class Audience(TypedDict, total=False):
 
 
 class _MemoryFields(TypedDict, total=False):
+    user_id: str | None
     title: str | None
     memory_type: WritableType | None
     status: Status | None
@@ -119,9 +120,11 @@ class MemoryChanges(_MemoryFields, total=False):
     content: str
     metadata_mode: Literal["merge", "replace"]
     expected_version: int | None
+    reassign_to: str | None
 
 
 class _CommonFilters(TypedDict, total=False):
+    user_id: str | None
     written_by: str | None
     visibility: Visibility | None
     exclude_memory_types: list[MemoryType]
@@ -230,6 +233,7 @@ class KeyOptions(TypedDict, total=False):
 
 
 class AgentKeyOptions(KeyOptions, total=False):
+    user_id: str | None
     display_name: str | None
     initial_trust: int
     initial_fleet: str | None
@@ -341,6 +345,7 @@ class TurnUpdates(TypedDict, total=False):
 
 
 class CaptureOptions(TypedDict, total=False):
+    user_id: str | None
     metadata: dict[str, Any]
     authoring_mode: Literal["inline", "delegated"] | None
     fleet_id: str | None
@@ -470,6 +475,7 @@ class LeaveOut(TypedDict, total=False):
 
 
 class ErasureSelector(TypedDict, total=False):
+    user_id: str | None
     memory_ids: list[str] | None
     source_id: str | None
     source_uri: str | None

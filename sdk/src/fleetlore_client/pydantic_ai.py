@@ -3,13 +3,14 @@
 import asyncio
 import copy
 from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Any, Self
 
 from pydantic_ai import AgentRunResult, DeferredToolRequests, RunContext
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import ModelMessage, TextContent, ToolCallPart, UserPromptPart
-from pydantic_ai.toolsets import FunctionToolset
+from pydantic_ai.toolsets import FunctionToolset, ToolsetTool
 from pydantic_core import to_json
 
 from fleetlore_client._client import Fleetlore
@@ -18,6 +19,8 @@ from fleetlore_client._tools import memory_functions
 from fleetlore_client.options import CaptureOptions, RecallOptions, RememberOptions
 
 __all__ = ["FleetloreSession", "FleetloreToolset"]
+
+_deps = ContextVar[object]("the deps of the run whose tool is being called", default=None)
 
 
 class FleetloreToolset(FunctionToolset[Any]):
@@ -38,14 +41,24 @@ class FleetloreToolset(FunctionToolset[Any]):
             recall_options=recall_options,
             remember_options=remember_options,
             failure=ToolFailed,
+            run=_deps.get,
         )
         super().__init__(functions, id=id)
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
+    ) -> Any:
+        token = _deps.set(ctx.deps)
+        try:
+            return await super().call_tool(name, tool_args, ctx, tool)
+        finally:
+            _deps.reset(token)
 
 
 class FleetloreSession(AbstractCapability[Any]):
     """Gives each run its session's continuity, and captures the turn when the run finishes.
 
-    The session is the run's `conversation_id`.
+    The session is the run's `conversation_id`, and the end user the `user_id` of its deps.
     """
 
     # Other agents wrote these memories, so they reach the model as data and not as instructions.
@@ -71,7 +84,9 @@ class FleetloreSession(AbstractCapability[Any]):
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         # Runs may overlap, so each gets a copy of its own.
         own = copy.copy(self)
-        own._continuity = await asyncio.to_thread(self._keeper.continuity, str(ctx.conversation_id))
+        own._continuity = await asyncio.to_thread(
+            self._keeper.continuity, ctx.deps, str(ctx.conversation_id)
+        )
         return own
 
     def get_instructions(self) -> str | None:
@@ -86,7 +101,13 @@ class FleetloreSession(AbstractCapability[Any]):
         answer = output if isinstance(output, str) else to_json(output, fallback=str).decode()
         prompt, tools = _last_turn(result.all_messages())
         await asyncio.to_thread(
-            self._keeper.capture, prompt, answer, tools, result.conversation_id, result.run_id
+            self._keeper.capture,
+            ctx.deps,
+            prompt,
+            answer,
+            tools,
+            result.conversation_id,
+            result.run_id,
         )
         return result
 

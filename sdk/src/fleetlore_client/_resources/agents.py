@@ -22,10 +22,19 @@ class Agents(Resource[C]):
 
     @call
     def set_trust(
-        self, agent_id: str, trust_level: int, *, fleet_id: str | None = None
+        self,
+        agent_id: str,
+        trust_level: int | None = None,
+        *,
+        fleet_id: str | None = None,
+        reads_all_users: bool | None = None,
     ) -> Request[results.Agent]:
-        """Change an agent's trust, and perhaps its home fleet."""
-        body = {"trust_level": trust_level, "fleet_id": fleet_id}
+        """Change an agent's trust, its home fleet, or whether it reads across end users."""
+        body = {
+            "trust_level": trust_level,
+            "fleet_id": fleet_id,
+            "reads_all_users": reads_all_users,
+        }
         return Request("PATCH", f"/agents/{segment(agent_id)}/trust", body=body)
 
     @call

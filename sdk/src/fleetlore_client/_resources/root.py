@@ -1,13 +1,14 @@
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 from fleetlore_client import options, results
 from fleetlore_client._calls import C, Resource, call
 from fleetlore_client._requests import (
     Request,
     once,
+    segment,
 )
 from fleetlore_client._resources.agents import Agents, Fleets
 from fleetlore_client._resources.changes import Changes
@@ -26,6 +27,7 @@ from fleetlore_client._resources.settings import Settings
 from fleetlore_client._resources.skills import Skills
 from fleetlore_client._resources.transfer import Transfer
 from fleetlore_client._resources.upkeep import Claims, Conflicts, Rulings, Upkeep
+from fleetlore_client._resources.users import USER_HEADER, Users, spoken
 
 
 class Root(Resource[C]):
@@ -35,6 +37,7 @@ class Root(Resource[C]):
         super().__init__(channel)
         self.memories = Memories(channel)
         self.sessions = Sessions(channel)
+        self.users = Users(channel)
         self.entities = Entities(channel)
         self.links = Links(channel)
         self.documents = Documents(channel)
@@ -126,6 +129,38 @@ class Root(Resource[C]):
             **fields,
         }
         return Request("POST", "/memory/turn-finalized", body=body, idempotent=True)
+
+    @call
+    def add(
+        self,
+        messages: str | Iterable[Mapping[str, Any]],
+        *,
+        session_id: str | None = None,
+        turn_id: str | None = None,
+        **fields: Unpack[options.TurnOptions],
+    ) -> Request[results.TurnReceipt]:
+        """Record a chat's new messages. What the end user says of themselves becomes facts.
+
+        Each has a `role` and `content`. Those of the system and of tools are left out.
+        """
+        self._user(fields.get("user_id") or fields.get("metadata", {}).get("user_id"))
+        chat = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+        names = {"session_id": session_id or "chat", "turn_id": turn_id or uuid.uuid4().hex}
+        body = {**names, "turns": list(spoken(chat)), **fields}
+        return Request("POST", "/memory/turn-finalized", body=body, idempotent=True)
+
+    @call
+    def profile(
+        self, user_id: str | None = None, *, token_budget: int | None = None
+    ) -> Request[results.Profile]:
+        """An end user's current facts, preferences and recent matters. `text` is for a prompt."""
+        path = f"/users/{segment(self._user(user_id), slashes=True)}/profile"
+        return Request("GET", path, query={"token_budget": token_budget})
+
+    def _user(self, user_id: str | None) -> str:
+        if not (named := user_id or self._channel.headers.get(USER_HEADER)):
+            raise ValueError("Name the end user: call as_user() first, or give user_id.")
+        return named
 
     @call
     def trace(

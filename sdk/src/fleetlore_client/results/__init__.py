@@ -108,6 +108,7 @@ from fleetlore_client.results._upkeep import (
     RunChange,
     UpkeepRun,
 )
+from fleetlore_client.results._users import Profile, ProfileRecord, User
 
 __all__ = [
     "Access",
@@ -183,6 +184,8 @@ __all__ = [
     "OutcomeReport",
     "OutgoingRelation",
     "Permission",
+    "Profile",
+    "ProfileRecord",
     "ProposedRule",
     "QuarantinedLink",
     "Reader",
@@ -206,4 +209,5 @@ __all__ = [
     "UpkeepRun",
     "Usage",
     "UsageDay",
+    "User",
 ]

@@ -12,6 +12,7 @@ class Identity(Result):
     agent_id: str | None
     fleet_id: str | None
     trust_level: int | None
+    user_id: str | None = None
     key_id: str | None
     auth_source: str
     auth_mode: str | None
@@ -26,6 +27,7 @@ class Agent(Result):
     display_name: str | None
     fleet_id: str | None
     trust_level: int
+    reads_all_users: bool = False
     search_profile: dict[str, Any]
     created_at: datetime
     updated_at: datetime
@@ -51,6 +53,7 @@ class Access(Result):
 class Key(Result):
     id: str
     agent_id: str | None
+    user_id: str | None = None
     label: str | None
     read_only: bool
     key_prefix: str

@@ -49,6 +49,7 @@ class Memory(_MemoryState):
     agent_id: str
     agent_trust: int
     agent_display_name: str | None
+    user_id: str | None = None
     fleet_id: str | None
     created_at: datetime
     run_id: str | None
@@ -208,6 +209,7 @@ class Document(Result):
     data: dict[str, Any]
     fleet_id: str | None
     agent_id: str | None
+    user_id: str | None = None
     visibility: str
     created_at: datetime
     updated_at: datetime
@@ -217,6 +219,7 @@ class DocumentMatch(Result):
     collection: str
     doc_id: str
     data: dict[str, Any]
+    user_id: str | None = None
     similarity: float | None
 
 

@@ -1,14 +1,11 @@
 """Apart from the change of the tables, whose lock would stop every request while this runs."""
 
-from itertools import islice
 from typing import Any
 
 from django.db import migrations
 
-from core.sql import columns, sql
 from governance import deleted_agents
 from memory.writing.disowning import disown
-from memory.writing.duplicates import COMPARED, duplicate_key
 
 # A private source passes its own fleets on. A shared one that everyone reads passes on none.
 _TRACE = """
@@ -29,19 +26,6 @@ _TRACE = """
     ) traced
     WHERE traced.id = coalesce(parent_id, memory_memory.id)
 """
-_REKEY = """
-    UPDATE memory_memory SET duplicate_key = new.key
-    FROM unnest({ids}::uuid[], {versions}::int[], {keys}::text[]) new (id, version, key)
-    WHERE memory_memory.id = new.id AND memory_memory.version = new.version RETURNING true
-"""
-
-
-def _rekey(apps: Any, schema_editor: Any) -> None:
-    notes = apps.get_model("memory", "Memory").objects.filter(parent=None, doc_id=None)
-    rows = notes.only("version", "doc_id", *COMPARED).order_by("id").iterator(1000)
-    while batch := [(row.id, row.version, duplicate_key(row)) for row in islice(rows, 1000)]:
-        ids, versions, keys = columns(batch)
-        sql(_REKEY, ids=ids, versions=versions, keys=keys).rows()
 
 
 def _disown_the_deleted(apps: Any, schema_editor: Any) -> None:
@@ -73,5 +57,4 @@ class Migration(migrations.Migration):
         migrations.RunPython(
             _disown_the_deleted, migrations.RunPython.noop, atomic=True, elidable=True
         ),
-        migrations.RunPython(_rekey, migrations.RunPython.noop, elidable=True),
     ]
