@@ -1,108 +1,124 @@
-"""What mem0 and Caura give when they list their memories."""
+"""Reads the JSON pages that another product gives when it lists its memories."""
 
 import json
 import re
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from lifecycle.porting.files.rows import NOTE_FIELDS, Listing, Row, Unusable, read_text
+from lifecycle.porting.files.rows import Listing, Row, Unusable, read_text
+
+Item = dict[str, Any]
 
 _ITEMS = ("results", "items", "memories")
-_SPACE = re.compile(r"\s*")
-_MEM0_KEPT = ("user_id", "app_id", "actor_id", "role", "attributed_to", "categories")
-_CAURA_TYPES = dict.fromkeys(["semantic", "intention", "commitment", "cancellation"], "fact")
+_SPACE = re.compile(r"[\s\ufeff]*")
+_PRINTED = re.compile(r"[\[{][\[{\s]*('|\w+: )")
 
 
-def read_mem0(path: Path, *, encoding: str | None = None) -> Listing:
-    listing = Listing()
-    for row, item in _items(path, encoding, listing, text_in="memory"):
-        kept = {name: item[name] for name in _MEM0_KEPT if item.get(name)}
-        row.note = {
-            "content": item["memory"],
-            "metadata": kept | item["metadata"],
-            "source_uri": f"mem0:{item['id']}" if item.get("id") else None,
-            "expires_at": item.get("expiration_date"),
-            **{name: item.get(name) for name in ("agent_id", "run_id", "created_at")},
-        }
-    return _oldest_first(listing)
+@dataclass
+class Page:
+    items: list[Any] = field(default_factory=list)
+    envelope: dict[str, Any] = field(default_factory=dict)
+    """What came with the items, such as a cursor. Items that were saved bare have none."""
 
 
-def read_caura(path: Path, *, encoding: str | None = None) -> Listing:
-    listing = Listing()
-    items = list(_items(path, encoding, listing, text_in="content"))
-    rows = {str(item["id"]): row for row, item in items if item.get("id")}
-    passed_over = set()
-    for row, item in items:
-        is_chunk = str(item["metadata"].get("parent_memory_id")) in rows
-        if is_chunk or item.get("status") == "deleted" or item.get("deleted_at"):
-            passed_over.add(row.place)
-        row.note = {name: item.get(name) for name in [*NOTE_FIELDS, "content", "metadata"]}
-        if alias := _CAURA_TYPES.get(str(item.get("memory_type"))):
-            row.note["memory_type"] = alias
-    for row, item in items:
-        if older := rows.get(str(item.get("supersedes_id"))):
-            # Caura points at the other side of a conflict in the same way.
-            is_conflict = older.note["status"] == "conflicted"
-            row.links.append(("contradicts" if is_conflict else "supersedes", older))
-    if passed_over:
-        listing.notices.append(f"Deleted memories and chunks passed over: {len(passed_over)}.")
-    listing.rows = [row for row in listing.rows if row.place not in passed_over]
-    return _oldest_first(listing)
+def read_pages(path: Path, encoding: str | None, notices: list[str]) -> list[Page]:
+    pages = _pages(_values(read_text(path, encoding, notices)))
+    if not any(page.items for page in pages):
+        notices.append("It lists no memories.")
+    return pages
 
 
-def _items(
-    path: Path, encoding: str | None, listing: Listing, *, text_in: str
-) -> Iterator[tuple[Row, dict[str, Any]]]:
+def add_rows(listing: Listing, pages: list[Page], *, text_in: str) -> Iterator[tuple[Row, Item]]:
     """Adds a row for each item, and gives those that are fit to read."""
-    values = _values(read_text(path, encoding, listing.notices))
-    parts = [part for value in values for part in (value if isinstance(value, list) else [value])]
-    if (
-        parts
-        and isinstance(last := parts[-1], dict)
-        and (last.get("next") or last.get("next_cursor"))
-    ):
-        listing.notices.append("Its last page says that more follow. Import those too.")
-    items = [item for part in parts for item in _listed_in(part)]
+    items = [item for page in pages for item in page.items]
     if items and not any(isinstance(item, dict) and text_in in item for item in items):
         raise Unusable(f"None of its items has the field {text_in!r}. Is it another product's?")
+    seen: dict[str, Item] = {}
     for number, item in enumerate(items, 1):
+        # Listings overlap: a memory is in its user's and in its agent's.
+        if id := id_of(item):
+            if seen.get(id) == item:
+                continue
+            seen[id] = item
         listing.rows.append(row := Row(f"item {number}"))
         if not isinstance(item, dict) or text_in not in item:
             row.error = f"Expected an object with the field {text_in!r}."
         elif not isinstance(metadata := item.get("metadata") or {}, dict):
             row.error = "metadata: Expected a JSON object"
         else:
-            yield row, item | {"metadata": metadata}
+            yield row, item | {"metadata": dict(metadata)}
+
+
+def id_of(item: Any) -> str | None:
+    return str(item["id"]) if isinstance(item, dict) and item.get("id") else None
+
+
+def time_of(item: Any) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(item["created_at"])
+    except (KeyError, TypeError, ValueError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def stated(fields: Item) -> Item:
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+
+
+def name_dropped(listing: Listing, names: Iterable[str]) -> None:
+    if dropped := sorted(set(names)):
+        listing.notices.append(f"Fields that are not kept: {', '.join(dropped)}.")
+
+
+def name_rows(listing: Listing, what: str, rows: list[Row], advice: str = "") -> None:
+    if rows:
+        notice = f"{what}: {len(rows):,}, such as {rows[0].place}. {advice}"
+        listing.notices.append(notice.rstrip())
+
+
+def sort_oldest_first(listing: Listing) -> None:
+    """Listings are newest first, and the turns of a run are numbered as they arrive."""
+    listing.rows.sort(key=lambda row: time_of(row.note) or datetime.min.replace(tzinfo=UTC))
 
 
 def _values(text: str) -> Iterator[Any]:
-    """One after another, as pages that were saved into one file are."""
-    decoder, position = json.JSONDecoder(), len(text) - len(text.lstrip())
-    while position < len(text):
+    """One after another, as pages that were saved into one file are. Each may have had a BOM."""
+    decoder, position = json.JSONDecoder(), 0
+    while (gap := _SPACE.match(text, position)) and (start := gap.end()) < len(text):
         try:
-            value, position = decoder.raw_decode(text, position)
+            value, position = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            raise Unusable(f"It is not JSON: {error}") from None
+            raise Unusable(f"It is not JSON: {error}.{_cause(text, start, error)}") from None
         yield value
-        if gap := _SPACE.match(text, position):
-            position = gap.end()
 
 
-def _listed_in(part: Any) -> list[Any]:
-    pages = (part.get(name) for name in _ITEMS) if isinstance(part, dict) else ()
-    return next((page for page in pages if isinstance(page, list)), [part])
+def _cause(text: str, start: int, error: Exception) -> str:
+    if _PRINTED.match(text, start):
+        return " It looks printed. Save it with json.dumps or JSON.stringify."
+    if text[start] not in "[{":
+        return " Remove the text around the JSON."
+    if isinstance(error, json.JSONDecodeError) and not text.rstrip().endswith(("}", "]")):
+        return " It seems to be cut short."
+    return ""
 
 
-def _oldest_first(listing: Listing) -> Listing:
-    """Listings are newest first, and the turns of a run are numbered as they arrive."""
+def _pages(values: Iterable[Any]) -> list[Page]:
+    pages, bare = [], Page()
+    for value in values:
+        if isinstance(value, list):
+            pages += _pages(value)
+        elif name := _list_in(value):
+            pages.append(Page(value.pop(name), value))
+        else:
+            if not pages or pages[-1] is not bare:
+                pages.append(bare := Page())
+            bare.items.append(value)
+    return pages
 
-    def time_of(row: Row) -> float:
-        try:
-            return datetime.fromisoformat(row.note["created_at"]).timestamp()
-        except (KeyError, TypeError, ValueError, OverflowError):
-            return 0
 
-    listing.rows.sort(key=time_of)
-    return listing
+def _list_in(value: Any) -> str | None:
+    names = _ITEMS if isinstance(value, dict) else ()
+    return next((name for name in names if isinstance(value.get(name), list)), None)

@@ -1,5 +1,3 @@
-import json
-
 import yaml
 
 from fleetlore.commands import sending
@@ -64,43 +62,6 @@ def test_an_import_that_stops_goes_on_where_it_was(acme, operator, here, monkeyp
     ok(operator.put("/admin/plans/small", json={"max_memories": 4}))
 
     assert "Imported 2. Already there: 2." in run(acme, "import csv a.csv")
-
-
-def test_mem0s_listings_keep_their_users_apart(acme, here):
-    item = {"id": "a", "memory": "Likes tea", "hash": "h", "metadata": None, "updated_at": None}
-    item["created_at"] = "2025-03-01T10:00:00.123456-08:00"
-    library = {"results": [item | {"user_id": "ann", "agent_id": "helper", "run_id": "r"}]}
-    platform = {"count": 9, "next": "https://example.com/?page=2", "previous": None}
-    platform["results"] = [item | {"user_id": name, "categories": ["food"]} for name in "xy"]
-    (here / "m.json").write_text("\n".join(map(json.dumps, [library, [{"id": "b"}], platform])))
-
-    report = run(acme, "import mem0 m.json --json", 1)
-
-    assert (report["imported"], list(refusals(report))) == (3, ["item 2"])
-    assert "more follow" in report["notices"][0]
-    stored = {memory["metadata"]["user_id"]: memory for memory in acme.list()}
-    assert (stored["ann"]["agent_id"], stored["x"]["agent_id"]) == ("helper", "import")
-    assert stored["y"]["created_at"] == "2025-03-01T18:00:00.123456Z"
-    assert "another product" in run(acme, "import caura m.json", 1)
-
-
-def test_cauras_listing_keeps_scopes_types_and_successors(acme, alice, globex, here):
-    old = alice.write("The port is 80.", title="Old")
-    alice.write("The port is 443.", title="New", supersedes_id=old["id"], weight=0.9)
-    alice.write("Filler words. " * 200, visibility="scope_agent")
-    page = ok(alice.get("/memories"))
-    page["items"] += [old | {"id": "x", "content": "It worked.", "memory_type": "outcome"}]
-    (here / "c.json").write_text(json.dumps(page), "utf-16")
-
-    assert "Imported 4, with 1 links" in run(globex, "import caura c.json")
-
-    kept = ["content", "agent_id", "fleet_id", "visibility", "status", "weight", "created_at"]
-    ours, theirs = (
-        {tuple(m[name] for name in kept) for m in of_kind(exported(api), "memory")}
-        for api in (acme, globex)
-    )
-    assert ours < theirs
-    assert links(globex) == {("New", "supersedes", "Old")}
 
 
 def test_a_folder_of_notes_comes_with_its_links(acme, here):
