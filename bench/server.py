@@ -51,14 +51,15 @@ class Client:
 
     def settle(self) -> None:
         """Waits until the tenant's background jobs are done. Only an administrator sees them."""
-        path = f"/jobs?tenant_id={self.send('GET', '/whoami')['tenant_id']}"
         # The server hangs up on a connection that lies idle. A closed one reopens by itself.
         self._connection.close()
         self._operator._connection.close()
+        path = f"/jobs?tenant_id={self.send('GET', '/whoami')['tenant_id']}"
         while backlog := self._operator.send("GET", path):
             if any(kind["failed"] for kind in backlog):
                 raise RuntimeError(f"A job failed: {backlog}")
             time.sleep(0.2)
+        self._connection.close()
 
     def search(self, query: str, **fields: Any) -> list[dict[str, Any]]:
         return list(self.post("/search", {"query": query, "top_k": 10} | fields)["items"])

@@ -37,8 +37,13 @@ def fact_of(message: Message, words: str, kind: MemoryType, weight: float | None
 
 
 def from_chat(messages: Sequence[Message], *, only_facts: bool = False) -> list[Sketch]:
-    sketches = [sketch for message in messages for sketch in _pieces(message)]
-    return [each for each in sketches if each.stated or not only_facts]
+    sketches = []
+    for message in messages:
+        pieces = [each for each in _pieces(message) if each.stated or not only_facts]
+        for later in pieces[1:]:
+            later.stated["continues_a_turn"] = True
+        sketches += pieces
+    return sketches
 
 
 def _pieces(message: Message) -> Iterator[Sketch]:

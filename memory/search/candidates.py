@@ -48,7 +48,7 @@ _LISTED_OR_NEAR = """
     memory_memory.ctid = ANY(ARRAY(
         SELECT unnest(CASE WHEN leads AND turn IS NOT NULL THEN ARRAY(
             SELECT ctid FROM memory_memory
-            WHERE run_id = run AND run_position BETWEEN turn - 1 AND turn + 2 LIMIT 8
+            WHERE run_id = run AND run_position BETWEEN turn - 1 AND turn + 2 LIMIT 16
         ) || place ELSE ARRAY[place] END) FROM ({shortlists}) listed
     )) AND ({scope}) IS TRUE
 """

@@ -122,6 +122,7 @@ class Pool:
 
     @cached_property
     def _neighbours(self) -> NDArray[np.int64]:
+        """Of several rows at one place, the first."""
         places = (self.run_numbers << 32) + np.fmax(self.position, 0).astype(int)
         order = np.argsort(places, kind="stable")
         wanted = places + np.arange(-REACH, REACH + 1)[:, None]
@@ -129,6 +130,12 @@ class Pool:
         return np.where(places[found] == wanted, found, self.size)
 
     def around(self, values: Floats) -> Floats:
-        """`result[REACH + n]` has the values of the turns n places on: 0 if not in the pool."""
+        """`result[REACH + n]` has the values of the turns n places on: 0 if not in the pool.
+
+        A turn that is stored in pieces has the greatest of theirs.
+        """
         padded = np.concatenate([values, np.zeros((1, *values.shape[1:]))])
+        first = self._neighbours[REACH]
+        later = np.flatnonzero(first != np.arange(self.size))
+        np.maximum.at(padded, first[later], values[later])
         return padded[self._neighbours]

@@ -21,8 +21,9 @@ from memory.search.profile import Profile
 _EPOCH = date(1970, 1, 1)
 _DAYS_A_YEAR = 365.2425
 _NOTABLE_RANK = 24
-# How much a word counts for a turn when it is said from three turns before to three after.
-_CONTEXT = np.array([0.5, 0.7, 0.8, 1.0, 0.6, 0.5, 0.3])
+# How much a word counts for a turn when it is said from three turns before to three after. In
+# the middle are the other pieces of the same turn.
+_CONTEXT = np.array([0.5, 0.7, 0.8, 0.6, 0.6, 0.5, 0.3])
 
 _PASSING = "task episode action blocked tool_call context session_start checkpoint"
 _LASTING = "decision procedure preference design_principle rule lesson precedent"

@@ -1,6 +1,5 @@
 """The write pipeline: authorise, redact, deduplicate, chunk, embed, then store in one commit."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from uuid import UUID
@@ -207,7 +206,7 @@ class Batch:
                 pending.note(*(refusal_event(error, "bulk item") for error in refusals))
 
     def add_writes(self, pending: Revision, present: dict[UUID, Memory]) -> None:
-        positions = _next_positions([write.memory for write in self.writes.values()])
+        positions = _last_positions([write.memory for write in self.writes.values()])
         in_batch: dict[str | None, Memory] = {}
         sources = deriving.as_they_are(
             pending, [s for w in self.writes.values() for s in w.sources]
@@ -228,7 +227,8 @@ class Batch:
                     supersede(pending, old=old, new=memory, actor=write.actor)
                 deriving.link_to_sources(memory, write.sources)
                 if memory.run_id is not None and _is_turn(memory):
-                    memory.run_position = next(positions[memory.run_id])
+                    positions[memory.run_id] += not getattr(write.draft, "continues_a_turn", False)
+                    memory.run_position = positions[memory.run_id]
                 pending.add(memory, write.passages)
                 in_batch[memory.duplicate_key] = memory
 
@@ -258,10 +258,10 @@ def _is_turn(memory: Memory) -> bool:
     return memory.memory_type == MemoryType.EPISODE or bool(traits.speaker_in(memory.metadata))
 
 
-def _next_positions(memories: Sequence[Memory]) -> dict[str, Iterator[int]]:
+def _last_positions(memories: Sequence[Memory]) -> dict[str, int]:
     """Writers who race in one run may get the same position; that only makes them neighbours."""
-    positions: dict[str, Iterator[int]] = {}
+    positions = {}
     for run_id in {memory.run_id for memory in memories if memory.run_id is not None}:
         last = Memory.objects.filter(run_id=run_id).aggregate(last=Max("run_position"))["last"]
-        positions[run_id] = itertools.count((last or 0) + 1)
+        positions[run_id] = last or 0
     return positions

@@ -148,6 +148,8 @@ class ServerDraft(Draft):
     memory_type: MemoryType  # type: ignore[assignment]
     occasion: str = ""
     """The same words on another occasion are no repeat."""
+    continues_a_turn: bool = False
+    """Whether it has the same place in its run as the draft before it."""
 
     def compared_text(self) -> str:
         return self.occasion + self.content
