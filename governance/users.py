@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 from uuid import UUID
 
+from core.addresses import without_addresses
 from core.encryption import decrypt, encrypt
 from core.errors import NotFound
 from core.prepared import run_prepared
@@ -14,10 +15,6 @@ from core.users import UNKNOWN, User, is_masked
 from governance.models import EndUser
 from governance.screening import Screen
 
-# These are masked whatever the tenant's policy. A short number is more often a customer's.
-_ADDRESS = re.compile(r"[^\s:|/<>@]+@[^\s:|/<>]+")
-_PHONE = re.compile(r"(?<!\w)(?!\d{1,8}$)\+?\(?\d(?:[ ().-]{0,2}\d){6,}(?!\w)")
-_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PORTABLE = re.compile(r"(.*«.*)#([0-9a-f]{64})")
 
 _HOLD = "SELECT id FROM governance_enduser WHERE id = ANY({keys}::uuid[]) FOR KEY SHARE"
@@ -25,11 +22,10 @@ _SHOWN = "SELECT id, shown_id FROM governance_enduser WHERE id = ANY({keys}::uui
 
 
 def shown_id(user: User) -> str:
-    """As it may be stored."""
+    """As it may be stored. An address is masked whatever the tenant's policy."""
     if user.given is None:
         return _rows([user.key])[user.key].shown_id or "«USER»"
-    masked = _ADDRESS.sub("«EMAIL»", user.given)
-    return Screen("log").text(masked if _UUID.search(masked) else _PHONE.sub("«PHONE»", masked))
+    return Screen("log").text(without_addresses(user.given))
 
 
 def enrol_users(users: Iterable[User | None]) -> None:

@@ -2,7 +2,6 @@
 
 import codecs
 import functools
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -12,8 +11,8 @@ from typing import IO, Any
 import click
 
 from core.ids import new_id
-from fleetlore.commands.remote import Command, Refused, Server, Unreachable, connected, printable
-from fleetlore.commands.sending import Report, Sent, send
+from fleetlore.commands.remote import Command, Refused, Server, connected, printable
+from fleetlore.commands.sending import Report, Sent, patiently, send
 from lifecycle.porting.files import exports
 from lifecycle.porting.files.caura import read_caura
 from lifecycle.porting.files.markdown import read_markdown
@@ -23,7 +22,6 @@ from lifecycle.porting.files.spreadsheets import read_csv
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_MOST_PATIENCE = 60
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Report, and store nothing.")
 
@@ -170,19 +168,12 @@ def _import_notes(server: Server, listing: Listing, defaults: Any, report: Repor
 def _outdate(server: Server, id: str, since: datetime | None) -> None:
     """A step of its own: a note that stated its end would not match one imported while current."""
     edit = {"status": "outdated", "ts_valid_end": since and since.isoformat()}
-    while True:
-        try:
-            server.ask("PATCH", "/memories/{}", id, expected_version=1, **edit)
-        except Refused as error:
-            # One that has been deleted or changed here since stays as it is.
-            if error.status not in (404, 409):
-                raise
-        except Unreachable as error:
-            if error.retry_after is None or error.retry_after > _MOST_PATIENCE:
-                raise
-            time.sleep(error.retry_after)
-            continue
-        return
+    try:
+        patiently(lambda: server.ask("PATCH", "/memories/{}", id, expected_version=1, **edit))
+    except Refused as error:
+        # One that has been deleted or changed here since stays as it is.
+        if error.status not in (404, 409):
+            raise
 
 
 @click.command()

@@ -2,9 +2,10 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import click
 from tqdm import tqdm
@@ -16,6 +17,8 @@ _BATCH_ROWS = 200
 _BATCH_BYTES = 256 * 1024
 _MOST_BYTES = 4 * 1024 * 1024 - 1024
 _MOST_PATIENCE = 60
+
+T = TypeVar("T")
 
 
 class Sent(NamedTuple):
@@ -63,7 +66,7 @@ def send(
             listed = b",".join(encoded for _, encoded in batch)
             dry_run = json.dumps(report.dry_run).encode()
             body = b'{"dry_run":%s,"%s":[%s]}' % (dry_run, name.encode(), listed)
-            results = _post(server, path, body)["results"]
+            results = patiently(partial(server.send, "POST", path, content=body)).json()["results"]
             yield from zip((row for row, _ in batch), results, strict=True)
             progress.update(len(batch))
 
@@ -86,10 +89,10 @@ def _batches(rows: Iterable[Sent], report: Report) -> Iterator[list[tuple[Sent, 
         yield batch
 
 
-def _post(server: Server, path: str, body: bytes) -> Any:
+def patiently(request: Callable[[], T]) -> T:
     while True:
         try:
-            return server.send("POST", path, content=body).json()
+            return request()
         except Unreachable as error:
             # A rerun would spend the plan's rate on the same first rows, and never get further.
             if error.retry_after is None or error.retry_after > _MOST_PATIENCE:

@@ -1,6 +1,7 @@
 """An LLM's reading of what an end user has said: the facts that the rules have missed."""
 
 from dataclasses import replace
+from uuid import UUID
 
 from core import jobs
 from core.actor import Actor, Identity, Trust
@@ -33,9 +34,9 @@ READ = Task(
 )
 
 
-def _unread(source_id: object) -> list[Memory]:
+def _unread(source_id: UUID | str) -> list[Memory]:
     """The user's own words, less those that are facts already. No LLM is shown suspect ones."""
-    beads = Memory.objects.filter(IN_SERVICE, bead__source=source_id, metadata__role="user")
+    beads = Memory.objects.filter(IN_SERVICE, bead__source__id=source_id, metadata__role="user")
     rest = beads.exclude(system_metadata__has_key="threats").order_by("id")
     return [
         bead

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Count, Max, Q, QuerySet
@@ -58,7 +59,7 @@ def the_unknown_user(actor: Actor) -> list[Listed]:
     return [each for each in with_counts(actor, [EndUser(id=UNKNOWN)]) if each.memories]
 
 
-def readers_of(*, actor: Actor, key: UUID) -> QuerySet[Recall, dict[str, object]]:
+def readers_of(*, actor: Actor, key: UUID) -> QuerySet[Any, Any]:
     """Who has been given any of their memories, as far back as the recall log goes."""
     actor.require_tenant_admin()
     ids = list(Memory.objects.filter(user_key=key, parent=None).values_list("id", flat=True))

@@ -128,7 +128,7 @@ def _not_shadowed(actor: Actor) -> Q:
         return Q()
     name = {column: OuterRef(column) for column in ("collection", "doc_id")}
     own = Memory.objects.filter(visible(actor, access.Action.READ), _STANDING, **name)
-    return Q(user_key=actor.user_key) | ~Exists(own.filter(user_key=actor.user_key))
+    return Q(user_key=actor.user_key) | ~Q(Exists(own.filter(user_key=actor.user_key)))
 
 
 def _described(memories: list[Memory]) -> list[Document]:

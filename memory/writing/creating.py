@@ -184,7 +184,7 @@ class Batch:
         originals = [repeat.original.id for repeat in repeats]
         echoed = usage.recalled(self.actor.agent_id or "", originals, before=timezone.now())
         with revision(self.actor, Kind.WRITE, only_adds=not touched) as pending:
-            locked = {}
+            locked: dict[UUID, Memory] = {}
             for actor in {self.actor, *self._actors}:
                 locked |= lock_memories(actor, touched, include_deleted=True)
             for memory in locked.values():

@@ -23,7 +23,7 @@ CHECKS = [
     checks.response_schema_conformance,
 ]
 JSON = "application/json"
-WRONG_KIND_OF_KEY = ("AGENT_CREDENTIAL_FORBIDDEN", "ADMIN_REQUIRED")
+WRONG_KIND_OF_KEY = ("USER_SCOPE_FORBIDDEN", "AGENT_CREDENTIAL_FORBIDDEN", "ADMIN_REQUIRED")
 
 
 @dataclass(frozen=True)

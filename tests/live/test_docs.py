@@ -10,7 +10,15 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/sdk.md", "docs/frameworks.md", "docs/mcp.md", "docs/caura.md", "sdk/README.md"]
+    "page",
+    [
+        "docs/sdk.md",
+        "docs/frameworks.md",
+        "docs/mcp.md",
+        "docs/caura.md",
+        "docs/users.md",
+        "sdk/README.md",
+    ],
 )
 def test_a_pages_samples_run_and_print_what_they_say(
     page, server, backend, backend_key, hire, monkeypatch, capsys

@@ -4,10 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-_EMAIL = re.compile(r"[^\s:|/<>@]+@[^\s:|/<>]+")
-# A short number is more often a customer's.
-_PHONE = re.compile(r"(?<![^\W_])(?!\d{1,8}$)\+?\(?\d(?:[ ().-]{0,2}\d){6,}(?![^\W_])")
-_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+from core.addresses import EMAIL, phones_in
 
 
 class Addresses:
@@ -16,8 +13,8 @@ class Addresses:
     def __init__(self, ids: Iterable[str]) -> None:
         self._masks: dict[str, str] = {}
         for id in set(ids):
-            self._masks |= dict.fromkeys(_EMAIL.findall(id.lower()), "«EMAIL»")
-            for phone in _PHONE.findall(_UUID.sub("", id)):
+            self._masks |= dict.fromkeys(EMAIL.findall(id.lower()), "«EMAIL»")
+            for phone in phones_in(id):
                 self._masks |= dict.fromkeys([phone, re.sub(r"\D", "", phone)], "«PHONE»")
         self._lengths = sorted({len(address) for address in self._masks}, reverse=True)
 

@@ -1,6 +1,7 @@
 """Reads what mem0's `get_all` returns: the library's or the platform's, in Python or TypeScript."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
@@ -40,12 +41,13 @@ def read_mem0(path: Path, *, encoding: str | None = None) -> Mem0Listing:
     items = [(row, _fields(item, dropped)) for row, item in rows]
     listing.notices += signs_of_a_cut(pages)
 
+    _give_runs_to_their_users(items)
     _mask_addresses(listing, items)
     for row, item in items:
         row.note = _note(item, dropped)
     _link_successors(listing, items)
 
-    shared = [row for row, item in items if "user_id" not in item]
+    shared = [row for row, item in items if "user_id" not in item and not row.error]
     name_rows(listing, "Items of no user", shared, "A request for any user can read them.")
     now = datetime.now(UTC).date()
     expired = [row for row, item in items if (_day(item.get("expiration_date")) or now) < now]
@@ -84,6 +86,21 @@ def _fields(given: Item, dropped: set[str]) -> Item:
         if type(item[name]) in (str, int):
             item[name] = str(item[name]).strip()
     return item
+
+
+def _give_runs_to_their_users(items: list[tuple[Row, Item]]) -> None:
+    """The platform gives no user to what the assistant said in a user's conversation."""
+    users = defaultdict(set)
+    for _, item in items:
+        if "run_id" in item and "user_id" in item:
+            users[str(item["run_id"])].add(str(item["user_id"]))
+    for row, item in items:
+        if "user_id" not in item and "run_id" in item:
+            match sorted(users[str(item["run_id"])])[:2]:
+                case [user_id]:
+                    item["user_id"] = user_id
+                case [_, _]:
+                    row.error = "It names no user, and its run has several. Give it a user_id."
 
 
 def _mask_addresses(listing: Listing, items: list[tuple[Row, Item]]) -> None:

@@ -74,8 +74,9 @@ class Memories(Kind[records.Memory, Memory]):
     def user_of(self, record: records.Memory) -> User | None:
         """Version 1 of the format has a user only in metadata, and of a bead only in its turn's."""
         user = super().user_of(record) or stated_in(record.metadata)
-        if user is None and record.bead and "user_id" not in record.model_fields_set:
-            turn = Source.objects.filter(id=record.bead.source_id).only("user_key").first()
+        source_id = record.bead.source_id if record.bead else None
+        if user is None and source_id and "user_id" not in record.model_fields_set:
+            turn = Source.objects.filter(id=source_id).only("user_key").first()
             return User(turn.user_key) if turn and turn.user_key else None
         return user
 

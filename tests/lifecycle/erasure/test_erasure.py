@@ -287,7 +287,7 @@ def test_no_replay_brings_anything_back(acme, alice, bob):
 def test_it_blocks_nobody_elses_words_and_confirms_no_guess(acme, alice, carol):
     words = "Please cancel my subscription."
     said = {"content": words, "run_id": "cust-1", "metadata": {"user_id": "u1"}}
-    alice.edit(alice.write(**said, visibility="scope_agent"), weight=0.9, pinned=True)
+    alice.edit(alice.write(**said, visibility="scope_agent"), user_id="u1", pinned=True)
     erase(acme, run_id="cust-1")
 
     replay = said | {"visibility": "scope_agent"}

@@ -37,6 +37,7 @@ def planted(acme, alice, bob):
     alice.write(f"Private, and about {MARKER}.", visibility="scope_agent")
     alice.write("Filler words. " * 200 + f"At last, {MARKER}.")
     alice.write("Only its labels.", run_id=f"run {MARKER}", workspace=MARKER)
+    alice.write("Only its user.", user_id=MARKER)
     alice.write("Only its metadata.", metadata={"note": f"line one\n{MARKER}"})
     ok(alice.post("/memories", json={"content": MARKER}, headers={"Idempotency-Key": "k"}), 201)
     ok(alice.post("/documents", json={"collection": "c", "doc_id": "d", "data": {"to": MARKER}}))

@@ -127,7 +127,7 @@ def test_a_failed_export_leaves_the_earlier_file(acme, alice, here, monkeypatch)
     run(acme, "export all.jsonl")
     earlier, whole = (here / "all.jsonl").read_bytes(), export._records
     assert (here / "all.jsonl").stat().st_mode & 0o077 == 0
-    monkeypatch.setattr(export, "_records", lambda tenant: list(whole(tenant))[:-1])
+    monkeypatch.setattr(export, "_records", lambda *whose: list(whole(*whose))[:-1])
 
     assert "cut short" in run(acme, "export all.jsonl", 1)
     assert "AGENT_CREDENTIAL_FORBIDDEN" in run(alice, "export all.jsonl", 1)

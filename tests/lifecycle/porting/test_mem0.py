@@ -311,3 +311,19 @@ def test_the_manuals_recipes_bring_everything(source):
     listing = read_mem0(Path("mem0.json"))
     assert len(listing.rows) == len(kept)
     assert "cut short" not in " ".join(listing.notices)
+
+
+def test_what_the_assistant_said_in_a_users_run_is_that_users(acme, alice):
+    report = bring(
+        acme,
+        item("Oslo", session_id="hers"),
+        item("Rome", user_id=None, session_id="hers"),
+        item("Bern", session_id="both"),
+        item("Riga", user_id="bob", session_id="both"),
+        item("Kiev", user_id=None, session_id="both"),
+        status=1,
+    )
+
+    assert [each["row"] for each in report["refused"]] == ["item 5"]
+    assert "Lives in Rome" in contents(alice.list(user_id=ANN))
+    assert contents(alice.list(user_id="bob")) == ["Lives in Riga"]

@@ -16,8 +16,8 @@ DIFFERENCES = [
     {"visibility": "scope_agent"},
     {"visibility": "scope_org"},
     {"source_uri": "crm:1"},
-    *({"metadata": {key: n}} for key in ("user_id", "order_id") for n in (1, 2, "1", True)),
-    *({"metadata": {"user_id": f"{name}@example.com"}} for name in ("ann", "bob")),
+    *({"metadata": {"order_id": n}} for n in (1, 2, "1", True)),
+    *({"metadata": {"user_id": id}} for id in (1, 2, "ann@example.com", "bob@example.com")),
 ]
 ITEMS = [{"content": TEXT} | difference for difference in DIFFERENCES]
 
@@ -36,12 +36,12 @@ def test_any_difference_is_stored_and_no_repeat_is(acme, alice):
 
 
 def test_an_attempts_id_that_is_used_again_drops_nothing(alice):
-    for user in ("u1", "u2"):
-        item = {"content": TEXT, "metadata": {"user_id": user}}
+    for key, value in (("user_id", "u1"), ("user_id", "u2"), ("order", 1), ("order", 2)):
+        item = {"content": TEXT, "metadata": {key: value}}
         (result,) = ok(alice.bulk([item], attempt="same"))["results"]
         assert result["status"] == "created"
 
-    alice.edit(result, metadata={"user_id": "u3"})
+    alice.edit(result, metadata={"order": 3})
     assert ok(alice.bulk([item], attempt="same"))["results"][0]["status"] == "duplicate_attempt"
 
 
