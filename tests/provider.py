@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl
 import numpy as np
 
 from inference.embedding.local import LocalEmbedder
+from inference.quirks import quirks_of
 
 HANG = "hang"
 DRIP = "drip"
@@ -51,6 +52,8 @@ class Provider:
         self._closing.set()
         self._server.shutdown()
         self._server.server_close()
+        # A later provider may get the same port.
+        quirks_of.cache_clear()
 
     def on(self, path, answer):
         self.answers[f"/v1/{path}"] = answer

@@ -61,6 +61,14 @@ _FAMILIES = [
     (("e5-", "instruct"), ("", "")),
     (("e5-",), ("query: ", "passage: ")),
     (("nomic-embed-text",), ("search_query: ", "search_document: ")),
+    # What Voyage itself puts there for an `input_type`, which other servers would refuse.
+    (
+        ("voyage-",),
+        (
+            "Represent the query for retrieving supporting documents: ",
+            "Represent the document for retrieval: ",
+        ),
+    ),
 ]
 
 

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from core.outbound import WebAddress
 from inference.embedding.base import Embedder, Use, Vector, unit
 from inference.endpoints import OPENAI, ApiKey, Endpoint
 from inference.errors import BadAnswer, ModelUnavailable, Rejected
+from inference.quirks import Body, Concession, negotiate
 
 _BATCH = 32  # TEI's default limit, and the lowest of the usual servers'.
 _BACKGROUND_SECONDS = 60.0
@@ -21,6 +23,12 @@ _SHORTEST_PART = 16
 _WINDOWS = (100, 225, 480, 990)
 # More than any usual tokenizer finds in prose, and about as many in codes and other scripts.
 _TOKEN = re.compile(r"[A-Za-z][a-z]{0,3}|\S")
+_CONCESSIONS = (
+    # Voyage refuses "float", which is its default. Some proxies fail unless it is spelled out.
+    Concession("encoding_format", ("encoding_format",)),
+    # In Voyage's words alone: another server's refusal means that the model cannot be shortened.
+    Concession("dimensions", ("argument 'dimensions'",), renamed="output_dimension"),
+)
 
 
 class _Item(BaseModel):
@@ -103,20 +111,10 @@ class RemoteEmbedder(Embedder):
         return [_joined(pieces, [self._embed_parts([piece], call)[0] for piece in pieces])]
 
     def _ask(self, texts: list[str], call: _Call) -> list[Vector]:
-        body: dict[str, object] = {"model": self.model, "input": texts, "encoding_format": "float"}
+        body: Body = {"model": self.model, "input": texts, "encoding_format": "float"}
         if self.truncate_to and self.send_dimensions:
             body["dimensions"] = self.truncate_to
-        if (left := call.deadline - time.monotonic()) <= 0:
-            raise ModelUnavailable(f"{self} is too slow for this many texts.")
-        # A user's text may be too much for it, and that must shut out no other.
-        items = self._endpoint.post(
-            "/embeddings",
-            body,
-            _REPLY,
-            timeout=left,
-            use=call.use,
-            rest_after_timeout=call.is_probe,
-        ).data
+        items = negotiate(self._endpoint, body, _CONCESSIONS, partial(self._post, call)).data
 
         by_place = {at if item.index is None else item.index: item for at, item in enumerate(items)}
         if len(items) != len(texts):
@@ -132,6 +130,19 @@ class RemoteEmbedder(Embedder):
             )
         ordered = (by_place[at].embedding[: self.truncate_to] for at in range(len(texts)))
         return [unit(np.array(numbers, np.float32)) for numbers in ordered]
+
+    def _post(self, call: _Call, body: Body) -> _Reply:
+        if (left := call.deadline - time.monotonic()) <= 0:
+            raise ModelUnavailable(f"{self} is too slow for this many texts.")
+        # A user's text may be too much for it, and that must shut out no other.
+        return self._endpoint.post(
+            "/embeddings",
+            body,
+            _REPLY,
+            timeout=left,
+            use=call.use,
+            rest_after_timeout=call.is_probe,
+        )
 
     def _window(self) -> int:
         """Some servers cut long input off without a word. Then its ending makes no difference."""

@@ -58,6 +58,30 @@ def test_vectors_are_truncated_there_or_here(alice, provider, remote, reembed, s
     assert alice.search(QUEUE)[0]["similarity"] == pytest.approx(1, abs=0.01)
 
 
+def test_voyage_is_asked_in_its_own_way(alice, provider, remote, reembed):
+    def voyage(body):
+        if body.get("encoding_format") == "float":
+            detail = "Value 'float' supplied for argument 'encoding_format' is not valid"
+        elif "dimensions" in body:
+            detail = "Argument 'dimensions' is not supported by our API"
+        else:
+            return provider.embeddings(body | {"dimensions": body["output_dimension"]})
+        return Answer({"detail": detail}, 400)
+
+    provider.on("embeddings", voyage)
+    remote["OPENAI_EMBEDDING_MODEL"] = "voyage-3.5"
+    reembed(**remote, OPENAI_EMBEDDING_TRUNCATE_TO_DIM="48")
+
+    alice.write(QUEUE)
+
+    assert (contents(alice.search("queue")), width()) == ([QUEUE], [48])
+    assert sum("encoding_format" in body for body in provider.bodies("embeddings")) == 1
+    assert [body["input"] for body in provider.bodies("embeddings")[-2:]] == [
+        [f"Represent the document for retrieval: {QUEUE}"],
+        ["Represent the query for retrieving supporting documents: queue"],
+    ]
+
+
 def test_only_queries_get_the_instruction(alice, provider, remote, reembed):
     reembed(**remote, EMBEDDING_QUERY_INSTRUCTION="Find the note")
 
