@@ -53,15 +53,13 @@ def consult(
     """The answer is in the task's shape, and no more to be trusted than any other input."""
     if (providers := tiers()) is None:
         raise ModelUnavailable("No LLM is set.")
-    text = Screen("send").text(text)
-    if used_this_month(*LLM_METERS) + task.most_tokens(text) > monthly_budget():
-        raise ModelUnavailable("This month's budget of LLM tokens is spent.")
     return llm.ask(
         providers.in_order(task.tier),
         task,
-        text,
+        Screen("send").text(text),
         timeout=timeout,
         spend=lambda tokens: meter_now(Meter(f"llm_{task.purpose}_tokens"), tokens),
+        budget=monthly_budget() - used_this_month(*LLM_METERS),
         suspect_text=suspect_text,
     )
 

@@ -1,6 +1,6 @@
 """The models that the server's settings ask for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -40,6 +40,8 @@ _EMBEDDER_VARIABLES = {
         "truncate_to": "OPENAI_EMBEDDING_TRUNCATE_TO_DIM",
     },
 }
+_ENDPOINT_FIELDS = ("base_url", "model", "api_key")
+_LLM_FIELDS = (*_ENDPOINT_FIELDS, "reasoning_effort")
 
 Built = TypeVar("Built", bound=BaseModel)
 
@@ -63,7 +65,7 @@ def reranker() -> Reranker | None:
         return None
     if provider == "local":
         return CrossEncoder(Files(_value("RERANK_MODEL") or DEFAULT_RERANKER))
-    return RerankEndpoint(_endpoint("RERANK", model=""), is_tei=provider == "tei")
+    return RerankEndpoint(_endpoint("RERANK", _ENDPOINT_FIELDS, model=""), is_tei=provider == "tei")
 
 
 def entailment() -> Entailment | None:
@@ -76,21 +78,21 @@ def llm_tiers() -> Tiers | None:
         map(_value, ("LLM_MODEL", "LLM_BASE_URL", "LLM_STRONG_MODEL", "LLM_FALLBACK_MODEL"))
     ):
         return None
-    fast = _endpoint("LLM", base_url=OPENAI)
+    fast = _endpoint("LLM", _LLM_FIELDS, base_url=OPENAI)
     return Tiers(fast, _like(fast, "LLM_STRONG"), _like(fast, "LLM_FALLBACK"))
 
 
 def _like(fast: Endpoint, prefix: str) -> Endpoint | None:
-    if not (_value(f"{prefix}_MODEL") or _value(f"{prefix}_BASE_URL")):
+    if not any(_value(f"{prefix}_{name}") for name in ("MODEL", "BASE_URL", "REASONING_EFFORT")):
         return None
     # A key is never sent to any server but its own.
     same_server = _value(f"{prefix}_BASE_URL") in ("", fast.base_url)
     key = fast.api_key if same_server else ""
-    return _endpoint(prefix, model=fast.model, base_url=fast.base_url, api_key=key)
+    return _endpoint(prefix, _LLM_FIELDS, **fast.model_dump() | {"api_key": key})
 
 
-def _endpoint(prefix: str, **defaults: str) -> Endpoint:
-    variables = {field: f"{prefix}_{field.upper()}" for field in ("base_url", "model", "api_key")}
+def _endpoint(prefix: str, fields: Sequence[str], **defaults: Any) -> Endpoint:
+    variables = {field: f"{prefix}_{field.upper()}" for field in fields}
     return _built(Endpoint, variables, defaults)
 
 

@@ -2,7 +2,7 @@
 
 import time
 from email.utils import parsedate_to_datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import httpx2
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
@@ -24,6 +24,7 @@ _FIXES = {
 
 Shape = TypeVar("Shape")
 ApiKey = Annotated[str, Field(pattern=r"^[!-~]*$", max_length=4000, repr=False)]
+ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 # Until when this process leaves an endpoint alone: for every use (None), or for one.
 _resting: dict[tuple["Endpoint", str | None], float] = {}
@@ -35,6 +36,7 @@ class Endpoint(BaseModel):
     base_url: outbound.WebAddress
     model: str
     api_key: ApiKey = ""
+    reasoning_effort: ReasoningEffort | None = None
     from_tenant: bool = False
 
     def __str__(self) -> str:

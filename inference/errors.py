@@ -35,6 +35,10 @@ class Overloaded(ModelUnavailable):
     """The provider says that the trouble is its own, and will pass."""
 
 
+class OverBudget(ModelUnavailable):
+    """The tokens that may still be spent are too few for an answer."""
+
+
 class TimedOut(ModelUnavailable):
     """The provider may be away, or this request may always be too much for it."""
 

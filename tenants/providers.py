@@ -12,7 +12,7 @@ from core.actor import Actor
 from core.encryption import decrypt, encrypt
 from core.errors import Conflict, Invalid, NotFound
 from core.tenancy import current_tenant
-from inference.endpoints import Endpoint
+from inference.endpoints import Endpoint, ReasoningEffort
 from inference.llm import Tiers
 from tenants import backlog
 from tenants.models import Tenant
@@ -28,7 +28,15 @@ def own_tiers() -> Tiers | None:
     return Tiers(**endpoints) if endpoints else None
 
 
-def set_provider(*, actor: Actor, role: Role, base_url: str, model: str, api_key: str) -> None:
+def set_provider(
+    *,
+    actor: Actor,
+    role: Role,
+    base_url: str,
+    model: str,
+    api_key: str,
+    reasoning_effort: ReasoningEffort | None,
+) -> None:
     """Replaces all of it, so that a stored key cannot be turned towards another address."""
     actor.require_tenant_admin()
     actor.require_writable()
@@ -42,7 +50,12 @@ def set_provider(*, actor: Actor, role: Role, base_url: str, model: str, api_key
         providers = _locked_providers()
         if role != "fast" and "fast" not in providers:
             raise Conflict("Set the fast provider first.")
-        providers[role] = {"base_url": base_url, "model": model, "api_key": encrypt(api_key)}
+        providers[role] = {
+            "base_url": base_url,
+            "model": model,
+            "api_key": encrypt(api_key),
+            "reasoning_effort": reasoning_effort,
+        }
         _save(providers)
         backlog.hurry()
         audit.record(

@@ -3,7 +3,7 @@ from typing import Any, get_args
 from django import forms
 from django.http import HttpResponse
 
-from console.forms import Amendment, Form
+from console.forms import Amendment, Form, any_of
 from console.pages.policies import SettingsPage, number, switch
 from console.views import FormPage
 from core.errors import NotFound
@@ -12,7 +12,7 @@ from core.tenancy import current_tenant
 from governance import consulting
 from governance.api.llm import NewProvider
 from inference import configured
-from inference.endpoints import OPENAI
+from inference.endpoints import OPENAI, ReasoningEffort
 from tenants import providers
 
 _ROLES = get_args(providers.Role)
@@ -58,6 +58,11 @@ class ProviderForm(Form):
         widget=forms.PasswordInput({"autocomplete": "off"}),
         help_text="It is stored encrypted and never shown again, so give it with each change.",
     )
+    reasoning_effort = forms.ChoiceField(
+        required=False,
+        choices=any_of(get_args(ReasoningEffort), "The model's default"),
+        help_text="How much a reasoning model thinks. Less is faster, and takes fewer tokens.",
+    )
 
 
 class OfAProvider(FormPage):
@@ -79,7 +84,7 @@ class SetProvider(OfAProvider):
 
     def initial(self) -> dict[str, Any]:
         own = getattr(providers.own_tiers(), self.role, None)
-        return {"base_url": own.base_url, "model": own.model} if own else {}
+        return own.model_dump(include={"base_url", "model", "reasoning_effort"}) if own else {}
 
     def act(self, form: Form) -> HttpResponse:
         fields = validated(NewProvider, form.given()).model_dump(exclude={"tenant_id"})

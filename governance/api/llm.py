@@ -7,7 +7,7 @@ from core.api.endpoint import endpoint
 from core.outbound import WebAddress
 from core.schema import Label, Output, TenantInput, TenantOutput
 from governance import consulting
-from inference.endpoints import OPENAI, ApiKey, Endpoint
+from inference.endpoints import OPENAI, ApiKey, Endpoint, ReasoningEffort
 from tenants import providers
 from tenants.limits import LLM_METERS, used_this_month
 
@@ -16,6 +16,8 @@ class NewProvider(TenantInput):
     base_url: WebAddress = OPENAI
     model: Label
     api_key: ApiKey = ""
+    reasoning_effort: ReasoningEffort | None = None
+    """How much a reasoning model thinks. If left out, the model's own default."""
 
 
 class Provider(Output):
@@ -24,6 +26,7 @@ class Provider(Output):
     base_url: str | None
     """Null for the server's."""
     has_api_key: bool
+    reasoning_effort: ReasoningEffort | None
 
 
 class LlmReply(TenantOutput):
@@ -40,6 +43,7 @@ def _provider(endpoint: Endpoint) -> Provider:
         model=endpoint.model,
         base_url=endpoint.base_url if endpoint.from_tenant else None,
         has_api_key=bool(endpoint.api_key),
+        reasoning_effort=endpoint.reasoning_effort,
     )
 
 

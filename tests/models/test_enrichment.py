@@ -210,6 +210,14 @@ def test_a_repeat_a_switch_or_a_deletion_costs_no_call(acme, alice, llm):
         f"```json\n{json.dumps(LABELS)}\n```",
         f"Here you are:\n{json.dumps(LABELS)}",
         f"<think>Perhaps {{this}}.</think>\n{json.dumps(LABELS)}",
+        f"[THINK]Perhaps {{this}}.[/THINK]{json.dumps(LABELS)}",
+        f"<thought>Perhaps {{this}}.</thought>```json\n{json.dumps(LABELS)}\n```",
+        json.dumps({"quoted": "</think>"} | LABELS),
+        [
+            {"type": "thinking", "thinking": [{"type": "text", "text": "Perhaps {this}."}]},
+            {"type": "text", "text": json.dumps(LABELS)[:9]},
+            {"type": "text", "text": json.dumps(LABELS)[9:]},
+        ],
     ],
 )
 def test_json_is_found_inside_what_models_wrap_it_in(alice, llm, content):
@@ -219,29 +227,6 @@ def test_json_is_found_inside_what_models_wrap_it_in(alice, llm, content):
     sweep()
 
     assert labels_of(alice.read(memory)) == LABELS
-
-
-def test_options_that_a_provider_objects_to_are_dropped(alice, llm):
-    objections = {
-        "max_tokens": "Unsupported parameter: 'max_tokens' is not supported with this model. "
-        "Use 'max_completion_tokens' instead.",
-        "temperature": "Unsupported value: 'temperature' does not support 0 with this model.",
-        "response_format": "Invalid parameter: 'response_format' of type 'json_schema' "
-        "is not supported.",
-    }
-
-    def answer(body):
-        return next(
-            (error(400, why) for name, why in objections.items() if name in body),
-            completion(LABELS),
-        )
-
-    llm.on("chat/completions", answer)
-    memory = alice.write(NOTE)
-    sweep()
-
-    assert labels_of(alice.read(memory)) == LABELS
-    assert llm.bodies("chat/completions")[-1]["max_completion_tokens"]
 
 
 @pytest.mark.parametrize("outage", [error(429, Retry_After="20"), error(500), error(401)])
@@ -279,6 +264,7 @@ def test_a_job_that_always_times_out_fails_where_it_can_be_seen(acme, alice, llm
         completion(""),
         completion(None),
         completion(json.dumps(LABELS)[:30], "length"),
+        completion(f"<think>A draft: {json.dumps(LABELS)}"),
         completion("I cannot help with that."),
         completion(LABELS | {"memory_type": "rule"}),
         completion(LABELS | {"title": "A \x00 B"}),

@@ -72,6 +72,7 @@ def test_a_tenants_own_provider_replaces_the_servers_for_it_alone(
         "model": "small",
         "base_url": None,
         "has_api_key": True,
+        "reasoning_effort": None,
     }
 
 
@@ -91,7 +92,12 @@ def test_a_tenant_cannot_name_a_private_address(acme, other, host):
 
 @pytest.mark.parametrize(
     "fields",
-    [{"base_url": "file:///tmp"}, {"base_url": "http://u:p@127.0.0.1"}, {"api_key": "a\r\nX: b"}],
+    [
+        {"base_url": "file:///tmp"},
+        {"base_url": "http://u:p@127.0.0.1"},
+        {"api_key": "a\r\nX: b"},
+        {"reasoning_effort": "lots"},
+    ],
 )
 def test_a_malformed_provider_is_refused(acme, other, loopback_allowed, fields):
     assert next(iter(fields)) in refused(own(acme, other, **fields), 422)["message"]
