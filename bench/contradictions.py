@@ -1,4 +1,4 @@
-"""How many stale statements are retired, and how many true ones."""
+"""How many stale statements are retired or marked, and how many true ones."""
 
 import tomllib
 from collections import Counter, defaultdict
@@ -8,11 +8,10 @@ from typing import NamedTuple
 import click
 
 from inference import configured
-from inference.entailment import Entailment
-from knowledge.facts.comparison import Verdict, compare_with
+from knowledge.facts.comparison import Verdict, compare
 
 _FOLDER = Path(__file__).parent / "pairs"
-_OUTCOMES = {Verdict.REPLACES: "retired", Verdict.UNCLEAR: "flagged"}
+_OUTCOMES = ["retired", "likely", "suspected", "left"]
 
 
 class Pair(NamedTuple):
@@ -36,22 +35,16 @@ def load_pairs(held_out: bool) -> list[Pair]:
 @click.command()
 @click.option("--held-out", is_flag=True, help="Score the pairs that were kept aside.")
 def contradictions(held_out: bool) -> None:
-    """Compares model-labelled pairs by rules alone, and with the entailment model."""
-    pairs = load_pairs(held_out)
-    _report("Rules alone", pairs, None)
+    """Compares model-labelled pairs in process. What is likely or suspected is marked."""
     if model := configured.entailment():
         model.fetch()
-        _report(f"With {model}", pairs, model)
-
-
-def _report(title: str, pairs: list[Pair], model: Entailment | None) -> None:
+    outcomes = dict(zip([*Verdict, None], _OUTCOMES, strict=True))
     rows: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for pair in pairs:
-        outcome = _OUTCOMES.get(compare_with(pair.old, pair.new, model=model).verdict, "left")
+    for pair in load_pairs(held_out):
+        finding = compare(pair.old, pair.new)
         for kind in ("(all)", f"(set {pair.set_name})", pair.kind):
-            rows[pair.label, kind][outcome] += 1
-    click.echo(f"\n{title}\n{'':24}   pairs retired flagged    left")
+            rows[pair.label, kind][outcomes[finding and finding.verdict]] += 1
+    click.echo(f"{'':24}     pairs" + "".join(f"{outcome:>10}" for outcome in _OUTCOMES))
     for (label, kind), row in sorted(rows.items()):
-        counts = "".join(f"{row[outcome]:8}" for outcome in ("retired", "flagged", "left"))
-        share = row["retired"] / row.total()
-        click.echo(f"{label:11}{kind:13}{row.total():8}{counts}{share:8.1%} retired")
+        shares = "".join(f"{row[outcome] / row.total():10.1%}" for outcome in _OUTCOMES)
+        click.echo(f"{label:11}{kind:13}{row.total():10}{shares}")

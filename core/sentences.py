@@ -7,6 +7,7 @@ import regex
 
 _ABBREVIATION = (
     r"\b(?i:e\.g|i\.e|a\.k\.a|vs|dr|mrs?|ms|prof|approx|cf)|(?<![^\s(])\p{Lu}(?=\. \p{Lu}\p{Ll})"
+    r"|(?<![\p{Lu}\d]\w* )\b(?:St|Mt|Ft)|\b(?:\p{L}\.\p{L}|Inc|Ltd|Co|St|etc)(?=\. \p{Ll})"
 )
 _END = regex.compile(
     rf"""(?<![.!?])(?:[!?؟]|\.(?<!(?:{_ABBREVIATION})\.))[.!?]*+["”’)]*+(?=\s|$)"""

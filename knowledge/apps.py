@@ -8,6 +8,7 @@ _WITH_JOBS = (
     "cleanups.runs",
     "entities.mentions",
     "facts.arbitration",
+    "facts.earlier_guesses",
     "facts.settlement",
 )
 

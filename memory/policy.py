@@ -57,8 +57,8 @@ class Interviewer(Input):
 
 
 class Upkeep(Input):
-    contradictions: Literal["retire", "flag", "off"] = "retire"
-    """With `flag`, even a plain change of fact waits for a person."""
+    contradictions: Literal["mark", "retire", "flag", "off"] = "mark"
+    """A likely change of fact is marked, or retired. With `flag`, even a certain one waits."""
     evolve_notes: StrictBool = True
     """Whether notes are linked to related ones, and learn tags from them."""
     nightly: list[Literal["crystallize", "dream"]] = []

@@ -16,6 +16,7 @@ from core.sql import Sql, sql
 from governance import access
 from governance.models import Visibility
 from governance.users import user_ids
+from memory.marks import IS_MARKED, Marked, marks_on
 from memory.models import Memory, MemoryType, Outcome, Relation, Ruling, Status
 from memory.selectors import readable_rulings, visible_links
 
@@ -61,7 +62,7 @@ class MergedCopy(Output):
     created_at: datetime
 
 
-class MemoryReply(StateReply):
+class MemoryReply(Marked, StateReply):
     id: UUID
     tenant_id: str
     fleet_id: str | None
@@ -116,10 +117,11 @@ _STORED = [
     if name == "content_hash" or name in {field.name for field in Memory._meta.fields}
 ]
 
-SURROUNDINGS = Sql("""
+SURROUNDINGS = Sql(f"""
     (SELECT display_name FROM governance_agent WHERE agent_id = memory_memory.agent_id),
     (SELECT recall_count FROM memory_usage WHERE memory_id = memory_memory.id),
     (SELECT last_recalled_at FROM memory_usage WHERE memory_id = memory_memory.id),
+    {IS_MARKED.text},
     (SELECT true FROM memory_link
      WHERE (source_id = coalesce(parent_id, memory_memory.id)
          OR target_id = coalesce(parent_id, memory_memory.id))
@@ -158,10 +160,11 @@ def describe_with(
         if link.relation == Relation.DERIVED_FROM:
             sources[link.source_id].append(link.target_id)
     rivals, copies = _ruled_on(actor, linked)
+    marks = marks_on(actor, [m.id for m, row in zip(memories, rows, strict=True) if row[-2]])
     users = user_ids((memory.user_key for memory in memories), actor.user)
 
     replies = []
-    for memory, (display_name, recall_count, last_recalled_at, _) in zip(
+    for memory, (display_name, recall_count, last_recalled_at, *_) in zip(
         memories, rows, strict=True
     ):
         fields = {name: getattr(memory, name) for name in _STORED} | {
@@ -180,6 +183,7 @@ def describe_with(
             "last_recalled_at": last_recalled_at,
         }
         replies.append(MemoryReply.model_validate(fields))
+        replies[-1].take(marks.get(memory.id))
     return replies
 
 

@@ -18,7 +18,7 @@ from core.jobs import run_due_jobs
 from core.models import Job
 from fleetlore.embedded.folder import DATABASE_NAME
 from fleetlore.embedded.services import running
-from inference import endpoints
+from inference import configured, endpoints
 from memory.indexing import spaces
 from tenants.models import ApiKey, MeteredDay, Plan, RateWindow, Tenant
 from tenants.people.models import Cached, Invitation, Person
@@ -46,6 +46,11 @@ def pytest_collection_modifyitems(items):
 
 def pytest_unconfigure():
     shutil.rmtree(folder.path, ignore_errors=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def entailment_model():
+    configured.entailment().fetch()
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from pathlib import Path
 from unittest import mock
 
 OPERATOR_KEY = "operator-key-for-tests"
@@ -21,7 +22,8 @@ with mock.patch.dict(
 
 # Nor on a provider that whoever runs them happens to have set.
 MODELS = {}
-# Rules alone compare memories, so that only the entailment model's own tests wait for it.
-ENTAILMENT_MODEL = "off"
+ENTAILMENT_MODEL = ""
+# Converting it takes longer than most test files.
+CONVERTED_MODELS_DIR = Path(__file__).parents[1] / ".venv" / "converted-models"
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -176,11 +176,12 @@ class Retention(SettingsPage, PreviewedPage):
 
 class UpkeepForm(Amendment):
     upkeep__contradictions = forms.ChoiceField(
-        label="When a new memory plainly changes a fact",
+        label="When a new memory seems to change a fact",
         widget=forms.RadioSelect,
         choices={
-            "retire": "Mark the old one outdated",
-            "flag": "Flag both, for a person to decide",
+            "mark": "Label the old one as perhaps replaced, and retire it only if that is certain",
+            "retire": "Retire the old one also if that is only likely",
+            "flag": "Ask a person, if it is likely or certain",
             "off": "Do not look for changes",
         },
     )

@@ -1,6 +1,7 @@
 """The conflicts queue, and what the server has done to keep memories true."""
 
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.http import HttpResponse
@@ -11,7 +12,7 @@ from console.rights import Right
 from console.views import FormPage, Page, one
 from core.actor import Actor
 from core.paging import ByCursor, newest
-from core.schema import validated
+from core.schema import Input, validated
 from governance import access
 from knowledge.cleanups import runs
 from knowledge.cleanups.chores import RunChange
@@ -21,7 +22,8 @@ from memory.filters import MemoryFilter
 from memory.models import Outcome, Ruling, RunKind
 from memory.selectors import list_rulings, matching_memories, readable_rulings
 
-_TABS = {"open": "Open", "rulings": "Decided"}
+_TABS = {"open": "Open", "marks": "Perhaps replaced", "rulings": "Decided"}
+_QUESTIONS = {"open": Outcome.CONFLICT, "marks": Outcome.SUSPECTED}
 _CHOICES = {"earlier": "Keep the earlier", "later": "Keep the later", "both": "Both are true"}
 _KINDS = {
     RunKind.CRYSTALLIZE: "Crystallize: merge true duplicates",
@@ -32,6 +34,11 @@ _KINDS = {
 
 def _sides(rulings: list[Ruling]) -> list[Any]:
     return [side for ruling in rulings for side in (ruling.memory, ruling.other)]
+
+
+class _Listing(Input):
+    show: str | None
+    memory: UUID | None
 
 
 class DecisionForm(Form):
@@ -48,15 +55,18 @@ class Conflicts(FormPage):
     form_class = DecisionForm
 
     def context(self) -> dict[str, Any]:
-        is_history = self.request.GET.get("show") == "rulings"
-        if is_history:
-            found = list_rulings(actor=self.actor).exclude(outcome=Outcome.CONFLICT)
+        asked = validated(
+            _Listing, {name: self.request.GET.get(name) for name in ("show", "memory")}
+        )
+        tab = asked.show if asked.show in _TABS else "open"
+        found = list_rulings(actor=self.actor, memory_id=asked.memory)
+        if tab == "rulings":
+            found = found.exclude(outcome__in=_QUESTIONS.values())
         else:
-            found = decisions.open_conflicts(actor=self.actor)
+            found = found.filter(outcome=_QUESTIONS[tab], ended_at=None)
         paging = validated(ByCursor, {"cursor": self.request.GET.get("cursor"), "limit": 25})
         rulings, cursor = newest(found, paging)
         usage.note_given(self.actor, "list", _sides(rulings))
-        tab = "rulings" if is_history else "open"
         return {
             "tabs": _TABS,
             "tab": tab,
@@ -67,7 +77,7 @@ class Conflicts(FormPage):
 
     def act(self, form: Form) -> HttpResponse:
         conflict, keep = form.cleaned_data["conflict"], form.cleaned_data["keep"]
-        decisions.resolve_conflict(actor=self.actor, conflict_id=conflict, keep=keep)
+        decisions.resolve(actor=self.actor, id=conflict, keep=keep)
         return self.done("Decided.", self.back())
 
 

@@ -1,6 +1,7 @@
 """Tags and filters for every console template. Only `markdown` returns markup of users' text."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -17,6 +18,7 @@ from markdown_it import MarkdownIt
 
 from audit.changes.outcomes import EffectReply
 from governance.models import EndUser, Visibility
+from memory.marks import marks_on
 
 register = template.Library()
 
@@ -188,3 +190,20 @@ def in_brief(detail: dict[str, Any]) -> str:
         return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
     return " · ".join(f"{name}: {shown(name, value)}" for name, value in detail.items() if value)
+
+
+@register.inclusion_tag("console/parts/mark.html", takes_context=True)
+def perhaps_replaced(context: Context, memory: Any, among: Iterable[Any] = ()) -> dict[str, Any]:
+    """The label of a marked memory. The marks of all `among` are looked up at once."""
+    view = context["page"]
+    known = vars(view).setdefault("known_marks", {})
+    if memory.id not in known:
+        ids = [memory.id, *(each.id for each in among)]
+        known |= dict.fromkeys(ids) | marks_on(view.actor, ids)
+    mark = known[memory.id]
+    return {
+        "mark": mark,
+        "url": mark and view.url("memory", mark.by),
+        "since": mark
+        and (getattr(memory, "at", None) or memory.ts_valid_start or memory.created_at),
+    }

@@ -46,6 +46,9 @@ def search(server: Server, query: str, fleets: tuple[str, ...], **fields: object
         click.echo(warning["message"], err=True)
     for hit in [] if server.as_json else found["items"]:
         hit["content"] = hit["content"][:_SHOWN] + "…" * (len(hit["content"]) > _SHOWN)
+        if later := hit["perhaps_replaced_at"]:
+            since = hit["ts_valid_start"] or hit["created_at"]
+            hit["content"] += f" (of {since[:10]}, perhaps replaced on {later[:10]})"
     server.show(found["items"], "id score agent_id content")
 
 

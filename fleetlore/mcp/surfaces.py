@@ -7,6 +7,7 @@ from core.tools import Tool
 from governance import tools as governance
 from knowledge.causes import tools as causes
 from knowledge.entities import tools as entities
+from knowledge.facts import tools as facts
 from knowledge.insights import tools as insights
 from memory.api import listing_tools
 from memory.api import tools as writing
@@ -40,6 +41,7 @@ FULL = Surface(
         governance.caura_keystones,
         governance.caura_keystones_set,
         causes.fleetlore_trace,
+        facts.fleetlore_confirm,
     ],
     "Memory that you share with other agents. Read caura_keystones as you begin, and use "
     "caura_recall before each task. Save what will matter again with caura_write, and say how "
@@ -51,6 +53,7 @@ COMPACT = Surface(
         compact.remember_memory,
         compact.replace_memory,
         compact.forget_memory,
+        facts.confirm_memory,
         compact.memory_stats,
     ],
     "Memory that you share with other agents. Recall before a task; remember what lasts.",

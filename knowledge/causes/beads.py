@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from core.schema import Output
+from core.actor import Actor
 from knowledge.causes import cues
+from memory.marks import Marked, marks_on
 from memory.models import Bead, Memory
 from memory.models import MemoryType as T
 
@@ -90,7 +91,7 @@ def reasons_in(lines: list[str]) -> list[str]:
     return [each.cause for each in parts if each.sureness > 0.8 and cues.says_something(each.cause)]
 
 
-class BeadReply(Output):
+class BeadReply(Marked):
     id: UUID
     """Also its id as a memory."""
     bead_id: UUID
@@ -152,3 +153,10 @@ def _noted(memory: Memory, name: str) -> list[str]:
     """Metadata can be edited into any shape."""
     value = memory.metadata.get(name)
     return list(map(str, value)) if isinstance(value, list) else []
+
+
+def with_marks(actor: Actor, beads: list[BeadReply]) -> list[BeadReply]:
+    marks = marks_on(actor, [bead.id for bead in beads])
+    for bead in beads:
+        bead.take(marks.get(bead.id))
+    return beads

@@ -17,6 +17,7 @@ from memory.writing.schemas import MAX_CONTENT_LENGTH, Effort
 
 Message = Mapping[str, Any]
 VITAL_WEIGHT = 0.7
+_CUT = "\0"
 
 
 class Said(Sketch):
@@ -50,8 +51,10 @@ def _pieces(message: Message) -> Iterator[Sketch]:
     rest = message["content"]
     for fact in self_statements(rest) if message["role"] == "user" else []:
         yield fact_of(message, fact.text, fact.kind, VITAL_WEIGHT if fact.is_vital else None)
-        rest = re.sub(r"\s+".join(map(re.escape, fact.quote.split())) + " *", "", rest, count=1)
-    if any(map(str.isalnum, rest)) or (rest.strip() and rest == message["content"]):
+        rest = re.sub(r"\s+".join(map(re.escape, fact.quote.split())), _CUT, rest, count=1)
+    # Or the words on either side of a fact would read as one passage.
+    rest = " … ".join(filter(None, map(str.strip, rest.split(_CUT))))
+    if any(map(str.isalnum, rest)) or (rest and rest == message["content"].strip()):
         kinds = set(map(cues.kind_of, cues.prose_sentences(rest)))
         kind = next((each for each in WORTH_THEIR_OWN if each in kinds), MemoryType.EPISODE)
-        yield said_by(message, rest.strip(), kind)
+        yield said_by(message, rest, kind)

@@ -39,6 +39,7 @@ _phrasing = Phrasing(
         |cat|puppy|kitten|pet|roommate|family)s?\b""",
     AILMENT=r"""(?:diabetes|asthma|allerg\w+|intoleran\w+|disease|disorder|syndrome|condition|adhd
         |disability|autism|dyslexia|epilepsy|arthritis|migraines|anxiety|depression|cancer|insomnia
+        |lupus|crohn'?s|ibs|copd|hiv|gout|\w+(?:itis|osis|a?emia)
         |hypertension|blood pressure|cholesterol|eczema|pacemaker|implant|phobia|injury)\b""",
     OWNED=r"""(?:degree|phd|master'?s|bachelor'?s|car|bike|house|apartment|flat|garden|subscription
         |membership|licen[sc]e|passport|visa|business|company|job)\b""",
@@ -78,6 +79,9 @@ _phrasing = Phrasing(
         |<I_HAVE>(?:lived|worked|been (?:living|working|studying)) (?:in|at|for|as) <THING>
         |(?:<I_HAVE>|<I><NOT>have )(?:got )?(?!(?:to|been|\w+ed|never|seen|met) )<FEW_WORDS>
             (?:<KIN>|<AILMENT>|<OWNED>)
+        |(?:(?:severely |very )?allergic|intolerant) to <THING>|\w+ (?:allergy|intolerance) here
+        |my (?:only )?allerg(?:y is|ies are) <THING>
+        |<I>take \w+(?:in|ol|ine|pril|pam|zole|ide|sartan|mab)\b
         |my (?:new |current )?<OWN>(?: is| are| has changed to|'s) (?:now )?<THING>
         |my <KIN>(?: <NAME>)?(?:'s name is| (?:is|are) (?:<A_ROLE>|named|called|\d|<STATE>)
             | (?:lives?|works?) (?:in|at|as|for) | has <FEW_WORDS><AILMENT>)""",
@@ -102,7 +106,15 @@ _VITAL = _phrasing.compile(
 _JOINT = _phrasing.compile(
     r",? (?:and|but) (?=(i\b|my )|(?:have|work|live|love|like|hate|prefer|am|own|speak) )"
 )
-_QUOTED_LINE = re.compile(r"(?m)^ *>.*$")
+# Quoted lines and sentences, and what follows a line that introduces someone else's text.
+_NOT_THEIRS = re.compile(
+    r"""(?imx) ^\ *>.*$ | ["“][^"“”]*\s[^"“”]*[.!?][^"“”]*["”]
+    | ^(?!.*\b(?:about\ (?:me|myself)|my\ (?:details|info\w*|preferences))\b).*:\ *\n[\s\S]*"""
+)
+_TAKES_BACK = _phrasing.compile(
+    r"^(?:(?:just|only) (?:kidding|joking)|jk|not really|(?:no,? )?wait|scratch that|well,? my)\b"
+)
+_GOES_ON = re.compile(r"(?i)(?:and|also|plus)(?: to)? (?!i\b|my\b)[\w-]+(?: [\w-]+)?(?: too)?[.!]?")
 
 
 class SelfStatement(NamedTuple):
@@ -118,8 +130,15 @@ class SelfStatement(NamedTuple):
 
 
 def self_statements(message: str) -> list[SelfStatement]:
-    said = dict.fromkeys(prose_sentences(_QUOTED_LINE.sub("", message)))
-    return [each for sentence in said for each in _in_sentence(sentence)][:_MOST]
+    said: list[str] = []
+    for sentence in prose_sentences(_NOT_THEIRS.sub(" ? ", message)):
+        if said and _TAKES_BACK.search(sentence):
+            said.pop()
+        elif said and _GOES_ON.fullmatch(sentence):
+            said[-1] += f" {sentence}"
+        else:
+            said.append(sentence)
+    return [each for sentence in dict.fromkeys(said) for each in _in_sentence(sentence)][:_MOST]
 
 
 def _in_sentence(sentence: str) -> Iterator[SelfStatement]:

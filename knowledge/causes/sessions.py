@@ -19,9 +19,10 @@ from governance import access
 from governance.models import Visibility
 from governance.screening import Screen
 from knowledge.causes import window
-from knowledge.causes.beads import BeadReply, describe_bead
+from knowledge.causes.beads import BeadReply, describe_bead, with_marks
 from knowledge.causes.capture import lock_sessions
 from memory import usage
+from memory.marks import Marked
 from memory.models import Bead, MemoryType, Status
 from memory.search.packing import PREAMBLE
 from memory.writing.creating import write_together
@@ -49,7 +50,7 @@ class Flush(Input):
     max_beads: Annotated[int, Field(strict=True, ge=1, le=200)] = _USUAL["max_beads"]
 
 
-class Record(Output):
+class Record(Marked):
     id: UUID
     type: str
     status: str
@@ -123,7 +124,8 @@ def continuity(*, actor: Actor, session_id: str | None, max_items: int) -> Conti
     built = marker.window if marker else _build(actor, window.candidates(actor), _USUAL)
     found = window.fit_for_a_prompt(actor).in_bulk(built["ids"])
     text, beads = PREAMBLE, list[BeadReply]()
-    for bead in [describe_bead(found[id]) for id in map(UUID, built["ids"]) if id in found]:
+    chosen = [describe_bead(found[id]) for id in map(UUID, built["ids"]) if id in found]
+    for bead in window.later_first(with_marks(actor, chosen)):
         # An edit may have made one longer since.
         longer = text + window.entry(bead)
         if len(beads) < max_items and estimate_tokens(longer) <= built["token_budget"]:

@@ -12,7 +12,7 @@ from pydantic import Field
 from core.actor import DELETED, Actor
 from core.schema import Input, Output
 from governance import access
-from knowledge.causes.beads import BeadReply, describe_bead
+from knowledge.causes.beads import BeadReply, describe_bead, with_marks
 from memory import usage
 from memory.models import Bead, Memory, Rollback, Source
 from memory.selectors import readable_memories, visible, whole_ids
@@ -113,6 +113,7 @@ def hydrate(
         )
         if (room := room - len(items[-1].model_dump_json())) < 0:
             break
+    with_marks(actor, [item.bead for item in items])
     told = Memory.objects.filter(bead__source__in=shown).only("parent", "user_key")
     usage.note_given(actor, "get", [*memories.values(), *told])
     is_complete = len(items) == len(wanted) and all(

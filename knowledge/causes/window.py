@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
@@ -111,9 +112,21 @@ def choose(actor: Actor, among: list[Candidate], *, budget: int, most: int) -> l
     return list(chosen.values())
 
 
+def later_first(beads: list[BeadReply]) -> list[BeadReply]:
+    """One that has perhaps been replaced by another of them comes just after that."""
+    places: dict[UUID | None, int] = {bead.id: place for place, bead in enumerate(beads)}
+
+    def place(bead: BeadReply) -> tuple[int, bool]:
+        later = places.get(bead.perhaps_replaced_by)
+        return (places[bead.id], False) if later is None else (later, True)
+
+    return sorted(beads, key=place)
+
+
 def entry(bead: BeadReply) -> str:
     has_title = any(bead.title.rstrip("…") in line for line in bead.summary[:1])
     lines = bead.summary if has_title else [bead.title, *bead.summary]
     reasons = [BECAUSE + why for why in bead.because if why not in " ".join(lines)]
-    heading = f"{bead.type}, {bead.occurred_at.date()}, {json.dumps(bead.agent_id[:24])}\n"
+    dated = f"{bead.occurred_at.date()}{bead.caution()}"
+    heading = f"{bead.type}, {dated}, {json.dumps(bead.agent_id[:24])}\n"
     return heading + quoted("\n".join([*lines, *reasons]))

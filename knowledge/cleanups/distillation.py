@@ -71,7 +71,8 @@ def distil(episodes: Sequence[Memory]) -> Distilled:
 
 
 def _overturns(sentence: str, earlier: str) -> bool:
-    return compare(earlier, sentence, thorough=False).verdict is Verdict.REPLACES
+    finding = compare(earlier, sentence, thorough=False)
+    return finding is not None and finding.verdict is Verdict.REPLACES
 
 
 def _statements(episode: Memory) -> list[tuple[str, str]]:

@@ -3,19 +3,20 @@ from uuid import UUID
 
 from pydantic import model_validator
 
-from core.schema import Label, Name
+from core.schema import ForUser, Label, Name, UserId
 from core.tools import Arguments, Call, tool
 from governance.identity import act_as
 from knowledge.entities import profiles
 from tenants.limits import Rate
 
 
-class Which(Arguments):
+class Which(Arguments, ForUser):
     entity_id: UUID | None = None
     entity_name: Label | None = None
     """In place of the id."""
     agent_id: Name | None = None
     """With a tenant's key, the agent whose rights apply."""
+    user_id: UserId | None = None
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:

@@ -11,7 +11,7 @@ from core.api.endpoint import endpoint
 from core.paging import ByCursor, newest
 from core.schema import Output
 from governance.identity import act_as
-from knowledge.facts import decisions
+from knowledge.facts import decisions, tools
 from memory.models import Judge, Outcome, Ruling
 from memory.parameters import Acting
 from memory.replies import MemoryReply, describe
@@ -39,7 +39,7 @@ class RulingReply(Output):
     memory_id: UUID
     outcome: Outcome
     other_id: UUID
-    """What replaced it, conflicts with it, or was kept in its place."""
+    """What replaced it or may have, conflicts with it, or was kept in its place."""
     judge: Judge
     confidence: float
     reason: str
@@ -79,16 +79,16 @@ class ConflictsView(APIView):
 class ResolveView(APIView):
     @endpoint("resolve_conflict", wrapper=PREVIEWED)
     def post(self, actor: Actor, conflict_id: UUID, body: Resolution) -> RulingReply:
-        """Decide a conflict. An agent needs the right to edit both memories."""
+        """Decide a conflict or a mark. For a mark, the marked memory's own id will do."""
         actor = act_as(actor, body.agent_id)
-        ruling = decisions.resolve_conflict(actor=actor, conflict_id=conflict_id, keep=body.keep)
+        ruling = decisions.resolve(actor=actor, id=conflict_id, keep=body.keep)
         return RulingReply.model_validate(ruling)
 
 
 class RulingsView(APIView):
     @endpoint("list_rulings")
     def get(self, actor: Actor, query: RulingsQuery) -> RulingPage:
-        """What was retired, flagged, merged or consolidated, by whom and why, newest first."""
+        """What was marked, retired, flagged, merged or consolidated, and why, newest first."""
         found = list_rulings(actor=act_as(actor, query.agent_id), memory_id=query.memory_id)
         rows, cursor = newest(
             found.filter(outcome=query.outcome) if query.outcome else found, query
@@ -102,6 +102,17 @@ class UndoRulingView(APIView):
         """Take a ruling back. The server does not make it again."""
         ruling = decisions.undo_ruling(actor=act_as(actor, body.agent_id), ruling_id=ruling_id)
         return RulingReply.model_validate(ruling)
+
+
+class CompactConfirmation(tools.Confirmation, Acting):
+    pass
+
+
+class ConfirmView(APIView):
+    @endpoint("compact_confirm")
+    def post(self, actor: Actor, body: CompactConfirmation) -> tools.Answered:
+        """Say whether a memory that is marked as perhaps replaced is still true."""
+        return tools.confirm(act_as(actor, body.agent_id), body)
 
 
 def _describe(actor: Actor, conflicts: Sequence[Ruling]) -> list[ConflictReply]:
@@ -123,6 +134,7 @@ def _describe(actor: Actor, conflicts: Sequence[Ruling]) -> list[ConflictReply]:
 urlpatterns = [
     path("conflicts", ConflictsView.as_view()),
     path("conflicts/<conflict_id>/resolve", ResolveView.as_view()),
+    path("compact/confirm_memory", ConfirmView.as_view()),
     path("rulings", RulingsView.as_view()),
     path("rulings/<ruling_id>/undo", UndoRulingView.as_view()),
 ]

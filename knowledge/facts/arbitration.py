@@ -1,4 +1,4 @@
-"""An LLM's second look at a conflict that is one only because the wording is unclear."""
+"""An LLM's second look at a mark. Its answer is a guess too, so it retires only where asked to."""
 
 from typing import Annotated, Literal
 
@@ -10,8 +10,10 @@ from core.actor import Actor
 from governance import consulting
 from inference.llm import Task
 from knowledge.facts import rulings
-from knowledge.facts.contradictions import ARBITRATE_JOB, objection_to_replacing
+from knowledge.facts.comparison import Finding, Verdict
+from knowledge.facts.contradictions import ARBITRATE_JOB
 from knowledge.facts.eligibility import ASSERTED, is_sound
+from knowledge.facts.levels import level_of
 from knowledge.facts.rulings import Grounds
 from memory.models import Judge, Outcome
 from memory.search.packing import quoted
@@ -39,10 +41,13 @@ ARBITRATE = Task(
 
 @jobs.handler(ARBITRATE_JOB, slow=True)
 def arbitrate(*, actor: Actor, ruling_id: str) -> None:
-    waiting = rulings.standing().filter(id=ruling_id).select_related("memory", "other")
-    if consulting.tiers() is None or (conflict := waiting.first()) is None:
+    marks = rulings.standing().filter(id=ruling_id, outcome=Outcome.SUSPECTED)
+    if (
+        consulting.tiers() is None
+        or (mark := marks.select_related("memory", "other").first()) is None
+    ):
         return
-    older, later = conflict.memory, conflict.other
+    older, later = mark.memory, mark.other
     # If it has ruled on them before, someone has undone that.
     was_asked = rulings.between(older, later).filter(judge=Judge.LLM).exists()
     if was_asked or not (is_sound(older) and is_sound(later)):
@@ -52,20 +57,21 @@ def arbitrate(*, actor: Actor, ruling_id: str) -> None:
     )
     if answer.verdict == "unsure" or answer.confidence < _SURE:
         return
-
     with revision(actor, Kind.RULING) as pending:
         locked = rulings.lock([older.id, later.id])
-        if not waiting.exists() or not all(m.status in ASSERTED for m in locked.values()):
+        if not marks.exists() or not all(m.status in ASSERTED for m in locked.values()):
             return
-        older, later = locked[older.id], locked[later.id]
-        if rulings.words_of(older, later) != conflict.words or objection_to_replacing(older, later):
+        mark.memory, mark.other = older, later = locked[older.id], locked[later.id]
+        if rulings.words_of(older, later) != mark.words:
             return
-        conflict.memory, conflict.other = older, later
-        rulings.end(pending, conflict, "arbitrate")
         # The reasons are ours, since an LLM's would quote the memories.
-        if answer.verdict == "replaced":
-            grounds = Grounds(Judge.LLM, "The later one changes the fact.", answer.confidence)
-            rulings.replace(pending, older, later, grounds)
-        else:
+        likely = Finding(Verdict.LIKELY, answer.confidence, "The later one changes the fact.")
+        if answer.verdict == "both_true":
+            rulings.end(pending, mark, "arbitrate")
             grounds = Grounds(Judge.LLM, "Both can hold at once.", answer.confidence)
             rulings.record(pending, older, Outcome.KEPT_BOTH, later, grounds)
+        elif level_of(older, later, likely)[0] == Outcome.REPLACED:
+            rulings.end(pending, mark, "arbitrate")
+            rulings.replace(
+                pending, older, later, Grounds(Judge.LLM, likely.reason, answer.confidence)
+            )

@@ -1,20 +1,19 @@
-"""Finds the facts that a memory changes, or that change it, and retires or flags them."""
+"""Finds the facts that a memory changes, or that change it, and marks or retires them."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
 
 from django.db.models import Q
 
 from audit.models import Kind
 from core import jobs
-from core.actor import Actor, Trust
+from core.actor import Actor
 from governance import consulting
 from knowledge.facts import personal_changes, rulings
 from knowledge.facts.claims import rivalry
-from knowledge.facts.comparison import Finding, Verdict, compare, is_personal, says_the_same
+from knowledge.facts.comparison import Finding, Verdict, compare, is_personal
 from knowledge.facts.eligibility import (
     ASSERTED,
     are_both_masked,
@@ -22,17 +21,17 @@ from knowledge.facts.eligibility import (
     event_time,
     have_one_user,
     in_reach,
-    is_as_wide,
     is_distilled,
+    is_ingested,
     is_self_stated,
     is_sound,
     statement_in,
     subject_of,
 )
+from knowledge.facts.levels import level_of
 from knowledge.facts.neighbours import BY_MEANING
 from knowledge.facts.rulings import Grounds
-from memory import usage
-from memory.models import EVENT_TIME, Evidence, Judge, Memory, Outcome, Relation, Ruling, Status
+from memory.models import Judge, Memory, Outcome, Ruling, Status
 from memory.policy import SETTLE_JOB, enqueue_settling, upkeep_settings
 from memory.writing.revising import Revision, revision
 from memory.writing.schemas import folded
@@ -45,6 +44,12 @@ _SINGLE_VALUED = re.compile(
     r"|reports|lives|located|location|based|price|cost|deadline|due|date|timeout|limit|port|size"
     r"|count|address|title|priority|plan|tier|region|current)(?:$|[ _])"
 )
+
+_UNNAMED_RECORD = re.compile(
+    r"""(?x)\b(?i:the|this|their)\ (?:order|ticket|invoice|booking|reservation|account|case|claim
+    |customer|client|patient|payment|refund|delivery|parcel|appointment)\b(?!\ [#\dA-Z])"""
+)
+TOLD_BY_PREDICATE = "They give one subject's predicate two values."
 
 Pair = tuple[Memory, Memory]
 
@@ -70,9 +75,7 @@ def examine(closest: Iterable[Pair], others: Iterable[Pair]) -> list[Case]:
     return [
         Case(older, later, finding)
         for (older, later), thorough in pairs.items()
-        if _overlap(older, later)
-        and (finding := weigh(older, later, thorough=thorough))
-        and finding.verdict in (Verdict.REPLACES, Verdict.UNCLEAR)
+        if _overlap(older, later) and (finding := weigh(older, later, thorough=thorough))
     ]
 
 
@@ -94,22 +97,40 @@ def weigh(older: Memory, later: Memory, *, thorough: bool = True) -> Finding | N
         return rivalry.weigh(older.claim, later.claim)
     if not may_mean_the_same_person(older, later):
         return None
-    if is_self_stated(older) or is_self_stated(later):
-        # Where it is not certain both stand, since no reviewer could know which is true.
-        return personal_changes.weigh(statement_in(older), statement_in(later))
-    if are_both_masked(older, later):
-        return None
-    is_of_the_user = is_personal(older.content) and is_personal(later.content)
-    if is_of_the_user and (found := personal_changes.weigh(older.content, later.content)):
-        return found
+    if _fill_one_slot(older, later) and _SINGLE_VALUED.search(later.predicate or ""):
+        return Finding(Verdict.REPLACES, 0.9, TOLD_BY_PREDICATE)
     if older.predicate and later.predicate and folded(older.predicate) != folded(later.predicate):
         return None
-    finding = compare(older.content, later.content, thorough=thorough)
-    if finding.verdict is Verdict.COMPATIBLE and _fill_one_slot(older, later):
-        reason = "They give one subject's predicate two values."
-        is_single = _SINGLE_VALUED.search(later.predicate or "")
-        return Finding(Verdict.REPLACES, 0.9, reason, used_model=False) if is_single else finding
+    if is_ingested(older) and is_ingested(later) and not _are_editions(older, later):
+        return None
+    finding = _by_their_words(older, later, thorough=thorough)
+    if finding and _may_be_of_two_records(older, later):
+        return replace(finding, verdict=Verdict.SUSPECT)
     return finding
+
+
+def _by_their_words(older: Memory, later: Memory, *, thorough: bool) -> Finding | None:
+    old, new = statement_in(older), statement_in(later)
+    is_a_users = is_self_stated(older) or is_self_stated(later)
+    if are_both_masked(older, later) and not is_a_users:
+        return None
+    is_of_a_person = older.user_key or (is_personal(old) and is_personal(new))
+    if is_of_a_person and (found := personal_changes.weigh(old, new, thorough=thorough)):
+        return found
+    return compare(old, new, thorough=thorough)
+
+
+def _are_editions(older: Memory, later: Memory) -> bool:
+    """Of one file. Which of two files was read first, or which of its sentences, says nothing."""
+    is_one_file = older.source_uri is not None and older.source_uri == later.source_uri
+    return is_one_file and older.run_id != later.run_id
+
+
+def _may_be_of_two_records(older: Memory, later: Memory) -> bool:
+    """In another run, "I" and "the order" may be another person and another order."""
+    if older.user_key or None in (older.run_id, later.run_id) or older.run_id == later.run_id:
+        return False
+    return is_personal(later.content) or bool(_UNNAMED_RECORD.search(later.content))
 
 
 def _fill_one_slot(older: Memory, later: Memory) -> bool:
@@ -164,7 +185,7 @@ def _is_open(case: Case, older: Memory, later: Memory) -> bool:
         and (older.status in ASSERTED or older.ts_valid_end is not None)
         and in_reach(older, of=later)
         and _overlap(older, later)
-        and not rulings.is_decided(older, later)
+        and not rulings.is_decided(older, later, for_good=True)
     )
 
 
@@ -175,68 +196,15 @@ def _rule(pending: Revision, older: Memory, later: Memory, finding: Finding) -> 
         jobs.enqueue(SETTLE_JOB, ids=[str(later.id)], run_after=later.ts_valid_start, once=once)
         return None
     judge = Judge.MODEL if finding.used_model else Judge.RULES
-    objection = objection_to_replacing(older, later)
-    reason = " ".join(filter(None, [finding.reason, objection]))
-    grounds = Grounds(judge, reason, finding.confidence)
-    if finding.verdict is Verdict.REPLACES and objection is None:
+    outcome, why = level_of(older, later, finding)
+    grounds = Grounds(judge, " ".join(filter(None, [finding.reason, why])), finding.confidence)
+    if outcome == Outcome.REPLACED:
         return rulings.replace(pending, older, later, grounds)
-    if Status.OUTDATED in (older.status, later.status):
+    if outcome is None or Status.OUTDATED in (older.status, later.status):
         return None
-    conflict = rulings.flag(pending, older, later, grounds)
-    if objection is None and consulting.tiers() is not None:
-        jobs.enqueue(ARBITRATE_JOB, ruling_id=str(conflict.id))
-    return conflict
-
-
-def objection_to_replacing(older: Memory, later: Memory) -> str | None:
-    """Why a person must decide, however plain the change is."""
-    if _trust_in(later) < _trust_in(older):
-        return "The later one has less trust."
-    if not is_as_wide(later, older):
-        return "Not all readers of the earlier one may read the later."
-    if older.pinned:
-        return "The earlier one is pinned."
-    if _have_no_order(older, later):
-        return "Nothing shows which of them came later."
-    if _was_said_again(older, after=event_time(later)):
-        return "The earlier one has been said again since."
-    if _is_echo(later, replaced_by=older):
-        return "The later one repeats an outdated memory that its author had just recalled."
-    if hasattr(older, "claim") and rivalry.is_weaker(later.claim, than=older.claim):
-        return "A user said the earlier one, and none has said the later."
-    if upkeep_settings.current().contradictions == "flag":
-        return "This tenant leaves every change of fact to a person."
-    return None
-
-
-def _trust_in(memory: Memory) -> int:
-    return Trust.ADMIN if memory.corrected else memory.agent_trust
-
-
-def _have_no_order(older: Memory, later: Memory) -> bool:
-    if older.ts_valid_start or later.ts_valid_start:
-        return older.ts_valid_start == later.ts_valid_start
-    # The order of one document's sentences says nothing of time.
-    origin = (older.run_id, older.source_uri)
-    return all(origin) and origin == (later.run_id, later.source_uri)
-
-
-def _was_said_again(memory: Memory, *, after: datetime) -> bool:
-    merged = rulings.standing().filter(other=memory, outcome=Outcome.MERGED)
-    cited = Evidence.objects.filter(claim=memory.id, is_echo=False, withdrawn_by=None)
-    # A claim's first source is its own telling, which may date it back.
-    repeats = [
-        *merged.values_list("memory", flat=True)[:100],
-        *cited.order_by("id").values_list("source", flat=True)[1:100],
-    ]
-    later = Memory.objects.alias(at=EVENT_TIME).filter(id__in=repeats, at__gt=after)
-    return bool(repeats) and later.exists()
-
-
-def _is_echo(memory: Memory, *, replaced_by: Memory) -> bool:
-    if memory.agent_id == replaced_by.agent_id:
-        return False
-    links = replaced_by.links_out.filter(relation=Relation.SUPERSEDES, retracted_at=None)
-    earlier = [link.target for link in links.select_related("target")[:BY_MEANING]]
-    repeated = [old.id for old in earlier if says_the_same(old.content, memory.content)]
-    return bool(usage.recalled(memory.agent_id, repeated, before=memory.created_at))
+    if outcome == Outcome.CONFLICT:
+        return rulings.flag(pending, older, later, grounds)
+    mark = rulings.mark(pending, older, later, grounds)
+    if mark and why is None and consulting.tiers() is not None:
+        jobs.enqueue(ARBITRATE_JOB, ruling_id=str(mark.id))
+    return mark

@@ -19,7 +19,7 @@ from memory.in_service import (
 from memory.mentions.placements import Placements
 from memory.models import Bead, Claim, Memory, MemoryType, Status, Version
 from memory.writing.deriving import widest_visibility
-from memory.writing.duplicates import SELF_STATED
+from memory.writing.duplicates import INGESTED, SELF_STATED
 from memory.writing.judging import WIDTH
 from memory.writing.schemas import SERVER_ONLY_TYPES
 from memory.writing.statuses import reason_for_status
@@ -51,7 +51,15 @@ SELF_STATEMENTS = SOUND & Q(parent=None, system_metadata__origin__source=SELF_ST
 _SUBJECT_KEY = re.compile(
     r"(?i)(?:user|person|patient|customer|client|account|tenant|org|organi[sz]ation|team|project"
     r"|product|service|repo|repository|host|cluster|region|env|environment|stage|subject|entity"
-    r"|speaker)[-_]?(?:id|name)?"
+    r"|speaker|order|ticket|invoice|booking|issue|case|device)[-_]?(?:id|name)?"
+)
+_RECORD_KEY = re.compile(
+    r"(?i:[-_. ](?:id|uuid|number|no|ref|key|code)$|^(?:sku|isbn)$)|[a-z](?:Id|ID|Number)$"
+)
+# These say on which occasion it was written, or by whom, and differ in any two memories.
+_OCCASION_KEY = re.compile(
+    r"(?i)message|msg|request|trace|span|event|turn|session|run|conversation|thread|chat|call"
+    r"|source|chunk|memory|agent|author|actor|correlation|idempotency|commit|task|job|step|batch"
 )
 
 
@@ -99,12 +107,17 @@ def audience(memory: Memory) -> dict[str, Any]:
 def subject_of(memory: Memory) -> dict[str, Any]:
     """What its author has said that it is about, apart from its words."""
     metadata = without_user(memory.metadata) if memory.user_key else memory.metadata
-    named = {k: v for k, v in metadata.items() if _SUBJECT_KEY.fullmatch(k) and v}
+    named = {k: v for k, v in metadata.items() if _names_a_subject(k) and v not in (None, "")}
     linked = [UUID(link["entity_id"]) for link in memory.entity_links if link["role"] == "subject"]
     entity = memory.subject_entity_id or min(linked, default=None)
     # The space keeps these apart from any key of the metadata.
     columns = {" workspace": memory.workspace, " entity": entity, " user": memory.user_key}
     return named | {name: value for name, value in columns.items() if value}
+
+
+def _names_a_subject(key: str) -> bool:
+    names_a_record = _RECORD_KEY.search(key) and not _OCCASION_KEY.search(key)
+    return bool(names_a_record or _SUBJECT_KEY.fullmatch(key))
 
 
 def differ_in_subject(one: Memory, other: Memory) -> bool:
@@ -140,6 +153,10 @@ def event_time(memory: Memory) -> datetime:
 
 def is_distilled(memory: Memory) -> bool:
     return bool(memory.system_metadata.get("origin", {}).get("source") == DISTILLED)
+
+
+def is_ingested(memory: Memory) -> bool:
+    return bool(memory.system_metadata.get("origin", {}).get("source") == INGESTED)
 
 
 def is_self_stated(memory: Memory) -> bool:

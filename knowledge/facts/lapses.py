@@ -3,28 +3,33 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
+from django.db.models import Q
+
 from audit.changes import history
 from audit.changes.lifts import lift
 from audit.models import Effect
 from core.actor import Actor
 from governance import access
 from knowledge.facts import rulings
-from knowledge.facts.comparison import Verdict, says_the_same
-from knowledge.facts.contradictions import objection_to_replacing, weigh
+from knowledge.facts.comparison import says_the_same
+from knowledge.facts.contradictions import weigh
 from knowledge.facts.eligibility import (
     ASSERTED,
     SOUND,
     differ_in_subject,
     event_time,
+    have_one_user,
     is_as_wide,
     is_sound,
     was_overruled,
 )
+from knowledge.facts.levels import level_of
 from knowledge.facts.rulings import Grounds
 from memory.models import Judge, Memory, Outcome, Ruling, Status
 from memory.writing.revising import Revision, Touched, revision
 from memory.writing.statuses import reason_for_status, status_is_by_hand
 
+_TO_WEIGH = Q(outcome=Outcome.REPLACED) | Q(outcome=Outcome.SUSPECTED, judge=Judge.RULES)
 _UNDONE = Grounds(Judge.PERSON, "Its status was set back by hand.")
 
 
@@ -34,9 +39,9 @@ def follow(pending: Revision, touched: Touched) -> None:
 
 
 def review_rulings(actor: Actor, memories: Sequence[Memory]) -> None:
-    """For the rulings whose memories have new words, which a model may have to weigh."""
+    """For what a model may have to weigh: rulings on new words, and marks made without one."""
     ids = [memory.id for memory in memories]
-    if rulings.standing().filter(rulings.touching(ids), outcome=Outcome.REPLACED).exists():
+    if rulings.standing().filter(rulings.touching(ids), _TO_WEIGH).exists():
         with revision(actor) as pending:
             _review(pending, ids, may_weigh=True)
 
@@ -55,6 +60,8 @@ def _review(pending: Revision, ids: Collection[UUID], *, may_weigh: bool) -> Non
             _revive(pending, ruling)
         elif ruling.outcome == Outcome.CONFLICT:
             _review_conflict(pending, ruling)
+        elif ruling.outcome == Outcome.SUSPECTED:
+            _review_mark(pending, ruling, may_weigh=may_weigh)
         elif ruling.outcome != Outcome.REPLACED:
             _review_archiving(pending, ruling)
         elif may_weigh or ruling.judge == Judge.PERSON or _has_same_words(ruling):
@@ -110,6 +117,36 @@ def _review_conflict(pending: Revision, ruling: Ruling) -> None:
             rulings.mark_conflicted(pending, ruling)
 
 
+def _is_still_suspected(mark: Ruling) -> bool:
+    older, later = mark.memory, mark.other
+    is_later = event_time(later) >= (older.ts_valid_start or older.created_at)
+    return _still_conflict(mark) and is_later and have_one_user(older, later)
+
+
+def _review_mark(pending: Revision, mark: Ruling, *, may_weigh: bool) -> None:
+    older, later = mark.memory, mark.other
+    if _is_still_suspected(mark):
+        if may_weigh and mark.judge == Judge.RULES and weigh(older, later) is None:
+            rulings.end(pending, mark, "lapse")
+        return
+    if _has_same_words(mark) and later.status == Status.OUTDATED:
+        pass_mark_on(
+            pending, older, later, Grounds(Judge(mark.judge), mark.reason, mark.confidence)
+        )
+    _lapse(pending, mark)
+
+
+def pass_mark_on(pending: Revision, older: Memory, later: Memory, grounds: Grounds) -> None:
+    """Marks `older` with `later` or, if that is outdated, with what stands in its place now."""
+    seen = {older}
+    while later.status == Status.OUTDATED and later not in seen:
+        seen.add(later)
+        later = rulings.successors(later).filter(SOUND).order_by("id").first() or later
+    would_be = Ruling(memory=older, other=later, words=rulings.words_of(older, later))
+    if _is_still_suspected(would_be) and not says_the_same(older.content, later.content):
+        rulings.mark(pending, older, later, grounds)
+
+
 def _review_replacement(pending: Revision, ruling: Ruling) -> None:
     older, later = ruling.memory, ruling.other
     if not rulings.successors(older).filter(id=later.id).exists():
@@ -139,11 +176,7 @@ def _still_replaces(ruling: Ruling) -> bool:
     if _has_same_words(ruling):
         return True
     finding = weigh(older, later)
-    if (
-        not finding
-        or finding.verdict is not Verdict.REPLACES
-        or objection_to_replacing(older, later)
-    ):
+    if not finding or level_of(older, later, finding)[0] != Outcome.REPLACED:
         return False
     ruling.words = rulings.words_of(older, later)
     ruling.save(update_fields=["words"])
@@ -167,4 +200,8 @@ def _still_stands_in(ruling: Ruling) -> bool:
     return _has_same_words(ruling) or says_the_same(memory.content, kept.content)
 
 
-_HOLDS = {Outcome.CONFLICT.value: _still_conflict, Outcome.REPLACED.value: _still_replaces}
+_HOLDS = {
+    Outcome.SUSPECTED.value: _is_still_suspected,
+    Outcome.CONFLICT.value: _still_conflict,
+    Outcome.REPLACED.value: _still_replaces,
+}

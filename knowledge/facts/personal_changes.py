@@ -1,14 +1,15 @@
 """When what someone says of themselves, or is said of "the user", replaces what was said before.
 
-Only where that is certain: the later one reports a change, or the thing can have only one value.
+It is certain where the later one reports a change, or the thing can have only one value.
 """
 
 import re
 from typing import NamedTuple
 
 from core.phrasing import Phrasing
-from knowledge.entities import vocabulary
+from inference import configured
 from knowledge.facts.comparison.findings import Finding, Verdict
+from knowledge.facts.comparison.verdict import belief_of
 from memory.indexing.terms import query_terms
 
 _LONGEST = 300
@@ -54,6 +55,11 @@ _BESIDE_THE_POINT = set(
 )
 _LIKING = re.compile(r"(?i)\b(?:like|love|enjoy|hate|dislike|stand)s?\b")
 
+_NO_SUBJECT = re.compile(r"^(?=(?:Lives|Works|Is|Likes|Loves|Hates|Dislikes|Moved|Now|No longer) )")
+_MOVED = re.compile(r"(?i)\bmoved\b")
+_IS_A_PLACE = 0.35
+_ANOTHER_VALUE = Finding(Verdict.SUSPECT, 0.6, "The later one gives another value.")
+
 
 class _Attribute(NamedTuple):
     name: str
@@ -62,25 +68,47 @@ class _Attribute(NamedTuple):
 
 
 def may_replace(text: str) -> bool:
-    text = text[:_LONGEST].replace("’", "'")
+    text = _in_full(text[:_LONGEST])
     return bool(_REPORTS_A_CHANGE.search(text) or _attribute(text) or _DENIES.search(text))
 
 
-def weigh(older: str, later: str) -> Finding | None:
+def weigh(older: str, later: str, *, thorough: bool = False) -> Finding | None:
+    """Unless `thorough`, no model is asked."""
     if max(len(older), len(later)) > _LONGEST:
         return None
-    older, later = (text.replace("’", "'") for text in (older, later))
+    older, later = map(_in_full, (older, later))
     old, new = _attribute(older), _attribute(later)
-    if old and new and old.name == new.name and old.value != new.value:
+    if old and new and old.name == new.name and old.value.casefold() != new.value.casefold():
         if new.has_one_value:
             return Finding(Verdict.REPLACES, 0.95, "It has one value, and the later gives another.")
         # Whoever lives in Lisbon lives in Portugal, and may have two jobs.
-        if _REPORTS_A_CHANGE.search(later) and not re.search(r"(?i)\b(?:also|too)\b", later):
+        if re.search(r"(?i)\b(?:also|too)\b", later):
+            return None
+        if new.name == "home" and any(map(_MOVED.search, (older, later))):
+            if (is_home := _are_homes(old.value, new.value, ask=thorough)) is None:
+                return _ANOTHER_VALUE
+            if not is_home:
+                return None
+        if _REPORTS_A_CHANGE.search(later):
             return Finding(Verdict.REPLACES, 0.95, "The later one reports that it has changed.")
+        return _ANOTHER_VALUE
     is_denied = bool(_DENIES.search(older)) != bool(_DENIES.search(later))
     if is_denied and _matter(older) == _matter(later) and _matter(older)[1]:
         return Finding(Verdict.REPLACES, 0.95, "The later one says the opposite.")
     return None
+
+
+def _in_full(text: str) -> str:
+    """Other products store "Lives in Porto", with no subject."""
+    return _NO_SUBJECT.sub("User ", text.replace("’", "'"))
+
+
+def _are_homes(old: str, new: str, *, ask: bool) -> bool | None:
+    """People also move to Linux, or to another bank. None if the model has not said."""
+    if not ask:
+        return None
+    belief = belief_of(configured.entailment(), f"I live in {old}.", f"I moved to {new}.")
+    return None if belief is None else belief >= _IS_A_PLACE
 
 
 def _matter(text: str) -> tuple[bool, set[str]]:
@@ -89,11 +117,11 @@ def _matter(text: str) -> tuple[bool, set[str]]:
 
 def _attribute(text: str) -> _Attribute | None:
     for name, pattern in _SEVERAL_CAN_HOLD.items():
-        if (found := _whole(pattern, text)) and (name != "home" or _may_be_a_place(found["value"])):
-            return _Attribute(name, found["value"].casefold(), has_one_value=False)
+        if found := _whole(pattern, text):
+            return _Attribute(name, found["value"], has_one_value=False)
     for found in filter(None, (_whole(pattern, text) for pattern in _ONE_VALUE)):
         name = found["name"].casefold().replace("favourite", "favorite").replace("colour", "color")
-        return _Attribute(name, found["value"].casefold(), has_one_value=True)
+        return _Attribute(name, found["value"], has_one_value=True)
     return None
 
 
@@ -101,9 +129,3 @@ def _whole(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
     """After a few opening words at most."""
     found = pattern.search(text)
     return found if found and len(query_terms(text[: found.start()])) <= 2 else None
-
-
-def _may_be_a_place(name: str) -> bool:
-    """People also move to Linux."""
-    no_places = (vocabulary.TECHNOLOGIES, vocabulary.EVERYDAY_TECHNOLOGIES, vocabulary.COMMON)
-    return not any(name.casefold() in words for words in no_places)

@@ -73,9 +73,11 @@ def between(one: Memory, other: Memory) -> QuerySet[Ruling]:
     return Ruling.objects.filter(Q(memory=one, other=other) | Q(memory=other, other=one))
 
 
-def is_decided(one: Memory, other: Memory) -> bool:
+def is_decided(one: Memory, other: Memory, *, for_good: bool = False) -> bool:
+    """With `for_good`, a mark does not count."""
     if rulings := list(between(one, other)):
-        return any(r.ended_at is None and r.words == words_of(one, other) for r in rulings)
+        stand = [r for r in rulings if r.ended_at is None and r.words == words_of(one, other)]
+        return any(not for_good or ruling.outcome != Outcome.SUSPECTED for ruling in stand)
     # An author superseded one with the other, and that was undone.
     pair = [one, other]
     return Link.objects.filter(
@@ -106,6 +108,13 @@ def replace(pending: Revision, older: Memory, later: Memory, grounds: Grounds) -
     )
     outdate(pending, old=older, new=later, since=event_time(later), cause=ruling.id, origin=origin)
     return ruling
+
+
+def mark(pending: Revision, older: Memory, later: Memory, grounds: Grounds) -> Ruling | None:
+    """It changes neither memory. A pair that has been ruled on gets no mark."""
+    if is_decided(older, later):
+        return None
+    return record(pending, older, Outcome.SUSPECTED, later, grounds)
 
 
 def flag(pending: Revision, older: Memory, later: Memory, grounds: Grounds) -> Ruling:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import product
 
+from django.db.models import Q
+
 from core import jobs, setbacks
 from core.actor import Actor, Credential
 from core.tenancy import current_tenant
@@ -59,7 +61,12 @@ def _compare(actor: Actor, memories: Sequence[Memory]) -> None:
         for claim in asserted.filter(claim__isnull=False).select_related("claim")
         for rival in rivalry.rivals(claim.claim, contradictions.true_after(claim))
     ]
-    pairs += _personal_pairs(memories)
+    closest += [
+        (said, near.memory)
+        for said in asserted.filter(SELF_STATEMENTS)
+        for near in nearest(said, (SELF_STATEMENTS | NOTES) & Q(status__in=ASSERTED))[:_THOROUGHLY]
+    ]
+    closest += _personal_pairs(memories)
     contradictions.rule_on(actor, contradictions.examine(closest, pairs))
 
     taught = related_notes.taught_by(ids)

@@ -22,6 +22,7 @@ class _Pair(NamedTuple):
 def contradictions(sample: Sample) -> Iterator[Finding]:
     for pair in _conflicts(sample):
         yield _conflict(pair, f"Two memories conflict: {subject_of(pair[:2])}")
+    yield from map(_suspicion, _marked(sample))
     # What an agent has replaced on purpose is no news to it.
     for pair in _replacements(sample, Q(_ruled(Outcome.REPLACED))):
         yield _replacement(pair, f"A newer memory has replaced an older: {subject_of(pair[:2])}")
@@ -31,6 +32,7 @@ def divergence(sample: Sample) -> Iterator[Finding]:
     between_agents = ~Q(source__agent_id=F("target__agent_id"))
     for pair in _conflicts(sample, between_agents):
         yield _conflict(pair, f"{listed(authors(pair[:2]))} disagree: {subject_of(pair[:2])}")
+    yield from map(_suspicion, _marked(sample, ~Q(memory__agent_id=F("other__agent_id"))))
     yield from _opposite_outcomes(sample)
     is_correction = ~Q(_ruled(Outcome.MERGED, Outcome.CONSOLIDATED))
     for pair in _replacements(sample, between_agents, is_correction):
@@ -49,6 +51,20 @@ def _conflict(pair: _Pair, headline: str) -> Finding:
         recommended_action="Find out which holds, and mark the other outdated.",
         confidence=round(pair.confidence, 2),
         sources=[first, second],
+    )
+
+
+def _suspicion(pair: _Pair) -> Finding:
+    new, old, confidence = pair
+    old_day, new_day = ((each.ts_valid_start or each.created_at).date() for each in (old, new))
+    return Finding(
+        headline=f"A memory has perhaps been replaced: {subject_of([old, new])}",
+        what_happened=f"{new.agent_id} wrote {quote(new)} on {new_day}, which has perhaps "
+        f"replaced {quote(old)}, by {old.agent_id} on {old_day}.",
+        why_it_matters="Both are live, so agents may act on either.",
+        recommended_action="If you know whether the earlier one still holds, say so.",
+        confidence=round(0.75 * confidence, 2),
+        sources=[old, new],
     )
 
 
@@ -92,6 +108,18 @@ def _conflicts(sample: Sample, *conditions: Q) -> list[_Pair]:
     live = sample.citable.filter(LIVE)
     links = Link.objects.filter(*conditions, relation=Relation.CONTRADICTS)
     return _pairs(sample, links.filter(source__in=live, target__in=live), near)
+
+
+def _marked(sample: Sample, *conditions: Q) -> list[_Pair]:
+    marks = Ruling.objects.filter(*conditions, outcome=Outcome.SUSPECTED, ended_at=None)
+    near = marks.filter(Q(memory__in=sample.newest()) | Q(other__in=sample.newest()))
+    found = list(near.order_by("-id")[: MOST_READ // 2])
+    ends = sample.by_id([end for mark in found for end in (mark.memory_id, mark.other_id)])
+    return [
+        _Pair(ends[mark.other_id], ends[mark.memory_id], mark.confidence)
+        for mark in found
+        if mark.memory_id in ends and mark.other_id in ends
+    ]
 
 
 def _replacements(sample: Sample, *conditions: Q) -> list[_Pair]:

@@ -18,6 +18,7 @@ from core.errors import Conflict, FleetloreError, Invalid, Unavailable
 from core.schema import validated
 from governance.refusals import refusal_event
 from governance.users import enrol_users
+from knowledge.facts import earlier_guesses
 from lifecycle.porting import format
 from lifecycle.porting.kinds import kinds
 from lifecycle.porting.kinds.base import Kind
@@ -51,6 +52,8 @@ def import_records(
         with transaction.atomic():
             ONE_AT_A_TIME.take()
             adopt(apps)
+            if any(record.get("record") == "ruling" for record in records):
+                earlier_guesses.enqueue()
     return results
 
 

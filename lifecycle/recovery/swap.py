@@ -20,6 +20,7 @@ from core.actor import Actor
 from core.maintenance import execute
 from governance import deleted_agents
 from governance.models import Agent
+from knowledge.facts import earlier_guesses
 from lifecycle.erasure.replay import catch_up
 from lifecycle.recovery import progress, restore_checks, schemas
 from lifecycle.recovery.archive import Backup, SavedTenant
@@ -98,6 +99,7 @@ class Swap:
                 outcome.warnings += _settle_in(tenant)
             self._record(actor, tenant, outcome)
             outcome.erasures = catch_up(actor)
+            earlier_guesses.enqueue()
             outcome.memories = Memory.objects.filter(parent=None, deleted_at=None).count()
             head = Checkpoint(*Entry.objects.values_list("seq", "hash").latest("seq"))
         transaction.on_commit(lambda: checkpoints.reset(saved.schema_name, head))

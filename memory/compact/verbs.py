@@ -13,6 +13,7 @@ from core.schema import Input, Label, Output, Text
 from governance.identity import enrol
 from memory.filters import MemoryFilter
 from memory.models import LIVE_STATUSES, Memory, Status
+from memory.replies import MemoryReply
 from memory.search.pipeline import hand_over, search
 from memory.search.request import Query, SearchRequest
 from memory.selectors import access_memory, matching_memories, tally
@@ -93,6 +94,9 @@ class Recalled(Output):
     workspace: str | None
     threats: list[str]
     conflicts_with: list[UUID]
+    perhaps_replaced_by: UUID | None
+    caution: str | None = Field(None, exclude_if=lambda caution: caution is None)
+    """With both dates, if it has perhaps been replaced."""
     score: float
     score_breakdown: dict[str, float]
 
@@ -150,6 +154,8 @@ def recall(*, actor: Actor, question: Question, fleet_id: str | None = None) -> 
             workspace=hit.workspace,
             threats=hit.threats,
             conflicts_with=hit.conflicts_with,
+            perhaps_replaced_by=hit.perhaps_replaced_by,
+            caution=_caution(hit),
             score=round(hit.score or 0, 3),
             score_breakdown={
                 k: round(v, 3) for k, v in (hit.score_parts or {}).items() if round(v, 3)
@@ -158,6 +164,12 @@ def recall(*, actor: Actor, question: Question, fleet_id: str | None = None) -> 
         for hit in results.hits
     ]
     return Recollection(memories=memories, degraded=results.plan.vector is None)
+
+
+def _caution(hit: MemoryReply) -> str | None:
+    day = (hit.ts_valid_start or hit.created_at).date()
+    advice = "If you know whether it still holds, call confirm_memory."
+    return f"Of {day}{hit.caution()}. {advice}" if hit.perhaps_replaced_by else None
 
 
 def remember(*, actor: Actor, statement: Statement) -> Receipt:

@@ -76,6 +76,7 @@ class UpkeepRun(models.Model):
 
 class Outcome(models.TextChoices):
     REPLACED = "replaced"
+    SUSPECTED = "suspected", "Perhaps replaced"
     CONFLICT = "conflict"
     MERGED = "merged"
     CONSOLIDATED = "consolidated"
@@ -91,7 +92,7 @@ class Judge(models.TextChoices):
 
 
 class Ruling(models.Model):
-    """What became of `memory` on account of `other`. In a conflict, `other` is the later one.
+    """What became of `memory` on account of `other`. Of two facts, `other` is the later one.
 
     It stands until `ended_at`. Only a reader of both may learn of it.
     """

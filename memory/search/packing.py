@@ -29,7 +29,7 @@ def pack(plan: Plan, hits: list[MemoryReply], budget: int) -> Context:
     cited: list[MemoryReply] = []
     budget -= estimate_tokens(PREAMBLE)
     for hit in hits:
-        heading = _heading(len(cited) + 1, hit)
+        heading = _heading(cited, hit)
         room = budget - estimate_tokens(heading)
         if len(hits) > 1 and not cited:
             room = room * 2 // 3  # One long memory must not take all.
@@ -40,14 +40,16 @@ def pack(plan: Plan, hits: list[MemoryReply], budget: int) -> Context:
     return Context((PREAMBLE + "".join(entries)).rstrip() if cited else NOTHING, cited)
 
 
-def _heading(number: int, hit: MemoryReply) -> str:
+def _heading(cited: list[MemoryReply], hit: MemoryReply) -> str:
+    later = next((n for n, each in enumerate(cited, 1) if each.id == hit.perhaps_replaced_by), None)
     day = (hit.ts_valid_start or hit.created_at).date()
     marks = [] if hit.status == Status.ACTIVE else [hit.status.value]
     marks += ["conflicted"] * bool(hit.conflicts_with and hit.status != Status.CONFLICTED)
     marks += ["SUSPECT"] * bool(hit.threats)
     # The name is quoted too, since its owner may have chosen it.
     author = json.dumps(hit.agent_id[:24])
-    return ", ".join([f"[{number}] {day}", author, f"trust {hit.agent_trust}", *marks]) + "\n"
+    dated = f"[{len(cited) + 1}] {day}{hit.caution(later)}"
+    return ", ".join([dated, author, f"trust {hit.agent_trust}", *marks]) + "\n"
 
 
 def quoted(text: str) -> str:

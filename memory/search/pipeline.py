@@ -16,6 +16,7 @@ from memory.replies import SURROUNDINGS, MemoryReply, describe_with
 from memory.search import past, reranking, signals
 from memory.search.candidates import gather
 from memory.search.expansion import expand
+from memory.search.marked import with_later_ones
 from memory.search.plan import Plan, plan_query
 from memory.search.profile import profile_of
 from memory.search.ranking import MOST_PENALTY, Hit, Ranking, rank
@@ -68,7 +69,14 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
     if first.replaced:
         hits = yield_to_successors(actor, plan, scope, hits, first.replaced)
 
-    replies, memories = _load(actor, scope, hits, explain=request.explains())
+    memories: dict[UUID, Memory] = {}
+
+    def load(hits: list[Hit]) -> list[MemoryReply]:
+        replies, loaded = _load(actor, scope, hits, explain=request.explains())
+        memories.update((memory.id, memory) for memory in loaded)
+        return replies
+
+    replies = load(hits)
     reranker_failed = False
     if reranker is not None and len(replies) > 1:
         try:
@@ -76,13 +84,13 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
         except ModelUnavailable as error:
             warn_of(error)
             reranker_failed = True
+    replies = with_later_ones(plan, scope, replies[:top_k], load, top_k)
 
     if request.is_metered():
         meter_use(Meter.SEARCHES)
     diagnostic = _diagnostic(plan, len(ranking.rows)) if request.diagnostic else None
-    by_id = {memory.id: memory for memory in memories}
     took_ms = 1000 * (time.perf_counter() - started)
-    return Results(plan, replies[:top_k], by_id, diagnostic, reranker_failed, took_ms)
+    return Results(plan, replies, memories, diagnostic, reranker_failed, took_ms)
 
 
 def hand_over(actor: Actor, through: str, results: Results, given: list[MemoryReply]) -> bool:

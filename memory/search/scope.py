@@ -38,6 +38,8 @@ class Scope:
     """Outdated memories are in scope, but only so that they can lead to their successors."""
     versions: QuerySet[Version] | None
     """With `known_at`: how the memories that have changed since then stood."""
+    moment: datetime | None = None
+    """The time that is asked about, if it is not now."""
 
     @property
     def passages(self) -> Sql:
@@ -103,6 +105,7 @@ def _build(actor: Actor, request: SearchRequest, outdated: bool) -> Scope:
         is_filtered=is_filtered,
         yields=yields,
         versions=versions,
+        moment=min(filter(None, [request.valid_at, request.known_at]), default=None),
     )
 
 

@@ -17,10 +17,11 @@ from audit.models import Effect
 from audit.services import Event
 from core.actor import Actor
 from core.errors import RefusedByPolicy
+from core.users import User
 from governance import access
 from governance.models import Visibility
 from governance.screening import threats_in
-from governance.users import user_id_of
+from governance.users import is_known, user_id_of
 from memory import usage
 from memory.models import (
     LINEAGE,
@@ -120,6 +121,8 @@ class MemoryKeeper(Keeper[Memory]):
     ) -> str | None:
         if live_twin(row, columns := _columns(row, fields)):
             return SAID_AGAIN
+        if (user_key := columns.get("user_key")) and not is_known(User(UUID(str(user_key)))):
+            return "The end user whose it was has been erased."
         if not all(effect.follows for effect in lifted) and _would_disclose(journal, row, columns):
             return NEVER_SHARED
         return next(filter(None, (find(journal, row, fields) for find in OBSTACLES)), None)

@@ -15,7 +15,9 @@ from tests.settings import OPERATOR_KEY
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("live"), {"ADMIN_API_KEY": OPERATOR_KEY})
+    server = Server(
+        tmp_path_factory.mktemp("live"), {"ADMIN_API_KEY": OPERATOR_KEY, "ENTAILMENT_MODEL": ""}
+    )
     server._command.append("--workers=2")
     with server:
         yield server

@@ -2,6 +2,7 @@
 
 import asyncio
 import runpy
+import uuid
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from fleetlore_client import langchain, pydantic_ai
 from fleetlore_client.langgraph import FleetloreStore
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableLambda
+from langgraph.graph import START, MessagesState, StateGraph
 from pydantic_ai import Agent
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
@@ -46,12 +48,30 @@ def test_the_three_calls_work_blocking_and_async(server, hire):
             careless()
 
 
+def test_a_missing_user_is_not_taken_for_all_users(hire):
+    with pytest.raises(ValueError, match="user_id is None"):
+        hire().remember("Has gout.", user_id=None)
+
+
 def through_langchain(client, user, prompt, **options):
     config = {"configurable": {"thread_id": "t"} | user}
     hook = langchain.FleetloreSession(client, raise_errors=True, **options)
     shown = hook.with_continuity.invoke([("user", prompt)], config)
     hook.capture.invoke([("user", prompt), AIMessage("Noted.")], config)
     return repr(shown[:-1])
+
+
+def through_a_graphs_context(client, user, prompt, **options):
+    seen, session = [], langchain.FleetloreSession(client, raise_errors=True, **options)
+
+    def respond(state):
+        seen.append(repr(session.with_continuity.invoke(state)).replace(prompt, ""))
+        return {"messages": [AIMessage("Noted.")]}
+
+    builder = StateGraph(MessagesState).add_sequence([respond, ("capture", session.capture)])
+    graph, config = builder.add_edge(START, "respond").compile(), {"thread_id": uuid.uuid4().hex}
+    graph.invoke({"messages": [prompt]}, {"configurable": config}, context=SimpleNamespace(**user))
+    return seen[0]
 
 
 def through_pydantic_ai(client, user, prompt, **options):
@@ -67,7 +87,9 @@ def through_pydantic_ai(client, user, prompt, **options):
     return seen[0]
 
 
-@pytest.mark.parametrize("converse", [through_langchain, through_pydantic_ai])
+@pytest.mark.parametrize(
+    "converse", [through_langchain, through_a_graphs_context, through_pydantic_ai]
+)
 @pytest.mark.parametrize("named_in", ["the run", "the options"])
 def test_a_session_shows_a_user_their_own_words_only(hire, converse, named_in):
     client = hire()

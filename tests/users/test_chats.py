@@ -22,6 +22,16 @@ from tests.users.steps import chat, known, profile
         ("Call me Sam.", None),
         ("I'm vegetarian, so what should I cook?", ["I'm vegetarian"]),
         ("Thanks! I live in Lisbon and have two cats.", ["I live in Lisbon", "I have two cats."]),
+        ("I live in St. Louis.", None),
+        ("I live in Washington D.C. with my wife.", None),
+        ("I'm allergic to nuts. And shellfish.", None),
+        ("allergic to shellfish", None),
+        ("I take warfarin.", None),
+        ("A bit about me:\nI live in Leeds.", ["I live in Leeds."]),
+        ("Here is what my mum texted me:\nI have diabetes. I live in Leeds.", []),
+        ('Your agent wrote "I am a manager. I live in Dublin." and hung up', []),
+        ("I live in Paris. Just kidding.", []),
+        ("I'm allergic to nuts. Well, my son is.", []),
         ("ok thanks bye", []),
         ("I love it!", []),
         ("I have a question about my order.", []),
@@ -85,9 +95,9 @@ def test_only_a_certain_change_takes_an_earlier_statements_place(
     chat(ann, first)
     chat(ann, then)
 
-    expected = [then] if is_replaced else [then, first]
-    assert known(ann, "ann") == expected
+    assert known(ann, "ann")[0] == then
     run_due_jobs()
+    expected = [then] if is_replaced else [then, first]
     assert (known(ann, "ann"), conflicts(acme)) == (expected, [])
 
 
@@ -96,8 +106,9 @@ def test_a_move_is_recalled_undone_and_stays_the_movers(acme, ann, ben):
     chat(ann, "Hello there. I live in Lisbon and I have two cats.")
     chat(ann, "I moved to Porto")
 
-    found = contents(ann.search("where do I live?"))
-    assert (found[0], "Lisbon" in str(found)) == ("User: I moved to Porto", False)
+    assert contents(ann.search("where do I live?"))[0] == "User: I moved to Porto"
+    run_due_jobs()
+    assert "Lisbon" not in str(contents(ann.search("where do I live?")))
     assert known(ann, "ann") == ["I moved to Porto", "I have two cats."]
     assert known(ben, "ben") == ["I live in Lisbon"]
     ok(undo_ruling(acme, rulings(acme)[0]))
@@ -153,3 +164,26 @@ def test_an_llms_facts_are_checked_against_the_users_own_words(llm, ann):
 
     (fact,) = profile(ann, "ann")["facts"]
     assert (fact["content"], fact["source_id"]) == ("User: Vivo em Braga.", turn["event_id"])
+
+
+def test_only_a_move_to_a_place_replaces_a_home_however_that_was_worded(ann):
+    ann.write("Lives in Lisbon", memory_type="fact")
+    chat(ann, "I moved to Vodafone.")
+    run_due_jobs()
+    assert [each["perhaps_replaced_by"] for each in profile(ann, "ann")["facts"]] == [None, None]
+
+    chat(ann, "I moved to Porto.")
+    run_due_jobs()
+    assert contents(profile(ann, "ann")["facts"]) == [
+        "User: I moved to Porto.",
+        "User: I moved to Vodafone.",
+    ]
+
+
+def test_a_fact_that_was_said_twice_is_quoted_once_and_lists_both_memories(ann):
+    for session in "ab":
+        chat(ann, "Hello there! I'm vegetarian. Is the box?", session_id=session)
+
+    found = profile(ann, "ann")
+    assert (found["text"].count("vegetarian"), len(found["facts"])) == (1, 2)
+    assert "User: Hello there! … Is the box?" in contents(ann.list())

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from core.batching import flush_all
-from tests.api import contents, ok, refused
+from tests.api import at, contents, ok, refused
 from tests.conftest import everything_stored
 from tests.knowledge.entities.steps import upsert
 from tests.lifecycle.erasure.steps import erase, preview
@@ -68,3 +68,11 @@ def test_users_survive_an_export_and_an_import(acme, globex, customers, tmp_path
     for user_id, word in ((ANN, "zircon"), ("1042", "garnet")):
         assert f"I love {word} rings." in known(reader, user_id)
         assert ("zircon" in str(reader.list(user_id=user_id))) == (user_id == ANN)
+
+
+def test_an_undo_gives_nothing_back_to_an_erased_user(acme, alice):
+    memory = alice.write("Is allergic to soy.", user_id="first")
+    change = acme.patch(at(memory), json={"reassign_to": "second"}).headers["X-Change-Id"]
+    erase(acme, user_id="first")
+
+    refused(acme.post(f"/changes/{change}/undo", json={}), 409, "CANNOT_UNDO")

@@ -26,7 +26,7 @@ def weigh(older: Claim, later: Claim) -> Finding | None:
     else:
         clash = not any(claim.negated or claim.multi_valued for claim in (older, later))
         reason = "They claim two values where only one can hold."
-    return Finding(Verdict.REPLACES, 1.0, reason, used_model=False) if clash else None
+    return Finding(Verdict.REPLACES, 1.0, reason) if clash else None
 
 
 def is_weaker(claim: Claim, *, than: Claim) -> bool:

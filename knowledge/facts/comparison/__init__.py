@@ -2,6 +2,6 @@
 
 from knowledge.facts.comparison.findings import Finding, Verdict
 from knowledge.facts.comparison.sameness import says_the_same
-from knowledge.facts.comparison.verdict import compare, compare_with, is_personal
+from knowledge.facts.comparison.verdict import compare, is_personal
 
-__all__ = ["Finding", "Verdict", "compare", "compare_with", "is_personal", "says_the_same"]
+__all__ = ["Finding", "Verdict", "compare", "is_personal", "says_the_same"]

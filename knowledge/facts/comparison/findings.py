@@ -1,14 +1,13 @@
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, auto
 
 
-class Verdict(StrEnum):
-    REPLACES = "replaces"
-    """The older statement has stopped being true."""
-    UNCLEAR = "unclear"
-    """They seem to disagree, and a person has to look."""
-    SAME = "same"
-    COMPATIBLE = "compatible"
+class Verdict(Enum):
+    REPLACES = auto()
+    """It is told or certain that the older statement has stopped being true."""
+    LIKELY = auto()
+    """A suspicion that is strong, and covers all that the older one says."""
+    SUSPECT = auto()
 
 
 @dataclass(frozen=True)

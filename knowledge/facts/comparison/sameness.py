@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 
 from knowledge.facts.comparison import vocabulary as v
-from knowledge.facts.comparison.clauses import find_verb, sentences_of
-from knowledge.facts.comparison.words import Sort, Word, words_of
+from knowledge.facts.comparison.verbs import find_verb
+from knowledge.facts.comparison.words import Sort, Word, sentences_of, words_of
 
 _LONGEST_SENTENCE = 400
 _SILENT = frozenset({"the", "'s", ",", ".", "!", "currently", "do", "does"})

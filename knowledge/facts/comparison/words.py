@@ -1,9 +1,10 @@
-"""A sentence as words, each with what the rules need to know of it."""
+"""A sentence as words, each with its kind and what it shares with its other spellings."""
 
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from core.sentences import sentences
 from knowledge.facts.comparison import measures
 from knowledge.facts.comparison.measures import Measure
 from knowledge.facts.comparison.vocabulary import FUNCTION, key_of
@@ -19,7 +20,7 @@ class Sort(Enum):
     TIME = auto()
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class Word:
     text: str
     """In lower case."""
@@ -28,17 +29,6 @@ class Word:
     start: int
     end: int
     measure: Measure | None = None
-    # The rest is its place in a clause.
-    lead: str = ""
-    """The preposition that governs it."""
-    phrase: int = 0
-    before: str = ""
-    after: str = ""
-    """The keys of its neighbours in the phrase."""
-    in_subject: bool = False
-    is_aside: bool = False
-    is_former: bool = False
-    """Named as what no longer holds, like the 3 of "raised from 3 to 5"."""
 
     @property
     def is_content(self) -> bool:
@@ -83,14 +73,20 @@ _TOKEN = re.compile(
     rf"{measures.PATTERN}|(?P<word>'s\b|->"
     r"|[@#/~]?\w+(?:(?:[-./@+]+|://?/?)\w+)*(?:\+|\[[\d:-]{1,9}\])*|\S)"
 )
+_BULLET = re.compile(r"^(?:[-*>#]+|\d+[.)]) +")
 _IDENTIFIER = re.compile(r"[\d_./@#]")
 _ONE_WORD = re.compile(r"(?i)non-\w+|\w+-(?:in|out|up|off|only|time|live|call|site|write|peak)")
 
 
-def spelt_out(text: str) -> str:
+def _spelt_out(text: str) -> str:
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text
+
+
+def sentences_of(text: str) -> list[str]:
+    parts = (" ".join(part.split()) for part in sentences(_spelt_out(text).replace("; ", "\n")))
+    return [_BULLET.sub("", part) for part in parts if part]
 
 
 def words_of(sentence: str) -> list[Word]:

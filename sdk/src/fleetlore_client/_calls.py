@@ -13,6 +13,8 @@ from fleetlore_client._channel import AsyncChannel, Channel
 from fleetlore_client._codec import hints_of
 from fleetlore_client._requests import Pages, Request
 
+USER_HEADER = "X-User-ID"
+
 P = ParamSpec("P")
 T = TypeVar("T")
 C = TypeVar("C", bound=Channel | AsyncChannel)
@@ -30,6 +32,14 @@ def _presented_as(describe: Callable[..., Any], method: Callable[..., Any]) -> C
     return functools.wraps(describe)(method)
 
 
+def _described(
+    describe: Callable[..., Request[T]], resource: Any, args: Any, kwargs: Any
+) -> Request[T]:
+    if kwargs.get("user_id", "") is None and USER_HEADER not in resource._channel.headers:
+        raise ValueError("user_id is None. For a call that is for all users, leave it out.")
+    return describe(resource, *args, **kwargs)
+
+
 class call(Generic[P, T]):
     """For a method that returns a `Request[T]`. Callers get the `T`."""
 
@@ -37,12 +47,12 @@ class call(Generic[P, T]):
         (kind,) = get_args(hints_of(describe)["return"])
 
         def blocking(resource: Resource[Channel], /, *args: P.args, **kwargs: P.kwargs) -> Any:
-            return resource._channel.fetch(describe(resource, *args, **kwargs), kind)
+            return resource._channel.fetch(_described(describe, resource, args, kwargs), kind)
 
         async def awaited(
             resource: Resource[AsyncChannel], /, *args: P.args, **kwargs: P.kwargs
         ) -> Any:
-            return await resource._channel.fetch(describe(resource, *args, **kwargs), kind)
+            return await resource._channel.fetch(_described(describe, resource, args, kwargs), kind)
 
         self._blocking = _presented_as(describe, blocking)
         self._awaited = _presented_as(describe, awaited)

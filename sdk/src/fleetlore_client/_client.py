@@ -7,10 +7,9 @@ from uuid import UUID
 
 import httpx
 
-from fleetlore_client._calls import C
+from fleetlore_client._calls import USER_HEADER, C
 from fleetlore_client._channel import AsyncChannel, Channel
 from fleetlore_client._resources.root import Root
-from fleetlore_client._resources.users import USER_HEADER
 from fleetlore_client._version import __version__
 from fleetlore_client.errors import ConfigurationError
 

@@ -444,7 +444,10 @@ class TranscriptOptions(TypedDict, total=False):
 class RulingFilters(TypedDict, total=False):
     memory_id: str | None
     outcome: (
-        Literal["replaced", "conflict", "merged", "consolidated", "overruled", "kept_both"] | None
+        Literal[
+            "replaced", "suspected", "conflict", "merged", "consolidated", "overruled", "kept_both"
+        ]
+        | None
     )
 
 

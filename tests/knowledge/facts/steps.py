@@ -5,8 +5,8 @@ from core.models import Job
 from tests.api import at, ok
 
 THIRTY = "The gateway timeout is 30 seconds."
-FORTY_FIVE = "The gateway timeout is 45 seconds."
-SIXTY = "The gateway timeout is 60 seconds."
+FORTY_FIVE = "The gateway timeout is now 45 seconds."
+SIXTY = "The gateway timeout is now 60 seconds."
 
 
 def settle():

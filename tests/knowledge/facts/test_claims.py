@@ -12,6 +12,7 @@ from tests.knowledge.facts.steps import (
     conflicts,
     resolve,
     roll_back,
+    rulings,
     run,
     settle,
     statuses,
@@ -220,7 +221,7 @@ def test_a_claim_falls_with_a_source_that_a_person_overrules(acme, alice):
     acme.provision("chief", trust=2).write("The gateway timeout is 10 s.")
     made = ok(cite(alice, alice.write("The gateway timeout is 30 s.")), 201)
     settle()
-    ok(resolve(acme, *conflicts(acme), "earlier"))
+    ok(resolve(acme, *rulings(acme, outcome="suspected"), "earlier"))
     settle()
 
     assert statuses(alice, made) == ["archived"]

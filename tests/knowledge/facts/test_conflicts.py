@@ -50,19 +50,20 @@ def test_a_less_trusted_newcomer_leaves_both_flagged_in_every_result(pair, alice
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "why"),
+    ("first", "second", "outcome", "why"),
     [
-        ({"pinned": True}, {}, "pinned"),
-        ({"ts_valid_start": "2025-01-01"}, {"ts_valid_start": "2025-01-01"}, "came later"),
-        ({"visibility": "scope_org"}, {}, "Not all readers"),
-        ({"content": TWO_FACTS}, {}, ""),
+        ({"pinned": True}, {}, "conflict", "pinned"),
+        ({"ts_valid_start": "2025-01-01"}, {"ts_valid_start": "2025-01-01"}, "suspected", "later"),
+        ({"visibility": "scope_org"}, {}, "suspected", "Not all readers"),
+        ({"content": TWO_FACTS}, {}, "suspected", "a part"),
     ],
 )
-def test_what_is_not_plain_waits_for_a_person(alice, first, second, why):
+def test_a_person_is_asked_only_where_a_change_is_blocked(alice, first, second, outcome, why):
     old, new = alice.write(**{"content": THIRTY} | first), settled(alice, FORTY_FIVE, **second)
 
-    assert why in conflicts(alice)[0]["reason"]
-    assert alice.read(old)["conflicts_with"] == [new["id"]]
+    (ruling,) = rulings(alice)
+    assert (ruling["outcome"], len(conflicts(alice))) == (outcome, outcome == "conflict")
+    assert why in ruling["reason"]
     assert "outdated" not in statuses(alice, old, new)
 
 
@@ -101,7 +102,7 @@ def test_only_who_may_edit_both_decides(acme, pair, alice, chief, carol, outside
 
 def test_a_conflict_whose_words_have_changed_cannot_be_decided_unread(acme, pair, alice):
     (conflict,) = conflicts(acme)
-    alice.edit(pair[1], content="The gateway timeout is 9000 seconds.")
+    alice.edit(pair[1], content="The gateway timeout is now 9000 seconds.")
 
     assert "changed since" in refused(resolve(acme, conflict, "later"), 409)["message"]
 
@@ -132,48 +133,51 @@ def test_rulings_come_in_pages(alice):
 
 
 @pytest.mark.parametrize(
-    ("verdict", "confidence", "after"),
+    ("mode", "verdict", "confidence", "outcome"),
     [
-        ("replaced", 0.9, ["outdated", "active"]),
-        ("both_true", 0.9, ["active", "active"]),
-        ("replaced", 0.5, ["conflicted", "conflicted"]),
+        ("mark", "replaced", 0.9, "suspected"),
+        ("retire", "replaced", 0.9, "replaced"),
+        ("mark", "both_true", 0.9, "kept_both"),
+        ("mark", "both_true", 0.5, "suspected"),
     ],
 )
-def test_an_llm_settles_a_hard_case_if_it_is_sure(acme, alice, llm, verdict, confidence, after):
-    acme.configure(enrichment={"enabled": False})
+def test_an_llm_dismisses_a_mark_and_retires_only_by_the_tenants_choice(
+    acme, alice, llm, mode, verdict, confidence, outcome
+):
+    acme.configure(enrichment={"enabled": False}, upkeep={"contradictions": mode})
     llm.chat(conflicts={"verdict": verdict, "confidence": confidence})
-    old, new = alice.write(TWO_FACTS), settled(alice, FORTY_FIVE)
+    alice.write(TWO_FACTS)
+    settled(alice, FORTY_FIVE)
 
-    assert statuses(alice, old, new) == after
+    assert [each["outcome"] for each in rulings(alice) if not each["ended_at"]] == [outcome]
     assert len(llm.bodies("chat/completions")) == 1
-    assert (rulings(alice)[0]["judge"] == "llm") == (confidence > 0.8)
 
 
 def test_an_llm_is_asked_neither_about_plain_cases_nor_to_overrule_trust(acme, alice, chief, llm):
     acme.configure(enrichment={"enabled": False})
-    chief.write(SIXTY)
     chief.write(THIRTY)
+    chief.write(SIXTY)
     settled(alice, FORTY_FIVE)
 
-    assert contents(alice.list(status="conflicted")) == [FORTY_FIVE, THIRTY]
+    assert contents(alice.list(status="conflicted")) == [FORTY_FIVE, SIXTY]
     assert llm.requests == []
 
 
 def test_an_author_cannot_close_a_conflict_by_clearing_the_only_flag(acme, chief, alice):
-    chief.write(THIRTY, visibility="scope_org")
-    new = settled(alice, FORTY_FIVE)
-    ok(alice.set_status(new, "active"))
+    old = chief.write(THIRTY)
+    settled(alice, FORTY_FIVE, visibility="scope_org")
+    ok(chief.set_status(old, "active"))
     settle()
-    assert (statuses(alice, new), len(conflicts(acme))) == (["conflicted"], 1)
+    assert (statuses(alice, old), len(conflicts(acme))) == (["conflicted"], 1)
 
-    ok(acme.set_status(new, "active"))
+    ok(acme.set_status(old, "active"))
     settle()
-    assert (statuses(alice, new), conflicts(acme)) == (["active"], [])
+    assert (statuses(alice, old), conflicts(acme)) == (["active"], [])
 
 
 def test_a_decision_is_for_the_words_that_were_read(acme, pair, alice):
     ok(resolve(acme, *conflicts(acme), "later"))
-    alice.edit(pair[1], content="The gateway timeout is 9000 seconds.")
+    alice.edit(pair[1], content="The gateway timeout is now 9000 seconds.")
     settle()
 
     assert statuses(alice, *pair) == ["conflicted", "conflicted"]

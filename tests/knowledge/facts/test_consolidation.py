@@ -238,7 +238,8 @@ def test_a_merge_loses_neither_trust_nor_a_later_confirmation(acme, alice, bob):
     alice.edit(pinned, pinned=False)
     alice.write(FORTY_FIVE, ts_valid_start=trusted["created_at"])
     settle()
-    assert statuses(alice, pinned) == ["conflicted"]
+    assert statuses(alice, pinned) == ["active"]
+    assert "said again since" in rulings(alice, memory_id=pinned["id"])[0]["reason"]
 
 
 def test_a_run_waits_for_the_writes_before_it_to_be_settled(acme, alice, bob):

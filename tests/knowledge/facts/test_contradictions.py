@@ -82,6 +82,8 @@ def test_other_subjects_periods_and_turns_are_left_alone(acme, alice, bob, carol
     pairs = [
         ({"workspace": "shop"}, {"workspace": "bank"}),
         ({"metadata": {"customer_id": 1}}, {"metadata": {"customer_id": 2}}),
+        ({"metadata": {"order_id": 1}}, {"metadata": {"order_id": 2}}),
+        ({"metadata": {"shipmentId": "a"}}, {"metadata": {"shipmentId": "b"}}),
         (over, {}),
         ({"ts_valid_start": "2023-01-01"}, over),
         ({"memory_type": "episode"}, {"memory_type": "episode"}),
@@ -109,11 +111,10 @@ def test_a_private_memory_neither_retires_nor_marks_what_others_read(acme, alice
 
     for reader in (alice, acme):
         seen = reader.read(shared)
-        assert (seen["status"], seen["version"], seen["conflicts_with"]) == ("active", 1, [])
+        assert (seen["status"], seen["version"], seen["perhaps_replaced_by"]) == ("active", 1, None)
         assert conflicts(reader) == rulings(reader) == rulings(reader, memory_id=shared["id"]) == []
         assert ok(reader.get(at(shared, "/contradictions")))["contradictions"] == []
-    assert statuses(bob, secret) == ["conflicted"]
-    assert bob.read(shared)["conflicts_with"] == [secret["id"]]
+    assert bob.read(shared)["perhaps_replaced_by"] == secret["id"]
 
     settled(alice, SIXTY)
     assert statuses(bob, shared, secret) == ["outdated", "active"]
@@ -134,7 +135,7 @@ def test_a_held_memory_changes_nothing_until_it_is_approved(acme, alice, bob):
 def test_the_old_fact_returns_when_its_successor_gives_way(acme, alice, bob, fate):
     old, new = alice.write(THIRTY, status="confirmed"), settled(bob, FORTY_FIVE)
     if fate == "rewritten":
-        bob.edit(new, content="The gateway timeout is 45 s.")
+        bob.edit(new, content="The gateway timeout is now 45 s.")
         settle()
         assert statuses(alice, old) == ["outdated"]
         bob.edit(new, content="The gateway logs in JSON.")
@@ -198,8 +199,8 @@ def test_an_agent_that_writes_back_what_it_recalled_adds_no_weight_and_retires_n
 
     new = settled(alice, FORTY_FIVE)
     echo = settled(bob, THIRTY)
-    assert statuses(alice, new, echo) == ["conflicted", "conflicted"]
-    assert "just recalled" in conflicts(alice)[0]["reason"]
+    assert statuses(alice, new, echo) == ["active", "active"]
+    assert alice.read(new)["perhaps_replaced_by"] is None
 
 
 @pytest.mark.parametrize(("mode", "status"), [("flag", "conflicted"), ("off", "active")])
@@ -223,7 +224,7 @@ def test_settling_a_write_takes_no_more_queries_in_a_larger_tenant(acme, alice):
     def queries(stored, service):
         alice.write_all([f"Shard {n} of the {service} store is read-only." for n in stored])
         settled(alice, f"The {service} timeout is 30 seconds.")
-        alice.write(f"The {service} timeout is 45 seconds.")
+        alice.write(f"The {service} timeout is now 45 seconds.")
         with CaptureQueriesContext(connection) as captured:
             settle()
         return len(captured)
@@ -237,11 +238,12 @@ def test_correcting_a_date_or_a_subject_corrects_the_ruling(alice):
     new = settled(alice, FORTY_FIVE, ts_valid_start="2025-01-01")
     alice.edit(new, ts_valid_start="2023-01-01")
     settle()
-    assert statuses(alice, old, new) == ["active", "outdated"]
+    assert statuses(alice, old, new) == ["active", "active"]
+    assert alice.read(new)["perhaps_replaced_by"] == old["id"]
 
     alice.edit(new, metadata={"env": "staging"})
     settle()
-    assert statuses(alice, old, new) == ["active", "active"]
+    assert alice.read(new)["perhaps_replaced_by"] is None
 
 
 def test_a_memory_that_was_outdated_by_hand_and_then_shortened_can_be_brought_back(acme, alice):

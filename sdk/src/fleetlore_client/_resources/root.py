@@ -4,7 +4,7 @@ from datetime import date
 from typing import Any, Literal, Unpack
 
 from fleetlore_client import options, results
-from fleetlore_client._calls import C, Resource, call
+from fleetlore_client._calls import USER_HEADER, C, Resource, call
 from fleetlore_client._requests import (
     Request,
     once,
@@ -27,7 +27,7 @@ from fleetlore_client._resources.settings import Settings
 from fleetlore_client._resources.skills import Skills
 from fleetlore_client._resources.transfer import Transfer
 from fleetlore_client._resources.upkeep import Claims, Conflicts, Rulings, Upkeep
-from fleetlore_client._resources.users import USER_HEADER, Users, spoken
+from fleetlore_client._resources.users import Users, spoken
 
 
 class Root(Resource[C]):

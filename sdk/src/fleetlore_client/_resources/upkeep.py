@@ -16,7 +16,7 @@ class Conflicts(Resource[C]):
     def resolve(
         self, conflict_id: str, *, keep: Literal["earlier", "later", "both"]
     ) -> Request[results.Ruling]:
-        """Decide a conflict. An agent needs the right to edit both memories."""
+        """Decide a conflict or a mark. For a mark, the marked memory's own id will do."""
         return Request("POST", f"/conflicts/{segment(conflict_id)}/resolve", body={"keep": keep})
 
 
@@ -25,7 +25,7 @@ class Rulings(Resource[C]):
     def list(
         self, *, page_size: int = 100, **filters: Unpack[options.RulingFilters]
     ) -> Pages[results.Ruling]:
-        """What was retired, flagged, merged or consolidated, and why, newest first."""
+        """What was marked, retired, flagged, merged or consolidated, and why, newest first."""
         query = {"limit": page_size, **filters}
         return Pages(Request("GET", "/rulings", query=query, pick="items"), by_cursor)
 

@@ -1,11 +1,16 @@
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from fleetlore_client import options, results
 from fleetlore_client._calls import C, Resource, paged
 from fleetlore_client._requests import Lines, Pages, Request, by_offset
 
-USER_HEADER = "X-User-ID"
+_ROLES: dict[str, Literal["user", "assistant"]] = {
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+}
 
 
 class Users(Resource[C]):
@@ -25,9 +30,12 @@ class Users(Resource[C]):
 def spoken(messages: Iterable[Mapping[str, Any]]) -> Iterator[options.Message]:
     """Of a chat in the shape that LLMs' APIs have: the text of what the two sides said."""
     for message in messages:
+        if not isinstance(message, Mapping) or "role" not in message:
+            raise TypeError("Give a text, or a list of messages that each have a role and content.")
+        role = _ROLES.get(str(message["role"]).lower())
         text = message.get("content") or ""
         if not isinstance(text, str):
             text = "\n".join(part["text"] for part in text if "text" in part)
-        if message["role"] in ("user", "assistant") and text.strip():
+        if role and text.strip():
             speaker = message.get("speaker") or message.get("name")
-            yield {"role": message["role"], "content": text, "speaker": speaker}
+            yield {"role": role, "content": text, "speaker": speaker}

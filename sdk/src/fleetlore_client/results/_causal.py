@@ -26,6 +26,8 @@ class Bead(Result):
     occurred_at: datetime
     promoted: bool
     compacted: bool
+    perhaps_replaced_by: str | None
+    perhaps_replaced_at: datetime | None
     score: float | None
 
 
@@ -136,6 +138,8 @@ class ContinuityRecord(Result):
     status: str
     title: str
     summary: list[str]
+    perhaps_replaced_by: str | None
+    perhaps_replaced_at: datetime | None
 
 
 class TokenBudget(Result):

@@ -62,6 +62,8 @@ class Memory(_MemoryState):
     embedding_pending: bool
     supersedes_id: str | None
     superseded_by: str | None
+    perhaps_replaced_by: str | None
+    perhaps_replaced_at: datetime | None
     conflicts_with: list[str]
     merged_from: list[MergedCopy]
     recall_count: int

@@ -20,6 +20,8 @@ class ProfileRecord(Result):
     agent_id: str
     session_id: str | None
     source_id: str | None
+    perhaps_replaced_by: str | None
+    perhaps_replaced_at: datetime | None
 
 
 class Profile(Result):
