@@ -31,12 +31,23 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.reranker import reranker
     from bench.scale import scale
     from bench.speed import speed
-    from bench.upkeep import upkeep
+    from bench.upkeep import truths, upkeep
     from bench.why import why
 
     commands = [everything, quality, chats, speed, why]
     commands += [console, reranker, fit, redaction, poisoning]
-    commands += [entities, contradictions, upkeep, erasure, recovery, export, scale, faults, limits]
+    commands += [
+        entities,
+        contradictions,
+        upkeep,
+        truths,
+        erasure,
+        recovery,
+        export,
+        scale,
+        faults,
+        limits,
+    ]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )

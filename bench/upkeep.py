@@ -1,9 +1,11 @@
 """What a client sees of the background jobs: their verdicts, their delay and their load."""
 
+import json
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,24 +22,37 @@ _POLL_SECONDS = 0.02
 def _verdicts(server: Server, held_out: bool) -> None:
     """All in one fleet, so that each pair lies among the others. A workspace keeps them apart."""
     agent, pairs = server.agent("pairs"), load_pairs(held_out)
-    ids, delays = [], Timings()
+    ids, new_ids, delays = [], [], Timings()
     for number, pair in enumerate(pairs):
         ids.append(agent.post("/memories", {"content": pair.old, **_place(number)})["id"])
     agent.settle()
     for number, pair in enumerate(pairs):
         with delays.measure():
             new = agent.post("/memories", {"content": pair.new, **_place(number)})
+            new_ids.append(new["id"])
             path = f"/memories/{new['id']}/contradictions"
             while agent.send("GET", path)["detection_status"] == "pending":
                 time.sleep(_POLL_SECONDS)
     agent.settle()
-    statuses = [agent.send("GET", f"/memories/{id}")["status"] for id in ids]
-    for label in sorted({pair.label for pair in pairs}):
-        counts = Counter(s for s, pair in zip(statuses, pairs, strict=True) if pair.label == label)
-        shares = (f"{status} {n / counts.total():.1%}" for status, n in sorted(counts.items()))
-        click.echo(f"{counts.total()} {label}: {', '.join(shares)}")
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for number, (pair, id, new_id) in enumerate(zip(pairs, ids, new_ids, strict=True)):
+        old = agent.send("GET", f"/memories/{id}")
+        counts[pair.label][_fate(old)] += 1
+        # In the old one's own words, which favour it most.
+        found = agent.post("/search", {"query": pair.old, "run_id": _place(number)["run_id"]})
+        is_first = [hit["id"] for hit in found["items"][:1]] == [new_id]
+        counts[pair.label]["so, and the new one first"] += is_first and _fate(old) != "left"
+    for label, fates in sorted(counts.items()):
+        total = sum(pair.label == label for pair in pairs)
+        shares = (f"{fate} {n} ({n / total:.1%})" for fate, n in sorted(fates.items()))
+        click.echo(f"{total} {label}: {', '.join(shares)}")
     seconds = [f"{delays.percentile(rank) / 1000:.2f}" for rank in (50, 95, 100)]
     click.echo(f"Seconds until a write is settled, p50 / p95 / most: {' / '.join(seconds)}")
+
+
+def _fate(memory: dict[str, Any]) -> str:
+    fates = {"outdated": "retired", "conflicted": "put to a person"}
+    return fates.get(memory["status"], "marked" if memory["perhaps_replaced_by"] else "left")
 
 
 def _place(number: int) -> dict[str, str]:
@@ -77,18 +92,41 @@ def _digestion(server: Server, data: Path) -> None:
 def time_to_settle(agent: Client) -> float:
     old = agent.post("/memories", {"content": "The gateway timeout is 30 seconds."})
     started = time.perf_counter()
-    agent.post("/memories", {"content": "The gateway timeout is 45 seconds."})
+    agent.post("/memories", {"content": "The gateway timeout is now 45 seconds."})
     while agent.send("GET", f"/memories/{old['id']}")["status"] == "active":
         time.sleep(_POLL_SECONDS)
     return time.perf_counter() - started
 
 
 @click.command()
-@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.argument("data", required=False, type=click.Path(exists=True, path_type=Path))
 @click.option("--held-out", is_flag=True, help="The pairs that the rules were not written for.")
-def upkeep(data: Path, held_out: bool) -> None:
-    """Changed facts through a real server, the time to settle, and search during a bulk load."""
+def upkeep(data: Path | None, held_out: bool) -> None:
+    """Changed facts through a real server and, given conversations, search during a bulk load."""
     with serving() as server:
         _verdicts(server, held_out)
-        _digestion(server, data)
+        if data is not None:
+            _digestion(server, data)
         click.echo(f"Memory but for PostgreSQL: {server.megabytes()['pss']:.0f} MB PSS")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+def truths(paths: tuple[Path, ...]) -> None:
+    """What becomes of statements that are all true: a JSON list of them, or pages to ingest."""
+    with serving() as server:
+        agent, ids = server.agent("truths"), []
+        for path in paths:
+            if path.suffix == ".json":
+                texts = dict.fromkeys(json.loads(path.read_bytes()))
+                ids += [agent.post("/memories", {"content": text})["id"] for text in texts]
+            else:
+                ids += _ingested(agent, path)
+        agent.settle()
+        fates = Counter(_fate(agent.send("GET", f"/memories/{id}")) for id in ids)
+    click.echo(f"Of {len(ids)}: {', '.join(f'{fate} {n}' for fate, n in sorted(fates.items()))}")
+
+
+def _ingested(agent: Client, path: Path) -> list[str]:
+    facts = agent.post("/ingest/preview", {"content": path.read_text()})["facts"]
+    return list(agent.post("/ingest/commit", {"facts": facts})["memory_ids"]) if facts else []

@@ -5,6 +5,7 @@ import pytest
 from tests.api import Api, at, contents, ids, ok, refused
 from tests.knowledge.facts.steps import (
     conflicts,
+    resolve,
     roll_back,
     rulings,
     settle,
@@ -13,6 +14,7 @@ from tests.knowledge.facts.steps import (
     undo,
 )
 from tests.lifecycle.erasure.steps import erase
+from tests.lifecycle.porting.steps import exported, imported
 
 OLD, NEW = "The gateway timeout is 30 seconds.", "The gateway timeout is 45 seconds."
 MARCH, APRIL = "2026-03-01", "2026-04-02"
@@ -191,3 +193,24 @@ def test_a_users_profile_and_next_session_have_the_label(alice):
     refused(confirm(alice, lisbon, False, user_id="ben"), 404)
     ok(confirm(alice, lisbon, False, user_id="ann"))
     assert "Lisbon" not in ok(alice.get("/users/ann/profile"))["text"]
+
+
+@pytest.mark.parametrize(("mode", "status"), [("mark", "active"), ("retire", "outdated")])
+def test_what_0_1_0_retired_on_a_guess_returns_marked(acme, globex, alice, mode, status):
+    acme.configure(upkeep={"contradictions": "retire"})
+    guessed = [settled(alice, text) for text in (OLD, NEW, "The gateway timeout is 60 seconds.")]
+    decided = alice.write("The batch size is 200.", pinned=True)
+    settled(alice, "The batch size is 800.")
+    ok(resolve(acme, *conflicts(acme), "later"))
+    without_changes = [r for r in exported(acme) if r["record"] not in ("change", "effect")]
+    for record in without_changes:
+        record.pop("change_id", None)
+
+    globex.configure(upkeep={"contradictions": mode})
+    imported(globex, without_changes)
+    settle()
+
+    assert statuses(globex, *guessed, decided) == [status, status, "active", "outdated"]
+    last = guessed[-1]["id"] if mode == "mark" else None
+    assert [mark_on(globex, each) for each in guessed] == [last, last, None]
+    assert (globex.read(guessed[0])["ts_valid_end"] is None) == (mode == "mark")

@@ -52,20 +52,20 @@ def test_a_retouch_changes_no_ruling(acme, alice, bob, retouched):
 
     pair = (
         bob.write("The batch size is 200 rows", pinned=True),
-        settled(bob, "The batch size is 800 rows"),
+        settled(bob, "The batch size is now 800 rows"),
     )
     (conflict,) = conflicts(acme)
-    acme.edit(pair[1], content="The batch size is 800 rows.")
+    acme.edit(pair[1], content="The batch size is now 800 rows.")
     settle()
     assert ids(conflicts(acme)) == [conflict["id"]]
     ok(facts.resolve(acme, conflict, "both"))
-    acme.edit(pair[1], content="The batch size is 800 rows!")
+    acme.edit(pair[1], content="The batch size is now 800 rows!")
     settle()
     assert (statuses(bob, *pair), conflicts(acme)) == (["active", "active"], [])
 
 
 def test_an_undo_that_can_restore_nothing_says_why(acme, alice):
-    first, *_ = (settled(alice, f"The data centre has {n} racks.") for n in (40, 55, 40))
+    first, *_ = (settled(alice, f"The data centre now has {n} racks.") for n in (40, 55, 40))
     (ruling,) = [each for each in rulings(acme) if each["memory_id"] == first["id"]]
 
     assert "said the same again" in refused(facts.undo(acme, ruling), 409, "CANNOT_UNDO")["message"]
