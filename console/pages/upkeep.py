@@ -78,7 +78,8 @@ class Conflicts(FormPage):
     def act(self, form: Form) -> HttpResponse:
         conflict, keep = form.cleaned_data["conflict"], form.cleaned_data["keep"]
         decisions.resolve(actor=self.actor, id=conflict, keep=keep)
-        return self.done("Decided.", self.back())
+        is_a_mark = self.request.GET.get("show") == "marks"
+        return self.done("Decided.", self.back() + "?show=marks" * is_a_mark)
 
 
 class UndoRuling(PreviewedPage):

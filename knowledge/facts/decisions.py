@@ -109,7 +109,10 @@ def undo_ruling(*, actor: Actor, ruling_id: UUID) -> Ruling:
     with _locked(actor, Kind.UNDO, ruling_id) as (pending, ruling):
         own = pending.caused_by([ruling.id])
         change = next(effect.change for effect in own if effect.thing == "ruling")
-        if change.kind == Kind.RULING:
+        is_one_of_several = change.effects.exclude(cause=str(ruling.id)).exists()
+        if change.kind == Kind.RULING and not (
+            is_one_of_several and ruling.outcome == Outcome.SUSPECTED
+        ):
             undo(pending, change)
         else:
             undo_part(pending, own)

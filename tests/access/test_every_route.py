@@ -70,7 +70,7 @@ def walk(acme, author):
     named = {"canonical_name": "zircon-db", "entity_type": "system"}
     entity = ok(alice.post("/entities/upsert", json=named))
     alice.write("The zircon-9 timeout is 30 seconds.", pinned=True)
-    said = settled(alice, "The zircon-9 timeout is 45 seconds.")
+    said = settled(alice, "The zircon-9 timeout is now 45 seconds.")
     cited = {"subject": "zircon-9", "predicate": "timeout", "value": "45", "quote": "zircon-9"}
     cited["source_id"] = said["id"]
     known = {

@@ -14,7 +14,7 @@ from tests.api import at, ok
 from tests.conftest import everything_stored, inside
 from tests.console.visitor import Visitor, signed_in
 from tests.knowledge.causes.steps import link, tell
-from tests.knowledge.facts.steps import conflicts, settled
+from tests.knowledge.facts.steps import conflicts, resolve, rulings, settled
 from tests.lifecycle.erasure.steps import suppress
 from tests.skills.steps import proposed
 from tests.users.steps import chat
@@ -92,7 +92,10 @@ def urls(acme, operator, alice, bob, host):
     host.submit("t/acme/people/invite/", email="new@acme.example", role="admin")
     member = signed_in("admin", email="member@acme.example").person
     alice.write(f"The gateway timeout is 30 seconds. {SCRIPT}", pinned=True)
-    settled(alice, f"The gateway timeout is 45 seconds. {SCRIPT}")
+    later = settled(alice, f"The gateway timeout is 45 seconds. {SCRIPT}")
+    resolve(acme.provision("witness"), rulings(alice, memory_id=later["id"])[0], "later")
+    alice.write(f"The batch size is 200 rows. {SCRIPT}")
+    settled(alice, f"The batch size is 800 rows. {SCRIPT}")
     run = ok(acme.post("/compact/dream", json={}))
     chat(alice, f"I love {SCRIPT}", user_id=SCRIPT)
     flush_all()

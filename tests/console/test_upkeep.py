@@ -21,6 +21,19 @@ def test_a_reviewer_decides_a_conflict_and_undoes_the_decision(acme, alice):
     assert statuses(alice, old, new) == ["conflicted", "conflicted"]
 
 
+def test_a_mark_is_shown_with_both_dates_waits_for_nobody_and_can_be_decided(acme, alice):
+    old = alice.write(THIRTY, ts_valid_start="2026-03-01")
+    settled(alice, "The gateway timeout is 45 seconds.", ts_valid_start="2026-04-02")
+    reviewer, label = signed_in("reviewer"), ["Of 2026-03-01, perhaps replaced on 2026-04-02"]
+
+    assert "No conflict waits" in reviewer.open("t/acme/conflicts/")
+    assert reviewer.open("t/acme/memories/").texts(".mark") == label
+    page = reviewer.open(f"t/acme/memories/{old['id']}/")
+    assert page.texts(".mark") == label
+    assert "No memory is marked" in page.follow("Decide").press("Both are true")
+    assert alice.read(old)["perhaps_replaced_by"] is None
+
+
 def test_a_clean_up_is_previewed_run_and_undone(owner, alice, bob):
     kept, copy = alice.write(THIRTY), bob.write(THIRTY)
 

@@ -10,6 +10,7 @@ from fleetlore.mcp.surfaces import COMPACT, FULL
 from tests.api import Api, contents, ok
 from tests.conftest import everything_stored
 from tests.doors.tools import call, failure, use
+from tests.knowledge.facts.steps import settled
 
 TOOLS = [*FULL.tools, *COMPACT.tools]
 RULE = {"doc_id": "kind", "title": "Kind", "content": "Be kind.", "weight": "low"}
@@ -196,3 +197,12 @@ def test_a_null_in_an_item_does_not_widen_a_private_batch(alice, bob):
     items = [{"content": "Mine.", "visibility": None, "write_mode": None}]
     use(alice, "caura_write", items=items, visibility="scope_agent")
     assert (len(alice.list()), bob.list()) == (1, [])
+
+
+@pytest.mark.parametrize("tool", ["confirm_memory", "fleetlore_confirm"])
+def test_a_model_settles_a_mark_in_one_call(alice, bob, tool):
+    old = alice.write("The gateway timeout is 30 seconds.")
+    settled(alice, "The gateway timeout is 45 seconds.")
+
+    assert use(bob, tool, memory_id=old["id"], still_true=False)["outcome"] == "replaced"
+    failure(bob, tool, "NOT_MARKED", memory_id=old["id"], still_true=False)

@@ -38,7 +38,7 @@ class Specimens:
     def __init__(self, operator, tenant, agent):
         self._operator, self._tenant, self._agent = operator, tenant, agent
         self._word = f"zircon-{next(_serials)}"
-        self._fact = f"The {self._word} timeout is 45 seconds."
+        self._fact = f"The {self._word} timeout is now 45 seconds."
 
     def grounded(self, value):
         """`value`, with a real object wherever it names one."""
