@@ -21,6 +21,8 @@ IS_MARKED = Sql("""(
 )""")
 """A column that saves most reads the look-up. It does not ask who may know of the mark."""
 
+_LATER_DATE = Coalesce("other__ts_valid_start", "other__created_at")
+
 
 class Mark(NamedTuple):
     by: UUID
@@ -48,11 +50,10 @@ def standing_marks(actor: Actor, ids: Collection[UUID]) -> QuerySet[Ruling]:
     """Those on these memories whose later one the actor could find, by that one's date."""
     findable = Memory.objects.filter(visible(actor, access.Action.BROWSE), id=OuterRef("other"))
     own = Ruling.objects.filter(memory__in=ids, outcome=Outcome.SUSPECTED, ended_at=None)
-    dated = own.annotate(at=Coalesce("other__ts_valid_start", "other__created_at"))
-    return dated.filter(Exists(findable)).order_by("at", "other")
+    return own.filter(Exists(findable)).order_by(_LATER_DATE, "other")
 
 
 def marks_on(actor: Actor, ids: Collection[UUID]) -> dict[UUID, Mark]:
     """The latest mark on each, for memories that the actor may read."""
-    rows = standing_marks(actor, ids).values_list("memory", "other", "at") if ids else []
+    rows = standing_marks(actor, ids).values_list("memory", "other", _LATER_DATE) if ids else []
     return {memory: Mark(other, at) for memory, other, at in rows}

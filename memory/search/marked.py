@@ -33,7 +33,9 @@ def with_later_ones(
     if not later_of:
         return hits
     known = {hit.id: hit for hit in hits}
-    lacking = list(set(later_of.values()) - known.keys())
+    # Worst first, so that each takes the score of the best hit that it may have replaced.
+    bequests = {later_of[hit.id]: hit.score or 0 for hit in reversed(hits) if hit.id in later_of}
+    lacking = {id: score for id, score in bequests.items() if id not in known}
     known |= {hit.id: hit for hit in load(_as_hits(plan, scope, lacking))} if lacking else {}
 
     # One step only, so that however long a chain is, the best match stays on the page.
@@ -56,13 +58,14 @@ def _may_lead(later: MemoryReply, earlier: MemoryReply) -> bool:
     return later.agent_trust >= earlier.agent_trust and not earlier.pinned
 
 
-def _as_hits(plan: Plan, scope: Scope, ids: list[UUID]) -> list[Hit]:
-    where = sql("id = ANY({ids}) AND {scope}", ids=ids, scope=scope.passages)
+def _as_hits(plan: Plan, scope: Scope, scores: dict[UUID, float]) -> list[Hit]:
+    where = sql("id = ANY({ids}) AND {scope}", ids=list(scores), scope=scope.passages)
     floor = plan.profile.min_similarity
+    cosines = {UUID(row[0]): row[pool.COSINE] for row in pool.select(plan, where).rows()}
     return [
-        Hit(UUID(row[0]), -math.inf, cosine and min(cosine, 1.0), {}, injected=True)
-        for row in pool.select(plan, where).rows()
-        if (cosine := row[pool.COSINE]) is None or floor is None or cosine >= floor
+        Hit(id, scores[id], cosine and min(cosine, 1.0), {"succession": scores[id]}, injected=True)
+        for id, cosine in cosines.items()
+        if cosine is None or floor is None or cosine >= floor
     ]
 
 
@@ -92,7 +95,7 @@ def _rescored(groups: list[list[MemoryReply]]) -> list[MemoryReply]:
     for group in groups:
         best = max(hit.score or 0 for hit in group)
         for hit in group:
-            ceiling = ceiling if best == -math.inf else min(best, ceiling)
+            ceiling = min(best, ceiling)
             if hit.score_parts is not None and hit.score != ceiling:
                 hit.score_parts["succession"] = 0
                 hit.score_parts["succession"] = ceiling - sum(hit.score_parts.values())

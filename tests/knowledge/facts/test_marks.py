@@ -44,7 +44,9 @@ def test_it_is_labelled_with_both_dates_and_comes_just_below_the_later(acme, pai
     assert [hit["perhaps_replaced_by"] for hit in hits] == [None, new["id"], None]
     assert hits[0]["score"] > hits[1]["score"] > hits[2]["score"]
     assert all(sum(h["score_parts"].values()) == pytest.approx(h["score"]) for h in hits)
-    assert ids(bob.search(OLD, top_k=1)) == [new["id"]]
+    (only,) = bob.search(OLD, top_k=1)
+    assert (only["id"], only["injected"]) == (new["id"], True)
+    assert only["score"] == pytest.approx(hits[0]["score"], abs=1)
     assert ids(bob.search(OLD, valid_at="2026-03-15"))[0] == old["id"]
 
     question = {"query": OLD}
