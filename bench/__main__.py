@@ -33,8 +33,9 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.speed import speed
     from bench.upkeep import upkeep
     from bench.why import why
+    from bench.why_weights import why_weights
 
-    commands = [everything, quality, chats, speed, why]
+    commands = [everything, quality, chats, speed, why, why_weights]
     commands += [console, reranker, fit, redaction, poisoning]
     commands += [entities, contradictions, upkeep, erasure, recovery, export, scale, faults, limits]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(

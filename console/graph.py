@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from knowledge.causes.walker import Path
-from memory.models import Link, Memory
+from memory.models import Link, Memory, Origin
 
 BOX_WIDTH, BOX_HEIGHT = 240, 84
 _COLUMN, _ROW = BOX_WIDTH + 24, BOX_HEIGHT + 52
@@ -46,6 +46,10 @@ class Drawing:
     arrows: list[Arrow]
     width: int
     height: int
+
+    @property
+    def guesses(self) -> int:
+        return sum(arrow.link.origin != Origin.AGENT for arrow in self.arrows)
 
 
 def draw(centre: Memory, paths: list[Path], memories: dict[UUID, Memory]) -> Drawing:

@@ -12,7 +12,7 @@ from core.errors import NotFound
 from knowledge.causes import links, timelines, walker
 from knowledge.causes.graphml import export_graph
 from memory import usage
-from memory.models import LINEAGE, Memory, Origin
+from memory.models import LINEAGE, Memory
 from memory.selectors import access_memory
 
 _MOST_DRAWN = 24
@@ -76,7 +76,7 @@ class Causes(Page):
             path
             for direction in directions
             for path in walker.walk({self.memory: 1.0}, direction, within=within, depth=depth)
-            if "stated" not in asked or all(step.link.origin == Origin.AGENT for step in path.steps)
+            if "stated" not in asked or not path.guesses
         ]
         ends = walker.chains_among(paths)
         paths = [p for p in paths if any(end.steps[: len(p.steps)] == p.steps for end in ends)]

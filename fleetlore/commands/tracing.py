@@ -37,8 +37,7 @@ def trace(server: Server, question: str | None, anchors: tuple[str, ...], **fiel
     for chain in answer["chains"]:
         _show_chain(chain)
     if grounding := answer["chains"] and answer["grounding"]:
-        caveat = " The chain rests on a link that nobody stated." * grounding["guessed"]
-        click.echo(printable(f"Grounding: {grounding['level']}. {grounding['reason']}{caveat}"))
+        click.echo(printable(f"Grounding: {grounding['level']}. {grounding['reason']}"))
         return
     click.echo("No chain is known.")
     if question and answer["anchors"]:

@@ -27,7 +27,7 @@ from knowledge.causes.questions import (
 from knowledge.causes.sources import NOT_HYDRATED, Hydration, hydrate, with_beads
 from knowledge.causes.walker import Direction, Path
 from memory import usage
-from memory.models import Memory, Origin, Status
+from memory.models import Memory, Status
 from memory.search.pipeline import Results, found_nothing, search
 from memory.search.request import SearchRequest
 from memory.search.scope import scope_of
@@ -100,7 +100,10 @@ def ask(*, actor: Actor, inquiry: Inquiry) -> Answer:
     if is_close:
         starts = _likelihoods(anchors, hits)
         for direction in inquiry.directions:
-            paths += walker.walk(starts, direction, within=within, depth=inquiry.depth)
+            # A question's results are a ranking, so a weak guess may help to order them.
+            paths += walker.walk(
+                starts, direction, within=within, depth=inquiry.depth, with_leads=bool(hits)
+            )
     chains = walker.chains_among(paths)[:_MOST_CHAINS]
     reached = walker.most_promising(paths, inquiry.k)
 
@@ -198,20 +201,27 @@ def _chain(path: Path, shown: dict[UUID, BeadReply]) -> Chain:
 def _grounding(inquiry: Inquiry, chains: list[Path]) -> Grounding:
     if not chains:
         reason = "No chain is known." if inquiry.directions else "No chain was asked for."
-        return Grounding(level="none", guessed=False, reason=reason)
-    causal = [chain for chain in chains if chain.is_causal]
-    direct = [chain for chain in causal if chain.likelihood == 1]
-    guessed = any(step.link.origin != Origin.AGENT for step in (direct or chains)[0].steps)
-    if direct:
-        return Grounding(level="full", guessed=guessed, reason="The best match has a causal chain.")
-    reason = "Only a lesser match has a causal chain." if causal else "The links name no cause."
-    return Grounding(level="partial", guessed=guessed, reason=reason)
+        return Grounding(level="none", guessed=False, links=0, guessed_links=0, reason=reason)
+    best = chains[0]
+    links, whose = len(best.steps), "The best" if best.likelihood == 1 else "A lesser"
+    if best.guesses:
+        basis = f"{best.guesses} of {links} links" if links > 1 else "its only link"
+        basis = f"Nobody stated {basis}."
+    else:
+        basis = "Every link is stated."
+    return Grounding(
+        level="full" if best.is_grounded else "partial",
+        guessed=bool(best.guesses),
+        links=links,
+        guessed_links=best.guesses,
+        reason=f"{whose} match has a causal chain. {basis}",
+    )
 
 
 def _confidence(inquiry: Inquiry, grounding: Grounding, is_close: bool) -> Any:
     if not is_close or (inquiry.directions and grounding.level == "none"):
         return "low"
-    return "high" if grounding.level == "full" and not grounding.guessed else "medium"
+    return "high" if grounding.level == "full" else "medium"
 
 
 def _warnings(

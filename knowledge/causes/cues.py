@@ -78,7 +78,14 @@ _FINDING = _any(
     r"turn(?:s|ed) out|root cause|culprit|traced|explain(?:s|ed)|(?:figured|worked) (?:it )?out"
     r"|found (?:it|out|the|why|where|what)|(?:see|know) (?:why|what)|solved|finally|discovered"
     r"|that(?:'s| is| was) what|that accounts for|post-?mortem"
-    r"|the (?:real )?(?:cause|reason|source)"
+    r"|the (?:real )?(?:cause|reason|source)|track\w+ (?:\w+ ){0,4}down|to the bottom of|no wonder"
+    r"|diagnos\w+|reali[sz]ed|investigation|responsible for|to blame|all along"
+)
+# Grammar, and no topic's words: the perfect, the progressive, negation and "now".
+_CHANGE = _any(
+    r"(?:ha(?:s|ve|d)|\w+'ve) (?:\w+ )?(?:\w+e[dn]|to|left|lost|cut|put|got|gone|set)"
+    r"|(?:is|are|am|keeps?|been|\w+'re|i'm) (?:\w+ )?\w+ing|now|any ?more"
+    r"|\w+n't|cannot|no|not|never|nobody|nothing|only|too|off|down|out"
 )
 _REQUEST = re.compile(
     r"(?i)^(?:(?:and|also|now|then|ok|okay|great),? )*(?:please|can|could|book|draft|add|move"
@@ -167,6 +174,11 @@ def _gives_a_reason(sentence: str) -> bool:
 def references(text: str) -> list[str]:
     """What it takes to be known: "those findings", "the crashing worker"."""
     return _REFERENCE.findall(text)
+
+
+def tells_of_change(text: str) -> bool:
+    """Or of a lack. What only describes how things are is seldom a cause or an effect."""
+    return bool(_CHANGE.search(text.replace("’", "'")))
 
 
 def is_a_finding(text: str) -> bool:

@@ -1,10 +1,11 @@
-"""Which earlier memories a new bead speaks of, and as its cause or its effect.
+"""Which earlier memories may be a new bead's cause or its effect, and how likely that is.
 
-The search pipeline, with the author's rights, gives a shortlist. Each on it is then scored in
-log-odds, so that they and "none of these" share out a probability.
+The search pipeline, with the author's rights, gives a shortlist. Its memories share out the chance
+of being the one that the bead speaks of. Each is then weighed as a cause, an effect and neither.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
@@ -12,36 +13,66 @@ from uuid import UUID
 import numpy as np
 
 from core.actor import Actor
-from knowledge.causes import cues
-from knowledge.causes.beads import BECAUSE, Sketch
+from core.sql import condition, sql
+from inference.embedding.base import Vector
+from knowledge.causes.beads import Sketch
+from knowledge.causes.link_signals import Candidate, Floats, Signals, Telling, signals_of
+from knowledge.causes.walker import reachable
 from memory.indexing import spaces, vectors
-from memory.indexing.terms import query_terms
 from memory.models import Embedding, Memory, Relation
-from memory.relations import LEAST_CONFIDENCE
+from memory.relations import LEAST_LEAD
 from memory.search.pipeline import search
 from memory.search.request import SearchRequest
 
-_HITS_FOR_TEXT, _HITS_FOR_REASON = 30, 10
-_MOST_REFERENCES = 5
-_OPENING_WORDS = 6
+HITS_FOR_NEWS, HITS_FOR_REASON = 30, 10
 _MOST_LINKS = 3
-_LEAST_SHARE = 0.04
 _SUREST = 0.9
-# About two rare words in common.
-_RESTATED = 1.5
-# The cosine of unrelated texts.
-_CHANCE = 0.15
-# Fitted to the chains of bench/stories/told.toml.
-WEIGHTS = {
-    "meaning": 12.8,
-    "meaning_of_reason": 7.3,
-    "meaning_of_reference": 9.0,
-    "shared_words": 2.2,
-    "words_of_reason": 1.9,
-    "news": 3.8,
+_POINTED_AT = 0.8
+_OF_A_SESSION = 8
+_TOPICS = """
+    SELECT session, avg(vector)::real[] FROM unnest({sessions}::text[]) session, LATERAL (
+        SELECT id FROM memory_memory WHERE run_id = session AND ({readable}) IS TRUE
+        ORDER BY run_position DESC LIMIT {most}
+    ) latest, LATERAL (
+        SELECT vector FROM memory_embedding WHERE memory_id = latest.id AND space = {space} OFFSET 0
+    ) embedded
+    GROUP BY session
+"""
+
+# Log-odds, as `./run bench why-weights` prints them.
+SPOKEN_OF = {
+    "meaning": 9.5,
+    "meaning_of_reason": 9.7,
+    "meaning_of_phrase": 8.1,
+    "commonplace": -7.8,
+    "shared_words": 1.1,
+    "words_of_reason": 1.1,
+    "words_of_reference": 1.4,
+    "news": 3.1,
     "same_session": 5.0,
+    "same_topic": 4.7,
 }
-NONE_OF_THESE = 9.0
+AS_CAUSE = {
+    "always": -5.4,
+    "share": 0.9,
+    "meaning": 2.7,
+    "meaning_of_reason": 3.9,
+    "meaning_of_phrase": 2.1,
+    "shared_words": 0.6,
+    "news": 2.3,
+    "tells_of_change": 1.4,
+    "finding": -3.8,
+    "commonplace": -7.4,
+    "same_topic": 9.0,
+}
+AS_EFFECT = {
+    "always": -8.4,
+    "share": 0.7,
+    "finding": 4.6,
+    "words_of_effect": 1.2,
+    "shared_words": 1.5,
+    "meaning": 9.5,
+}
 
 
 class Guess(NamedTuple):
@@ -67,58 +98,34 @@ class Guesser:
     considered: dict[UUID, float] = field(default_factory=dict)
     """Each memory that was scored, with its best score: the shortlist for an LLM."""
     _rarities: dict[str, float] = field(default_factory=dict)
+    _vectors: dict[str, Vector] = field(default_factory=dict)
 
     def links_for(self, sketch: Sketch) -> list[Guess]:
-        news = " ".join(line for line in sketch.lines if cues.is_news(line))[:1000]
-        reasons, guesses = _reasons(sketch), list[Guess]()
-        if self.recent and any(not cues.says_something(each.cause) for each in reasons):
-            guesses.append(Guess(Relation.CAUSED_BY, self.recent[0].id, 0.8))
-        if not news:
-            return guesses
-        reason = " ".join(each.cause for each in reasons if cues.says_something(each.cause))
-        signals = self._signals(news, reason[:1000])
-        scores = {id: sum(WEIGHTS[n] * v for n, v in each.items()) for id, each in signals.items()}
-        self.considered |= {id: max(s, self.considered.get(id, s)) for id, s in scores.items()}
-        total = math.exp(NONE_OF_THESE) + sum(map(math.exp, scores.values()))
-        for id in sorted(scores, key=lambda id: -scores[id])[:_MOST_LINKS]:
-            share = math.exp(scores[id]) / total
-            if share >= _LEAST_SHARE and all(id != guess.other for guess in guesses):
-                confidence = round(LEAST_CONFIDENCE + (_SUREST - LEAST_CONFIDENCE) * share, 2)
-                guesses += [
-                    Guess(relation, id, confidence, is_effect)
-                    for relation, is_effect in _readings(sketch, bool(reason), signals[id])
-                ]
-        return guesses
+        telling, guesses = Telling.of(sketch), dict[UUID, Guess]()
+        if telling.news and (passages := self._shortlist(telling)):
+            signals = with_shares(self._signals(telling, passages), SPOKEN_OF)
+            odds = np.exp([_sum(signals, AS_CAUSE), _sum(signals, AS_EFFECT)])
+            chances = np.minimum(odds / (1 + odds.sum(axis=0)), _SUREST).round(2).T.tolist()
+            for id, share, (cause, effect) in zip(passages, signals["share"], chances, strict=True):
+                self.considered[id] = max(share, self.considered.get(id, share))
+                guesses[id] = Guess(Relation.CAUSED_BY, id, max(cause, effect), effect > cause)
+        if telling.points_back and self.recent:
+            before = self.recent[0].id
+            guesses[before] = Guess(Relation.CAUSED_BY, before, _POINTED_AT)
+        likeliest = sorted(guesses.values(), key=lambda guess: -guess.confidence)[:_MOST_LINKS]
+        return [guess for guess in likeliest if guess.confidence >= LEAST_LEAD]
 
-    def _signals(self, news: str, reason: str) -> dict[UUID, dict[str, float]]:
-        passages = self._shortlist(news, _HITS_FOR_TEXT)
-        passages += self._shortlist(reason, _HITS_FOR_REASON) if reason else []
-        references = cues.references(news)[:_MOST_REFERENCES]
-        passages = list({memory.id: memory for memory in [*passages, *self.recent]}.values())
-        closeness = _closeness([news, *filter(None, [reason]), *references], passages)
-        # With no connective, a sentence names its cause as its subject.
-        cause = reason or " ".join(news.split()[:_OPENING_WORDS])
-        in_news, in_cause = set(query_terms(news)), set(query_terms(cause))
-        found: dict[UUID, dict[str, float]] = {}
-        for memory in passages:
-            words, close = set(query_terms(memory.content)), closeness.get(memory.id, {})
-            its_news = filter(cues.is_news, cues.prose_sentences(memory.content))
-            signals = {
-                "meaning": close.get(news, 0),
-                "meaning_of_reason": close.get(reason, 0),
-                "meaning_of_reference": max((close.get(r, 0) for r in references), default=0),
-                "shared_words": self._rarity_of(in_news & words),
-                "words_of_reason": self._rarity_of(in_cause & words),
-                "news": min(len(query_terms(" ".join(its_news))) / 16, 1),
-                "same_session": memory.run_id == self.session_id,
-            }
-            if not close:
-                # With no vector, words stand in for meaning.
-                signals["meaning"] = min(signals["shared_words"] / 3, 0.5)
-            found.setdefault(memory.whole_id, signals)
-        return {id: signals for id, signals in found.items() if id not in self.ignored}
+    def _shortlist(self, telling: Telling) -> dict[UUID, Memory]:
+        """The best passage of each whole memory."""
+        found = self._search(telling.news, HITS_FOR_NEWS)
+        found += self._search(telling.reason, HITS_FOR_REASON) if telling.reason else []
+        passages: dict[UUID, Memory] = {}
+        for memory in [*found, *self.recent]:
+            if memory.whole_id not in self.ignored:
+                passages.setdefault(memory.whole_id, memory)
+        return passages
 
-    def _shortlist(self, words: str, most: int) -> list[Memory]:
+    def _search(self, words: str, most: int) -> list[Memory]:
         asked = {
             "query": words,
             "top_k": most,
@@ -126,52 +133,54 @@ class Guesser:
             "rerank": False,
         }
         results = search(actor=self.actor, request=_Unmetered.model_validate(asked))
-        # Beside that of a word which one memory has, so that a tenant's size does not matter.
-        rarest = math.log(1 + (results.plan.words.readable - 0.5) / 1.5)
-        self._rarities |= {term.text: term.rarity / rarest for term in results.plan.terms}
+        plan = results.plan
+        self._rarities |= {t.text: t.rarity / rarest(plan.words.readable) for t in plan.terms}
+        if plan.vector is not None:
+            self._vectors[words] = plan.vector
         return [results.memories[hit.id] for hit in results.hits]
 
-    def _rarity_of(self, shared: set[str]) -> float:
-        """Rare words count most, and many count for no more than three."""
-        return sum(sorted(self._rarities.get(word, 0) ** 2 for word in shared)[-3:])
+    def _signals(self, telling: Telling, passages: dict[UUID, Memory]) -> Signals:
+        texts = filter(None, dict.fromkeys([telling.news, telling.reason, *telling.phrases]))
+        missing = [text for text in texts if text not in self._vectors]
+        embedded = vectors.try_embed(missing, "query") if missing else []
+        self._vectors |= dict(zip(missing, embedded or [], strict=False))
+        space = spaces.load(spaces.current_id(), "query")
+        rows = Embedding.objects.filter(memory__in=passages.values(), space=space.id)
+        stored = {row.memory_id: np.array(row.vector) for row in rows}
+        topics = self._topics({each.run_id for each in passages.values() if each.run_id}, space.id)
+        candidates = [
+            Candidate(
+                m.content, stored.get(m.id), m.run_id == self.session_id, topics.get(m.run_id)
+            )
+            for m in passages.values()
+        ]
+        return signals_of(
+            telling,
+            candidates,
+            vectors={} if embedded is None else self._vectors,
+            rarities=self._rarities,
+            on_usual_scale=space.survey.on_usual_scale,
+        )
+
+    def _topics(self, sessions: set[str], space: int) -> dict[str | None, Vector]:
+        """From what the author may read, or a confidence would tell of the rest."""
+        readable = condition(Memory, reachable(self.actor, None))
+        statement = sql(
+            _TOPICS, sessions=list(sessions), readable=readable, space=space, most=_OF_A_SESSION
+        )
+        return {name: np.array(topic, np.float32) for name, topic in statement.rows()}
 
 
-def _closeness(texts: list[str], passages: list[Memory]) -> dict[UUID, dict[str, float]]:
-    """How far above chance each passage's cosine with each text is."""
-    if not passages or (embedded := vectors.try_embed(texts, "query")) is None:
-        return {}
-    space = spaces.load(spaces.current_id(), "query")
-    stored = Embedding.objects.filter(memory__in=passages, space=spaces.current_id())
-    cosines = {row.memory_id: np.array(embedded) @ np.array(row.vector) for row in stored}
-    return {
-        id: dict(zip(texts, (space.survey.on_usual_scale(each) - _CHANCE).tolist(), strict=True))
-        for id, each in cosines.items()
-    }
+def rarest(memories: int) -> float:
+    """The rarity of a word that one memory has. Beside it, a tenant's size does not matter."""
+    return math.log(1 + (memories - 0.5) / 1.5)
 
 
-def _readings(
-    sketch: Sketch, has_reason: bool, signals: dict[str, float]
-) -> list[tuple[Relation, bool]]:
-    """How the bead may bear on a memory that it speaks of, and whether that is its effect."""
-    in_reason, in_all = signals["words_of_reason"], signals["shared_words"]
-    if has_reason and (
-        in_reason > in_all / 3 or signals["meaning_of_reason"] > max(signals["meaning"], 0)
-    ):
-        return [(Relation.CAUSED_BY, False)]
-    # "Turns out" and a restated event can both bring a cause to light, but need not.
-    may_explain = cues.is_a_finding(sketch.content) or (has_reason and in_all >= _RESTATED)
-    return [(Relation.ASSOCIATED_WITH, False), *[(Relation.CAUSED_BY, True)] * may_explain]
+def with_shares(signals: Signals, weights: Mapping[str, float]) -> Signals:
+    """Adds `share`: the log of each one's chance of being meant, if any of them is."""
+    scores = _sum(signals, weights)
+    return signals | {"share": scores - np.logaddexp.reduce(scores)}
 
 
-def _reasons(sketch: Sketch) -> list[cues.Clauses]:
-    found = []
-    for place, line in enumerate(sketch.lines):
-        if line.startswith(BECAUSE):
-            found.append(cues.Clauses(line.removeprefix(BECAUSE), sketch.lines[0], 1.0))
-        elif not line.endswith("?") and (parts := cues.clauses(line)):
-            if not cues.says_something(parts.cause):
-                # The first line may have been said after the others.
-                earlier = sketch.lines[:place] or filter(cues.is_news, sketch.lines[:0:-1])
-                parts = parts._replace(cause=[parts.cause, *earlier][-1])
-            found.append(parts)
-    return sorted(found, key=lambda parts: -parts.sureness)[:2]
+def _sum(signals: Signals, weights: Mapping[str, float]) -> Floats:
+    return np.array(list(weights.values())) @ np.array([signals[name] for name in weights])

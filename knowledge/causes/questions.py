@@ -68,9 +68,15 @@ class Chain(Output):
 
 
 class Grounding(Output):
+    """Of the first chain."""
+
     level: Literal["full", "partial", "none"]
+    """`full` only if it starts at the best match, and each of its links was stated."""
     guessed: bool
-    """Whether the best chain rests on a link that nobody stated."""
+    """Whether it rests on a link that nobody stated."""
+    links: int
+    guessed_links: int
+    """How many of those the rules guessed, or an LLM judged."""
     reason: str
 
 
@@ -93,7 +99,7 @@ class Answer(Output):
     anchors: list[BeadReply]
     """What the question itself matched, best first."""
     results: list[BeadReply]
-    """The anchors together with what the chains reached."""
+    """The anchors and what the chains reached. For a query, also what weaker guesses lead to."""
     chains: list[Chain]
     citations: list[Citation]
     grounding: Grounding

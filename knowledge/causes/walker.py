@@ -1,4 +1,4 @@
-"""The link walker. It applies the access rule at every hop, before any cut."""
+"""Follows causal links, and no others. It applies the access rule at every hop, before any cut."""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from core.prepared import run_prepared
 from core.sql import Columns, Sql, condition, joined, sql
 from governance import access
 from memory import relations
-from memory.models import Link, Memory, Status
+from memory.models import Link, Memory, Origin, Status
 from memory.selectors import visible
 
 Direction = Literal["causes", "effects"]
@@ -24,18 +24,15 @@ _BEAM = 40
 _OUTDATED = 0.6
 
 _LINK = Columns(Link)
-_HOP = """
-    SELECT step.* FROM unnest({ids}::uuid[], {times}::timestamptz[]) near (id, at),
-    LATERAL ({sides}) step
-"""
+_HOP = "SELECT step.* FROM unnest({ids}::uuid[]) near (id), LATERAL ({sides}) step"
 _SIDE = """(
-    SELECT {columns}, near.id, far.id, far.at, far.status FROM memory_link, LATERAL (
-        SELECT id, status, coalesce(ts_valid_start, created_at) AS at FROM memory_memory
+    SELECT {columns}, near.id, far.id, far.status FROM memory_link, LATERAL (
+        SELECT id, status FROM memory_memory
         WHERE id = memory_link.{far_end} AND ({readable}) IS TRUE OFFSET 0
     ) far
-    WHERE memory_link.{near_end} = near.id AND retracted_at IS NULL AND confidence >= {least}
-      AND (relation = ANY({directed}::text[])
-           OR relation = ANY({undirected}::text[]) AND far.at {order} near.at)
+    WHERE memory_link.{near_end} = near.id AND retracted_at IS NULL
+      AND relation = ANY({causal}::text[]) AND confidence >= {least_guess}
+      AND (origin = 'heuristic' OR confidence >= {least})
     ORDER BY confidence DESC, memory_link.id DESC LIMIT {fan_out}
 )"""
 
@@ -48,12 +45,7 @@ class Step(NamedTuple):
     @property
     def promise(self) -> float:
         """Doubt in a link costs far more than its kind does, or no long chain could compete."""
-        above_chance = min((self.link.confidence - 0.4) / 0.5, 1)
-        return float(above_chance**0.6 * self.strength**0.1)
-
-    @property
-    def is_causal(self) -> bool:
-        return self.link.relation not in relations.NOT_CAUSAL
+        return float(min(self.link.confidence / 0.9, 1) ** 0.5 * self.strength**0.1)
 
 
 @dataclass(frozen=True)
@@ -69,12 +61,19 @@ class Path:
         return (self.start, *(step.to for step in self.steps))
 
     @property
-    def is_causal(self) -> bool:
-        return any(step.is_causal for step in self.steps)
+    def guesses(self) -> int:
+        """How many of its links nobody stated."""
+        return sum(step.link.origin != Origin.AGENT for step in self.steps)
 
     @property
-    def ends_surely(self) -> bool:
-        return self.steps[-1].is_causal or self.steps[-1].link.confidence >= 0.75
+    def is_credible(self) -> bool:
+        weakest = min(step.link.confidence for step in self.steps)
+        return self.likelihood * weakest >= relations.LEAST_GUESS
+
+    @property
+    def is_grounded(self) -> bool:
+        """Whether it starts at the best match, and is stated throughout."""
+        return self.likelihood == 1 and not self.guesses
 
     @property
     def promise(self) -> float:
@@ -99,21 +98,25 @@ def reachable(actor: Actor, as_of: datetime | None) -> Q:
 
 
 def walk(
-    starts: dict[Memory, float], direction: Direction, *, within: Q, depth: int = MAX_DEPTH
+    starts: dict[Memory, float],
+    direction: Direction,
+    *,
+    within: Q,
+    depth: int = MAX_DEPTH,
+    with_leads: bool = False,
 ) -> list[Path]:
     """Every path that was followed, those that lead on included. None visits a memory twice."""
-    sides = _sides(direction, condition(Memory, within))
-    times = {memory.id: memory.ts_valid_start or memory.created_at for memory in starts}
+    least_guess = relations.LEAST_LEAD if with_leads else relations.LEAST_GUESS
+    sides = _sides(direction, condition(Memory, within), least_guess)
     steps: dict[UUID, list[Step]] = {}
     frontier = [Path(direction, memory.id, likelihood) for memory, likelihood in starts.items()]
     followed: list[Path] = []
     for _ in range(depth):
         new = list({path.ids[-1] for path in frontier} - steps.keys())
         steps |= {id: [] for id in new}
-        hop = sql(_HOP, ids=new, times=[times[id] for id in new], sides=sides)
+        hop = sql(_HOP, ids=new, sides=sides)
         for row in run_prepared(hop) if new else ():
-            link, (near, far, at, status) = _LINK.instance(row), row[_LINK.count :]
-            times[far] = at
+            link, (near, far, status) = _LINK.instance(row), row[_LINK.count :]
             strength = relations.strength(link) * (_OUTDATED if status == Status.OUTDATED else 1)
             steps[near].append(Step(link, far, strength))
         longer = [p.then(s) for p in frontier for s in steps[p.ids[-1]] if s.to not in p.ids]
@@ -122,7 +125,7 @@ def walk(
     return followed
 
 
-def _sides(direction: Direction, readable: Sql) -> Sql:
+def _sides(direction: Direction, readable: Sql, least_guess: float) -> Sql:
     tables = [relations.TARGET_EXPLAINS, relations.SOURCE_EXPLAINS]
     outward, inward = tables if direction == "causes" else tables[::-1]
     each = [("source_id", "target_id", outward), ("target_id", "source_id", inward)]
@@ -134,12 +137,11 @@ def _sides(direction: Direction, readable: Sql) -> Sql:
             far_end=Sql(far_end),
             readable=readable,
             least=relations.LEAST_CONFIDENCE,
-            directed=list(map(str, directed)),
-            undirected=list(map(str, relations.EARLIER_EXPLAINS)),
-            order=Sql("<=" if direction == "causes" else ">="),
+            least_guess=least_guess,
+            causal=list(map(str, causal)),
             fan_out=Sql(str(FAN_OUT)),
         )
-        for near_end, far_end, directed in each
+        for near_end, far_end, causal in each
     )
     return joined(" UNION ALL ", sides)
 
@@ -150,16 +152,16 @@ def most_promising(paths: list[Path], most: int) -> list[UUID]:
 
 
 def chains_among(paths: list[Path]) -> list[Path]:
-    """Best first, less those that only repeat a stretch of a longer one."""
-    # What merely resembles a root cause is not a deeper one.
-    paths = [path for path in paths if path.ends_surely]
-    continued = {path.steps[:end] for path in paths for end in range(len(path.steps))}
-    ended = [path for path in paths if path.steps not in continued]
+    """Best first, less those that only repeat a stretch of a longer one.
+
+    What is stated throughout stays a chain of its own where a guess goes on from it.
+    """
+    credible = [path for path in paths if path.is_credible]
+    continued = {(path.steps[:-1], bool(path.guesses)) for path in credible}
+    ended = [path for path in credible if (path.steps, bool(path.guesses)) not in continued]
     chains: list[Path] = []
-    for path in sorted(ended, key=lambda path: (-path.score, path.ids)):
-        rivals = (
-            c for c in chains if c.direction == path.direction and c.is_causal >= path.is_causal
-        )
+    for path in sorted(ended, key=lambda path: (not path.is_grounded, -path.score, path.ids)):
+        rivals = (chain for chain in chains if chain.direction == path.direction)
         if not any(set(path.ids) <= set(rival.ids) for rival in rivals):
             chains.append(path)
     return chains

@@ -75,7 +75,7 @@ class Execution(Input):
     grounding_mode: Literal["search_only", "prefer_grounded", "require_grounded"] = (
         "prefer_grounded"
     )
-    """The last follows links whatever the intent, and without a chain says `ask_clarifying`."""
+    """The last always follows links, and says `ask_clarifying` unless grounding is `full`."""
     facets: Facets = Facets()
     as_of: Moment | None = None
     hydration: Hydration | None = None

@@ -63,7 +63,7 @@ def test_causes_are_guessed_across_sessions_and_marked(alice):
     answer = execute(alice, "Why did we adopt httpx?")
     assert paths(answer)[0] == ids[::-1]
     assert {edge["origin"] for edge in answer["chains"][0]["edges"]} == {"heuristic"}
-    assert (answer["grounding"]["level"], answer["grounding"]["guessed"]) == ("full", True)
+    assert (answer["grounding"]["level"], answer["grounding"]["guessed"]) == ("partial", True)
     assert answer["results"][0]["because"] == ["handshakes keep failing in the gateway client"]
     assert ids[0] in [bead["id"] for bead in answer["results"]]
 

@@ -99,9 +99,13 @@ class Chain(Result):
 
 
 class Grounding(Result):
+    """Of the first chain. `level` is `full` only if each of its links was stated."""
+
     level: str
     guessed: bool
     reason: str
+    links: int | None = None
+    guessed_links: int | None = None
 
 
 class Citation(Result):
