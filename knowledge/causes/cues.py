@@ -74,6 +74,10 @@ _AFTER_CAUSE = {
     ): 1.0,
     _any(r"meant|means|(?:has|have) left|left us|set off|(?<=^that |^this )\w{2,}(?:ed|s)"): 0.8,
 }
+_REASON_FIRST = re.compile(
+    r"(?i)^the (?:\w+ )?(?:reason|cause) (?:for |of |why |that )?(?!is |was )(.+?)"
+    r" (?:is|was) (?:that |because |(?!.* (?:is|was) ))(.+)"
+)
 _FINDING = _any(
     r"turn(?:s|ed) out|root cause|culprit|traced|explain(?:s|ed)|(?:figured|worked) (?:it )?out"
     r"|found (?:it|out|the|why|where|what)|(?:see|know) (?:why|what)|solved|finally|discovered"
@@ -140,6 +144,8 @@ def is_small_talk(text: str) -> bool:
 
 def clauses(sentence: str) -> Clauses | None:
     sentence = sentence.replace("’", "'")
+    if named := _REASON_FIRST.match(sentence):
+        return Clauses(named[2].strip(" ."), named[1], 1.0)
     cues = [
         (-sureness, found.start(), cause_follows, found)
         for cause_follows, table in ((True, _BEFORE_CAUSE), (False, _AFTER_CAUSE))

@@ -25,6 +25,7 @@ _MOST_PHRASES = 8
 _BEGINNING = 5
 # The cosine of unrelated texts.
 _CHANCE = 0.15
+_ALIKE = 0.25
 _WORD_OR_MARK = re.compile(r"[\w'’-]+|[^\w\s]")
 
 
@@ -86,6 +87,8 @@ def signals_of(
     # "The reason is the outage" finds no cause of the outage.
     is_the_reason = bool(telling.reason) & (signals["words_of_reason"] > signals["words_of_effect"])
     return signals | {
+        # Past a point, closeness means a like event, and no longer one that is referred to.
+        "likeness": np.maximum(signals["meaning"] - _ALIKE, 0),
         "always": np.ones(len(candidates)),
         "same_session": np.array([each.is_of_session for each in candidates], float),
         "tells_of_change": np.full(len(candidates), float(telling.tells_of_change)),
@@ -96,7 +99,8 @@ def signals_of(
 def _by_words(
     telling: Telling, candidates: list[Candidate], rarities: Mapping[str, float]
 ) -> Signals:
-    words = [set(query_terms(each.text)) for each in candidates]
+    terms = [query_terms(each.text) for each in candidates]
+    words = list(map(set, terms))
     known, beginnings = set[str]().union(*words), [set(map(_beginning, each)) for each in words]
     news = [" ".join(filter(cues.is_news, cues.prose_sentences(c.text))) for c in candidates]
 
@@ -107,6 +111,11 @@ def _by_words(
         found = ([v for w, v in weights.items() if _beginning(w) in its] for its in beginnings)
         return np.array([sum(sorted(each)[-3:]) for each in found], float)
 
+    def repeated(text: str) -> Floats:
+        own = set(query_terms(text))
+        return np.array([len(own & its) / max(len(own), 1) for its in words])
+
+    opening = set(query_terms(telling.news)[:2])
     # With no connective, a sentence names its cause as its subject.
     cause = telling.reason or " ".join(telling.news.split()[:_OPENING_WORDS])
     return {
@@ -114,6 +123,9 @@ def _by_words(
         "words_of_reason": shared(cause),
         "words_of_effect": shared(f"{telling.effect} {telling.questions}"),
         "words_of_reference": shared(" ".join(cues.references(telling.news))),
+        "repetition": repeated(telling.news),
+        "repeats_effect": repeated(telling.effect or telling.news),
+        "opens_alike": np.array([len(opening.intersection(its[:2])) / 2 for its in terms]),
         "news": np.array([min(len(query_terms(each)) / 16, 1) for each in news]),
     }
 

@@ -40,7 +40,8 @@ def test_a_trace_shows_its_chain_and_marks_what_was_guessed(run, hire):
         f"  {disk.memory_type}: The disk \\x1b[2J filled up.",
     ]
     assert shown[3:7:3] == ["    ↓ caused_by (guessed, 0.60)", "    ↑ led_to: No room"]
-    assert shown[-1].endswith("nobody stated.")
+    assert shown[-1].startswith("Grounding: partial.")
+    assert shown[-1].endswith("Nobody stated 1 of 2 links.")
     answer = run(client.key, "trace 'Why prune old backups?' --json")
     assert answer["chains"][0]["path"][-1] == disk.id
     assert "either QUESTION or --from" in run(client.key, "trace", 2)

@@ -5,6 +5,7 @@ from knowledge.causes.walker import FAN_OUT, MAX_DEPTH
 from tests.api import at, ok, refused
 from tests.doors.tools import use
 from tests.knowledge.causes.steps import (
+    STORY,
     chain,
     execute,
     hydrate,
@@ -164,11 +165,29 @@ def test_a_chunk_is_hydrated_as_its_bead(alice):
     assert (item["bead"]["id"], bool(item["turn"])) == (bead, True)
 
 
-def test_resemblance_neither_hides_a_cause_nor_passes_for_one(alice):
+def test_likeness_and_order_end_a_chain_even_if_they_are_stated(alice):
     effect, cause = chain(alice, "An effect", "Its cause")
-    similar, lone = alice.write_all(["Something similar", "A lone fact"])
-    for one, other in [(effect, cause), (similar, lone)]:
-        ok(link(alice, one, "associated_with", other, confidence=0.5), 201)
+    relations = ["associated_with", "similar_pattern", "contradicts", "follows", "part_of"]
+    for relation, other in zip(relations, alice.write_all(relations), strict=True):
+        ok(link(alice, cause, relation, other), 201)
+        assert trace(alice, other)["grounding"]["level"] == "none"
     answer = trace(alice, effect)
     assert (paths(answer), answer["grounding"]["level"]) == ([[effect, cause]], "full")
-    assert trace(alice, lone)["grounding"]["level"] == "none"
+    assert [bead["id"] for bead in answer["results"]] == [effect, cause]
+
+
+def test_only_a_stated_chain_is_fully_grounded(alice):
+    def grounding():
+        answer = execute(alice, "Why did we adopt httpx?", grounding_mode="require_grounded")
+        assert use(alice, "fleetlore_trace", query="Why httpx?")["grounding"] == answer["grounding"]
+        level, guessed, of = (answer["grounding"][k] for k in ("level", "guessed_links", "links"))
+        return level, guessed, of, answer["next_action"]
+
+    root, failure, decision = (tell(alice, text)["bead_id"] for text in STORY)
+    assert grounding() == ("partial", 2, 2, "ask_clarifying")
+    ok(link(alice, decision, "caused_by", failure), 201)
+    # A guess that goes on from a stated chain takes nothing from it.
+    assert grounding() == ("full", 0, 1, "answer")
+    assert paths(trace(alice, decision))[:2] == [[decision, failure], [decision, failure, root]]
+    ok(link(alice, failure, "caused_by", root), 201)
+    assert grounding() == ("full", 0, 2, "answer")

@@ -68,6 +68,15 @@ def test_causes_are_guessed_across_sessions_and_marked(alice):
     assert ids[0] in [bead["id"] for bead in answer["results"]]
 
 
+def test_like_events_are_not_taken_for_each_others_causes(alice):
+    said = [
+        "The checkout service crashed on Monday.",
+        "The search service crashed on Tuesday.",
+        "The image service crashed on Wednesday because it ran out of memory.",
+    ]
+    assert paths(trace(alice, *(tell(alice, text)["bead_id"] for text in said))) == []
+
+
 def test_a_cause_may_be_the_turn_before_or_come_to_light_later(alice):
     effect = tell(alice, "Nightly exports have started to time out.")["bead_id"]
     decision = tell(alice, "So we decided to hire a contractor.")["bead_id"]
