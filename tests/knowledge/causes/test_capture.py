@@ -63,9 +63,18 @@ def test_causes_are_guessed_across_sessions_and_marked(alice):
     answer = execute(alice, "Why did we adopt httpx?")
     assert paths(answer)[0] == ids[::-1]
     assert {edge["origin"] for edge in answer["chains"][0]["edges"]} == {"heuristic"}
-    assert (answer["grounding"]["level"], answer["grounding"]["guessed"]) == ("full", True)
+    assert (answer["grounding"]["level"], answer["grounding"]["guessed"]) == ("partial", True)
     assert answer["results"][0]["because"] == ["handshakes keep failing in the gateway client"]
     assert ids[0] in [bead["id"] for bead in answer["results"]]
+
+
+def test_like_events_are_not_taken_for_each_others_causes(alice):
+    said = [
+        "The checkout service crashed on Monday.",
+        "The search service crashed on Tuesday.",
+        "The image service crashed on Wednesday because it ran out of memory.",
+    ]
+    assert paths(trace(alice, *(tell(alice, text)["bead_id"] for text in said))) == []
 
 
 def test_a_cause_may_be_the_turn_before_or_come_to_light_later(alice):
