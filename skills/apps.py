@@ -2,7 +2,7 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-_WITH_JOBS_OR_SETTINGS = ("forge.forging", "policy", "webhook")
+_WITH_JOBS_OR_SETTINGS = ("forge.forging", "policy", "waiting", "webhook")
 
 
 class SkillsConfig(AppConfig):
@@ -16,14 +16,14 @@ class SkillsConfig(AppConfig):
         from memory.changes.adoption import ADOPTERS
         from memory.documents.collections import SPECIAL
         from memory.writing.revising import FOLLOWERS
-        from skills import adoption, documents, erasure, export, staleness
+        from skills import adoption, documents, erasure, export, staleness, waiting
         from skills.keepers import SkillKeeper, UseKeeper
         from skills.models import Skill, SkillVersion, Use
 
         for module in _WITH_JOBS_OR_SETTINGS:
             import_module(f"skills.{module}")
         keepers.add(SkillKeeper(SkillVersion), UseKeeper(Use))
-        FOLLOWERS.append(staleness.follow)
+        FOLLOWERS.extend([staleness.follow, waiting.follow])
         ADOPTERS.append(adoption.adopt_skills)
         NAMED["skill"] = Skill.objects.all()
         SPECIAL["skills"] = documents.Skills("skills")

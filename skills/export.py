@@ -13,7 +13,7 @@ from lifecycle.porting.kinds.base import Kind, Row, as_json
 from memory.models import Memory
 from memory.writing.revising import Revision
 from skills import export_records as records
-from skills import versions
+from skills import versions, waiting
 from skills.adoption import withdraw_users_words
 from skills.models import LIVE, Outcome, Skill, SkillVersion, Status, Use
 from skills.schemas import SkillData
@@ -78,6 +78,7 @@ class SkillVersions(Kind[records.SkillVersion, SkillVersion]):
         row.sources.set(Memory.objects.filter(id__in=record.source_ids))
         row.outcomes.set(Outcome.objects.filter(pk__in=record.outcome_ids))
         withdraw_users_words(SkillVersion.objects.filter(id=row.id))
+        waiting.follow(pending, {"skill": {row.id}})
 
     def event(self, row: SkillVersion) -> audit.Event:
         detail = {"version": row.number, "content_hash": row.content_hash, "status": row.status}

@@ -8,7 +8,8 @@ from core.ids import new_id
 from governance.models import Visibility
 from memory.models import Memory
 from skills.format.files import File, files_from_json
-from skills.format.markdown import skill_md
+from skills.format.markdown import MAX_DESCRIPTION
+from skills.format.mending import Mended, mended, skill_md
 
 
 class Status(models.TextChoices):
@@ -24,6 +25,8 @@ class Status(models.TextChoices):
 OPEN = (Status.CANDIDATE, Status.STAGED, Status.STALE, Status.QUARANTINED)
 """A version with one of these waits for a person."""
 LIVE = (*OPEN, Status.ACTIVE)
+
+EXPIRED = "It expired, since nobody decided on it in time."
 
 
 class Skill(models.Model):
@@ -150,17 +153,31 @@ class SkillVersion(models.Model):
     @property
     def current_reason(self) -> str | None:
         is_in_order = self.status in (Status.ACTIVE, Status.STAGED) and self.deferred_at is None
-        return None if is_in_order else self.reason
+        is_back = self.reason == EXPIRED and self.status != Status.DEPRECATED
+        return None if is_in_order or is_back else self.reason
 
     @property
     def is_unreviewed(self) -> bool:
         """Whether it has been served since a time when the tenant reviewed nothing."""
         return self.status == Status.ACTIVE and self.approved_at is None
 
+    @property
+    def served_content(self) -> Mended:
+        """Mended on the way out, so that what was stored before a rule came meets it too."""
+        return mended(self.skill.folder, self._purpose, self.content)
+
+    @property
+    def skill_md(self) -> str:
+        return skill_md(self.skill.folder, self._purpose, self.content)
+
+    @property
+    def _purpose(self) -> str:
+        said = (self.description, self.metadata.get("summary") or "", self.name, self.skill.folder)
+        return next(filter(str.strip, said))[:MAX_DESCRIPTION]
+
     def package(self) -> list[File]:
         """Its folder in the Agent Skills format."""
-        main = skill_md(self.skill.folder, self.description, self.content)
-        return [File("SKILL.md", main.encode()), *files_from_json(self.files)]
+        return [File("SKILL.md", self.skill_md.encode()), *files_from_json(self.files)]
 
 
 class Use(models.Model):

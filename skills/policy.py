@@ -12,6 +12,9 @@ from skills.format.markdown import MAX_BODY_BYTES, MAX_DESCRIPTION
 from tenants.settings import Section
 
 FORGE_JOB = "forge_skills"
+EXPIRY_JOB = "expire_proposals"
+
+_HOUR = 3600
 
 Days = Annotated[int, Field(strict=True, ge=1, le=365)]
 Several = Annotated[int, Field(strict=True, ge=1, le=1000)]
@@ -36,6 +39,9 @@ class Factory(Input):
     description_max_bytes: Annotated[int, Field(strict=True, ge=1, le=4 * MAX_DESCRIPTION)] = 4096
     body_max_bytes: Annotated[int, Field(strict=True, ge=1, le=MAX_BODY_BYTES)] = MAX_BODY_BYTES
     rejection_cooloff_days: Days = 30
+    max_waiting_proposals: Several = 25
+    """Of one agent."""
+    proposal_expiry_days: Days = 30
     stale_after_failing_agents: Several = 2
     sentinel: Sentinel = Sentinel()
     forge: Forge = Forge()
@@ -45,9 +51,21 @@ def schedule_forge() -> None:
     """Successes of one interval share a job, so a tenant that reports none costs nothing."""
     factory = factory_settings.current()
     if factory.enabled:
-        interval = factory.forge.interval_seconds
-        due = (int(timezone.now().timestamp()) // interval + 1) * interval
-        jobs.enqueue(FORGE_JOB, run_after=datetime.fromtimestamp(due, UTC), once=str(due))
+        _schedule(FORGE_JOB, timezone.now(), factory.forge.interval_seconds)
 
 
-factory_settings = Section("skills_factory", Factory, on_change=lambda _: schedule_forge())
+def schedule_expiry(due: datetime) -> None:
+    _schedule(EXPIRY_JOB, due, _HOUR)
+
+
+def _schedule(kind: str, after: datetime, interval: int) -> None:
+    due = (int(after.timestamp()) // interval + 1) * interval
+    jobs.enqueue(kind, run_after=datetime.fromtimestamp(due, UTC), once=str(due))
+
+
+def _on_change(_: object) -> None:
+    schedule_forge()
+    schedule_expiry(timezone.now())
+
+
+factory_settings = Section("skills_factory", Factory, on_change=_on_change)

@@ -19,6 +19,7 @@ from skills.policy import factory_settings
 from skills.schemas import SkillData
 from skills.staleness import check_sources
 from skills.states import Move, activate, keep_retired, move
+from skills.waiting import require_place
 from tenants.limits import Meter, require_quota
 
 _SHARED = "A skill serves all users"
@@ -61,7 +62,8 @@ def propose(
         source=data.source or ("agent" if actor.agent else "manual"),
         name=data.name or doc_id,
         description=data.description
-        or (stated.description if stated else str(data.summary)[:MAX_DESCRIPTION]),
+        or (stated and stated.description)
+        or str(data.summary)[:MAX_DESCRIPTION],
         content=data.content or "",
         files=[file.model_dump(exclude_defaults=True) for file in data.support_files],
         metadata=data.metadata(),
@@ -179,6 +181,7 @@ def _check_against(
 def _add(pending: Revision, new: versions.NewVersion, *, is_reviewed: bool) -> SkillVersion:
     pending.metered_writes = 1
     if is_reviewed or new.version.scan["critical"]:
+        require_place(new.version)
         return versions.submit(pending, new)
     activate(pending, versions.store(pending, new), Move.PUBLISH)
     return new.version

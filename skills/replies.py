@@ -15,6 +15,7 @@ from memory.models import Memory
 from skills.models import SkillVersion
 from skills.selectors import reviewable
 from skills.versions import compare
+from skills.waiting import expires_at
 
 COLLECTION = "skills"
 _PREVIEW_LENGTH = 300
@@ -40,7 +41,7 @@ def data_of(version: SkillVersion, *, with_content: bool = True) -> dict[str, An
     if evidence:
         data |= {"fingerprint": evidence["fingerprint"], "forge_evidence": evidence}
     if with_content:
-        data |= {"content": version.content, "support_files": version.files}
+        data |= {"content": version.served_content.text, "support_files": version.files}
     return data
 
 
@@ -116,6 +117,8 @@ class SkillCard(Output):
     updated_at: datetime
     approved_at: datetime | None
     deferred_at: datetime | None
+    expires_at: datetime | None
+    """For an agent's proposal that waits."""
 
 
 def cards_of(
@@ -146,6 +149,7 @@ def _card(version: SkillVersion, with_content: bool) -> SkillCard:
     fields |= {f"scan_{name}": version.scan[name] for name in ("state", "critical", "warn")}
     fields |= {
         "reason": version.current_reason,
+        "expires_at": expires_at(version),
         "slug": version.skill.doc_id,
         "doc_id": version.skill.doc_id,
         "sentinel_scan": version.scan,

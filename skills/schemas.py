@@ -12,7 +12,7 @@ from skills.format.files import MAX_FILES
 _SLUG = re.compile(r"(?:forge/|agent/)?[a-z0-9][a-z0-9._-]{0,99}")
 # Dropped, not refused, so that a skill can be read, changed and sent back.
 _SERVER_SET = {"content_hash", "origin", "created_at", "updated_at", "scan", "version", "weight"}
-_SERVER_SET |= {"folder", "fingerprint", "forge_evidence"}
+_SERVER_SET |= {"folder", "fingerprint", "forge_evidence", "skill_md"}
 
 
 def _slug(value: str) -> str:

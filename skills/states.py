@@ -21,6 +21,7 @@ class Move(StrEnum):
     GO_STALE = "go_stale"
     REPLACE = "replace"
     DELETE = "delete"
+    EXPIRE = "expire"
     RESTORE = "restore"
 
 
@@ -44,6 +45,7 @@ MOVES = {
     Move.GO_STALE: Step((Status.ACTIVE, Status.STAGED), Status.STALE),
     Move.REPLACE: Step(LIVE, Status.DEPRECATED),
     Move.DELETE: Step(LIVE, Status.DEPRECATED),
+    Move.EXPIRE: Step(OPEN, Status.DEPRECATED),
     Move.RESTORE: Step((Status.QUARANTINED, Status.REJECTED, Status.DEPRECATED), Status.STAGED),
 }
 

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError, field_validator
 
 from core.errors import Conflict, RefusedByPolicy
-from skills.format.files import File, check_paths
+from skills.format.files import MAIN, File, check_paths
+from skills.format.mending import mended
 
 MANIFEST = ".fleetlore-skills.json"
 BACKUPS = ".fleetlore-edited"
@@ -80,7 +81,8 @@ class _Folder:
             yield Change(folder, "removed")
         for folder, skill in sorted(approved.items()):
             had = self.manifest.skills.get(folder)
-            if had and had.content_hash == skill.content_hash and self._is_intact(folder):
+            is_same = had and had.content_hash == skill.content_hash and self._is_intact(folder)
+            if is_same and not self._has_faults(folder):
                 continue
             files = skill.fetch()
             if foreign := self._in_the_way(folder, files):
@@ -101,6 +103,13 @@ class _Folder:
             self._is_ours(path := self.root / folder / name) and _digest(path.read_bytes()) in known
             for name, known in self.manifest.skills[folder].files.items()
         )
+
+    def _has_faults(self, folder: str) -> bool:
+        """Under the same hash, an earlier server gave what a later one mends."""
+        if MAIN not in self.manifest.skills[folder].files:
+            return False
+        text = (self.root / folder / MAIN).read_bytes().decode(errors="replace")
+        return bool(mended(folder, folder, text).faults)
 
     def _in_the_way(self, folder: str, files: list[File]) -> Path | None:
         listed = self.manifest.skills.get(folder, _Installed()).files
@@ -141,7 +150,7 @@ class _Folder:
                     for above in path.parents[: name.count("/") + 1]:
                         above.rmdir()
         # SKILL.md last, so that a harness never finds a new skill without its files.
-        for file in sorted(files, key=lambda file: file.path == "SKILL.md"):
+        for file in sorted(files, key=lambda file: file.path == MAIN):
             self._write(
                 self.root / folder / file.path, file.data, 0o755 if file.executable else 0o644
             )

@@ -49,7 +49,8 @@ def ceiling(version: SkillVersion, sources: Collection[Memory]) -> str:
 
 def scan(version: SkillVersion, *, cited: int = 0, found: int = 0) -> dict[str, Any]:
     beside = {"name": version.name, "description": version.description, **version.metadata}
-    return scanning.scan_skill(version.package(), beside, cited=cited, found=found)
+    faults = version.served_content.faults
+    return scanning.scan_skill(version.package(), beside, faults, cited=cited, found=found)
 
 
 def store(pending: Revision, new: NewVersion) -> SkillVersion:

@@ -214,6 +214,8 @@ class FactoryForm(Amendment):
     skills_factory__forge__min_distinct_agents = number("Agents that a draft needs", most=1000)
     skills_factory__forge__freshness_window_days = number("Days for which a run counts", most=365)
     skills_factory__rejection_cooloff_days = number("Days of cool-off after a rejection", most=365)
+    skills_factory__max_waiting_proposals = number("Waiting proposals for each agent", most=1000)
+    skills_factory__proposal_expiry_days = number("Days until a proposal expires", most=365)
     skills_factory__stale_after_failing_agents = number(
         "Failing agents that make a skill stale", most=1000
     )

@@ -103,7 +103,7 @@ class CardPage(OfASkill):
 
     def context(self) -> dict[str, Any]:
         version, factory = self.version, factory_settings.current()
-        front_matter, body = parted(version.content)
+        front_matter, body = parted(version.served_content.text)
         may_decide, base = factory.enabled and self.may(Right.REVIEW), self._asked_for("against")
         is_open, shown = may_decide and self.is_current, self.history.filter(id=version.id)
         versions = self.history.only("number", "status", "created_at", "skill")
@@ -179,10 +179,9 @@ class EditSkill(OfASkill):
         self.title = f"Edit {self.version.name}"
 
     def initial(self) -> dict[str, Any]:
-        return {
-            name: getattr(self.version, name).replace("\r\n", "\n")
-            for name in SkillForm.base_fields
-        }
+        fields = {name: getattr(self.version, name) for name in SkillForm.base_fields}
+        fields["content"] = self.version.served_content.text
+        return {name: text.replace("\r\n", "\n") for name, text in fields.items()}
 
     def act(self, form: Form) -> HttpResponse:
         changes = {name: form.cleaned_data[name] for name in {*form.changed_data, "content_hash"}}

@@ -21,6 +21,7 @@ from memory.parameters import Acting
 from skills import selectors
 from skills.format.archive import to_zip
 from skills.importing import import_zip
+from skills.models import SkillVersion
 from skills.replies import document_of, light
 from skills.schemas import Slug
 from tenants.limits import Rate
@@ -55,7 +56,14 @@ def _installable(actor: Actor, asked: Installable) -> list[Document]:
     versions = selectors.installable(act_as(actor, asked.agent_id), asked.fleet_id)
     versions = light(versions, with_content=asked.include_content).defer("diff")
     listed = page(versions, asked.limit, offset=asked.offset).items
-    return [document_of(version, with_content=asked.include_content) for version in listed]
+    return [_to_install(version, asked.include_content) for version in listed]
+
+
+def _to_install(version: SkillVersion, with_content: bool) -> Document:
+    document = document_of(version, with_content=with_content)
+    if with_content:
+        document.data["skill_md"] = version.skill_md
+    return document
 
 
 class InstallableView(APIView):
@@ -63,7 +71,10 @@ class InstallableView(APIView):
 
     @endpoint("list_installable_skills")
     def get(self, actor: Actor, query: Installable) -> list[Document]:
-        """The active skills that this agent may have, by `doc_id`."""
+        """The active skills that this agent may have, by `doc_id`.
+
+        With its content, each has `data.skill_md`: the whole SKILL.md, front matter included.
+        """
         return _installable(actor, query)
 
     @endpoint("query_installable_skills", changes=False)

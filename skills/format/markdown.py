@@ -1,7 +1,7 @@
 """SKILL.md: YAML front matter with a name and a description, then the instructions."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -9,9 +9,11 @@ MAX_DESCRIPTION = 1024
 MAX_BODY_BYTES = 200 * 1024
 MAX_FOLDER = 64
 
+_MAX_KEY = 100
 _FRONT_MATTER = re.compile(r"\ufeff?\s*+---[ \t]*\r?\n(.*?\n)---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
-_ENTRY = r"^{key}:(.*(?:\n(?:\r?\n)*+[ \t].*)*)"
-_NAME, _DESCRIPTION = (re.compile(_ENTRY.format(key=key), re.M) for key in ("name", "description"))
+_VALUE = r":(.*(?:\n(?:\r?\n|#.*\n)*+(?:[ \t]|- ).*)*)"
+_ENTRY = re.compile(rf"""^["']?(\w[\w. -]{{0,{_MAX_KEY}}}+)["']?{_VALUE}""", re.MULTILINE)
+_NAMING = re.compile(rf"""^["']?(name|description)["']? *{_VALUE}""", re.MULTILINE)
 
 
 class FrontMatter(NamedTuple):
@@ -21,8 +23,9 @@ class FrontMatter(NamedTuple):
 
 def front_matter(content: str) -> FrontMatter | None:
     found = _FRONT_MATTER.match(content)
-    read = found and FrontMatter(_value(_NAME, found[1]), _value(_DESCRIPTION, found[1]))
-    return read if read and any(read) else None
+    named = _first_of_each(_NAMING, found[1]) if found else {}
+    read = FrontMatter(*(_words(named[key]) if key in named else "" for key in FrontMatter._fields))
+    return read if any(read) else None
 
 
 def parted(content: str) -> tuple[str, str]:
@@ -31,29 +34,50 @@ def parted(content: str) -> tuple[str, str]:
     return (found[1], content[found.end() :]) if found and front_matter(content) else ("", content)
 
 
-def _value(entry: re.Pattern[str], block: str) -> str:
-    """Each entry is read alone, since published skills often have another that is not YAML."""
-    if not (found := entry.search(block)):
-        return ""
+def entries(block: str) -> dict[str, Any]:
+    """Each is read alone, since published skills often have one that is not YAML."""
+    return {key: _value(entry) for key, entry in _first_of_each(_ENTRY, block).items()}
+
+
+def _first_of_each(entry: re.Pattern[str], block: str) -> dict[str, re.Match[str]]:
+    found: dict[str, re.Match[str]] = {}
+    for each in entry.finditer(block):
+        found.setdefault(each[1].strip(), each)
+    return found
+
+
+def _words(entry: re.Match[str]) -> str:
+    value = _value(entry)
+    return value.strip() if isinstance(value, str) else " ".join(entry[2].split())
+
+
+def _value(entry: re.Match[str]) -> Any:
+    """Text, or lists and mappings of it. No alias is followed: a few can stand for gigabytes."""
     try:
-        (value,) = yaml.load(found[0], yaml.BaseLoader).values()
-    except (yaml.YAMLError, RecursionError, ValueError, AttributeError):
-        value = None
+        node = yaml.compose(f"{entry[0]}\n", yaml.BaseLoader)
+        if node.id == "mapping" and not any(
+            isinstance(token, yaml.AliasToken) for token in yaml.scan(entry[0])
+        ):
+            (value,) = yaml.load(f"{entry[0]}\n", yaml.BaseLoader).values()
+            # `description: [draft]` means those words.
+            if isinstance(value, str) or entry[1] not in FrontMatter._fields:
+                return value
+    except (yaml.YAMLError, RecursionError, ValueError):
+        pass
     # Harnesses take `description: Use when: ...` as plain words, though YAML does not.
-    return value.strip() if isinstance(value, str) else " ".join(found[1].split())
+    return " ".join(entry[2].split())
 
 
-def _line(key: str, value: str) -> str:
-    style = '"' if not value.isprintable() else None
-    scalar = yaml.safe_dump(value, default_style=style, allow_unicode=True, width=2**31)
-    return f"{key}: {scalar.splitlines()[0]}"
+def line(key: str, value: str | bool) -> str:
+    return f"{_scalar(key[:_MAX_KEY])}: {_scalar(value)}"
 
 
-def skill_md(folder: str, description: str, content: str) -> str:
-    if stated := front_matter(content):
-        # A harness passes over a skill that has no description.
-        return content if stated.description else with_description(content, description)
-    return f"---\n{_line('name', folder)}\n{_line('description', description)}\n---\n\n{content}"
+def _scalar(value: str | bool) -> str:
+    is_odd = isinstance(value, str) and (not value.isprintable() or "---" in value)
+    style = '"' if is_odd else None
+    written = yaml.safe_dump(value, default_style=style, allow_unicode=True, width=2**31)
+    # Some parsers end the front matter at any three hyphens.
+    return written.splitlines()[0].replace("---", r"\x2d\x2d\x2d")
 
 
 def with_description(content: str, description: str) -> str:
@@ -61,11 +85,11 @@ def with_description(content: str, description: str) -> str:
     block = _FRONT_MATTER.match(content)
     if not block or not front_matter(content):
         return content
-    if not (entry := _DESCRIPTION.search(content, *block.span(1))):
-        end = block.end(1)
-        return f"{content[:end]}{_line('description', description)}\n{content[end:]}"
-    end = entry.start() + len(entry[0].removesuffix("\r"))
-    return content[: entry.start()] + _line("description", description) + content[end:]
+    written = line("description", description)
+    if not (entry := _first_of_each(_NAMING, block[1]).get("description")):
+        return f"{content[: block.end(1)]}{written}\n{content[block.end(1) :]}"
+    start = block.start(1) + entry.start()
+    return content[:start] + written + content[start + len(entry[0].removesuffix("\r")) :]
 
 
 def folder_name(words: str) -> str:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from core.errors import Unavailable
 from governance.redaction import RedactionFailed
 from governance.screening import strings_in
-from skills.format.files import File
+from skills.format.files import MAIN, File
 from skills.scanning.findings import Finding
 from skills.scanning.sensitive import sensitive_data
 from skills.scanning.shell import dangerous_commands
@@ -24,9 +24,17 @@ _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 
 
 def scan_skill(
-    files: Iterable[File], fields: Mapping[str, Any], *, cited: int, found: int
+    files: Iterable[File],
+    fields: Mapping[str, Any],
+    faults: Iterable[str],
+    *,
+    cited: int,
+    found: int,
 ) -> dict[str, Any]:
-    """`cited` is how many memories it cites, and `found` how many of those its author can read."""
+    """`cited` is how many memories it cites, and `found` how many of those its author can read.
+
+    `faults` are those of its format, which have been put right in `files`.
+    """
     files = list(files)
     beside = "\n\n".join([*strings_in(dict(fields)), *(file.path for file in files)])
     try:
@@ -36,6 +44,7 @@ def scan_skill(
         message = f"The skill could not be scanned, so nothing was done with it. {error}"
         raise Unavailable(message, code="REDACTION_FAILED") from None
     findings += [_shown(finding, "cites") for finding in _in_cites(cited, found)]
+    findings += [_shown(Finding("FORMAT", fault, False), f"{MAIN}:1") for fault in faults]
 
     critical = sum(finding["severity"] == "critical" for finding in findings)
     return {

@@ -8,8 +8,11 @@ import yaml
 
 from skills.format.difference import difference
 from skills.format.files import File
+from skills.models import SkillVersion
 from tests.api import ok, refused
-from tests.skills.steps import act, approved, inbox, unzipped, upload, zipped
+from tests.conftest import inside
+from tests.doors.tools import use
+from tests.skills.steps import act, approved, inbox, installable, proposed, unzipped, upload, zipped
 
 MAIN = b"---\nname: pdf-tools\ndescription: Fills forms.\nlicense: MIT\n---\n\na@example.com  \n"
 FILES = {
@@ -24,6 +27,11 @@ def entry(name, mode=stat.S_IFREG | 0o644, method=zipfile.ZIP_DEFLATED):
     made = zipfile.ZipInfo(name)
     made.external_attr, made.compress_type = mode << 16, method
     return made
+
+
+def fields_of(main):
+    assert main.startswith("---")
+    return yaml.safe_load(main.split("---")[1])
 
 
 def exported(api, slug="pdf-tools", **params):
@@ -76,7 +84,53 @@ def test_front_matter_is_read_as_people_write_it(reviewer, alice, main, descript
     ok(upload(alice, zipped({"SKILL.md": main})))
 
     assert [(c["slug"], c["description"]) for c in inbox(reviewer)] == [("pdf-tools", description)]
-    assert unzipped(exported(reviewer)) == {"pdf-tools/SKILL.md": main.encode()}
+    assert (
+        fields_of(unzipped(exported(reviewer))["pdf-tools/SKILL.md"].decode())["name"]
+        == "pdf-tools"
+    )
+
+
+@pytest.mark.parametrize(
+    ("written", "served", "fault"),
+    [
+        ("name: Deploy App\ndescription: Ships.", {}, "folder's"),
+        ("name: [oops\ndescription: Ships.", {}, "YAML"),
+        ("name: ship\ndescription: Use when: due", {"description": "Use when: due"}, "YAML"),
+        ("name: ship\ndescription: Ships.\ndescription: Sinks.", {}, "YAML"),
+        ("name: ship\ndescription: a --- b", {"description": "a --- b"}, "YAML"),
+        ("name: ship\ndescription: yes", {"description": "yes"}, "text"),
+        ("name: ship", {}, "description"),
+        ("name: ship\nallowed-tools:\n- Read\n- Bash", {"allowed-tools": "Read Bash"}, "needs"),
+        (
+            "name: ship\nversion: 2\nmetadata: {a: {b: c}}\ndisable-model-invocation: true",
+            {"metadata": {"version": "2", "a": '{"b": "c"}'}, "disable-model-invocation": True},
+            "metadata",
+        ),
+    ],
+)
+def test_a_fault_is_shown_to_the_proposer_and_never_served(reviewer, alice, written, served, fault):
+    content = f"---\n{written}\n---\nGo.\n"
+
+    proposal = approved(reviewer, alice, "ship", description="Ships.", content=content)
+
+    assert {finding["code"] for finding in proposal["scan"]["findings"]} == {"FORMAT"}
+    assert fault in str(proposal["scan"]["findings"])
+    main = unzipped(exported(alice, "ship"))["ship/SKILL.md"].decode()
+    assert fields_of(main) == {"name": "ship", "description": "Ships."} | served
+    assert main.endswith("\n---\nGo.\n")
+    listed = installable(alice)["ship"]
+    assert listed["content"] == listed["skill_md"] == main
+    assert proposed(alice, "ship", content=main)["scan"]["findings"] == []
+
+
+def test_what_was_stored_with_a_fault_is_served_without_it(reviewer, alice):
+    approved(reviewer, alice, "ship", summary="Ships.")
+    with inside():
+        SkillVersion.objects.update(description="", content="---\nname: Deploy App\n---\nGo.")
+
+    read = use(alice, "caura_doc", op="read", collection="skills", doc_id="ship")
+
+    assert "name: ship\\ndescription: Ships.\\n" in str(read)
 
 
 def test_a_script_stays_executable_and_every_version_can_be_exported(reviewer, alice):

@@ -100,3 +100,11 @@ def test_a_damaged_manifest_stops_it(tmp_path, damaged):
 
     with pytest.raises(Conflict, match="damaged"):
         run(tmp_path, a={"SKILL.md": "1"})
+
+
+def test_a_faulty_file_is_fetched_again_though_its_hash_is_the_same(tmp_path):
+    def fetched(name):
+        main = File("SKILL.md", f"---\nname: {name}\ndescription: Ships.\n---\n".encode())
+        return [change.what for change in sync(tmp_path, {"a": Approved("1", lambda: [main])})]
+
+    assert [fetched(name) for name in ("Deploy App", "a", "a")] == [["installed"], ["updated"], []]
