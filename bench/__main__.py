@@ -23,6 +23,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.export import export
     from bench.faults.command import faults
     from bench.fit import fit
+    from bench.forge import forge
     from bench.limits import limits
     from bench.poisoning import poisoning
     from bench.quality import quality
@@ -34,7 +35,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.upkeep import upkeep
     from bench.why import why
 
-    commands = [everything, quality, chats, speed, why]
+    commands = [everything, quality, chats, speed, why, forge]
     commands += [console, reranker, fit, redaction, poisoning]
     commands += [entities, contradictions, upkeep, erasure, recovery, export, scale, faults, limits]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(

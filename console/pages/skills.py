@@ -11,15 +11,16 @@ from core.actor import Actor
 from core.schema import validated
 from skills import inbox, selectors
 from skills.api.inbox import SkillEdit
-from skills.forge.forging import forge
+from skills.forge.forging import forge, held_back
 from skills.format.markdown import parted
 from skills.models import SkillVersion, Status
 from skills.policy import factory_settings
 from skills.proposing import deprecate
-from skills.replies import cards_of, light
+from skills.replies import SkillCard, Source, cards_of, light
 from skills.states import Move, may_move
 
-_TABS = {"waiting": "To review", "active": "Active"} | {n: n.capitalize() for n in inbox.SET_ASIDE}
+_TABS = {"waiting": "To review", "held": "Not drafted yet", "active": "Active"}
+_TABS |= {name: name.capitalize() for name in inbox.SET_ASIDE}
 _ACTIONS = (Move.APPROVE, Move.EDIT, Move.DEFER, Move.QUARANTINE, Move.REJECT)
 
 
@@ -31,6 +32,10 @@ class Inbox(Page):
     def context(self) -> dict[str, Any]:
         asked, is_on = self.request.GET.get("show"), factory_settings.current().enabled
         tab = asked if asked in _TABS else "waiting"
+        shown = {"tabs": _TABS, "tab": tab, "is_on": is_on}
+        if tab == "held" and is_on:
+            held = self.paged(held_back(actor=self.actor))
+            return shown | {"listed": held, "limits": factory_settings.current().forge}
         if tab == "active":
             versions = selectors.installable(self.actor, None)
         elif is_on:
@@ -39,7 +44,7 @@ class Inbox(Page):
         else:
             versions = SkillVersion.objects.none()
         listed = self.paged(light(versions, with_content=False).defer("diff"))
-        return {"tabs": _TABS, "tab": tab, "is_on": is_on, "listed": listed}
+        return shown | {"listed": listed}
 
 
 class RunForge(FormPage):
@@ -50,8 +55,13 @@ class RunForge(FormPage):
     submit = "Run"
 
     def act(self, form: Form) -> HttpResponse:
-        drafted = sum(result.stopped_by is None for result in forge(actor=self.actor))
-        return self.done(f"New drafts: {drafted}.", self.back())
+        results = forge(actor=self.actor)
+        drafted, held = (
+            sum(r.stopped_by is None for r in results),
+            sum(r.is_held_back for r in results),
+        )
+        said = f"New drafts: {drafted}." + (f" Not drafted yet: {held}." if held else "")
+        return self.done(said, self.url("skills") + ("?show=held" if held and not drafted else ""))
 
 
 class OfASkill(FormPage):
@@ -83,6 +93,13 @@ class DecisionForm(Form):
             self.add_error("reason", "Give a reason.")
 
 
+def _as_cited(card: SkillCard) -> list[tuple[int | None, Source]]:
+    """Each source with the number by which the skill cites it, in that order."""
+    numbers = {cite: number for number, cite in enumerate(card.cites, 1)}
+    numbered = [(numbers.get(str(source.id)), source) for source in card.sources]
+    return sorted(numbered, key=lambda each: each[0] or len(card.cites) + 1)
+
+
 class CardPage(OfASkill):
     template = "console/skills/card.html"
     right = Right.SEE
@@ -107,9 +124,11 @@ class CardPage(OfASkill):
         may_decide, base = factory.enabled and self.may(Right.REVIEW), self._asked_for("against")
         is_open, shown = may_decide and self.is_current, self.history.filter(id=version.id)
         versions = self.history.only("number", "status", "created_at", "skill")
+        card = cards_of(self.actor, shown, with_content=False, base=base)[0]
         return {
             "version": version,
-            "card": cards_of(self.actor, shown, with_content=False, base=base)[0],
+            "card": card,
+            "evidence": _as_cited(card),
             "base": base,
             "may_restore": may_decide and may_move(version, Move.RESTORE),
             "front_matter": front_matter,

@@ -16,6 +16,8 @@ class ClusterReply(Output):
     stopped_by: Gate | None
     """Null if it has just been proposed."""
     slug: str | None
+    lacking: str | None
+    """What it would take to pass that gate, in words."""
 
 
 class ForgeReply(Output):
@@ -43,6 +45,7 @@ def _cluster(result: Result) -> ClusterReply:
         agents=len(cluster.agents),
         stopped_by=result.stopped_by,
         slug=result.slug,
+        lacking=result.lacking,
     )
 
 

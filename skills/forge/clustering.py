@@ -10,6 +10,7 @@ from itertools import chain
 import numpy as np
 
 from memory.indexing.likeness import Matrix, likenesses
+from memory.models import Memory
 from skills.forge.runs import Audience, Run, terms_by_memory
 
 _SAME_PROBLEM = 0.45
@@ -20,6 +21,8 @@ _MOST_COMMON_TERMS = 30
 @dataclass(frozen=True)
 class Cluster:
     runs: Sequence[Run]
+    elsewhere: Sequence[Run] = ()
+    """Other fleets' runs that are like these, and may not join them."""
 
     @cached_property
     def audience(self) -> Audience:
@@ -37,6 +40,13 @@ class Cluster:
         return sorted(common, key=lambda term: (-counts[term], term))[:_MOST_COMMON_TERMS]
 
     @property
+    def example(self) -> Memory:
+        """A note to know it by: the opening one that has most of its terms."""
+        terms = set(self.terms)
+        run = max(self.runs, key=lambda run: len(terms & run.terms[run.material[0]]))
+        return run.material[0]
+
+    @property
     def fingerprint(self) -> str:
         return hashlib.sha256(repr((self.audience, sorted(self.terms))).encode()).hexdigest()[:16]
 
@@ -48,22 +58,25 @@ def clusters_of(runs: Sequence[Run]) -> list[Cluster]:
     def may_join(run: int, group: list[int]) -> bool:
         return all(runs[run].audience.joined(runs[other].audience) is not None for other in group)
 
-    clusters = [
-        Cluster([runs[at] for at in group]) for group in grouped(likeness, _SAME_PROBLEM, may_join)
-    ]
+    def cluster_of(group: list[int]) -> Cluster:
+        alike = np.flatnonzero(likeness[group].mean(axis=0) >= _SAME_PROBLEM)
+        barred = [
+            runs[at] for at in alike if runs[at].audience.fleet_id and not may_join(at, group)
+        ]
+        return Cluster([runs[at] for at in group], barred)
+
+    clusters = map(cluster_of, _grouped(likeness, may_join))
     telling = [cluster for cluster in clusters if len(cluster.terms) >= _FEWEST_COMMON_TERMS]
     return sorted(telling, key=lambda cluster: -len(cluster.runs))
 
 
-def grouped(
-    likeness: Matrix, least: float, may_join: Callable[[int, list[int]], bool] = lambda *_: True
-) -> list[list[int]]:
+def _grouped(likeness: Matrix, may_join: Callable[[int, list[int]], bool]) -> list[list[int]]:
     """Each joins the group that it is most like on average, so no chain links unlike things."""
     groups: list[list[int]] = []
     labels = np.zeros(len(likeness), dtype=int)
     for at, row in enumerate(likeness):
         means = np.bincount(labels[:at], weights=row[:at]) / np.bincount(labels[:at])
-        near = sorted(np.flatnonzero(means >= least), key=lambda label: -means[label])
+        near = sorted(np.flatnonzero(means >= _SAME_PROBLEM), key=lambda label: -means[label])
         labels[at] = next((label for label in near if may_join(at, groups[label])), len(groups))
         if labels[at] == len(groups):
             groups.append([])

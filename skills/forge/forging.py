@@ -17,8 +17,10 @@ from skills import versions
 from skills.forge.clustering import Cluster, clusters_of
 from skills.forge.drafting import Draft, draft
 from skills.forge.gates import Gate, Precedents, closed_gate, news_in
+from skills.forge.naming import folder_of
+from skills.forge.procedure import Accounts
 from skills.forge.runs import SOUND, successful_runs
-from skills.format.markdown import folder_name
+from skills.forge.shortfalls import shortfall
 from skills.inbox import require_reviewer
 from skills.models import Skill, SkillVersion
 from skills.policy import FORGE_JOB, factory_settings, schedule_forge
@@ -36,6 +38,21 @@ class Result:
     cluster: Cluster
     stopped_by: Gate | None
     slug: str | None
+    lacking: str | None = None
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether it is a shared problem, solved more than once, that has no card."""
+        cluster = self.cluster
+        has_card = self.stopped_by in (None, Gate.ALREADY_PROPOSED) or (
+            self.stopped_by is Gate.SCAN and self.slug
+        )
+        is_repeated = len(cluster.runs) + len(cluster.elsewhere) > 1
+        return is_repeated and not has_card and cluster.audience.agent_id is None
+
+
+def _stopped(cluster: Cluster, gate: Gate, slug: str | None = None) -> Result:
+    return Result(cluster, gate, slug, shortfall(gate, cluster))
 
 
 @jobs.handler(FORGE_JOB, slow=True)
@@ -50,7 +67,7 @@ def forge(*, actor: Actor) -> list[Result]:
     results, drafted, precedents = [], 0, Precedents()
     for whole in _clusters():
         outcomes = _outcomes_of(whole)
-        result: Result | None = Result(whole, Gate.ERROR, None)
+        result: Result | None = _stopped(whole, Gate.ERROR)
         with jobs.set_aside_on_error(CLUSTER_JOB, once=min(outcomes), group=outcomes):
             result = _consider(actor, whole, precedents, may_draft=drafted < _DRAFTS_IN_A_PASS)
         if result is None:
@@ -63,6 +80,19 @@ def forge(*, actor: Actor) -> list[Result]:
         if result.stopped_by is None:
             setbacks.try_again(outcomes)
     return results
+
+
+def held_back(*, actor: Actor) -> list[Result]:
+    """What the gates would stop now. It drafts nothing."""
+    require_reviewer(actor)
+    results, precedents = [], Precedents()
+    for whole in _clusters():
+        earlier = precedents.versions_for(whole)
+        if stopped := _at_the_gates(whole, earlier):
+            results.append(stopped)
+        elif Accounts(news_in(whole, earlier).runs).procedure() is None:
+            results.append(_stopped(whole, Gate.STEPS))
+    return [result for result in results if result.is_held_back]
 
 
 @jobs.handler(CLUSTER_JOB, slow=True)
@@ -88,19 +118,27 @@ def _consider(
 ) -> Result | None:
     """None if it has earned a draft, which must wait for another pass."""
     earlier = precedents.versions_for(whole)
+    if stopped := _at_the_gates(whole, earlier):
+        return stopped
+    return _propose(actor, news_in(whole, earlier), earlier) if may_draft else None
+
+
+def _at_the_gates(whole: Cluster, earlier: list[SkillVersion]) -> Result | None:
     cluster = news_in(whole, earlier)
-    if gate := closed_gate(cluster, earlier, timezone.now()):
-        return Result(whole, gate, earlier[0].skill.doc_id if earlier else None)
-    return _propose(actor, cluster, earlier) if may_draft else None
+    if (gate := closed_gate(cluster, earlier, timezone.now())) is None:
+        return None
+    slug = earlier[0].skill.doc_id if earlier else None
+    return Result(whole, gate, slug, shortfall(gate, whole, cluster, earlier))
 
 
 def _propose(actor: Actor, cluster: Cluster, earlier: list[SkillVersion]) -> Result:
-    written = draft(cluster)
+    if (written := draft(cluster)) is None:
+        return _stopped(cluster, Gate.STEPS)
     slug = earlier[0].skill.doc_id if earlier else _free_slug(written, cluster)
     try:
         new = _candidate(slug, cluster, written)
     except RefusedByPolicy:
-        return Result(cluster, Gate.SCAN, None)
+        return _stopped(cluster, Gate.SCAN)
 
     outcomes = [run.outcome for run in cluster.runs]
     ids = [*(source.id for source in written.sources), *(outcome.pk for outcome in outcomes)]
@@ -113,24 +151,27 @@ def _propose(actor: Actor, cluster: Cluster, earlier: list[SkillVersion]) -> Res
         is_taken = not earlier and Skill.objects.filter(folder=new.skill.folder).exists()
         if as_it_is != as_drafted or is_taken or len(locked) < len(set(ids)):
             schedule_forge()
-            return Result(cluster, Gate.HASH_BINDING, None)
+            return _stopped(cluster, Gate.HASH_BINDING)
         version = versions.submit(pending, versions.NewVersion(new, written.sources, outcomes))
         check_sources(pending, version, as_read=written.sources, now=locked)
         is_clean = version.status == "staged" and not version.scan["findings"]
         if is_clean and factory_settings.current().sentinel.auto_promote_clean:
             activate(pending, version, Move.APPROVE)
-    return Result(cluster, Gate.SCAN if version.scan["critical"] else None, slug)
+    return (
+        _stopped(cluster, Gate.SCAN, slug)
+        if version.scan["critical"]
+        else Result(cluster, None, slug)
+    )
 
 
 def _free_slug(written: Draft, cluster: Cluster) -> str:
-    words = written.prose.title if written.by_llm else " ".join(written.keywords[:5])
-    name = folder_name(words[:58]) or f"skill-{cluster.fingerprint[:8]}"
+    name = folder_of(written.title) or f"skill-{cluster.fingerprint[:8]}"
     names = (name if number == 1 else f"{name}-{number}" for number in count(1))
     return "forge/" + next(name for name in names if not Skill.objects.filter(folder=name).exists())
 
 
 def _candidate(slug: str, cluster: Cluster, written: Draft) -> SkillVersion:
-    audience, limit = cluster.audience, factory_settings.current().description_max_bytes
+    audience = cluster.audience
     visibility = (
         Visibility.AGENT
         if audience.agent_id
@@ -145,8 +186,8 @@ def _candidate(slug: str, cluster: Cluster, written: Draft) -> SkillVersion:
         visibility=visibility.value,
         fleet_id=audience.fleet_id,
         agent_id=audience.agent_id,
-        name=written.prose.title,
-        description=written.prose.description.encode()[:limit].decode(errors="ignore"),
+        name=written.title,
+        description=written.description,
         content=written.markdown(cluster),
         metadata={
             "domain": "general",

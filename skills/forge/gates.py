@@ -13,10 +13,11 @@ _SAME_TERMS = 0.4
 
 
 class Gate(StrEnum):
-    """Freshness is the sixth: a run that is too old is never read."""
+    """Freshness is one more: a run that is too old is never read."""
 
     VOLUME = "volume"
     DIVERSITY = "diversity"
+    STEPS = "steps"
     POISON = "poison"
     SCAN = "scan"
     HASH_BINDING = "hash_binding"

@@ -91,7 +91,7 @@ def _sound() -> QuerySet[Memory]:
 def _written_in(run_ids: set[str | None]) -> defaultdict[tuple[str, str | None], list[Memory]]:
     """The last that each agent wrote in each run, oldest first."""
     from_last = Window(RowNumber(), ["agent_id", "run_id"], order_by=["-created_at", "-id"])
-    notes = _sound().filter(run_id__in=run_ids).exclude(memory_type=MemoryType.OUTCOME)
+    notes = _sound().filter(run_id__in=run_ids).filter(outcome=None)
     latest = notes.annotate(from_last=from_last).filter(from_last__lte=_MOST_IN_A_RUN)
     written: defaultdict[tuple[str, str | None], list[Memory]] = defaultdict(list)
     for memory in latest.order_by("created_at", "id"):
@@ -113,5 +113,7 @@ def _run(outcome: Outcome, cited: list[Memory], written: Sequence[Memory]) -> Ru
     home = Audience(outcome.memory.fleet_id)
     choices = [home] if home in fleets else fleets or shared
     audience = choices[0] if choices else Audience(agent_id=outcome.agent_id)
-    material = [m for m in telling if Audience.of(m).joined(audience) == audience]
+    # "Restarted nginx" says little, and is a step all the same.
+    notes = [m for m in everything if m in telling or m.memory_type != MemoryType.OUTCOME]
+    material = [m for m in notes if Audience.of(m).joined(audience) == audience]
     return Run(outcome, audience, cited, material)

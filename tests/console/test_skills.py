@@ -2,6 +2,7 @@ import pytest
 
 from tests.api import ok
 from tests.skills.steps import BODY, approved, inbox, installable, proposed, solve, statuses
+from tests.skills.test_forge import DNS
 
 CARD = "t/acme/skills/card/rotate-certs"
 
@@ -10,9 +11,26 @@ def test_a_forged_skill_shows_its_evidence_and_is_approved(reviewer, acme, alice
     solve([alice, bob, acme.provision("dave")])
     card = reviewer.open("t/acme/skills/").press("Run Forge").follow("OOMKilled")
     assert "It worked in 3 runs, by 3 agents" in card
+    cited = [line for line in card.texts(".markdown li") if line.startswith("[")]
+    listed = [line for line in card.texts(".rows li") if line.startswith("[")]
+    assert [line[:20] for line in listed] == [line[:20] for line in cited] != []
     assert "Approved" in card.press("Yes, approve")
     assert len(installable(bob)) == 1
     assert acme.audit(action="approve")[0]["person"] == reviewer.person.email
+
+
+def test_a_stopped_cluster_says_what_it_lacks(reviewer, acme, alice, bob, carol):
+    *_, symptom, fix = solve([alice, bob, carol])
+    solve([acme.provision(name) for name in "xyz"], solutions=DNS, visibility="scope_agent")
+
+    page = reviewer.open("t/acme/skills/").press("Run Forge")
+
+    assert "It needs 1 more successful run, from 1 other agent in the fleet ops." in page
+    assert "1 run in sales, but fleets do not pool" in page
+    assert "hostnames" not in page
+    for note in (symptom, fix):
+        acme.edit(note, visibility="scope_org")
+    assert "New drafts: 1." in page.press("Run Forge")
 
 
 @pytest.mark.parametrize(
