@@ -11,7 +11,7 @@ import numpy as np
 from memory.indexing import spaces, vectors
 from memory.indexing.likeness import Matrix
 from memory.indexing.terms import text_terms
-from skills.forge.reading import commands
+from skills.forge.reading import commands, phrases
 from skills.forge.reading.statements import Role, Statement
 from skills.forge.reading.verbs import senses_of
 
@@ -69,6 +69,9 @@ def _likeness(one: Statement, other: Statement, common: set[str], meaning: float
         return same_command + 0.2
     if (one.verb == "avoid") != (other.verb == "avoid"):
         return 0
+    # "Confirmed that it is refunded" is no way to refund it.
+    if one.role is not other.role and not {"find", "run"} & (_senses(one) | _senses(other)):
+        return 0
     ours, theirs = ((s.terms - text_terms(s.verb).keys()) & common for s in (one, other))
     by_terms = len(ours & theirs) / (sqrt(len(ours) * len(theirs)) or 1)
     by_meaning = by_terms if meaning is None else meaning
@@ -78,6 +81,10 @@ def _likeness(one: Statement, other: Statement, common: set[str], meaning: float
         return by_meaning * is_said * 0.7
     if not (one.verb or other.verb):
         return (by_terms + by_meaning) / 2
+    is_unnamed = any(phrases.POINTS_BACK.match(each.text) for each in (one, other))
+    if is_unnamed and _senses(one) & _senses(other):
+        # "Removed it" has only its verb to go by.
+        by_terms, by_meaning = max(by_terms, 0.4), max(by_meaning, 0.4)
     return 0.25 * _do_the_same(one, other) + 0.3 * by_terms + 0.3 * by_meaning
 
 

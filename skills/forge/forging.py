@@ -165,7 +165,7 @@ def _propose(actor: Actor, cluster: Cluster, earlier: list[SkillVersion]) -> Res
 
 
 def _free_slug(written: Draft, cluster: Cluster) -> str:
-    name = folder_of(written.title) or f"skill-{cluster.fingerprint[:8]}"
+    name = folder_of(written.title, cluster.terms) or f"skill-{cluster.fingerprint[:8]}"
     names = (name if number == 1 else f"{name}-{number}" for number in count(1))
     return "forge/" + next(name for name in names if not Skill.objects.filter(folder=name).exists())
 

@@ -34,7 +34,11 @@ def title_of(procedure: Procedure, terms: Collection[str], keywords: Sequence[st
             titles += _shortenings(opening)
         else:
             tool = "".join(f" with {program}" for program in _programs(procedure)[:1])
-            titles += [f'Fix "{error}"{tool}' for error in _QUOTED.findall(opening)]
+            titles += [
+                f'Fix "{error}"{tool}'
+                for error in _QUOTED.findall(opening)
+                if len(text_terms(error).keys() & terms) > 1
+            ]
             # "The deploy failed" is whole, but does not say which problem it is.
             wanted = _TELLING_SHARE * len(text_terms(opening).keys() & terms)
             cuts = sorted(
@@ -49,7 +53,10 @@ def title_of(procedure: Procedure, terms: Collection[str], keywords: Sequence[st
                 for cut in cuts
                 if len(cut.split()) > 2 and len(text_terms(cut).keys() & terms) >= wanted
             ]
-            titles += [f"Fix: {cut}" for cut in [*filter(phrases.TROUBLE.search, cuts), *cuts]]
+            titles += [
+                f"Fix: {cut}" if phrases.TROUBLE.search(opening) else cut
+                for cut in [*filter(phrases.TROUBLE.search, cuts), *cuts]
+            ]
     titles += _shortenings(_plain(procedure.steps[0].text))
     titles += [f"Steps for {', '.join(keywords[:count])}" for count in (3, 1)]
     return next(title for title in titles if len(title) <= MAX_TITLE)
@@ -77,11 +84,13 @@ def fitting(descriptions: Sequence[str], max_bytes: int) -> str:
     return next(fit, descriptions[-1].encode()[:most].decode(errors="ignore"))
 
 
-def folder_of(title: str) -> str:
-    """Empty for a title in another script."""
+def folder_of(title: str, terms: Collection[str]) -> str:
+    """A long title loses the words that the runs do not share. Empty for another script."""
     words = re.findall("[a-z0-9]+", re.sub("['’]", "", fold(title)))
     if len("-".join(words)) > _FOLDER_LENGTH / 1.5:
         words = [word for word in words if word not in STOP_WORDS - {"no", "not"}]
+    if len("-".join(words)) > _FOLDER_LENGTH:
+        words[1:] = [w for w in words[1:] if w in ("no", "not") or text_terms(w).keys() & terms]
     while len("-".join(words)) > _FOLDER_LENGTH:
         words.pop()
     return "-".join(words) if words != ["fix"] else ""
@@ -101,9 +110,9 @@ def _programs(procedure: Procedure) -> list[str]:
 
 def _gist(step: str) -> str:
     """Its words without its command or, if it has no others, the command without arguments."""
-    said = re.sub(r"(?:,? (?:with|using|via|by running)|:)? \(?`[^`]+ [^`]+`\)?", "", step)
+    said = re.sub(r"(?:,? (?:with|using|via|by running) |: | \()`[^`]+ [^`]+`\)?", "", step)
     said = re.sub(rf"={PLACEHOLDER.pattern}", "", said)
-    is_bare = re.match(r"(?:Run|Query|Use)\b", said) and said != step
+    is_bare = re.match(r"(?:Re-?run|Run|Query|Use) `", said, re.IGNORECASE)
     if len(said.split()) > 1 and not is_bare:
         return _plain(
             re.sub(r" (?:to|by) `<(?:number|size|duration|version)[^`]*`(?: \w+s\b)?", "", said)
@@ -117,7 +126,9 @@ def _plain(text: str) -> str:
     """On one line, with no markup: harnesses refuse angle brackets in a description."""
     text = _OWN_PLACE.sub("", re.sub(r":?\s*```.*?```", "", text, flags=re.DOTALL))
     text = re.sub(r"\b[Tt]he `<([a-z]+)[\w-]*>` \1\b", r"a \1", text)
-    text = re.sub(r"\b([Tt]he) `<[\w-]+>`(?= [a-z]+s\b)", r"\1", text)
+    text = re.sub(
+        r"\b([Tt]he) `<[\w-]+>`(?= (?!(?:is|was|has|and|for|with|from)\b)[a-z]{3})", r"\1", text
+    )
     text = re.sub(r"`<([a-z]+)[\w-]*>` \1\b|\b(\w+) `<\2[\w-]*>`", r"\1\2", text, flags=re.I)
     text = re.sub(r"(?:\b[Tt]he )?`<([a-z]+)[\w-]*>`", r"the \1", text)
     text = PLACEHOLDER.sub(lambda found: found[0][1:-1].upper(), text)

@@ -29,7 +29,8 @@ _SHAPES = {
     "version": r"v?\d+(?:\.\d+)+\S*",
     "size": r"\d+ ?[KMGT]i?B?|\d+[kmg]b?",
     "duration": r"\d+(?:ms|s|h|d)",
-    "domain": r"[\w.-]+\.(?:com|org|net|io|dev|internal|local|example)",
+    "domain": r"[\w.-]+\.(?:com|org|net|io|dev|example)",
+    "host": r"[\w.-]+\.(?:internal|local)",
     "path": r"[.~]*/.*|.*/.*\.\w+|.*/",
     "file": r"[\w.-]+\.[a-z]{1,5}",
     "message": r".* .*",
@@ -39,7 +40,7 @@ _VAGUE_SHAPES = {
     "id": r"(?=.*\d)(?:[0-9a-f-]{6,}|[A-Z]+-\d+|[a-z]+[-_](?=\w*\d)\w{6,})",
 }
 _NEVER_GENERAL = ("id", "date")
-_SHORT_FLAGS = {"-n": "namespace", "-m": "message", "-p": "port", "-u": "user"}
+_SHORT_FLAGS = {"-n": "namespace", "-m": "message", "-p": "port", "-u": "user", "-h": "host"}
 _VALUE = re.compile(r"(?<![\w<«])[\w/~](?:[\w./@:+-]*[\w/])?%?")
 _PARTS = re.compile(r"""([=:/(),;@"']+)""")
 _BEGUN = re.compile(r"([\w./-]+[=/:]|\bv)`<")
@@ -114,7 +115,8 @@ class Placeholders:
             ]
             for a, b in [(one, other), (other, one)]
         )
-        for value in mine:
+        # A count in a symptom is nothing that a reader would fill in.
+        for value in (v for v in mine if one.verb or _shape(v) != "number"):
             if alike := next((v for v in yours if _kind(one, value) == _kind(other, v)), None):
                 yours.remove(alike)
                 yield value, alike, _stem(value) if _stem(value) == _stem(alike) else ""
@@ -271,9 +273,9 @@ def _differing_parts(one: str, other: str, hint: str) -> Iterator[tuple[str, str
     ours, theirs = _PARTS.split(one), _PARTS.split(other)
     pairs = list(zip(ours[::2], theirs[::2], strict=False))
     is_framed = ours[1::2] == theirs[1::2] and (
-        any(a and a == b for a, b in pairs) or one[:1] == ":"
+        any(a and a == b for a, b in pairs) or one[:1] in ":("
     )
-    if not is_framed:
+    if not is_framed or one.count(":") > 2:
         ours, theirs = [one], [other]
     for at in range(0, len(ours), 2):
         a, b = ours[at], theirs[at]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from memory.indexing.terms import STOP_WORDS, text_terms
 from memory.indexing.wording import telling_terms
 from memory.models import Memory
 from skills.forge.alignment import Told, shared_steps
@@ -16,8 +17,12 @@ from skills.forge.reading.statements import NOTE_LENGTH, Role, Statement, statem
 from skills.forge.runs import Run
 
 _MOST_RUNS = 10
+_FEWEST_TERMS = 4
 _CORROBORATED = 0.5
-_LEANS_ON_ANOTHER = re.compile(r"^(?:\S+ )?(?:it|them|that one|they|this|those)\b|\bthey\b", re.I)
+_QUALIFIER = re.compile(
+    r"(?<! out) (?:(?:of|for) |(?:of|for|on|in|from) the )(\w+)(?: [a-z]+)??"
+    r"(?=[.,:;](?:\s|$)|$| (?:is|are|was|has|keeps|fails?|failed)\b)"
+)
 
 
 class Line(NamedTuple):
@@ -67,8 +72,7 @@ class Accounts:
         # One run's last step is another's check.
         last = [s for s in steps[-1] if s.role is Role.LOOK and s not in acted]
         check = self._check(checks, after) or self._check([], last)
-        goals = [s for s in before if s.role is Role.GOAL]
-        when, is_routine = self._when(goals, before)
+        when, is_routine = self._when(before)
         return Procedure(when, list(map(self._step, steps)), check, is_routine)
 
     def _common_share(self, statement: Statement) -> float:
@@ -100,53 +104,67 @@ class Accounts:
         odd = [word for word in rare if self.placeholders.is_own(word) or not word.isalpha()]
         kept = [v for v in self.placeholders.own_values(statement) + odd if v in general]
         shared = sum(sum(term in other.terms for other in told) > 1 for term in statement.terms)
+        unshared = sum(self._spread[term] < 2 for term in statement.terms)
         return (
             bool(words),
             -sum(map(is_flag, rare)) - len(missing) - len(kept),
             -general.count("<>") * bool(words),
-            bool(statement.verb) and not _LEANS_ON_ANOTHER.search(statement.text),
+            bool(statement.verb) and not phrases.POINTS_BACK.search(statement.text),
             statement.verb != "run",
-            shared - 0.2 * len(statement.terms),
+            shared - 0.4 * unshared - 0.5 * max(_FEWEST_TERMS - len(statement.terms), 0),
         )
 
-    def _when(self, goals: list[Statement], before: list[Statement]) -> tuple[Line | None, bool]:
-        seen = [s for s in before if s.role is Role.STATE or (s.place == 0 and not s.verb)]
-        seen = [s for s in seen if s.role is not Role.GOAL and self._is_on_topic(s)]
+    def _when(self, before: list[Statement]) -> tuple[Line | None, bool]:
+        """The clearest account of the symptom or, if nothing was wrong, of the task."""
+        before = list(filter(self._is_on_topic, before))
+        seen = [statement for statement in before if statement.role is Role.STATE]
         troubles = [statement for statement in seen if phrases.TROUBLE.search(statement.text)]
-        candidates = troubles or list(filter(self._is_on_topic, goals)) or seen
-        if not candidates:
-            return None, False
+        goals = [statement for statement in before if statement.role is Role.GOAL]
         # A run opens with what it met, and only then finds the cause.
-        openers = [
-            s for s in candidates if all(o.place >= s.place for o in candidates if o.run == s.run)
-        ]
-        best = max(openers, key=self._generality)
-        causes = [s for s in seen if (s.run, s.place) == (best.run, best.place + 1)]
+        openers = _firsts(seen if troubles or not goals else goals)
+        if not openers:
+            return None, False
+        best = max(
+            [*openers, *_firsts(troubles)],
+            key=lambda s: self._generality(s) + 0.15 * (s in troubles) + 0.15 * (s in openers),
+        )
         causes = [
-            s for s in causes if self._common_share(s) >= _CORROBORATED * self._common_share(best)
+            each
+            for each in troubles
+            if (each.run, each.place) == (best.run, best.place + 1)
+            and self._common_share(each) >= _CORROBORATED * self._common_share(best)
+            and not self.placeholders.own_values(each)
         ]
-        causes = [s for s in causes if not self.placeholders.own_values(s)]
-        text = " ".join(_sentence(statement.text) for statement in [best, *causes])
-        text = re.sub(r"\b(?:our|my)\b", "the", text)
-        firsts = [s for s in seen if s.place == 0]
-        return self._line(text, best, [*causes, *firsts, *openers]), best.role is Role.GOAL
+        text = " ".join(_sentence(self._unqualified(each.text)) for each in [best, *causes])
+        return self._line(text, best, [*openers, *causes, best]), best.role is Role.GOAL
+
+    def _unqualified(self, symptom: str) -> str:
+        """Less where one run happened to meet it: "the queue for webhooks" is "the queue"."""
+
+        def kept(phrase: re.Match[str]) -> str:
+            is_particular = self.placeholders.is_own(phrase[1]) and phrase[1].isalpha()
+            is_telling = phrases.TROUBLE.search(phrase[0]) or phrase[1] in STOP_WORDS
+            return "" if is_particular and not is_telling else phrase[0]
+
+        shorter = _QUALIFIER.sub(kept, re.sub(r"\b(?:our|my)\b", "the", symptom))
+        return shorter if len(shorter.split()) > 3 else symptom
 
     def _generality(self, statement: Statement) -> float:
         general = self.placeholders.blanked(statement)
         own = self.placeholders.own_values(statement)
         faults = sum(0.5 + 3 * (value in general and not value.isalpha()) for value in own)
-        faults += 3 * bool(
-            _LEANS_ON_ANOTHER.match(statement.text) or re.search(r"\b(?:I|[Ww]e|my)\b", general)
-        )
-        quotes_an_error = bool(re.search('["“].* .*["”]', general))
-        return self._common_share(statement) - 0.1 * faults + 0.2 * quotes_an_error
+        is_personal = re.search(r"\b(?:I|[Ww]e|us)\b", general)
+        faults += 3 * bool(is_personal or phrases.POINTS_BACK.match(statement.text))
+        errors = re.findall('["“]([^"“”]+ [^"“”]+)["”]', general)
+        is_known = any(all(self._spread[t] > 1 for t in text_terms(error)) for error in errors)
+        return self._common_share(statement) - 0.1 * faults + 0.2 * is_known
 
     def _check(self, shared: list[Told], after: list[Statement]) -> Line | None:
         """The runs need not agree on it, since most leave it unsaid."""
         results = [s for s in after if s.role is Role.STATE and phrases.WENT_WELL.search(s.text)]
-        results = [s for s in results if not _LEANS_ON_ANOTHER.match(s.text) and len(s.terms) > 1]
+        results = [s for s in results if not phrases.POINTS_BACK.match(s.text) and len(s.terms) > 1]
         looks = [statement for statement in after if statement.role is Role.LOOK]
-        lone = [[s] for s in looks + results if self._is_on_topic(s)]
+        lone = [[s] for s in looks + results if self._is_on_topic(s) or s in _firsts(after)]
 
         def merit(statement: Statement) -> tuple[float, ...]:
             says_what = not statement.verb or bool(
@@ -170,6 +188,11 @@ class Accounts:
             )
         quotes = {memory: words for line in lines for memory, words in line.quotes.items()}
         return Line(" ".join(line.text for line in lines), quotes) if lines else None
+
+
+def _firsts(statements: list[Statement]) -> list[Statement]:
+    """Of each run."""
+    return list({statement.run: statement for statement in reversed(statements)}.values())[::-1]
 
 
 def _sentence(text: str) -> str:

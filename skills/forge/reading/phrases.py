@@ -27,13 +27,15 @@ ASIDE = _SAID.compile(
     |side ?note|reminder|note to self|p\.?s(?=[.:])|todo|off.topic|incidentally|in passing
     |on another note|while (?:I was |we were )?(?:there|at it|in there|waiting))\b[:,.]?\s*"""
 )
-ASKED = _SAID.compile(r"^(?:(?:I |we )?(?:was |were )?(?:asked|told|wanted) to |how to )")
+ASKED = _SAID.compile(r"^(?:(?:\w+ ){0,2}(?:asked|told) (?:me |us )?to |how to )")
 NOTICED = _SAID.compile(
     r"^(?:<SUBJECT> )?(?:hit|got|saw|seeing|getting|noticed|found|ran into|encountered)(?: that)? "
+    r"|^(?:after that|afterwards|then|finally),? "
 )
 LEAD = _SAID.compile(
-    r"""^(?:(?:and|then|so|but|first|second|next|finally|lastly|afterwards?|after that|now|just|also
-    |simply|always|please|manually|quickly|eventually|later|instead|again|successfully|temporarily
+    r"""^(?:(?:and|then|so|but|first|second|third|last(?=,)|next|finally|lastly|afterwards?
+    |after that|now|just|also|simply|always|please|manually|quickly|eventually|later|instead|again
+    |successfully|temporarily
     |once (?:that (?:is|was) )?done|in the end|(?P<subject><SUBJECT>)|(?:have|had|needs?|needed) to
     |to (?:verify|confirm|check)(?=,)|to fix(?: <IT>)?|must|should|can|remember to|be sure to
     |the (?:fix|solution|trick|cure|workaround|remedy) (?:is|was)(?: to)?
@@ -60,7 +62,7 @@ FINITE = _SAID.compile(
     |fail(?:ed)?(?= (?:with|on|in|at|because|after|to|when|for|during)\b|\W*$)|fails|crashe[sd]
     |hangs|hung|die[sd]|broke|breaks|time[sd] out|shows|showed|says|said|returns|throws|threw
     |(?<=s )(?:crash|hang|abort|die|break|time out|get|keep|return|show|take)
-    |(?:runs|starts|loads|looks)(?= (?:without|fine|again|normal|clean|good))
+    |(?:runs|starts|loads|looks|connects)(?= without| again)|\w+s(?= fine| normal| cleanly| good)
     |passes|passed|succeed(?:s|ed)|works|completes|dropped)\b"""
 )
 PASSIVE = _SAID.compile(
@@ -70,6 +72,9 @@ NO_DEED = _SAID.compile(
     r"""^(?:(?:found|noted) (?:that|out)|got |left |turned out|\S+ (?:of|by)\s
     |\S+(?<!ed)(?: \w+)? \w{3,}ed(?: (?:in|on|at|by|with|after|because)\b|$))"""
 )
+POINTS_BACK = _SAID.compile(
+    r"^(?:\S+ )?(?:it|them|they|this|those|her|him|that \w+$)(?!\w)|\bthey\b"
+)
 OLD_VALUE = _SAID.compile(r" from \S*\d\S*(?= to \S*\d)")
 
 # How things went.
@@ -77,7 +82,8 @@ TROUBLE = _SAID.compile(
     r"""\b(?:fail|crash|h[au]ng(?:s|ing)?\b|time[sd]? ?out|stuck|block|bro?ke|unable|<NOT>|couldn
     |denied|refus|reject|expired|missing|conflict|die[sd]\b|slow|abort|full\b|locked|twice|duplicate
     |wrong|invalid|stale|flak|leak|exceed|corrupt|complain|lost|out of|in use|too (?:many|lar|lon)
-    |not |never|no |[45]\d\d\b|alert|red\b|bounc|garbled|threw|throws)
+    |not |never|no |[45]\d\d\b|alert|red\b|bounc|garbled|threw|throws|empty|null|down\b
+    |unreachable|mismatch|piling|growing|dropped|outage|warning)
     |error|exception|killed|backoff"""
 )
 WENT_WRONG = _SAID.compile(
@@ -97,7 +103,8 @@ WENT_WELL = _SAID.compile(
     r"""\b(?:pass(?:es|ed|ing)?|succe\w+|work(?:s|ed|ing)|green|healthy|running|ready|stable|clean
     |no (?:more|longer)|any ?more|without|gone|went away|again|now|back (?:to|up|under)|fine|ok
     |normal(?:ly)?|complete[sd]|finishe[sd]|drop(?:s|ped)|fell|down to|shows?|returns?|serves?
-    |reports?|match(?:es|ed)?|200|zero|stopped|confirmed|<CURED>)\b"""
+    |reports?|match(?:es|ed)?|200|zero|stopped|confirmed|<CURED>|went through|appears?|arrive[sd]
+    |delivered|(?:is|are) back)\b"""
 )
 SHOWS = _SAID.compile(
     r"""^<CODE> (?:\w+ )?(?:show|report|list|return|print|confirm|reveal|sa[yi]|g[ai]ve|output|point

@@ -23,7 +23,15 @@ _KEPT_WHOLE = re.compile(rf"{CODE.pattern}|\"[^\"\n`]{{1,200}}\"|“[^”\n`]{{1
 _OBJECT = re.compile(
     r"(?:the|an?|it|its|them|their|all|both|any|each|every|that|this|those|sure)\b"
 )
-_PRESENT = {"was": "is", "were": "are", "had": "has", "my": "your", "our": "your"}
+_PRESENT = {
+    "was": "is",
+    "were": "are",
+    "had": "has",
+    "my": "your",
+    "our": "your",
+    "his": "their",
+    "him": "them",
+}
 
 
 class Role(Enum):
@@ -240,6 +248,8 @@ class _Reader:
         if verb.bare == "try" and (tried := verb_of(rest.strip().partition(" ")[0])):
             return self._acts(rest.strip(), tried)
         if verb.form is not Form.BARE:
+            rest = re.sub(r"\bher\b(?! (?:to|from|that|an?|the|about|in|for|out)\b|$)", "his", rest)
+            rest = re.sub(r"\bher\b", "him", rest)
             rest = re.sub(r"\b\w+\b", lambda word: _PRESENT.get(word[0], word[0]), rest)
         is_look = "check" in senses_of(verb.bare) or rest.startswith(" sure")
         role, bare = (Role.LOOK, "check") if is_look else (Role.ACT, verb.bare)

@@ -35,7 +35,8 @@ _SENSES = """
     convert encode reencode transform cast parse format normalize normalise, sync resync reindex,
     accept acknowledge archive attach await backfill bind book bypass cache calculate capture charge
     checkout choose click collect comment commit compress compute connect continue cordon count cut
-    decode decrypt deduplicate detach disconnect document drain encrypt enrol enroll escape exclude
+    decode decrypt deduplicate detach disconnect document drain drive
+    encrypt enrol enroll escape exclude
     explain extract fail-over fix force go ignore import include index initialize initialise invite
     keep leave link load log map measure mock mount mute navigate offer order paste pass pay pick
     place plan press profile provide queue reattach rebase reconnect record redirect register reject
@@ -48,7 +49,7 @@ _IRREGULAR = """
     run ran, rerun reran, do did, redo redid, undo undid, find found, get got, write wrote,
     rewrite rewrote, make made, build built, rebuild rebuilt, send sent, tell told, bring brought,
     give gave, freeze froze, take took, keep kept, leave left, go went, pay paid, choose chose,
-    grow grew, shrink shrank, override overrode, bind bound, sleep slept
+    grow grew, shrink shrank, override overrode, bind bound, drive drove, sleep slept
 """
 _NO_DEED = re.compile(
     r"(?:notic|observ|receiv|encounter|reali[sz]|learn|discover|experienc|suspect|show|seem|need"
