@@ -65,6 +65,7 @@ FINITE = _SAID.compile(
     |(?:runs|starts|loads|looks|connects)(?= without| again)|\w+s(?= fine| normal| cleanly| good)
     |passes|passed|succeed(?:s|ed)|works|completes|dropped)\b"""
 )
+MISSING_COMMA = _SAID.compile(r"^((?:after|before) \w+ing [^,]*?)(?= (?:I|we) )")
 PASSIVE = _SAID.compile(
     r"^(?P<thing>(?:[^\s,;:]+ ){1,5}?)(?:was|were|ha(?:s|ve) been)(?: then)? (?P<verb>\w+)"
 )

@@ -148,7 +148,8 @@ class _Reader:
 
     def _parts(self, sentence: str, *, is_fix: bool) -> list[Statement]:
         found: list[Statement] = []
-        clauses = self._clauses(_active(sentence), is_fix=is_fix)
+        sentence = phrases.MISSING_COMMA.sub(r"\1,", _active(sentence))
+        clauses = self._clauses(sentence, is_fix=is_fix)
         for at, (clause, verb) in enumerate(clauses):
             following = clauses[at + 1][0] if at + 1 < len(clauses) else ""
             has_failed = phrases.WENT_WRONG.match(following) and phrases.TROUBLE.search(following)
