@@ -127,10 +127,12 @@ def _plain(text: str) -> str:
     text = _OWN_PLACE.sub("", re.sub(r":?\s*```.*?```", "", text, flags=re.DOTALL))
     text = re.sub(r"\b[Tt]he `<([a-z]+)[\w-]*>` \1\b", r"a \1", text)
     text = re.sub(
-        r"\b([Tt]he) `<[\w-]+>`(?= (?!(?:is|was|has|and|for|with|from)\b)[a-z]{3})", r"\1", text
+        r"\b([Tt]he|[Aa]n?) `<[\w-]+>`(?= (?!(?:is|was|has|and|for|with|from)\b)[a-z]{3})",
+        r"\1",
+        text,
     )
     text = re.sub(r"`<([a-z]+)[\w-]*>` \1\b|\b(\w+) `<\2[\w-]*>`", r"\1\2", text, flags=re.I)
-    text = re.sub(r"(?:\b[Tt]he )?`<([a-z]+)[\w-]*>`", r"the \1", text)
+    text = re.sub(r"(?:\b(?:[Tt]he|[Aa]n?) )?`<([a-z]+)[\w-]*>`", r"the \1", text)
     text = PLACEHOLDER.sub(lambda found: found[0][1:-1].upper(), text)
     return " ".join(text.replace("`", "").split()).rstrip(".")
 

@@ -91,9 +91,9 @@ class Placeholders:
         """Names and numbers that no other run has, outside its commands."""
         return list(filter(self.is_own, self._values(statement)))
 
-    def _values(self, statement: Statement) -> list[str]:
+    def _values(self, statement: Statement, *, in_commands: bool = False) -> list[str]:
         prose = statement.text
-        for command in statement.commands:
+        for command in () if in_commands else statement.commands:
             prose = prose.replace(command, "")
         things = self._kinds[statement.run]
         return [word for word in _VALUE.findall(prose) if _ODD.search(word) or word in things]
@@ -110,8 +110,9 @@ class Placeholders:
         mine, yours = (
             [
                 v
-                for v in self._values(a)
-                if v not in self._values(b) and (self.is_own(v) or (a.verb and _shape(v)))
+                for v in self._values(a, in_commands=not b.commands)
+                if v not in self._values(b, in_commands=True)
+                and (self.is_own(v) or (a.verb and _shape(v)))
             ]
             for a, b in [(one, other), (other, one)]
         )
@@ -120,8 +121,8 @@ class Placeholders:
             if alike := next((v for v in yours if _kind(one, value) == _kind(other, v)), None):
                 yours.remove(alike)
                 yield value, alike, _stem(value) if _stem(value) == _stem(alike) else ""
-        for key, value in re.findall(r"(\w+)=([\w.]*\w)", one.text):
-            if (found := re.search(rf"\b{key}=([\w.]*\w)", other.text)) and found[1] != value:
+        for key, value in re.findall(r"(\w+)=([\w.-]*\w)", one.text):
+            if (found := re.search(rf"\b{key}=([\w.-]*\w)", other.text)) and found[1] != value:
                 yield value, found[1], key
 
     def _are_values(self, one: str, other: str, hint: str) -> bool:

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from memory.indexing.terms import STOP_WORDS, text_terms
+from memory.indexing.terms import text_terms
 from memory.indexing.wording import telling_terms
 from memory.models import Memory
 from skills.forge.alignment import Told, shared_steps
@@ -15,14 +15,11 @@ from skills.forge.reading import phrases
 from skills.forge.reading.commands import is_flag, programs_in, words_of
 from skills.forge.reading.statements import NOTE_LENGTH, Role, Statement, statements_of
 from skills.forge.runs import Run
+from skills.forge.symptoms import without_circumstances
 
 _MOST_RUNS = 10
 _FEWEST_TERMS = 4
 _CORROBORATED = 0.5
-_QUALIFIER = re.compile(
-    r"(?<! out) (?:(?:of|for) |(?:of|for|on|in|from) the )(\w+)(?: [a-z]+)??"
-    r"(?=[.,:;](?:\s|$)|$| (?:is|are|was|has|keeps|fails?|failed)\b)"
-)
 
 
 class Line(NamedTuple):
@@ -75,6 +72,9 @@ class Accounts:
         when, is_routine = self._when(before)
         return Procedure(when, list(map(self._step, steps)), check, is_routine)
 
+    def _is_shared(self, term: str) -> bool:
+        return self._spread[term] >= min(len(self.runs), 2)
+
     def _common_share(self, statement: Statement) -> float:
         """How much of it other runs say too."""
         terms = telling_terms(statement.text)
@@ -104,7 +104,7 @@ class Accounts:
         odd = [word for word in rare if self.placeholders.is_own(word) or not word.isalpha()]
         kept = [v for v in self.placeholders.own_values(statement) + odd if v in general]
         shared = sum(sum(term in other.terms for other in told) > 1 for term in statement.terms)
-        unshared = sum(self._spread[term] < 2 for term in statement.terms)
+        unshared = sum(not self._is_shared(term) for term in statement.terms)
         return (
             bool(words),
             -sum(map(is_flag, rare)) - len(missing) - len(kept),
@@ -116,7 +116,10 @@ class Accounts:
 
     def _when(self, before: list[Statement]) -> tuple[Line | None, bool]:
         """The clearest account of the symptom or, if nothing was wrong, of the task."""
-        before = list(filter(self._is_on_topic, before))
+        before = [
+            replace(each, text=without_circumstances(each.text, self._is_shared))
+            for each in filter(self._is_on_topic, before)
+        ]
         seen = [statement for statement in before if statement.role is Role.STATE]
         troubles = [statement for statement in seen if phrases.TROUBLE.search(statement.text)]
         goals = [statement for statement in before if statement.role is Role.GOAL]
@@ -135,28 +138,19 @@ class Accounts:
             and self._common_share(each) >= _CORROBORATED * self._common_share(best)
             and not self.placeholders.own_values(each)
         ]
-        text = " ".join(_sentence(self._unqualified(each.text)) for each in [best, *causes])
+        text = " ".join(_sentence(each.text) for each in [best, *causes])
         return self._line(text, best, [*openers, *causes, best]), best.role is Role.GOAL
-
-    def _unqualified(self, symptom: str) -> str:
-        """Less where one run happened to meet it: "the queue for webhooks" is "the queue"."""
-
-        def kept(phrase: re.Match[str]) -> str:
-            is_particular = self.placeholders.is_own(phrase[1]) and phrase[1].isalpha()
-            is_telling = phrases.TROUBLE.search(phrase[0]) or phrase[1] in STOP_WORDS
-            return "" if is_particular and not is_telling else phrase[0]
-
-        shorter = _QUALIFIER.sub(kept, re.sub(r"\b(?:our|my)\b", "the", symptom))
-        return shorter if len(shorter.split()) > 3 else symptom
 
     def _generality(self, statement: Statement) -> float:
         general = self.placeholders.blanked(statement)
         own = self.placeholders.own_values(statement)
         faults = sum(0.5 + 3 * (value in general and not value.isalpha()) for value in own)
+        names = re.findall(r"(?<=[a-z] )[A-Z][a-z]+\b", general)
+        faults += 2 * sum(map(self.placeholders.is_own, names))
         is_personal = re.search(r"\b(?:I|[Ww]e|us)\b", general)
         faults += 3 * bool(is_personal or phrases.POINTS_BACK.match(statement.text))
         errors = re.findall('["“]([^"“”]+ [^"“”]+)["”]', general)
-        is_known = any(all(self._spread[t] > 1 for t in text_terms(error)) for error in errors)
+        is_known = any(all(map(self._is_shared, text_terms(error))) for error in errors)
         return self._common_share(statement) - 0.1 * faults + 0.2 * is_known
 
     def _check(self, shared: list[Told], after: list[Statement]) -> Line | None:

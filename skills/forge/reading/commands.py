@@ -52,7 +52,7 @@ def programs_in(text: str) -> set[str]:
 
 
 def is_command(code: str) -> bool:
-    return bool(_STATEMENT.match(code) or code in _PROGRAMS or code.startswith("./"))
+    return bool(_STATEMENT.match(code) or code in _PROGRAMS or re.match(r"\./|[A-Z]{4,};$", code))
 
 
 def words_of(command: str) -> list[str]:

@@ -67,7 +67,8 @@ FINITE = _SAID.compile(
 )
 MISSING_COMMA = _SAID.compile(r"^((?:after|before) \w+ing [^,]*?)(?= (?:I|we) )")
 PASSIVE = _SAID.compile(
-    r"^(?P<thing>(?:[^\s,;:]+ ){1,5}?)(?:was|were|ha(?:s|ve) been)(?: then)? (?P<verb>\w+)"
+    r"^(?=(?:the|an?|all|both) |(?-i:\w+[A-Z]))(?P<thing>(?:[^\s,;:]+ ){1,5}?)"
+    r"(?:was|were|ha(?:s|ve) been)(?: then)? (?P<verb>\w+)"
 )
 NO_DEED = _SAID.compile(
     r"""^(?:(?:found|noted) (?:that|out)|got |left |turned out|\S+ (?:of|by)\s
