@@ -23,6 +23,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.export import export
     from bench.faults.command import faults
     from bench.fit import fit
+    from bench.forge import forge
     from bench.limits import limits
     from bench.poisoning import poisoning
     from bench.quality import quality
@@ -35,20 +36,9 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.why import why
     from bench.why_weights import why_weights
 
-    commands = [everything, quality, chats, speed, why, why_weights]
-    commands += [console, reranker, fit, redaction, poisoning]
-    commands += [
-        entities,
-        contradictions,
-        upkeep,
-        truths,
-        erasure,
-        recovery,
-        export,
-        scale,
-        faults,
-        limits,
-    ]
+    commands = [everything, quality, chats, speed, why, why_weights, forge, console, reranker]
+    commands += [fit, redaction, poisoning, entities, contradictions, upkeep, truths, erasure]
+    commands += [recovery, export, scale, faults, limits]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )
