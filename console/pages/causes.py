@@ -56,7 +56,8 @@ class Timeline(Page):
         by_turn = defaultdict(list)
         for memory in beads:
             by_turn[memory.bead.source_id].append(memory)
-        return {"listed": self.listed, "turns": [(turn, by_turn[turn.id]) for turn in self.listed]}
+        turns = [(turn, by_turn[turn.id]) for turn in self.listed]
+        return {"listed": self.listed, "turns": turns, "all_beads": beads}
 
 
 class Causes(Page):

@@ -13,7 +13,7 @@ from core.actor import Actor
 from core.errors import NotFound
 from governance.access import Action
 from knowledge.causes import walker
-from knowledge.causes.beads import BeadReply, describe_bead
+from knowledge.causes.beads import BeadReply, describe_bead, with_marks
 from knowledge.causes.questions import (
     Answer,
     Chain,
@@ -112,6 +112,7 @@ def ask(*, actor: Actor, inquiry: Inquiry) -> Answer:
     memories = anchors | with_beads(Memory.objects.filter(within)).in_bulk(wanted)
     chains = [chain for chain in chains if memories.keys() >= set(chain.ids)]
     shown = {id: _shown(memory, hits.get(id)) for id, memory in memories.items()}
+    with_marks(actor, list(shown.values()))
     in_order = dict.fromkeys([*list(anchors)[:1], *reached, *anchors])
     ids = [id for id in in_order if id in shown][: inquiry.k]
     results = [shown[id] for id in ids]

@@ -187,4 +187,5 @@ def with_shares(signals: Signals, weights: Mapping[str, float]) -> Signals:
 
 
 def _sum(signals: Signals, weights: Mapping[str, float]) -> Floats:
-    return np.array(list(weights.values())) @ np.array([signals[name] for name in weights])
+    total: Floats = np.dot(list(weights.values()), [signals[name] for name in weights])
+    return total

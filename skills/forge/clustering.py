@@ -59,7 +59,7 @@ def clusters_of(runs: Sequence[Run]) -> list[Cluster]:
         return all(runs[run].audience.joined(runs[other].audience) is not None for other in group)
 
     def cluster_of(group: list[int]) -> Cluster:
-        alike = np.flatnonzero(likeness[group].mean(axis=0) >= _SAME_PROBLEM)
+        alike = np.flatnonzero(likeness[group].mean(axis=0) >= _SAME_PROBLEM).tolist()
         barred = [
             runs[at] for at in alike if runs[at].audience.fleet_id and not may_join(at, group)
         ]

@@ -70,8 +70,8 @@ class Placeholders:
         compared = [*steps, [run[0] for run in runs if run]]
         for told in compared:
             for one, other in combinations(told, 2):
-                for ours, theirs, hint in self._differences(one, other):
-                    self._join({(one.run, ours), (other.run, theirs)}, hint)
+                for mine, yours, hint in self._differences(one, other):
+                    self._join({(one.run, mine), (other.run, yours)}, hint)
         for (a, ours), (b, theirs) in combinations(enumerate(self._kinds), 2):
             for mine in filter(self.is_own, ours):
                 for yours in filter(self.is_own, theirs):

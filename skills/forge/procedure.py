@@ -51,7 +51,7 @@ class Accounts:
 
     def procedure(self) -> Procedure | None:
         """None if they share no step."""
-        steps, checks = list(self._steps), []
+        steps, checks = list(self._steps), self._steps[:0]
         while steps and 2 * sum(s.role is Role.LOOK for s in steps[-1]) > len(steps[-1]):
             checks.insert(0, steps.pop())
         if not steps:

@@ -55,7 +55,7 @@ def _value(entry: re.Match[str]) -> Any:
     """Text, or lists and mappings of it. No alias is followed: a few can stand for gigabytes."""
     try:
         node = yaml.compose(f"{entry[0]}\n", yaml.BaseLoader)
-        if node.id == "mapping" and not any(
+        if isinstance(node, yaml.MappingNode) and not any(
             isinstance(token, yaml.AliasToken) for token in yaml.scan(entry[0])
         ):
             (value,) = yaml.load(f"{entry[0]}\n", yaml.BaseLoader).values()

@@ -157,7 +157,7 @@ class _Reader:
             if phrases.IN_VAIN.search(clause) or (verb and (is_verdict or has_failed)):
                 continue
             made = self._acts(clause, verb) if verb else self._seen(clause)
-            is_earlier = clause.lower().startswith("after ") and found and found[-1].verb
+            is_earlier = clause.lower().startswith("after ") and bool(found and found[-1].verb)
             is_earlier = is_earlier or (at == 1 and sentence.lower().startswith("before "))
             place = max(len(found) - 1, 0) if is_earlier else len(found)
             found[place:place] = made
@@ -239,10 +239,8 @@ class _Reader:
     def _acts(self, clause: str, verb: Verb) -> list[Statement]:
         lead = _lead(clause)
         words = phrases.CURED_IT.sub("", clause[lead.end() :])
-        if verb.bare in ("", "do") and self._commands(words[:8]):
-            return [
-                self._made(Role.ACT, f"Run {words[_MASK.search(words).start() :]}", clause, "run")
-            ]
+        if verb.bare in ("", "do") and self._commands(words[:8]) and (mask := _MASK.search(words)):
+            return [self._made(Role.ACT, f"Run {words[mask.start() :]}", clause, "run")]
         if not verb.bare:
             return [self._made(Role.ACT, f"Use this: {words}", clause, "use")]
         rest = phrases.OLD_VALUE.sub("", re.sub(r"^[\w-]+", "", words))
