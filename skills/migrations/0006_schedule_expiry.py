@@ -21,7 +21,7 @@ def _schedule(apps: Any, schema_editor: Any) -> None:
 class Migration(migrations.Migration):
     dependencies = [
         ("core", "0002_job_stuck_on"),
-        ("skills", "0004_adopt_end_users"),
+        ("skills", "0005_adopt_guesses"),
         ("tenants", "0003_end_users"),
     ]
     operations = [migrations.RunPython(_schedule, migrations.RunPython.noop, elidable=True)]
