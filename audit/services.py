@@ -20,7 +20,7 @@ from core.tenancy import current_tenant
 
 logger = logging.getLogger(__name__)
 
-_NOT_CHANGES = {"enter", "export", "read", "refuse"}
+_NOT_CHANGES = {"enter", "export", "read", "refuse", "reveal"}
 _LOCK_AND_READ_HEAD = sql(
     "{lock}; SELECT seq, hash FROM audit_entry ORDER BY seq DESC LIMIT 1",
     lock=Lock.of_table("audit_entry").statement(),

@@ -1,13 +1,14 @@
 """What the console's forms share. The rules for a value are the API's own input types."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.forms.renderers import BaseRenderer
 from django.template.loader import get_template
 
 from core.errors import FleetloreError, Invalid
+from governance.policy import governance_settings
 
 
 class Renderer(BaseRenderer):
@@ -79,3 +80,21 @@ class Moment(forms.DateTimeField):
 
 def any_of(values: Any, label: str = "Any") -> list[tuple[str, str]]:
     return [("", label), *((each, each) if isinstance(each, str) else each for each in values)]
+
+
+class RevealRights(Form):
+    reveals = forms.MultipleChoiceField(
+        label="May reveal",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="The kinds of value in the vault. Each reveal is audited.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        kinds = governance_settings.current().pii.vaultable_kinds()
+        # A right to a pattern that has gone still reaches what that put in the vault.
+        named = dict.fromkeys([*kinds, *self.initial.get("reveals", ())])
+        field = cast(forms.MultipleChoiceField, self.fields.pop("reveals"))
+        field.choices = [(kind, kind.replace("_", " ")) for kind in named]
+        self.fields["reveals"] = field

@@ -42,6 +42,7 @@ class Identity:
     search_profile: Mapping[str, Any] = field(default_factory=dict, compare=False)
     row_id: UUID | None = field(default=None, compare=False)
     reads_all_users: bool = False
+    reveals: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,8 @@ class Actor:
     manages_people: bool = False
     person: str | None = None
     """Who is signed in, in the console."""
+    reveals: frozenset[str] = frozenset()
+    """The kinds of vaulted values that this person may see."""
     user: User | None = None
     """The end user that the request is for. Once it has one, it can name no other."""
     administers_users: bool = True

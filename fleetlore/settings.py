@@ -22,6 +22,7 @@ ADMIN_API_KEY = env.str("ADMIN_API_KEY", "").strip()
 GATEWAY_SHARED_SECRET = env.str("GATEWAY_SHARED_SECRET", "").strip()
 CHECKPOINT_DIR = folder.subfolder("checkpoints")
 ERASURES_DIR = folder.subfolder("erasures")
+VAULT_DIR = folder.subfolder("vault")
 PUBLIC_URL = env.str("FLEETLORE_PUBLIC_URL", "").strip().rstrip("/")
 ALLOWED_HOSTS = [host.strip() for host in env.list("FLEETLORE_ALLOWED_HOSTS", default=[])] or [
     urlsplit(PUBLIC_URL).hostname if PRODUCTION else "*"

@@ -22,6 +22,7 @@ _WITH_ROUTES = [
     "knowledge.causes.api.sessions",
     "knowledge.cleanups.api",
     "knowledge.entities.api",
+    "knowledge.reveals.api",
     "knowledge.facts.api",
     "knowledge.facts.claims.api",
     "knowledge.insights.api",

@@ -17,6 +17,7 @@ from core.actor import Actor, Trust
 from core.errors import Forbidden, NotFound
 from governance import access, deleted_agents
 from governance.models import Agent
+from governance.policy import require_vaultable
 from governance.users import enrol_users
 from tenants import keys
 from tenants.limits import require_room
@@ -80,11 +81,12 @@ def provision_agent(
     return Provisioned(agent, issued, created)
 
 
-def change_agent(*, actor: Actor, agent_id: str, **changes: object) -> Agent:
+def change_agent(*, actor: Actor, agent_id: str, **changes: Any) -> Agent:
     actor.require_tenant_admin()
     with journal(actor, Kind.AGENT) as pending:
         agent = access_agent(actor, agent_id, for_update=True)
         new = {name: value for name, value in changes.items() if value != getattr(agent, name)}
+        require_vaultable(set(new.get("reveals", ())) - set(agent.reveals))
         pending.set(agent, "update", new)
     return agent
 

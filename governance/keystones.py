@@ -14,7 +14,8 @@ from core.schema import Input, Label, Name, Text
 from governance import access
 from governance.models import Keystone
 from governance.policy import governance_settings
-from governance.screening import Screen, suspect_content, threats_in
+from governance.redaction.spans import CONTACT_DETAILS
+from governance.screening import Purpose, Screen, suspect_content, threats_in
 
 MOST_RULES = 50
 WEIGHTS = {"low": 25, "med": 50, "high": 100}
@@ -72,9 +73,16 @@ def rules_for(*, actor: Actor, fleet_id: str | None, agent_id: str | None) -> Qu
     return _in_force().filter(applies).order_by("-tier", "-weight", "doc_id")
 
 
+def screen_for(purpose: Purpose, *, set_by: str | None) -> Screen:
+    """An administrator who writes whom to call means every agent to know it."""
+    policy = governance_settings.current().pii
+    return Screen(purpose, policy if set_by else policy.leaving(CONTACT_DETAILS))
+
+
 def set_keystone(*, actor: Actor, rule: Rule) -> Keystone:
     actor.require_may_add()
-    fields = Screen("write").fields(rule.model_dump(include=set(Rule.model_fields) - {"doc_id"}))
+    given = rule.model_dump(include=set(Rule.model_fields) - {"doc_id"})
+    fields = screen_for("write", set_by=actor.agent_id).fields(given)
     fields |= {"doc_id": rule.doc_id, "weight": WEIGHTS[rule.weight]}
     keystone = Keystone(**fields, threats=threats_in(fields), set_by=actor.agent_id)
     _require_right(actor, keystone)

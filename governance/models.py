@@ -28,16 +28,17 @@ class Agent(models.Model):
     )
     search_profile = models.JSONField(default=dict)
     reads_all_users = models.BooleanField(default=False, db_default=False)
+    reveals = models.JSONField(default=list, db_default=[], help_text="Kinds in the vault.")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(auto_now=True)
 
     declared = Declaration(
         texts=("display_name",),
-        plain=("agent_id", "fleet_id", "search_profile"),
+        plain=("agent_id", "fleet_id", "search_profile", "reveals"),
         outlives_erasure=True,
         record="agent",
         thing="agent",
-        undoable=("trust_level", "fleet_id", "reads_all_users"),
+        undoable=("trust_level", "fleet_id", "reads_all_users", "reveals"),
         counted_as={"erasure": "display_names"},
     )
 
@@ -54,6 +55,7 @@ class Agent(models.Model):
             search_profile=self.search_profile,
             row_id=self.id,
             reads_all_users=self.reads_all_users,
+            reveals=frozenset(self.reveals),
         )
 
 

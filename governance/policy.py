@@ -2,7 +2,8 @@
 
 import math
 import re
-from typing import Annotated, Literal
+from collections.abc import Collection, Iterable
+from typing import Annotated, Literal, Self
 
 import regex
 from pydantic import AfterValidator, Field, StrictBool, field_validator
@@ -10,20 +11,28 @@ from pydantic import AfterValidator, Field, StrictBool, field_validator
 from core.errors import Invalid
 from core.schema import Input, Text
 from governance.redaction import Kind
+from governance.redaction.spans import NEVER_VAULTED
 from inference import names
 from tenants.settings import Section
 
 NEEDS_MODEL = (Kind.PERSON, Kind.LOCATION)
 
 Handling = Annotated[
-    Literal["mask", "refuse", "drop", "flag", "off"],
+    Literal["mask", "vault", "refuse", "drop", "flag", "off"],
     # "drop" is Caura's word.
     AfterValidator(lambda action: "refuse" if action == "drop" else action),
 ]
 
 
+KindName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=40)]
+"""A `Kind`, or the name of a tenant's own pattern."""
+KindNames = Annotated[
+    list[KindName], Field(max_length=100), AfterValidator(lambda names: sorted(set(names)))
+]
+
+
 class OwnPattern(Input):
-    name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=40)]
+    name: KindName
     """In capitals, this is the placeholder."""
     regex: Annotated[str, Text(500)]
     action: Handling = "mask"
@@ -55,12 +64,38 @@ class PiiPolicy(Input):
     allow: Annotated[list[Annotated[str, Text(200)]], Field(max_length=500)] = []
     """Values to leave alone, whatever their case. With a leading @, a whole e-mail domain."""
 
-    def handling(self, kind: Kind) -> str:
+    @field_validator("actions")
+    @classmethod
+    def _vaults_no_credential(cls, actions: dict[Kind, str]) -> dict[Kind, str]:
+        for kind in sorted(NEVER_VAULTED):
+            if actions.get(kind) == "vault":
+                raise ValueError(f"{kind}: Credentials and card numbers are never vaulted")
+        return actions
+
+    def handling(self, kind: str) -> str:
+        """`kind` may be the name of one of the tenant's own patterns."""
         if not self.enabled:
             return "off"
-        chosen = self.categories.get(kind, False)
-        by_default = kind not in NEEDS_MODEL and not any(self.categories.values())
-        return self.actions.get(kind, self.action if chosen or by_default else "off")
+        if kind not in set(Kind):
+            return next((each.action for each in self.patterns if each.name == kind), "off")
+        known = Kind(kind)
+        chosen = self.categories.get(known, False)
+        by_default = known not in NEEDS_MODEL and not any(self.categories.values())
+        action = self.actions.get(known, self.action if chosen or by_default else "off")
+        return "mask" if action == "vault" and known in NEVER_VAULTED else action
+
+    def vaultable_kinds(self) -> list[str]:
+        return [*(str(k) for k in Kind if k not in NEVER_VAULTED), *(p.name for p in self.patterns)]
+
+    def leaving(self, kinds: Collection[Kind]) -> Self:
+        return self.model_copy(update={"actions": self.actions | dict.fromkeys(kinds, "off")})
+
+    def at_least_the_default(self) -> Self:
+        """It masks all that a new tenant's would, and refuses nothing."""
+        own = self if self.enabled else type(self)()
+        actions = {kind: own.handling(kind) for kind in Kind}
+        actions |= {k: "mask" for k in Kind if actions[k] == "off" and k not in NEEDS_MODEL}
+        return own.model_copy(update={"actions": actions, "allow": []})
 
     @property
     def needs_model(self) -> bool:
@@ -97,3 +132,9 @@ governance_settings: Section[Governance] = Section(
     "governance", Governance, on_change=lambda _: governance_settings.current().pii.require_model()
 )
 agent_settings = Section("agents", AgentPolicy)
+
+
+def require_vaultable(kinds: Iterable[str]) -> None:
+    known = governance_settings.current().pii.vaultable_kinds()
+    for kind in sorted(set(kinds) - set(known)):
+        raise Invalid.field("reveals", f"{kind} is never vaulted. These can be: {', '.join(known)}")

@@ -15,6 +15,7 @@ from core.errors import RefusedByPolicy, Unavailable
 from governance import scanning
 from governance.policy import PiiPolicy, governance_settings
 from governance.redaction import Kind, RedactionFailed, Redactor, Span, find_in_field, placeholder
+from governance.redaction.traces import Path, Taken, Trace
 from inference.names import find_names
 
 _PATTERN_SECONDS = 1.0
@@ -25,13 +26,14 @@ _IDS = {"entity_links"}
 _NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")
 
 Purpose = Literal["write", "read", "log", "send"]
+_NEVER_STORED = {"mask", "vault", "refuse"}
 _MASKED: dict[Purpose, set[str]] = {
-    "write": {"mask", "refuse"},
-    "read": {"mask", "refuse"},
+    "write": _NEVER_STORED,
+    "read": _NEVER_STORED,
     # A tenant may keep a kind in its memories on purpose. It has no reason to in a log, or to
     # send it to a provider.
-    "log": {"mask", "refuse", "flag"},
-    "send": {"mask", "refuse", "flag"},
+    "log": _NEVER_STORED | {"flag"},
+    "send": _NEVER_STORED | {"flag"},
 }
 
 
@@ -65,33 +67,40 @@ class Screen:
     def masked(self) -> Counter[str]:
         return Counter({str(kind): count for kind, count in self._redactor.found.items()})
 
-    def text(self, text: str) -> str:
-        with self._guarded():
-            return self._redactor.text(text)
+    @property
+    def traces(self) -> dict[Path, Trace]:
+        return self._redactor.traces
 
-    def label(self, label: str) -> str:
+    def vaults(self, taken: Taken) -> bool:
+        return not taken.holds_a_credential and self._policy.handling(taken.kind) == "vault"
+
+    def text(self, text: str, path: Path = (), *, cue: str = "") -> str:
+        with self._guarded():
+            return self._redactor.text(text, path, cue=cue)
+
+    def label(self, label: str, path: Path = ()) -> str:
         """Two customers' runs must stay two runs, so a masked label gains a suffix of its own."""
-        masked = self.text(label)
+        masked = self.text(label, path)
         if masked == label:
             return label
         return f"{masked[:180]}-{private_digest('label', label)[:16].translate(_NO_DIGITS)}"
 
     def fields(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """Masks those that any model declares as its text, and passes the others on."""
-        masked = {name: self._field(name, value) for name, value in fields.items()}
-        if masked.get("predicate") and masked.get("object_value"):
-            # As a key does in JSON, a predicate such as "password" gives its value away.
-            statement = self._field("metadata", {masked["predicate"]: masked["object_value"]})
-            (masked["object_value"],) = statement.values()
-        return masked
+        # As a key does in JSON, a predicate such as "password" gives its value away.
+        cues = {"object_value": fields.get("predicate") or ""}
+        return {
+            name: self._field(name, value, cues.get(name, "")) for name, value in fields.items()
+        }
 
-    def _field(self, name: str, value: Any) -> Any:
+    def _field(self, name: str, value: Any, cue: str) -> Any:
         if value is None or name not in (declared := _declared()).masked:
             return value
         if isinstance(value, str):
-            return self.label(value) if name in declared.labels else self.text(value)
+            is_label = name in declared.labels
+            return self.label(value, (name,)) if is_label else self.text(value, (name,), cue=cue)
         with self._guarded():
-            return self._redactor.json(value)
+            return self._redactor.json(value, (name,))
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -115,7 +124,7 @@ class Screen:
                 continue
             if handling in _MASKED[self._purpose]:
                 to_mask.append(span)
-            if handling != "mask":
+            if handling in ("flag", "refuse"):
                 (self.flagged if handling == "flag" else self.refused).add(str(span.kind))
         return to_mask
 

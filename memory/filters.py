@@ -11,11 +11,13 @@ from pydantic import BeforeValidator, Field
 
 from core.actor import Actor
 from core.errors import Invalid
-from core.schema import ForUser, JsonObject, Label, Moment, Name, user_id_in
+from core.schema import ForUser, JsonObject, Label, Moment, Name, Text, user_id_in
 from core.users import User, is_masked, without_user
 from governance import access
 from governance.models import Visibility
 from governance.screening import Screen
+from memory.masked.digests import digests_of
+from memory.masked.finding import holding, users_named
 from memory.models import SERVER_METADATA, MemoryType, Status
 
 _LOOKUPS = {
@@ -63,9 +65,11 @@ class MemoryFilter(CommonFilter):
     memory_type: MemoryType | None = None
     status: Status | None = None
     workspace: Label | None = None
+    masked_value: Annotated[str, Text(200)] | None = None
+    """For the tenant alone: the memories in which this value was masked."""
 
     def narrows(self) -> bool:
-        return bool(self.user_ids() or self._conditions(_FIXED | _CHANGING))
+        return bool(self.user_ids() or self.masked_value or self._conditions(_FIXED | _CHANGING))
 
     def condition(self, actor: Actor) -> Q:
         return self.on_origin(actor) & self.on_state()
@@ -79,7 +83,11 @@ class MemoryFilter(CommonFilter):
         own: dict[str, Any] = {"agent_id": self.written_by} if is_own else {}
         if user_id := user_id_in(self.metadata_filter):
             own["user_key"] = User.named(user_id).key
-        return Q(*self._conditions(_FIXED - {"written_by"} if is_own else _FIXED), **own)
+        fixed = self._conditions(_FIXED - {"written_by"} if is_own else _FIXED)
+        if self.masked_value is not None:
+            actor.require_tenant_admin(even_for_a_user=True)
+            fixed.append(holding(digests_of(self.masked_value), users_named(self.masked_value)))
+        return Q(*fixed, **own)
 
     def on_state(self) -> Q:
         """The part that applies to a `Version` as well."""
@@ -106,7 +114,7 @@ class MemoryFilter(CommonFilter):
 
 _FIXED = {"written_by", "fleet_id", "run_id", "workspace", "parent_id"}
 _FIXED |= {"created_after", "created_before"}
-_CHANGING = MemoryFilter.model_fields.keys() - _FIXED - {"user_id"}
+_CHANGING = MemoryFilter.model_fields.keys() - _FIXED - {"user_id", "masked_value"}
 
 
 def _check_matchable(wanted: dict[str, Any]) -> None:

@@ -52,6 +52,8 @@ class StateReply(Output):
     ts_valid_end: datetime | None
     expires_at: datetime | None
     deleted_at: datetime | None
+    vaulted: list[str] = []
+    """The kinds of its masked values that are in the vault, and can be revealed."""
 
 
 class MergedCopy(Output):
@@ -114,7 +116,7 @@ class MemoryReply(Marked, StateReply):
 _STORED = [
     name
     for name in MemoryReply.model_fields
-    if name == "content_hash" or name in {field.name for field in Memory._meta.fields}
+    if name in ("content_hash", "vaulted") or name in {field.name for field in Memory._meta.fields}
 ]
 
 SURROUNDINGS = Sql(f"""

@@ -95,6 +95,8 @@ def tenants(tenant_keys):
 def empty_tenants(slugs):
     for file in [*settings.CHECKPOINT_DIR.iterdir(), *settings.ERASURES_DIR.glob("tenant_*")]:
         file.unlink()
+    for keys in settings.VAULT_DIR.iterdir():
+        shutil.rmtree(keys)
     for slug in slugs:
         with inside(slug), connection.cursor() as cursor:
             empty_tenant(cursor)

@@ -7,7 +7,7 @@ from django.shortcuts import redirect
 
 from audit.selectors import AuditFilter, audit_entries, with_names
 from console.charts import activity_charts
-from console.forms import Amendment, Form
+from console.forms import Amendment, Form, RevealRights
 from console.rights import Right
 from console.views import FormPage, Page
 from core.schema import validated
@@ -97,7 +97,7 @@ class AgentPage(OfAnAgent):
         }
 
 
-class RightsForm(Amendment):
+class RightsForm(Amendment, RevealRights):
     trust_level = forms.TypedChoiceField(
         label="Trust", choices=TRUST, coerce=int, widget=forms.RadioSelect
     )
@@ -115,7 +115,7 @@ class ChangeRights(OfAnAgent, FormPage):
 
     def load(self) -> None:
         super().load()
-        self.title = f"Trust and fleet of {self.agent}"
+        self.title = f"Rights of {self.agent}"
 
     def initial(self) -> dict[str, Any]:
         return {
@@ -125,7 +125,7 @@ class ChangeRights(OfAnAgent, FormPage):
         }
 
     def act(self, form: Form) -> HttpResponse:
-        given = form.given() | {"reads_all_users": form.cleaned_data["reads_all_users"]}
+        given = form.given() | {n: form.cleaned_data[n] for n in ("reads_all_users", "reveals")}
         changes = validated(TrustChange, given).model_dump(exclude={"tenant_id"})
         agents.change_agent(actor=self.actor, agent_id=self.agent.agent_id, **changes)
         return self.done("Saved.", self.back())

@@ -9,6 +9,8 @@ from core.actor import Actor
 from core.errors import FleetloreError
 from core.schema import validated
 from governance.models import Visibility
+from governance.redaction.spans import PLACEHOLDER
+from governance.screening import Screen
 from memory import usage
 from memory.filters import MemoryFilter
 from memory.models import Memory, MemoryType, Status
@@ -35,8 +37,15 @@ class MemoryFilterForm(Form):
     visibility = forms.ChoiceField(
         label="Shared with", required=False, choices=any_of(Visibility.choices[1:])
     )
+    masked_value = forms.CharField(
+        required=False, widget=forms.TextInput({"placeholder": "An address or a number"})
+    )
     created_after = Moment(label="From (UTC)", required=False)
     created_before = Moment(label="Until (UTC)", required=False)
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("q") and self.cleaned_data.get("masked_value"):
+            self.add_error("masked_value", "Give this or a search, not both.")
 
     def filters(self) -> MemoryFilter:
         return validated(MemoryFilter, {k: v for k, v in self.given().items() if k != "q"})
@@ -80,4 +89,10 @@ class Memories(Page):
         results = search(actor=self.actor, request=request)
         hand_over(self.actor, "search", results, results.hits)
         memories = [results.memories[hit.id] for hit in results.hits]
-        return {"memories": memories, "is_search": True, "is_degraded": results.plan.vector is None}
+        is_masked = PLACEHOLDER.fullmatch(Screen("read").text(request.query))
+        return {
+            "memories": memories,
+            "is_search": True,
+            "is_degraded": results.plan.vector is None,
+            "masked_query": request.query if is_masked else None,
+        }

@@ -15,6 +15,7 @@ from core.errors import NotFound
 from core.schema import validated
 from governance.models import Visibility
 from knowledge.facts.claims.replies import describe_claims
+from knowledge.reveals.services import may_reveal
 from memory import usage
 from memory.models import Memory, MemoryState, Relation
 from memory.selectors import (
@@ -112,6 +113,8 @@ class MemoryPage(Page):
             "rulings": list(zip(rulings, others, strict=True)),
             "evidence": [evidence for claim in claims for evidence in claim.evidence],
             "memory": memory,
+            "may_reveal": not memory.deleted_at
+            and any(may_reveal(actor, k) for k in memory.vaulted),
             "history": history(actor, memory),
             "chunks": memory.chunks.order_by("id") if memory.child_count else [],
             "links": linked,

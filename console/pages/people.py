@@ -1,10 +1,11 @@
 from typing import Any
 
 from django import forms
+from django.db import transaction
 from django.http import HttpResponse
 from django.urls import reverse
 
-from console.forms import Form
+from console.forms import Form, RevealRights
 from console.rights import Right
 from console.views import FormPage, Page, one
 from tenants.people import invitations, members
@@ -55,7 +56,7 @@ class Invite(FormPage):
         )
 
 
-class RoleForm(Form):
+class RoleForm(RevealRights):
     role = forms.ChoiceField(
         choices=[*Role.choices, ("none", "None: remove them from this tenant")],
         widget=forms.RadioSelect,
@@ -72,10 +73,12 @@ class ChangeMember(FormPage):
         self.title = self.member.person.email
 
     def initial(self) -> dict[str, Any]:
-        return {"role": self.member.role}
+        return {"role": self.member.role, "reveals": self.member.reveals}
 
+    @transaction.atomic
     def act(self, form: Form) -> HttpResponse:
-        role = form.cleaned_data["role"]
+        role, kinds = form.cleaned_data["role"], form.cleaned_data["reveals"]
+        members.set_reveals(actor=self.actor, member_id=self.member.id, kinds=kinds)
         members.set_role(
             actor=self.actor, member_id=self.member.id, role=None if role == "none" else Role(role)
         )

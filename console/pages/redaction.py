@@ -15,6 +15,7 @@ from lifecycle.redaction import runs
 
 _HANDLINGS = {
     "mask": "Mask",
+    "vault": "Vault",
     "refuse": "Refuse the write",
     "flag": "Keep, and flag",
     "off": "Ignore",

@@ -9,6 +9,7 @@ from knowledge.causes import tools as causes
 from knowledge.entities import tools as entities
 from knowledge.facts import tools as facts
 from knowledge.insights import tools as insights
+from knowledge.reveals import tools as reveals
 from memory.api import listing_tools
 from memory.api import tools as writing
 from memory.compact import tools as compact
@@ -42,6 +43,7 @@ FULL = Surface(
         governance.caura_keystones_set,
         causes.fleetlore_trace,
         facts.fleetlore_confirm,
+        reveals.fleetlore_reveal,
     ],
     "Memory that you share with other agents. Read caura_keystones as you begin, and use "
     "caura_recall before each task. Save what will matter again with caura_write, and say how "

@@ -12,6 +12,7 @@ from core.api.endpoint import endpoint
 from core.schema import Name, Output, TenantInput, TenantOutput
 from governance import access, agents
 from governance.api.authentication import OptionalAuthentication
+from governance.policy import KindNames
 from governance.users import user_id_of
 
 TrustLevel = Annotated[int, Field(strict=True, ge=0, le=3)]
@@ -28,11 +29,13 @@ class TrustChange(TenantInput):
     """If given, the agent's new home fleet."""
     reads_all_users: StrictBool | None = None
     """Whether a request of its that names no end user reads every user's memories."""
+    reveals: KindNames | None = None
+    """The kinds of vaulted values that it may ask for, such as `email`."""
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
         if not self.model_dump(exclude={"tenant_id"}, exclude_none=True):
-            raise ValueError("Give trust_level, fleet_id or reads_all_users")
+            raise ValueError("Give trust_level, fleet_id, reads_all_users or reveals")
         return self
 
 
@@ -43,6 +46,7 @@ class AgentReply(TenantOutput):
     fleet_id: str | None
     trust_level: int
     reads_all_users: bool
+    reveals: list[str]
     search_profile: dict[str, Any]
     created_at: datetime
     updated_at: datetime

@@ -3,11 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
+from zlib import crc32
 
 from governance.redaction.detection import RedactionFailed, find_in_field
 from governance.redaction.spans import Span, merge, placeholder
+from governance.redaction.traces import Path, Trace
 
 _MAX_PASSES = 8
+_LONGEST_STEP = 100
+# A key's place is known only once it is masked.
+_UNPLACED: Path = (None,)
 # Keys that leave it to their parent to say what they hold, as in {"phone": {"home": ...}}.
 _NEUTRAL_KEYS = frozenset(
     {"value", "number", "home", "work", "primary", "current", "old", "new", "default"}
@@ -31,51 +36,64 @@ class Redactor:
         """`find` takes a field's name and its text, and gives the spans to mask."""
         self._find = find
         self.found: Counter[str] = Counter()
+        self.traces: dict[Path, Trace] = {}
+        """Of each string that has a placeholder."""
 
-    def text(self, text: str) -> str:
-        return self._field("", text)
+    def text(self, text: str, path: Path = (), *, cue: str = "") -> str:
+        return self._field(cue, text, path)
 
-    def json(self, value: Any) -> Any:
+    def json(self, value: Any, path: Path = ()) -> Any:
         """A masked copy of a JSON value. A masked number becomes a string."""
         try:
-            return self._value("", value)
+            return self._value("", value, path)
         except RecursionError:
             raise RedactionFailed("The value is nested too deeply to scan.") from None
 
-    def _value(self, name: str, value: Any) -> Any:
+    def _value(self, name: str, value: Any, path: Path) -> Any:
         match value:
             case str():
-                return self._field(name, value)
+                return self._field(name, value, path)
             case int() | float() if not isinstance(value, bool) and value % 1 == 0:
                 digits = str(int(value))
-                masked = self._field(name, digits)
+                masked = self._field(name, digits, path)
                 return value if masked == digits else masked
             case list() | tuple():
-                return [self._value(name, item) for item in value]
+                return [self._value(name, item, (*path, n)) for n, item in enumerate(value)]
             case dict():
-                return self._object(name, value)
+                return self._object(name, value, path)
             case _:
                 return value
 
-    def _object(self, name: str, entries: dict[Any, Any]) -> dict[Any, Any]:
+    def _object(self, name: str, entries: dict[Any, Any], path: Path) -> dict[Any, Any]:
         masked: dict[Any, Any] = {}
         repeats: Counter[str] = Counter()
         for key, value in entries.items():
-            new_key = stem = self._value("", key)
+            new_key = stem = self._value("", key, _UNPLACED)
             while new_key != key and (new_key in masked or new_key in entries):
                 repeats[stem] += 1
                 new_key = f"{stem} ({repeats[stem] + 1})"
+            inner = (*path, _step(str(new_key)))
+            if trace := self.traces.pop(_UNPLACED, None):
+                self.traces[(*inner, None)] = trace
             label = name if name and key in _NEUTRAL_KEYS else str(new_key)
-            masked[new_key] = self._value(label, value)
+            masked[new_key] = self._value(label, value, inner)
         return masked
 
-    def _field(self, name: str, text: str) -> str:
+    def _field(self, name: str, text: str, path: Path) -> str:
+        trace = Trace.untouched(text)
         # A placeholder is shorter than most values, so it can bring a cue within reach of another
         # number. Scanning until nothing is left makes masking idempotent.
         for _ in range(_MAX_PASSES):
-            spans = merge(self._find(name, text))
-            if not spans:
+            if not (spans := self._find(name, text)):
+                if trace.pieces:
+                    self.traces[path] = trace
                 return text
-            self.found.update(span.kind for span in spans)
+            self.found.update(span.kind for span in merge(spans))
+            trace.follow(text, spans)
             text = mask(text, spans)
         raise RedactionFailed("Masking kept uncovering more sensitive data.")
+
+
+def _step(key: str) -> str:
+    """A path is read again for every item below it, so it must stay short."""
+    return key if len(key) <= _LONGEST_STEP else f"{key[:_LONGEST_STEP]}…{crc32(key.encode())}"

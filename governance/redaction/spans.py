@@ -1,5 +1,6 @@
 """What can be found, and where."""
 
+import re
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
@@ -47,6 +48,11 @@ class Span(NamedTuple):
     end: int
     kind: str
     """A `Kind`, or the name of a tenant's own pattern."""
+
+
+PLACEHOLDER = re.compile(r"«[A-Z][A-Z0-9_]*»")
+CONTACT_DETAILS = frozenset({Kind.EMAIL, Kind.PHONE, Kind.PERSON, Kind.LOCATION})
+NEVER_VAULTED = frozenset({Kind.API_KEY, Kind.SECRET, Kind.CREDIT_CARD})
 
 
 def placeholder(kind: str) -> str:

@@ -21,12 +21,16 @@ from core.schema import validated
 from core.users import key_for_user
 from governance import access
 from governance.models import Visibility
+from governance.redaction.traces import Path
 from governance.screening import Screen, threats_in
 from knowledge.causes import beads, chats, judged_facts, judged_links, links
 from knowledge.causes.beads import Sketch
 from knowledge.causes.guessed_links import Guess, Guesser
 from knowledge.causes.turns import MAX_TURN_BYTES, Quarantined, StatedBead, Turn, TurnReceipt
 from memory.erased.tombstones import Erased, erased_keys
+from memory.masked.gathering import gather
+from memory.masked.known import Known
+from memory.masked.values import Masked, Value, masked_in, stored_values
 from memory.models import LIVE_STATUSES, Bead, Link, Memory, Origin, Relation, Source, Status
 from memory.selectors import access_memory, keep_from_erasure, lock_memories, readable_memories
 from memory.writing.creating import write_together
@@ -50,6 +54,7 @@ class Capture:
 
     actor: Actor
     source: Source
+    masked: list[Masked]
     visibility: str
     sketches: list[Sketch] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -78,6 +83,7 @@ class Capture:
         self.shortlist = list(dict.fromkeys([*(memory.id for memory in guesser.recent[:1]), *best]))
 
     def drafts(self) -> list[ServerDraft]:
+        known = Known(self.masked)
         return [
             ServerDraft(
                 content=sketch.content,
@@ -89,6 +95,7 @@ class Capture:
                 ts_valid_start=self.source.said_at + timedelta(microseconds=place * self.is_chat),
                 occasion=f"{self.source.id} {place}",
                 metadata=self.metadata,
+                known=known,
                 **sketch.stated,
             ).with_notes(sketch.notes)
             for place, sketch in enumerate(self.sketches)
@@ -96,6 +103,7 @@ class Capture:
 
     def store(self, pending: Revision, made: list[Memory]) -> list[Link]:
         """Returns the links that were guessed."""
+        self.source.masked_values = stored_values(self.masked, self.source.id)
         self.source.save(force_insert=True)
         pending.note(audit.Event("create", "source", self.source.id, {"beads": len(made)}))
         Bead.objects.bulk_create(
@@ -146,13 +154,14 @@ def new_source(
     at: datetime,
     fleet_id: str | None,
     visibility: str,
-) -> Source:
-    """Redacted and scanned. It has no `key` or `digest` yet."""
+    screen: Screen,
+) -> tuple[Source, list[Masked]]:
+    """Redacted and scanned, with what was masked. It has no `key` or `digest` yet."""
     author = access.require_author(actor, fleet_id)
     said = with_shown_user(said, actor.user)
-    fields = Screen("write").fields({"data": said, "run_id": session_id, "turn_id": turn_id})
+    fields = screen.fields({"data": said, "run_id": session_id, "turn_id": turn_id})
     threats = threats_in(fields)
-    return Source(
+    source = Source(
         **fields,
         agent_id=author.agent_id,
         fleet_id=fleet_id or author.fleet_id,
@@ -162,6 +171,7 @@ def new_source(
         threats=threats,
         said_at=at,
     )
+    return source, gather(source, screen, author.agent_id)
 
 
 def lock_sessions(actor: Actor) -> None:
@@ -180,7 +190,7 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
     known = list(Source.objects.filter(key=key, user_key=actor.user_key).order_by("-created_at"))
     words = private_digest("said", said["turns"], updates.model_dump(exclude_defaults=True))
     actor, fleet_id, visibility = _readers(actor, turn, known)
-    source = new_source(
+    source, masked = new_source(
         actor,
         said,
         session_id=turn.session_id,
@@ -188,11 +198,12 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
         at=turn.occurred_at or timezone.now(),
         fleet_id=fleet_id,
         visibility=visibility,
+        screen=Screen("write"),
     )
     if erased_keys([key]):
         raise Erased
     same = next((each for each in known if each.digest.startswith(words)), None)
-    if same and _is_repeat(turn, source, same):
+    if same and _is_repeat(turn, source, masked, same):
         return _receipt(same, duplicate=True)
     source.key, source.digest = key, f"{words} {source.id}" if same else words
 
@@ -203,7 +214,7 @@ def capture_turn(*, actor: Actor, turn: Turn) -> TurnReceipt:
         source.said_at = replaced.said_at
     source.position = replaced.position if replaced else int(source.created_at.timestamp() * 1e6)
     stated = sorted(updates.beads_create, key=lambda bead: bead.creation_role != "current_turn")
-    capture = Capture(actor, source, visibility, metadata=source.data["metadata"])
+    capture = Capture(actor, source, masked, visibility, metadata=source.data["metadata"])
     capture.is_chat = actor.user is not None
     capture.sketches = _sketches(stated, source.data["turns"], is_chat=capture.is_chat)
     if updates.associations is None:
@@ -257,14 +268,19 @@ def _readers(actor: Actor, turn: Turn, known: list[Source]) -> tuple[Actor, str 
     return actor, fleet_id, visibility
 
 
-def _is_repeat(turn: Turn, new: Source, old: Source) -> bool:
+def _is_repeat(turn: Turn, new: Source, masked: list[Masked], old: Source) -> bool:
     """Of two with the same words: whether all else that the turn states is the same too."""
     return (
         ("visibility" not in turn.model_fields_set or new.visibility == old.visibility)
         and turn.fleet_id in (None, old.fleet_id)
         and turn.occurred_at in (None, old.said_at)
         and new.data["metadata"] == old.data.get("metadata", {})
+        and (not old.masked_values or _values(masked) == _values(masked_in(old)))
     )
+
+
+def _values(masked: list[Masked]) -> dict[Path, list[Value | None]]:
+    return {each.path: each.values for each in masked if each.path[:2] == ("data", "metadata")}
 
 
 def _bead_ids(sources: list[Source]) -> list[UUID]:

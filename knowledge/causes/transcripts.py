@@ -19,7 +19,7 @@ from core.schema import Input, Label, Moment, Name, Output, storable
 from governance import access
 from governance.identity import save_enrolment_now
 from governance.models import Visibility
-from governance.policy import PiiPolicy
+from governance.policy import governance_settings
 from governance.screening import Screen
 from governance.users import enrol_users
 from knowledge.causes import beads, judged_links
@@ -129,26 +129,27 @@ def _claim(actor: Actor, window: Window) -> Watermark:
 
 def _capture(actor: Actor, window: Window, event: Event, key: str) -> Capture:
     # Nobody chose these words for keeping, so they are masked whatever the tenant's policy.
-    screen = Screen("log", PiiPolicy())
+    screen = Screen("log", governance_settings.current().pii.at_least_the_default())
     notes = event.model_dump(include={"kind", "tool", "outcome"}) | {
         "command_id": window.command_id
     }
-    source = new_source(
+    source, masked = new_source(
         actor,
         {
-            "turns": [{"role": screen.text(event.role), "content": screen.text(event.content)}],
-            "metadata": {name: screen.text(value) for name, value in notes.items() if value},
+            "turns": [{"role": event.role, "content": event.content}],
+            "metadata": {name: value for name, value in notes.items() if value},
         },
-        session_id=screen.label(event.session_id or window.node_id),
+        session_id=event.session_id or window.node_id,
         turn_id=str(event.seq),
         at=event.ts,
         fleet_id=window.fleet_id,
         visibility=Visibility.TEAM,
+        screen=screen,
     )
     source.key = source.digest = key
     source.position = event.seq
     sketches = beads.from_event(source.data["turns"][0]["content"])
-    return Capture(actor, source, Visibility.TEAM, sketches, {"source": "interviewer"})
+    return Capture(actor, source, masked, Visibility.TEAM, sketches, {"source": "interviewer"})
 
 
 @transaction.atomic

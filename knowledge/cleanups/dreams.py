@@ -13,12 +13,11 @@ from governance.identity import as_author
 from governance.models import Visibility
 from knowledge.cleanups.chores import Chore, RunChange, in_hand
 from knowledge.cleanups.distillation import distil, setting_of, share_a_setting
-from knowledge.facts import rulings
+from knowledge.facts import masked_pairs, rulings
 from knowledge.facts.contradictions import may_mean_the_same_person
 from knowledge.facts.eligibility import (
     DISTILLED,
     SOUND,
-    are_both_masked,
     audience,
     event_time,
     timed,
@@ -84,7 +83,7 @@ def _belong_together(one: Memory, other: Memory) -> bool:
     return (
         audience(one) == audience(other)
         and share_a_setting(one, other)
-        and not are_both_masked(one, other)
+        and not masked_pairs.may_differ(one, other)
         and may_mean_the_same_person(one, other)
     )
 

@@ -11,19 +11,17 @@ from audit.models import Kind
 from core import jobs
 from core.actor import Actor
 from governance import consulting
-from knowledge.facts import personal_changes, rulings
+from knowledge.facts import masked_pairs, personal_changes, rulings
 from knowledge.facts.claims import rivalry
 from knowledge.facts.comparison import Finding, Verdict, compare, is_personal
 from knowledge.facts.eligibility import (
     ASSERTED,
-    are_both_masked,
     differ_in_subject,
     event_time,
     have_one_user,
     in_reach,
     is_distilled,
     is_ingested,
-    is_self_stated,
     is_sound,
     statement_in,
     subject_of,
@@ -97,8 +95,13 @@ def weigh(older: Memory, later: Memory, *, thorough: bool = True) -> Finding | N
         return rivalry.weigh(older.claim, later.claim)
     if not may_mean_the_same_person(older, later):
         return None
+    if masked_pairs.may_be_about_two(older, later):
+        return None
     if _fill_one_slot(older, later) and _SINGLE_VALUED.search(later.predicate or ""):
-        return Finding(Verdict.REPLACES, 0.9, TOLD_BY_PREDICATE)
+        values = masked_pairs.readable(older, later, "object_value")
+        if folded(values.older) != folded(values.later):
+            verdict = Verdict.REPLACES if values.is_sure else Verdict.SUSPECT
+            return Finding(verdict, 0.9, TOLD_BY_PREDICATE)
     if older.predicate and later.predicate and folded(older.predicate) != folded(later.predicate):
         return None
     if is_ingested(older) and is_ingested(later) and not _are_editions(older, later):
@@ -110,14 +113,13 @@ def weigh(older: Memory, later: Memory, *, thorough: bool = True) -> Finding | N
 
 
 def _by_their_words(older: Memory, later: Memory, *, thorough: bool) -> Finding | None:
-    old, new = statement_in(older), statement_in(later)
-    is_a_users = is_self_stated(older) or is_self_stated(later)
-    if are_both_masked(older, later) and not is_a_users:
-        return None
+    texts = masked_pairs.readable(older, later)
+    old, new = statement_in(older, texts.older), statement_in(later, texts.later)
     is_of_a_person = older.user_key or (is_personal(old) and is_personal(new))
     if is_of_a_person and (found := personal_changes.weigh(old, new, thorough=thorough)):
         return found
-    return compare(old, new, thorough=thorough)
+    found = compare(old, new, thorough=thorough)
+    return replace(found, verdict=Verdict.SUSPECT) if found and not texts.is_sure else found
 
 
 def _are_editions(older: Memory, later: Memory) -> bool:
@@ -136,7 +138,7 @@ def _may_be_of_two_records(older: Memory, later: Memory) -> bool:
 def _fill_one_slot(older: Memory, later: Memory) -> bool:
     """Their subjects do not differ, though after a merge their ids may."""
     old, new = ((m.subject_entity_id, m.predicate, m.object_value) for m in (older, later))
-    return all(old + new) and old[1] == new[1] and folded(str(old[2])) != folded(str(new[2]))
+    return all(old + new) and old[1] == new[1]
 
 
 def may_mean_the_same_person(one: Memory, other: Memory) -> bool:
@@ -205,6 +207,8 @@ def _rule(pending: Revision, older: Memory, later: Memory, finding: Finding) -> 
     if outcome == Outcome.CONFLICT:
         return rulings.flag(pending, older, later, grounds)
     mark = rulings.mark(pending, older, later, grounds)
-    if mark and why is None and consulting.tiers() is not None:
+    # An LLM would see two placeholders, and take them for one value.
+    is_plain = why is None and not masked_pairs.may_differ(older, later)
+    if mark and is_plain and consulting.tiers() is not None:
         jobs.enqueue(ARBITRATE_JOB, ruling_id=str(mark.id))
     return mark

@@ -3,9 +3,9 @@
 from django.db.models import Exists, F, OuterRef, Q
 
 from knowledge.facts import rulings
-from knowledge.facts.comparison import says_the_same
 from knowledge.facts.contradictions import may_mean_the_same_person
-from knowledge.facts.eligibility import are_both_masked, audience, subject_of
+from knowledge.facts.eligibility import audience, subject_of
+from knowledge.facts.masked_pairs import say_the_same
 from memory.mentions.stated_links import stated_ids
 from memory.models import Memory, MemoryType, Outcome
 
@@ -31,9 +31,8 @@ def stands_in(kept: Memory, copy: Memory) -> bool:
         and copy.metadata.items() <= kept.metadata.items()
         and stated_ids(kept) >= stated_ids(copy)
         and (kept.memory_type == copy.memory_type or not copy.type_is_stated)
-        and not are_both_masked(kept, copy)
         and may_mean_the_same_person(kept, copy)
-        and says_the_same(kept.content, copy.content)
+        and say_the_same(kept, copy)
         and not rulings.is_decided(kept, copy)
         and not copy.rulings.filter(outcome=Outcome.KEPT_BOTH, ended_at=None).exists()
     )

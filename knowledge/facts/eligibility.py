@@ -132,12 +132,6 @@ def differ_in_subject(one: Memory, other: Memory) -> bool:
     return any(first[key] != second[key] for key in first.keys() & second.keys())
 
 
-def are_both_masked(one: Memory, other: Memory) -> bool:
-    """Then what tells them apart may be the very thing that was masked."""
-    masked = all("redactions" in memory.system_metadata for memory in (one, other))
-    return masked and one.content_digest != other.content_digest
-
-
 def timed(memories: QuerySet[Memory]) -> QuerySet[Memory]:
     """For `event_time`."""
     digest = Coalesce(OuterRef("retouched_from"), OuterRef("content_digest"))
@@ -163,9 +157,10 @@ def is_self_stated(memory: Memory) -> bool:
     return bool(memory.system_metadata.get("origin", {}).get("source") == SELF_STATED)
 
 
-def statement_in(memory: Memory) -> str:
+def statement_in(memory: Memory, content: str | None = None) -> str:
     """Without the name of its speaker."""
-    return memory.content.split(": ", 1)[-1] if is_self_stated(memory) else memory.content
+    content = content or memory.content
+    return content.split(": ", 1)[-1] if is_self_stated(memory) else content
 
 
 def was_overruled(memory: Memory) -> bool:

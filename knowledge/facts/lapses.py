@@ -11,7 +11,6 @@ from audit.models import Effect
 from core.actor import Actor
 from governance import access
 from knowledge.facts import rulings
-from knowledge.facts.comparison import says_the_same
 from knowledge.facts.contradictions import weigh
 from knowledge.facts.eligibility import (
     ASSERTED,
@@ -24,6 +23,7 @@ from knowledge.facts.eligibility import (
     was_overruled,
 )
 from knowledge.facts.levels import level_of
+from knowledge.facts.masked_pairs import say_the_same
 from knowledge.facts.rulings import Grounds
 from memory.models import Judge, Memory, Outcome, Ruling, Status
 from memory.writing.revising import Revision, Touched, revision
@@ -143,7 +143,7 @@ def pass_mark_on(pending: Revision, older: Memory, later: Memory, grounds: Groun
         seen.add(later)
         later = rulings.successors(later).filter(SOUND).order_by("id").first() or later
     would_be = Ruling(memory=older, other=later, words=rulings.words_of(older, later))
-    if _is_still_suspected(would_be) and not says_the_same(older.content, later.content):
+    if _is_still_suspected(would_be) and not say_the_same(older, later):
         rulings.mark(pending, older, later, grounds)
 
 
@@ -197,7 +197,7 @@ def _still_stands_in(ruling: Ruling) -> bool:
     is_kept = kept.status in ASSERTED or has_heir or is_merged_in_turn
     if not (is_kept and is_sound(kept) and is_as_wide(kept, memory)):
         return False
-    return _has_same_words(ruling) or says_the_same(memory.content, kept.content)
+    return _has_same_words(ruling) or say_the_same(memory, kept)
 
 
 _HOLDS = {

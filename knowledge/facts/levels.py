@@ -5,11 +5,12 @@ from datetime import datetime
 from core.actor import Trust
 from knowledge.facts import rulings
 from knowledge.facts.claims import rivalry
-from knowledge.facts.comparison import Finding, Verdict, says_the_same
+from knowledge.facts.comparison import Finding, Verdict
 from knowledge.facts.eligibility import (
     event_time,
     is_as_wide,
 )
+from knowledge.facts.masked_pairs import say_the_same
 from knowledge.facts.neighbours import BY_MEANING
 from memory import usage
 from memory.models import EVENT_TIME, Evidence, Memory, Outcome, Relation
@@ -87,5 +88,5 @@ def _is_echo(memory: Memory, *, replaced_by: Memory) -> bool:
         return False
     links = replaced_by.links_out.filter(relation=Relation.SUPERSEDES, retracted_at=None)
     earlier = [link.target for link in links.select_related("target")[:BY_MEANING]]
-    repeated = [old.id for old in earlier if says_the_same(old.content, memory.content)]
+    repeated = [old.id for old in earlier if say_the_same(old, memory)]
     return bool(usage.recalled(memory.agent_id, repeated, before=memory.created_at))

@@ -11,8 +11,8 @@ from django.db.models import Q
 from core.actor import Actor
 from core.sql import sql
 from knowledge.facts import rulings
-from knowledge.facts.comparison import says_the_same
 from knowledge.facts.eligibility import ASSERTED, NOTES, SOUND, is_as_wide
+from knowledge.facts.masked_pairs import say_the_same
 from knowledge.facts.neighbours import Neighbour
 from memory.indexing.terms import query_terms
 from memory.models import Link, Memory, MemoryType, Origin, Relation
@@ -48,7 +48,7 @@ def link_notes(neighbours: Mapping[Memory, Sequence[Neighbour]]) -> list[Link]:
 def _links_from(note: Memory, neighbours: Sequence[Neighbour]) -> list[Link]:
     earlier = [n for n in neighbours if n.memory.id < note.id and n.memory.status in ASSERTED]
     close = [near for near in earlier if near.closeness >= _RELATED]
-    copies = [near for near in close if says_the_same(near.memory.content, note.content)]
+    copies = [near for near in close if say_the_same(near.memory, note)]
     related = [near for near in close if near not in copies]
     chosen = {
         Relation.DUPLICATES: copies,

@@ -58,6 +58,8 @@ class ErasurePreview(Output):
     """The first 1,000."""
     others: list[DoomedRow]
     """The first 1,000 of what is no memory, such as skills and keystones."""
+    unmatched_masked: int
+    """Memories that stay, though a placeholder in them may stand for the phrase."""
     warnings: list[str]
 
 

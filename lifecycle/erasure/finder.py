@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 from typing import Any, Self
 from uuid import UUID
 
@@ -19,10 +20,16 @@ from governance.screening import Screen
 from lifecycle.erasure.selector import LeaveOut, SealedSelector, Selector, sealed
 from memory.erased.phrases import Phrase
 from memory.erased.readings import MAY_ESCAPE
+from memory.masked import finding
+from memory.masked.digests import digests_of
+from memory.masked.values import Holder
 
 TextsOf = Callable[[Any], Iterable[str]]
 
 TIMES = {"created_after": "created_at__gt", "created_before": "created_at__lt"}
+MASKED = "«masked»"
+"""The spelling of a phrase that was masked."""
+
 _USER = {"user_id": "user_key"}
 _PLAIN = TypeAdapter(dict[str, list[UUID] | UUID | datetime])
 # Escapes are looked for in JSON text too, where a backslash and a line break are escaped again.
@@ -82,7 +89,9 @@ class Finder:
             named["run_id"] = Screen("read").label(named["run_id"])
         if "user_id" in named:
             named["user_id"] = User.named(named["user_id"]).key
-        return cls(named, text and Phrase.of(text, leave_out.spellings), set(leave_out.ids))
+        if phrase := text and Phrase.of(text, leave_out.spellings):
+            phrase.digests, phrase.user_keys = digests_of(text), finding.users_named(text)
+        return cls(named, phrase, set(leave_out.ids))
 
     @classmethod
     def again(cls, selector: SealedSelector, at: datetime, shortlists: Shortlists) -> Self:
@@ -119,12 +128,14 @@ class Finder:
         """`whose` of each row that holds the phrase. Narrow by `among`: `rows` is read once."""
         if (phrase := self.phrase) is None:
             return set()
+        matches = [_masking(rows.filter(among or Q()), phrase, whose)]
         if self.shortlists:
             rows = rows.filter(pk__in=self.shortlists.holding(rows, columns, texts_of))
         elif texts_of is texts_in:
             rows = rows.filter(_may_hold(phrase, columns))
         found = set()
-        for id, spellings in _read(rows.filter(among or Q()), columns, texts_of, phrase, whose):
+        matches.append(_read(rows.filter(among or Q()), columns, texts_of, phrase, whose))
+        for id, spellings in chain(*matches):
             self.spellings[id] |= spellings
             if any(map(phrase.counts, spellings)):
                 found.add(id)
@@ -148,6 +159,13 @@ class Finder:
             return set(narrowed.values_list(whose, flat=True))
         among = Q(pk__in=narrowed.values("pk")) if self.named or self.written_by else None
         return self.holding(rows, columns, among=among, whose=whose, texts_of=texts_of)
+
+
+def _masking(rows: QuerySet[Any], phrase: Phrase, whose: str) -> Iterator[tuple[Any, set[str]]]:
+    if phrase.digests and issubclass(rows.model, Holder):
+        users = phrase.user_keys if has_users(rows.model) else ()
+        for id in rows.filter(finding.holding(phrase.digests, users)).values_list(whose, flat=True):
+            yield id, {MASKED}
 
 
 def _may_hold(phrase: Phrase, columns: Sequence[str]) -> Q:

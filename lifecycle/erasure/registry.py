@@ -16,6 +16,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from pydantic import BaseModel
 
 from core.errors import Unavailable
+from core.files import sync_folder
 from core.ids import new_id
 from lifecycle.erasure.selector import SealedSelector
 from memory.erased.phrases import Phrase
@@ -106,7 +107,7 @@ def append(schema: str, entry: Entry) -> None:
         file.write(b"%s %s\n" % (_signature(previous, record).encode(), record))
         file.flush()
         os.fsync(file.fileno())
-    _sync_folder()
+    sync_folder(Path(settings.ERASURES_DIR))
 
 
 def mark_dropped(schema: str, record: dict[str, Any]) -> None:
@@ -157,12 +158,4 @@ def _write(path: Path, data: bytes) -> None:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
-    _sync_folder()
-
-
-def _sync_folder() -> None:
-    folder = os.open(settings.ERASURES_DIR, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    sync_folder(Path(settings.ERASURES_DIR))

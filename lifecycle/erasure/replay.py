@@ -5,6 +5,7 @@ from django.db import transaction
 from audit import services as audit
 from core.actor import Actor
 from core.tenancy import current_tenant
+from governance import vault
 from lifecycle.erasure import purge, registry, suppression
 from lifecycle.erasure.finder import Finder, Shortlists
 from lifecycle.erasure.selection import Selection, Why, select
@@ -22,8 +23,16 @@ def lacking() -> list[registry.Entry]:
     return [entry for entry in entries if entry.id not in known]
 
 
+def destroy_erased_keys() -> None:
+    """An older copy of the vault's folder may have been put back."""
+    if vault.holders():
+        entries = registry.entries(current_tenant().schema_name)
+        vault.destroy(id for entry in entries for id in (*entry.memories, *entry.sources))
+
+
 def catch_up(actor: Actor) -> int:
     """Applies what is lacking, and finishes every purge. Returns how many were lacking."""
+    destroy_erased_keys()
     missing = lacking()
     shortlists = Shortlists(filter(None, (entry.sealed_selector() for entry in missing)))
     for entry in missing:
@@ -64,4 +73,5 @@ def _apply(pending: Revision, entry: registry.Entry, shortlists: Shortlists) -> 
     suppression.lock(selection)
     tombstones.bury(suppression.tombstones_for(selection))
     suppression.suppress(pending, entry, selection, finder.phrase if finder else None)
+    suppression.destroy_keys(selection)
     pending.note(audit.Event("replay", "erasure", entry.id))

@@ -13,6 +13,8 @@ from knowledge.entities.history import once_mentioning
 from lifecycle.erasure import logs
 from lifecycle.erasure.finder import TIMES, Finder
 from lifecycle.erasure.stores import stores
+from memory.masked import finding
+from memory.masked.values import TRACED
 from memory.mentions.selectors import memories_mentioning
 from memory.models import (
     Bead,
@@ -112,6 +114,13 @@ def _named_memories(finder: Finder) -> set[UUID]:
             parts, within = model._default_manager.all(), among(whose, it.written_at)
             found |= finder.holding(parts, _texts_of(model), among=within, whose=whose)
     return found
+
+
+def beyond_matching(finder: Finder, phrase: str, selection: Selection) -> int:
+    """How many memories stay, though a placeholder in them may stand for the phrase."""
+    wholes = finder.narrowed(Memory.objects.filter(parent=None), TIMES | _WHOSE)
+    unsure = wholes.filter(finding.beyond_matching(phrase, TRACED))
+    return unsure.exclude(id__among=selection.memories).count()
 
 
 def _texts_of(model: type[Model]) -> list[str]:

@@ -18,11 +18,12 @@ from core.errors import Conflict, Invalid, NotFound
 from core.ids import new_id
 from core.tenancy import current_tenant
 from core.users import User
+from governance.redaction.spans import PLACEHOLDER
 from governance.screening import Screen
 from governance.users import is_known
 from lifecycle.erasure import logs, registry, suppression
 from lifecycle.erasure.finder import Finder
-from lifecycle.erasure.selection import Selection, Why, select
+from lifecycle.erasure.selection import Selection, Why, beyond_matching, select
 from lifecycle.erasure.selector import LeaveOut, Selector
 from lifecycle.erasure.stores import stores
 from memory import usage
@@ -52,6 +53,7 @@ class Foresight:
     memories: list[tuple[Memory, Why, list[str]]]
     others: list[Listed]
     """Of these three, the first thousand."""
+    unmatched_masked: int
     warnings: list[str]
 
 
@@ -66,13 +68,15 @@ def preview_erasure(*, actor: Actor, selector: Selector, leave_out: LeaveOut) ->
     )
     usage.note_given(actor, "list", listed)
     spellings = Counter(each for found in finder.spellings.values() for each in sorted(found))
+    unmatched = beyond_matching(finder, selector.phrase, selection) if selector.phrase else 0
     return Foresight(
         digest=digest,
         counts=suppression.counts_of(selection),
         spellings=dict(spellings.most_common(MOST_LISTED)),
         memories=[(m, selection.memories[m.id], sorted(finder.spellings[m.id])) for m in listed],
         others=_others(selection, finder)[:MOST_LISTED],
-        warnings=_warnings(selector),
+        unmatched_masked=unmatched,
+        warnings=_warnings(selector, unmatched),
     )
 
 
@@ -132,13 +136,19 @@ def _previewed_at(selector: Selector, leave_out: LeaveOut, digest: str) -> datet
     raise Conflict(message, code="SELECTION_CHANGED")
 
 
-def _warnings(selector: Selector) -> list[str]:
-    given = [text for text in (selector.phrase, selector.source_uri) if text]
+def _warnings(selector: Selector, unmatched: int) -> list[str]:
+    phrase, uri = (
+        Screen("read").text(text or "") for text in (selector.phrase, selector.source_uri)
+    )
     warnings = {
-        "This holds a value that is masked when it is stored, so it finds only what was stored "
-        "unmasked. Name a person, a run or an entity too, in another erasure.": any(
-            Screen("read").text(text) != text for text in given
+        f"Memories that may hold this behind a placeholder, and stay: {unmatched:,}. Their values "
+        "were masked without a digest, by an older version or before an import. Name a person, "
+        "a run or an entity too, in another erasure.": unmatched > 0,
+        "A masked value is found only by a phrase that is the value alone.": bool(
+            phrase != (selector.phrase or "") and any(map(str.isalnum, PLACEHOLDER.sub("", phrase)))
         ),
+        "This source_uri holds a value that is masked when it is stored, so it finds only what "
+        "was stored unmasked. Give the value as the phrase.": uri != (selector.source_uri or ""),
         "No end user has this id. It must be typed exactly as it was given.": bool(
             selector.user_id and not is_known(User.named(selector.user_id))
         ),
@@ -181,6 +191,7 @@ def erase(*, actor: Actor, selector: Selector, digest: str, leave_out: LeaveOut)
         pending.note(audit.Event("create", "erasure", erasure.id, detail))
         # Before the commit: an erasure that a crash cuts short is finished at the next start.
         registry.append(current_tenant().schema_name, entry)
+        suppression.destroy_keys(selection)
     return erasure
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 from core import jobs
 from core.sql import sql
 from core.tenancy import current_tenant
+from governance import vault
 from governance.models import EndUser
 from knowledge.entities.removal import remove_unsupported
 from lifecycle.erasure import logs, repairs
@@ -74,6 +75,7 @@ def counts_of(selection: Selection) -> dict[str, int]:
         "sources": len(selection.sources),
         "links": Link.objects.filter(Q(source__among=ids) | Q(target__among=ids)).count(),
         "claims": Claim.objects.filter(memory__among=ids).count(),
+        "vault_keys": len(vault.holders() & {*ids, *selection.sources}),
         "entity_mentions": Mention.objects.filter(memory__among=ids).count(),
         "logged_queries": logs.logged_queries(selection.queries, ids).count(),
         "stored_replies": logs.stored_replies(selection.replies, ids).count(),
@@ -133,6 +135,11 @@ def suppress(
     tombstones.bury([*entry.tombstones, *map(tombstones.as_stored, gone)])
     jobs.enqueue(PURGE_JOB, erasure_id=str(erasure.id))
     return erasure
+
+
+def destroy_keys(selection: Selection) -> None:
+    """No rollback brings them back, so call it once the registry has the erasure."""
+    vault.destroy([*selection.memories, *selection.sources])
 
 
 def _remove_user(key: UUID, at: datetime) -> dict[str, int]:

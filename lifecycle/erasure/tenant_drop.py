@@ -7,6 +7,7 @@ from audit import checkpoints
 from core import jobs, maintenance
 from core.actor import Actor
 from core.tenancy import current_tenant
+from governance import vault
 from lifecycle.erasure import registry
 from tenants.deletion import DROP_JOB, schedule_drop
 from tenants.models import Tenant
@@ -46,3 +47,4 @@ def drop(tenant: Tenant) -> None:
     tenant.delete()
     # Before the commit: a drop that a crash cuts short is finished at the next start.
     registry.mark_dropped(tenant.schema_name, record)
+    vault.destroy_all(tenant.schema_name)

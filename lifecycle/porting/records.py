@@ -17,6 +17,7 @@ from core.ids import new_id
 from core.schema import Fraction, Input, Label, Moment, Name, Text, json_object
 from governance.keystones import Slug as RuleSlug
 from governance.models import Visibility
+from governance.policy import KindNames
 from governance.screening import Screen, threats_in
 from memory import models as stored
 from memory.documents.schemas import DocId
@@ -99,6 +100,7 @@ class Agent(Identified):
     fleet_id: Name | None = None
     trust_level: Level
     reads_all_users: StrictBool = False
+    reveals: KindNames = []
     search_profile: Profile = Profile()
     created_at: Past
     updated_at: Past

@@ -30,7 +30,7 @@ from memory.models import Memory
 from tenants import deletion
 from tenants.models import Tenant, VectorSpace
 
-_RIGHTS = ["trust_level", "fleet_id"]
+_RIGHTS = ["trust_level", "fleet_id", "reads_all_users", "reveals"]
 _PAUSE_SECONDS = 0.5
 _KEEP_LATER_ENTRIES = """
     INSERT INTO {new}

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations, pairwise
 from typing import NamedTuple
+from uuid import UUID
 
 import regex
 from pydantic import BaseModel
@@ -88,6 +89,10 @@ class Phrase(BaseModel):
     is_name: bool = False
     has_stops: bool = False
     left_out: set[str] = set()
+    digests: set[str] = set()
+    """Those that it has as a masked value."""
+    user_keys: set[UUID] = set()
+    """Of the end user whose masked id it is."""
     _longest_words: set[str] = set()
 
     @classmethod

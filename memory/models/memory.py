@@ -107,6 +107,9 @@ class MemoryState(models.Model):
     deleted_at = models.DateTimeField(null=True)
     corrected = models.BooleanField(default=False, help_text="Rewritten by an administrator.")
     content_digest = models.CharField(help_text="Keyed digest of the unredacted content.")
+    masked_values = models.JSONField(
+        default=dict, db_default={}, help_text="Never returned. See `memory/masked/values.py`."
+    )
     retouched_from = models.CharField(
         null=True,
         default=None,
@@ -124,6 +127,13 @@ class MemoryState(models.Model):
     def statement_digest(self) -> str:
         """It stays the same while the content says the same."""
         return self.retouched_from or self.content_digest
+
+    @property
+    def vaulted(self) -> list[str]:
+        items = (item for some in self.masked_values.values() for item in some)
+        return sorted(
+            {each["kind"] for each in items if isinstance(each, dict) and "sealed" in each}
+        )
 
     @property
     def content_hash(self) -> str:
@@ -187,6 +197,7 @@ class Memory(MemoryState):
         agents=("agent_id",),
         plain=(
             "content_digest",
+            "masked_values",
             "retouched_from",
             "fleet_id",
             "source_fleets",
@@ -290,7 +301,7 @@ class Version(MemoryState):
         texts=(*TEXT_FIELDS, "entity_links"),
         copies=("system_metadata",),
         agents=("replaced_by",),
-        plain=("content_digest", "retouched_from", "replaced_through"),
+        plain=("content_digest", "masked_values", "retouched_from", "replaced_through"),
         part_of="memory",
         written_at="updated_at",
         record="version",

@@ -23,6 +23,9 @@ class Source(models.Model):
     run_id = models.CharField(help_text="The session.")
     turn_id = models.CharField()
     data = models.JSONField()
+    masked_values = models.JSONField(
+        default=dict, db_default={}, help_text="Never returned. See `memory/masked/values.py`."
+    )
     threats = models.JSONField(default=list)
     said_at = models.DateTimeField()
     position = models.BigIntegerField(default=0, help_text="Orders events of the same time.")
@@ -37,7 +40,7 @@ class Source(models.Model):
         texts=("data",),
         labels=("run_id", "turn_id"),
         agents=("agent_id",),
-        plain=("fleet_id", "threats", "key", "digest"),
+        plain=("fleet_id", "threats", "key", "digest", "masked_values"),
         record="source",
     )
 

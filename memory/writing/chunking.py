@@ -16,7 +16,7 @@ _BREAKS = ("\n#", "\n\n", "\n", ". ", "。", " ")
 # About what the embedder reads at once. The overlap keeps a name whole where prose has no break.
 _splitter = MarkdownSplitter(1000, overlap=_OVERLAP)
 
-_OWN_TO_A_CHUNK = {"content", "content_digest", "data"}
+_OWN_TO_A_CHUNK = {"content", "content_digest", "data", "masked_values"}
 INHERITED = [name for name in Memory().state() if name not in _OWN_TO_A_CHUNK]
 INHERITED += ["agent_trust", "run_id", "workspace", "collection", "hold", "withdrawn_by_id"]
 INHERITED += ["source_fleets", "user_key"]

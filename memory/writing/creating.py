@@ -23,6 +23,7 @@ from memory.in_service import (
     is_live,
 )
 from memory.indexing import traits, vectors
+from memory.masked.values import stored_values
 from memory.models import Memory, MemoryType, Status, Version
 from memory.selectors import lock_memories
 from memory.writing import chunking, deriving, duplicates
@@ -229,6 +230,7 @@ class Batch:
                 if memory.run_id is not None and _is_turn(memory):
                     positions[memory.run_id] += not getattr(write.draft, "continues_a_turn", False)
                     memory.run_position = positions[memory.run_id]
+                memory.masked_values = stored_values(write.masked, memory.id)
                 pending.add(memory, write.passages)
                 in_batch[memory.duplicate_key] = memory
 

@@ -1,16 +1,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Any
 from uuid import UUID
 
 from django.db import IntegrityError
 
 from audit.models import Kind
-from core.actor import Actor
+from core.actor import TENANT_AUTHOR, Actor
 from core.errors import BadRequest, Conflict, Forbidden, Invalid
 from core.schema import json_object
 from governance import access
 from governance.screening import Screen, threats_in
+from memory.masked.gathering import gather, known_from
+from memory.masked.values import Masked, Value, masked_in, stored_values
 from memory.mentions import stated_links
 from memory.models import TEXT_FIELDS, Memory
 from memory.selectors import access_memory, lock_memory
@@ -77,8 +80,8 @@ def edit_memory(*, actor: Actor, memory_id: UUID, edit: Edit) -> Memory:
         before = memory.state()
         apply_as_stated(pending, memory, "update", changes, passages)
         changed = {name for name, value in memory.state().items() if value != before[name]}
-        if changed & {*TEXT_FIELDS, "visibility"}:
-            _judge_again(pending, memory, rewritten="content" in changed)
+        if changed & {*TEXT_FIELDS, "masked_values", "visibility"}:
+            _judge_again(pending, memory, rewritten=bool(changed & {"content", "content_digest"}))
         pending.metered_writes = int(not changed.isdisjoint(TEXT_FIELDS))
     return memory
 
@@ -165,15 +168,6 @@ def _consequences(
     """What else changes with the fields that the caller named."""
     follow: dict[str, Any] = {}
     content = changes.get("content", memory.content)
-    # Sending back the stored, masked text is no edit, and must not lose the original's digest.
-    if edit.content is not None and edit.content != memory.content:
-        follow["content_digest"] = duplicates.content_digest(edit.content)
-        if is_retouch(memory.content, content):
-            # It is no news, so it is no later and no more trusted than it was.
-            follow["retouched_from"] = memory.statement_digest
-        else:
-            follow |= {"retouched_from": None, "corrected": actor.agent_id != memory.agent_id}
-
     stated = edit.title is not None if "title" in changes else memory.title_is_stated
     follow["title_is_stated"] = stated
     if not stated and ("title" in changes or content != memory.content):
@@ -189,7 +183,39 @@ def _consequences(
 
     notes = memory.system_metadata
     if changes.keys() & TEXT_FIELDS:
+        follow |= _new_words(actor, memory, edit, changes | follow, screen)
         # All of the text, or a payload could be assembled over several edits.
         notes = notes | {"threats": threats_in(memory.state() | changes | follow)}
-    follow["system_metadata"] = with_findings(notes, screen)
+    # To send the same values again masks nothing more.
+    is_anew = follow.get("masked_values", memory.masked_values) != memory.masked_values
+    follow["system_metadata"] = with_findings(notes, screen, counted=is_anew)
     return follow
+
+
+def _new_words(
+    actor: Actor, memory: Memory, edit: Edit, changes: dict[str, Any], screen: Screen
+) -> dict[str, Any]:
+    """The digests of what was masked, and whether the content is news."""
+    edited, editor = copy(memory), actor.agent_id or TENANT_AUTHOR
+    vars(edited).update(changes)
+    before, after = masked_in(memory), gather(edited, screen, editor, known_from([memory]))
+    follow: dict[str, Any] = {}
+    if before != after or any(value and value.to_vault for each in after for value in each.values):
+        follow["masked_values"] = stored_values(after, memory.id)
+    # Sending back the stored, masked text is no edit, and must not lose the original's digest.
+    if edit.content is None or edit.content == memory.content:
+        return follow
+    is_masked = edit.content != edited.content
+    # Or an edit that changes nothing would confirm a guess at what another has written.
+    whose = {"editor": editor} if editor != memory.agent_id and is_masked else None
+    follow["content_digest"] = duplicates.content_digest(edit.content, whose)
+    if is_retouch(memory.content, edited.content) and _in_content(before) == _in_content(after):
+        # It is no news, so it is no later and no more trusted than it was.
+        return follow | {"retouched_from": memory.statement_digest}
+    return follow | {"retouched_from": None, "corrected": actor.agent_id != memory.agent_id}
+
+
+def _in_content(masked: list[Masked]) -> list[Value | None]:
+    return [
+        value for each in masked if each.path[0] in ("content", "data") for value in each.values
+    ]

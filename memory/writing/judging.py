@@ -11,10 +11,11 @@ from governance.screening import Screen
 WIDTH = {Visibility.AGENT.value: 0, Visibility.TEAM.value: 1, Visibility.ORG.value: 2}
 
 
-def with_findings(notes: dict[str, Any], screen: Screen) -> dict[str, Any]:
+def with_findings(notes: dict[str, Any], screen: Screen, *, counted: bool = True) -> dict[str, Any]:
     """`system_metadata`, with what this screen masked and flagged added to what it had."""
+    masked = screen.masked if counted else Counter()
     found = {
-        "redactions": dict(screen.masked + Counter(notes.get("redactions", {}))),
+        "redactions": dict(masked + Counter(notes.get("redactions", {}))),
         "pii_types": sorted(screen.flagged | set(notes.get("pii_types", ()))),
     }
     return {name: value for name, value in (notes | found).items() if value}

@@ -110,7 +110,7 @@ class MemoryKeeper(Keeper[Memory]):
             return min(step.after, value, key=WIDTH.__getitem__)
         if field == "weight" and step.action in ("reinforce", OUTSIDE):
             return round(min(max(value + step.after - step.before, 0), 1), 6)
-        if field == "metadata":
+        if field in ("metadata", "masked_values"):
             removed = step.before.keys() - step.after.keys()
             new = {k: v for k, v in step.after.items() if step.before.get(k, ...) != v}
             return {key: kept for key, kept in value.items() if key not in removed} | new
@@ -186,6 +186,8 @@ class MemoryKeeper(Keeper[Memory]):
     def shown(self, actor: Actor, row: Memory, field: str, noted: Any) -> Any:
         if field == "user_key":
             return noted and user_id_of(UUID(noted))
+        if field == "masked_values":
+            return None
         if field not in WORDED:
             return noted is not None if field == "hold" else super().shown(actor, row, field, noted)
         then = _at_version(row, noted)
@@ -209,7 +211,7 @@ class MemoryKeeper(Keeper[Memory]):
 
 def _would_disclose(journal: Revision, memory: Memory, columns: dict[str, Any]) -> bool:
     """Words and readers go back each by itself, and may then meet for the first time."""
-    if columns.keys().isdisjoint({*TEXT_FIELDS, "visibility"}):
+    if columns.keys().isdisjoint({*TEXT_FIELDS, "masked_values", "visibility"}):
         return False
     journal.flush()
     then, states = copy(memory), [memory, *memory.versions.all()]
@@ -223,6 +225,8 @@ def _words_of(*states: MemoryState) -> list[tuple[str, object]]:
     parts = ("title", "source_uri", "predicate", "object_value")
     found: list[tuple[str, object]] = [("content", state.content) for state in states]
     found += [(part, words) for s in states for part in parts if (words := wording(s, part))]
+    values = (value for state in states for some in state.masked_values.values() for value in some)
+    found += [("vaulted", each) for each in values if isinstance(each, dict) and "sealed" in each]
     return found + [("metadata", entry) for state in states for entry in state.metadata.items()]
 
 

@@ -15,6 +15,8 @@ from governance import access
 from governance.screening import Screen, threats_in
 from governance.users import shown_id
 from memory.indexing import dates
+from memory.masked.gathering import gather, known_from
+from memory.masked.values import Masked
 from memory.mentions import stated_links
 from memory.models import Memory, MemoryType
 from memory.policy import enrichment_settings
@@ -38,6 +40,7 @@ class Write:
     passages: Passages
     continues: Memory | None
     """The memory whose readers it has taken, as that was read."""
+    masked: list[Masked]
 
     @property
     def text_digest(self) -> str:
@@ -81,7 +84,8 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
     )
     _fill_in(memory)
     check_times(memory)
-    continues = _keep_readers(actor, draft, memory, fleet_id)
+    old = draft.supersedes_id and readable_memories(actor).filter(id=draft.supersedes_id).first()
+    continues = _keep_readers(draft, old, memory, fleet_id)
     sources = deriving.access_sources(actor, draft.derived_from)
     deriving.bound_by(memory, sources)
     if memory.user_key is None and memory.metadata.get("user_id") is not None:
@@ -89,7 +93,9 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
     memory.duplicate_key = duplicates.duplicate_key(memory)
     if reasons := reasons_to_hold(actor, memory.visibility, threats):
         memory.hold = {"reasons": reasons, "since_version": 1, "by": author.agent_id}
-    return Write(actor, draft, memory, sources, Passages(memory.content), continues)
+    known = getattr(draft, "known", None) or known_from(filter(None, [old, *sources]))
+    values = gather(memory, screen, author.agent_id, known)
+    return Write(actor, draft, memory, sources, Passages(memory.content), continues, values)
 
 
 def with_shown_user(fields: dict[str, Any], user: User | None) -> dict[str, Any]:
@@ -100,11 +106,10 @@ def with_shown_user(fields: dict[str, Any], user: User | None) -> dict[str, Any]
     return fields | {"metadata": metadata | {"user_id": shown}}
 
 
-def _keep_readers(actor: Actor, draft: Draft, new: Memory, fleet_id: str | None) -> Memory | None:
+def _keep_readers(
+    draft: Draft, old: Memory | None, new: Memory, fleet_id: str | None
+) -> Memory | None:
     """Superseding takes the right to edit the old memory, which covers writing to its fleet."""
-    if draft.supersedes_id is None:
-        return None
-    old = readable_memories(actor).filter(id=draft.supersedes_id).first()
     if old is None or draft.visibility not in (None, old.visibility):
         return None
     new.visibility, new.fleet_id = old.visibility, fleet_id or old.fleet_id

@@ -54,7 +54,7 @@ _AFFECT_INDEX = {
 
 _AFFECT_STANDING = {"content", "status", "visibility", "hold", "withdrawn_by_id"}
 _AFFECT_STANDING |= {"ts_valid_start", "metadata", "subject_entity_id", "entity_links"}
-_AFFECT_STANDING |= {"predicate", "object_value", "user_key"}
+_AFFECT_STANDING |= {"predicate", "object_value", "user_key", "masked_values"}
 
 Touched = dict[str, set[UUID]]
 

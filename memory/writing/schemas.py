@@ -3,10 +3,11 @@
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import AfterValidator, Field, StrictBool, field_validator
+from pydantic import AfterValidator, Field, InstanceOf, StrictBool, field_validator
 
 from core.schema import ForUser, Fraction, Input, JsonObject, Label, Moment, Text, UserId
 from governance.models import Visibility
+from memory.masked.known import Known
 from memory.models import SERVER_METADATA, MemoryType, Status
 
 MAX_CONTENT_LENGTH = 200_000
@@ -150,6 +151,8 @@ class ServerDraft(Draft):
     """The same words on another occasion are no repeat."""
     continues_a_turn: bool = False
     """Whether it has the same place in its run as the draft before it."""
+    known: InstanceOf[Known] | None = None
+    """What its placeholders stand for, if it was made from text that is masked already."""
 
     def compared_text(self) -> str:
         return self.occasion + self.content

@@ -13,7 +13,7 @@ WORDED = {
     "title": ("title", "title_is_stated"),
     "memory_type": ("memory_type", "type_is_stated"),
     **{name: (name,) for name in ("metadata", "source_uri", "predicate", "object_value")},
-    **{name: (name,) for name in ("subject_entity_id", "entity_links")},
+    **{name: (name,) for name in ("subject_entity_id", "entity_links", "masked_values")},
 }
 """Each with the fields that only make sense together. An effect names the version that has them."""
 

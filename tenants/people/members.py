@@ -45,6 +45,17 @@ def set_role(*, actor: Actor, member_id: UUID, role: Role | None) -> None:
     audit.record(actor, "update" if role else "delete", "member", email, role=[before, role])
 
 
+@transaction.atomic
+def set_reveals(*, actor: Actor, member_id: UUID, kinds: list[str]) -> None:
+    require_owner(actor)
+    member = access_member(actor=actor, member_id=member_id)
+    if (kinds := sorted(set(kinds))) != member.reveals:
+        Membership.objects.filter(id=member.id).update(reveals=kinds)
+        audit.record(
+            actor, "update", "member", member.person.email, reveals=[member.reveals, kinds]
+        )
+
+
 def operators(*, actor: Actor) -> QuerySet[Person]:
     actor.require_operator()
     return Person.objects.filter(is_operator=True).order_by("email")

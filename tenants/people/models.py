@@ -33,6 +33,7 @@ class Membership(models.Model):
     person = models.ForeignKey(Person, models.CASCADE, related_name="memberships", db_index=False)
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
     role = models.CharField(choices=Role)
+    reveals = models.JSONField(default=list, db_default=[], help_text="Kinds in the vault.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -13,7 +13,7 @@ from fleetlore.management.commands.migrate_all import SOME_BEHIND
 from inference import configured
 from inference.errors import ModelUnavailable
 from lifecycle.erasure import registry
-from lifecycle.erasure.replay import catch_up, lacking
+from lifecycle.erasure.replay import catch_up, destroy_erased_keys, lacking
 from lifecycle.erasure.tenant_drop import drop
 from memory.indexing import spaces, switching
 from tenants.keys import replace_operator_key
@@ -93,6 +93,7 @@ class Command(BaseCommand):
                 continue
             try:
                 with tenant_context(tenant):
+                    destroy_erased_keys()
                     applied = catch_up(Actor(Credential.SYSTEM, tenant.slug)) if lacking() else 0
             except registry.Damaged as error:
                 raise CommandError(error.message) from None

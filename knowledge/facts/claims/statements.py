@@ -77,7 +77,7 @@ def state_claim(*, actor: Actor, assertion: Assertion, fleet_id: str | None) -> 
     author = access.require_author(actor, fleet_id)
     source = _source(actor, assertion.source_id)
     words = _screened(assertion)
-    claim = _claim(assertion, words, source, actor.user_key)
+    claim = _claim(assertion, words, source, actor.user_key, author.agent_id)
     evidence = _evidence(actor, assertion, words, source)
     evidence.agent_id = author.agent_id
     evidence.is_echo = _is_echo(actor, claim, evidence)
@@ -135,16 +135,29 @@ def _screened(assertion: Assertion) -> dict[str, Any]:
     return words
 
 
-def _claim(assertion: Assertion, words: dict[str, Any], source: Memory, user: UUID | None) -> Claim:
+def _claim(
+    assertion: Assertion, words: dict[str, Any], source: Memory, user: UUID | None, author: str
+) -> Claim:
     source = copy(source)
     source.user_key = source.user_key or user
+    slot = slot_of(assertion.subject, assertion.predicate, assertion.qualifiers, source)
+    value = value_digest(assertion.value)
+    # Or whether a claim joins or replaces another author's would confirm a guess at what is masked.
+    if any(
+        words[name] != getattr(assertion, name) for name in ("subject", "predicate", "qualifiers")
+    ):
+        # 0.1.0 gave all authors one slot.
+        is_in_use = Claim.objects.filter(slot=slot, memory__agent_id=author).exists()
+        slot = slot if is_in_use else private_digest("own slot", slot, author)
+    if words["object_value"] != assertion.value:
+        value = private_digest("own value", value, author)
     return Claim(
         subject=words["subject"],
         qualifiers=words["qualifiers"],
         negated=assertion.negated,
         multi_valued=assertion.multi_valued,
-        slot=slot_of(assertion.subject, assertion.predicate, assertion.qualifiers, source),
-        value_digest=value_digest(assertion.value),
+        slot=slot,
+        value_digest=value,
     )
 
 

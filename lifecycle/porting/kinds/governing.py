@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from audit import services as audit
 from core.errors import Conflict
+from governance import keystones
 from governance.agents import creation_of
 from governance.models import Agent, Keystone
 from governance.policy import governance_settings
@@ -52,7 +53,8 @@ class Keystones(Kind[records.Keystone, Keystone]):
 
     def build(self, record: records.Keystone) -> Keystone:
         given = {name: getattr(record, name) or "" for name in _WORDING}
-        fields = Screen("write").fields(given | {"author_user_id": record.author_user_id})
+        screen = keystones.screen_for("write", set_by=record.set_by)
+        fields = screen.fields(given | {"author_user_id": record.author_user_id})
         threats = threats_in(fields)
         if threats and governance_settings.current().poisoning.action == "hold":
             raise suspect_content(threats)

@@ -20,7 +20,7 @@ from knowledge.entities.mentions import link_memories
 from lifecycle.porting import records
 from lifecycle.porting.entity_names import Namer
 from lifecycle.porting.kinds.base import Kind, Row, as_json, masked
-from lifecycle.porting.kinds.states import describe_state, state_columns
+from lifecycle.porting.kinds.states import describe_state, keep_masked_values, state_columns
 from lifecycle.users.adoption import Owners
 from memory.models import (
     Bead,
@@ -90,6 +90,7 @@ class Memories(Kind[records.Memory, Memory]):
         columns = state_columns(record, record.id, screen, **labels)
         memory = self.copy(record, **columns, hold=as_json(record.hold))
         check_times(memory)
+        keep_masked_values(memory, screen)
         memory.duplicate_key = duplicates.duplicate_key(memory)
         threats = memory.system_metadata.get("threats")
         waits = threats and governance_settings.current().poisoning.action == "hold"
@@ -176,7 +177,10 @@ class Versions(Kind[records.Version, Version]):
         return describe_state(row, named)
 
     def build(self, record: records.Version) -> Version:
-        return self.copy(record, **state_columns(record, record.memory_id, Screen("write")))
+        screen = Screen("write")
+        version = self.copy(record, **state_columns(record, record.memory_id, screen))
+        keep_masked_values(version, screen)
+        return version
 
     def check(self, record: records.Version, row: Version) -> None:
         memory = Memory.objects.only("version", "doc_id").get(id=row.memory_id)

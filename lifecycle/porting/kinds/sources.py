@@ -11,6 +11,7 @@ from governance.users import stated_in
 from lifecycle.porting import records
 from lifecycle.porting.entity_names import Namer
 from lifecycle.porting.kinds.base import Kind, Row, as_json
+from lifecycle.porting.kinds.states import keep_masked_values
 from memory.models import Source, Watermark
 
 
@@ -29,8 +30,10 @@ class Sources(Kind[records.Source, Source]):
 
     def build(self, record: records.Source) -> Source:
         said = {"data": as_json(record.said), "run_id": record.session_id}
-        fields = Screen("write").fields(said | {"turn_id": record.turn_id})
+        screen = Screen("write")
+        fields = screen.fields(said | {"turn_id": record.turn_id})
         source = self.copy(record, **fields, threats=threats_in(fields))
+        keep_masked_values(source, screen)
         if source.threats and governance_settings.current().poisoning.action == "hold":
             source.visibility = Visibility.AGENT
         # An event is not sent again, since its watermark has passed it.

@@ -2,10 +2,13 @@
 
 from uuid import UUID
 
+from core.actor import TENANT_AUTHOR
 from governance.screening import Screen, threats_in
 from lifecycle.porting import records
 from lifecycle.porting.entity_names import Namer, id_here
 from lifecycle.porting.kinds.base import Row, as_json
+from memory.masked.gathering import gather
+from memory.masked.values import Holder, holder_of, stored_values
 from memory.models import TEXT_FIELDS, MemoryState
 from memory.writing import duplicates, labelling
 from memory.writing.duplicates import content_digest
@@ -58,3 +61,8 @@ def state_columns(record: records.State, memory_id: UUID, screen: Screen, **labe
             for link in record.entity_links
         ],
     }
+
+
+def keep_masked_values(row: Holder, screen: Screen) -> None:
+    """For a file whose text this tenant masks further. Nobody can say who typed a value in it."""
+    row.masked_values = stored_values(gather(row, screen, TENANT_AUTHOR), holder_of(row))

@@ -143,6 +143,7 @@ class MemoryFilters(_CommonFilters, total=False):
     memory_type: MemoryType | None
     status: Status | None
     scope: Scope | None
+    masked_value: str | None
 
 
 class CountOptions(MemoryFilters, total=False):

@@ -28,12 +28,14 @@ class Agents(Resource[C]):
         *,
         fleet_id: str | None = None,
         reads_all_users: bool | None = None,
+        reveals: builtins.list[str] | None = None,
     ) -> Request[results.Agent]:
-        """Change an agent's trust, its home fleet, or whether it reads across end users."""
+        """Change an agent's trust, its home fleet, its reach over end users, or what it reveals."""
         body = {
             "trust_level": trust_level,
             "fleet_id": fleet_id,
             "reads_all_users": reads_all_users,
+            "reveals": reveals,
         }
         return Request("PATCH", f"/agents/{segment(agent_id)}/trust", body=body)
 

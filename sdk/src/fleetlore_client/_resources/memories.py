@@ -49,6 +49,19 @@ class Memories(Resource[C]):
         return Request("GET", f"/memories/{segment(memory_id)}/versions")
 
     @call
+    def reveal(
+        self,
+        memory_id: str,
+        *,
+        kinds: builtins.list[str] | None = None,
+        reason: str | None = None,
+        turn: bool = False,
+    ) -> Request[results.Revealed]:
+        """Its values that are in the vault. This takes a right, and is audited."""
+        body = {"kinds": kinds, "reason": reason, "turn": turn}
+        return Request("POST", f"/memories/{segment(memory_id)}/reveal", body=body)
+
+    @call
     def contradictions(self, memory_id: str) -> Request[builtins.list[results.Contradiction]]:
         """What it replaced, and what replaced it."""
         # The reply's other fields say the same, under names that Caura has the wrong way round.

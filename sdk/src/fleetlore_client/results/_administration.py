@@ -28,6 +28,7 @@ class Agent(Result):
     fleet_id: str | None
     trust_level: int
     reads_all_users: bool = False
+    reveals: list[str] = field(default_factory=list)
     search_profile: dict[str, Any]
     created_at: datetime
     updated_at: datetime

@@ -26,6 +26,8 @@ class ErasurePreview(Result):
     spellings: dict[str, int]
     memories: list[DoomedMemory]
     others: list[DoomedRow]
+    unmatched_masked: int = 0
+    """Memories that stay, though a placeholder in them may stand for the phrase."""
     warnings: list[str]
 
 

@@ -1,6 +1,7 @@
 """What agents write and read."""
 
 from collections.abc import Iterator
+from dataclasses import field
 from datetime import datetime
 from typing import Any, overload
 
@@ -32,6 +33,23 @@ class _MemoryState(Result):
     expires_at: datetime | None
     updated_at: datetime
     deleted_at: datetime | None
+    vaulted: list[str] = field(default_factory=list)
+    """The kinds of its masked values that `memories.reveal` can give."""
+
+
+class RevealedValue(Result):
+    kind: str
+    value: str
+    field: str
+    place: int
+    """Which of that field's placeholders it is, from 0."""
+
+
+class Revealed(Result):
+    memory_id: str
+    values: list[RevealedValue]
+    texts: dict[str, str]
+    """Each field that has one of the values, with those put back."""
 
 
 class MergedCopy(Result):

@@ -1,0 +1,103 @@
+"""The column `masked_values`, of a memory, a version or a turn.
+
+For each string that has placeholders it holds a list, under a hash of the string and its place. An
+item is an object for a value that is known, and the bare placeholder for one that is not.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from governance import vault
+from governance.redaction import Redactor
+from governance.redaction.spans import PLACEHOLDER
+from governance.redaction.traces import Path
+from memory.models import MemoryState, Source
+
+Holder = MemoryState | Source
+LABELS = ("run_id", "turn_id", "workspace", "collection", "doc_id")
+TRACED = ("content", "data", "title", "metadata", "source_uri", "predicate", "object_value")
+TRACED_WITH_LABELS = (*TRACED, *LABELS)
+
+
+@dataclass(frozen=True)
+class Value:
+    kind: str
+    digest: str = field(repr=False)
+    by: str
+    """Stands for its writer. Only one writer's values are ever equal, so none can test a guess."""
+    to_vault: str | None = field(default=None, repr=False, compare=False)
+    sealed: tuple[UUID, str] | None = field(default=None, repr=False, compare=False)
+    """If it is in the vault: under whose key, and as what."""
+
+    def revealed(self) -> str | None:
+        return vault.unseal(*self.sealed) if self.sealed else self.to_vault
+
+
+class Masked(NamedTuple):
+    path: Path
+    text: str
+    values: list[Value | None]
+    """One for each placeholder."""
+
+
+def masked_texts(row: Holder) -> dict[Path, str]:
+    """Its writer's strings that have a placeholder. What the server made of them is left out."""
+    fields = {name: getattr(row, name, None) for name in TRACED_WITH_LABELS}
+    if fields["data"] is not None:
+        del fields["content"]
+    if not getattr(row, "title_is_stated", False):
+        del fields["title"]
+    walker = Redactor(lambda name, text: [])
+    for name, value in fields.items():
+        walker.json(value, (name,))
+    # An end user's id has a digest of its own.
+    return {p: t.given for p, t in walker.traces.items() if p[-2:] != ("metadata", "user_id")}
+
+
+def masked_in(row: Holder) -> list[Masked]:
+    holder = holder_of(row)
+    return [
+        Masked(path, text, [_value(item, holder) for item in items])
+        for path, text in masked_texts(row).items()
+        for items in [row.masked_values.get(_key(path, text)) or PLACEHOLDER.findall(text)]
+    ]
+
+
+def holder_of(row: Any) -> UUID:
+    """Whose key its vaulted values are under. A memory's versions share one."""
+    holder: UUID = getattr(row, "memory_id", None) or row.id
+    return holder
+
+
+def stored_values(masked: Iterable[Masked], holder: UUID) -> dict[str, Any]:
+    """The column's value. It makes the holder's key, if one is needed."""
+    return {
+        _key(path, text): [
+            _item(value, holder) if value else shown
+            for shown, value in zip(PLACEHOLDER.findall(text), values, strict=True)
+        ]
+        for path, text, values in masked
+    }
+
+
+def _key(path: Path, text: str) -> str:
+    return hashlib.sha256(json.dumps([path, text]).encode()).hexdigest()[:16]
+
+
+def _value(item: dict[str, str] | str, holder: UUID) -> Value | None:
+    if isinstance(item, str):
+        return None
+    sealed = (holder, item["sealed"]) if "sealed" in item else None
+    return Value(item["kind"], item["digest"], item["by"], sealed=sealed)
+
+
+def _item(value: Value, holder: UUID) -> dict[str, str]:
+    item = {"kind": str(value.kind), "digest": value.digest, "by": value.by}
+    if value.sealed and value.sealed[0] == holder:
+        return item | {"sealed": value.sealed[1]}
+    plain = value.revealed()
+    return item if plain is None else item | {"sealed": vault.seal(holder, plain)}
