@@ -14,10 +14,6 @@ from memory.erased.phrases import plain_form
 _WITH_TRUNK_ONE = 11
 
 
-def _exact(value: str) -> str:
-    return value
-
-
 def _letters_and_digits(value: str) -> str:
     return "".join(filter(str.isalnum, plain_form(value)))
 
@@ -43,24 +39,19 @@ def _phone(value: str) -> str:
     return digits.removeprefix("1") if len(digits) == _WITH_TRUNK_ONE else digits
 
 
-_FORMS: dict[str, Callable[[str], str]] = {
-    Kind.EMAIL: _email,
-    Kind.PHONE: _phone,
-    Kind.IP_ADDRESS: _ip,
-    Kind.API_KEY: _exact,
-    Kind.SECRET: _exact,
+# Stored digests hold the names of these forms.
+_FORMS: dict[str, tuple[str, Callable[[str], str]]] = {
+    Kind.EMAIL: ("email", _email),
+    Kind.PHONE: ("phone", _phone),
+    Kind.IP_ADDRESS: ("ip", _ip),
+    Kind.API_KEY: ("exact", str),
+    Kind.SECRET: ("exact", str),
 }
 
 
-# Stored digests hold these.
-_FORM_NAMES = {_email: "email", _phone: "phone", _ip: "ip", _exact: "exact"}
-_FORM_NAMES |= {_letters_and_digits: "plain"}
-
-
 def digest_of(kind: str, value: str) -> str:
-    form = _FORMS.get(kind, _letters_and_digits)
-    text = form(value.strip()) or value
-    return private_digest("masked value", _FORM_NAMES[form], text)[:32]
+    name, form = _FORMS.get(kind, ("plain", _letters_and_digits))
+    return private_digest("masked value", name, form(value.strip()) or value)[:32]
 
 
 def digests_of(value: str) -> set[str]:

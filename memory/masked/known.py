@@ -15,7 +15,6 @@ from memory.masked.values import Masked, Value
 
 _WIDEST = 6
 _TOKEN = re.compile(rf"{PLACEHOLDER.pattern}|\w+")
-_EDGE = ""
 
 Context = tuple[str, ...]
 Fitting = set[Value | None]
@@ -28,10 +27,12 @@ class Known:
         self._given = masked
 
     def values_in(self, path: Path, text: str) -> list[Value | None]:
-        if (same := self._unchanged.get((path, text))) is not None:
-            return same
-        if (moved := self._unchanged.get((path[-1:], text))) is not None:
-            return moved
+        # A chat's message is stored under its speaker's name.
+        speaker, _, said = text.partition(": ")
+        spoken = [] if "«" in speaker else [(path, said)]
+        for key in [(path, text), (path[-1:], text), *spoken]:
+            if (same := self._unchanged.get(key)) is not None:
+                return same
         fitting = [self._best(*each) for each in _surroundings(text)]
         before = self._by_path.get(path)
         is_alike = before and PLACEHOLDER.findall(before.text) == PLACEHOLDER.findall(text)
@@ -88,7 +89,7 @@ class Known:
 
 def _surroundings(text: str) -> Iterator[tuple[str, Context, Context]]:
     """Each placeholder, with the words before it and after it, the nearest first."""
-    tokens = [_EDGE, *_TOKEN.findall(text), _EDGE]
+    tokens = _TOKEN.findall(text)
     words = [token.casefold() for token in tokens]
     for at, token in enumerate(tokens):
         if token.startswith("«"):

@@ -84,7 +84,8 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
     )
     _fill_in(memory)
     check_times(memory)
-    old = draft.supersedes_id and readable_memories(actor).filter(id=draft.supersedes_id).first()
+    old_id = draft.supersedes_id
+    old = readable_memories(actor).filter(id=old_id).first() if old_id else None
     continues = _keep_readers(draft, old, memory, fleet_id)
     sources = deriving.access_sources(actor, draft.derived_from)
     deriving.bound_by(memory, sources)

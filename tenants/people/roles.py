@@ -31,7 +31,7 @@ def in_tenant(person: Person, memberships: list[Membership], slug: str) -> tuple
         if tenant := Tenant.objects.select_related("plan").filter(slug=slug).first():
             return tenant, as_operator(person)
     elif own := next((each for each in memberships if each.tenant.slug == slug), None):
-        rights = _RIGHTS[own.role] | {"reveals": frozenset(own.reveals)}
+        rights: dict[str, Any] = _RIGHTS[own.role] | {"reveals": frozenset(own.reveals)}
         return own.tenant, Actor(Credential.PERSON, person=person.email, **rights)
     raise NotFound("No such tenant.")
 

@@ -145,6 +145,10 @@ def test_a_users_fact_holds_the_value_that_they_gave(acme, support):
     assert ok(of("u1", beads[0], turn=True))["texts"] == {"data.turns.0.content": said}
     refused(of("u2", beads[0]), 404)
 
+    asked = [{"role": "assistant", "content": f"We are {BEN}. And you?"}]
+    answer = tell(support, "", user_id="u1", turns=[*asked, {"role": "user", "content": ANN}])
+    assert ok(of("u1", {"id": answer["bead_ids"][1]}))["texts"] == {"content": f"User: {ANN}"}
+
 
 @pytest.mark.parametrize("selector", [{"user_id": "u1"}, {"phrase": ANN}], ids=str)
 def test_after_an_erasure_no_backup_gives_the_value(acme, support, tmp_path, selector):
