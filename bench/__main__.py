@@ -25,6 +25,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.fit import fit
     from bench.forge import forge
     from bench.limits import limits
+    from bench.names import names
     from bench.poisoning import poisoning
     from bench.quality import quality
     from bench.recovery import recovery
@@ -38,7 +39,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
 
     commands = [everything, quality, chats, speed, why, why_weights, forge, console, reranker]
     commands += [fit, redaction, poisoning, entities, contradictions, upkeep, truths, erasure]
-    commands += [recovery, export, scale, faults, limits]
+    commands += [recovery, export, scale, faults, limits, names]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )

@@ -15,6 +15,7 @@ from core.errors import RefusedByPolicy, Unavailable
 from governance import scanning
 from governance.policy import PiiPolicy, governance_settings
 from governance.redaction import Kind, RedactionFailed, Redactor, Span, find_in_field, placeholder
+from inference.errors import ModelUnavailable
 from inference.names import find_names
 
 _PATTERN_SECONDS = 1.0
@@ -127,6 +128,7 @@ class Screen:
         if not policy.patterns and not policy.needs_model:
             return found
 
+        as_given = text
         # These could match a placeholder's own letters, and so never be done.
         for kind in (*Kind, *(pattern.name for pattern in policy.patterns)):
             text = text.replace(placeholder(kind), "\n" * len(placeholder(kind)))
@@ -141,8 +143,8 @@ class Screen:
             extra += [(Span(*match.span(), pattern.name), pattern.action) for match in matches]
         if policy.needs_model:
             try:
-                names = find_names(text)
-            except OSError:
+                names = find_names(as_given)
+            except ModelUnavailable:
                 raise RedactionFailed("The model for names and places cannot be loaded.") from None
             extra += [(Span(*name), policy.handling(Kind(name[2]))) for name in names]
         return found + [pair for pair in extra if text[pair[0].start : pair[0].end].strip()]

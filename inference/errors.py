@@ -47,6 +47,14 @@ class BadAnswer(ModelUnavailable):
     """The provider answered, with something that cannot be used."""
 
 
+class DownloadFailed(ModelUnavailable):
+    """The hub could not be reached, or did not give the model's files."""
+
+
+class NotSaved(ModelUnavailable):
+    """The disk did not take the model's files."""
+
+
 def warn_of(error: ModelUnavailable) -> None:
     """Logs a failure that a request has worked around, but not once for every request."""
     if time.monotonic() > _last_warned.get(error.fix, -math.inf) + _QUIET_SECONDS:

@@ -5,20 +5,21 @@ import json
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import httpx2
 import numpy as np
 from django.conf import settings
 from numpy.typing import NDArray
 
+from inference import hub
 from inference.errors import ModelUnavailable
 
+SAVED_WEIGHTS = "model.onnx"
 _TOKENIZER = "tokenizer.json"
 _UNCONVERTED = "model.safetensors"
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", _UNCONVERTED)
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", SAVED_WEIGHTS, _UNCONVERTED)
 _DESCRIPTIONS = (
     "config.json",
     "config_sentence_transformers.json",
@@ -41,16 +42,30 @@ class Files:
 
     def fetch(self) -> None:
         """Downloads and converts what is missing. Requests never do, so they cannot hang on it."""
-        if self._weights() is None and not Path(self.name).is_absolute():
-            self._download()
+        self._download()
         weights = self._require_weights()
         if not (target := self._runnable(weights)).exists():
-            from inference.conversion import convert
-
             target.parent.mkdir(parents=True, exist_ok=True)
-            unfinished = target.with_suffix(f".{os.getpid()}")
-            convert(weights, self.description("config.json"), unfinished, self.adapter)
+            self._convert(weights, unfinished := target.with_suffix(f".{os.getpid()}"))
             unfinished.rename(target)
+
+    def save_in(self, folder: Path, progress: hub.Progress) -> None:
+        """Like `fetch`, into a folder that then stands alone. One process at a time may call it."""
+        source = replace(self, onnx_file=_UNCONVERTED)
+        source._download(progress)
+        weights = source._require_weights()
+        size, unfinished = weights.stat().st_size, folder / ".unfinished"
+        progress(size, size)
+        for name in (_TOKENIZER, "config.json"):
+            content = (weights.parent / name).read_bytes()
+            if not (folder / name).exists():
+                unfinished.write_bytes(content)
+                unfinished.rename(folder / name)
+            elif (folder / name).read_bytes() != content:
+                message = f"{folder} holds another model's {name}, but no {SAVED_WEIGHTS}."
+                raise ModelUnavailable(message, fix="Complete that model, or empty the folder.")
+        source._convert(weights, unfinished)
+        unfinished.rename(folder / SAVED_WEIGHTS)
 
     def folder(self) -> Path | None:
         if Path(self.name).is_absolute():
@@ -103,22 +118,14 @@ class Files:
             digest.update(self.adapter.read_bytes())
         return Path(settings.CONVERTED_MODELS_DIR) / f"{digest.hexdigest()[:16]}.onnx"
 
-    def _download(self) -> None:
-        from huggingface_hub import hf_hub_download, list_repo_files
+    def _download(self, progress: hub.Progress | None = None) -> None:
+        if self._weights() is None and not Path(self.name).is_absolute():
+            hub.download(self.name, (*_DESCRIPTIONS, _TOKENIZER), self._choices, progress)
 
-        repository, _, revision = self.name.partition("@")
-        try:
-            offered = list_repo_files(repository, revision=revision or None)
-            weights = next((name for name in self._choices if name in offered), "")
-            # The weights last, since their presence is taken to mean that all is here.
-            for file in (*_DESCRIPTIONS, _TOKENIZER, f"{weights}_data", weights):
-                if file in offered:
-                    hf_hub_download(repository, file, revision=revision or None)
-        except (OSError, ValueError, httpx2.HTTPError) as error:
-            raise ModelUnavailable(
-                f"Cannot download {self.name}: {str(error).strip().splitlines()[0]}",
-                fix="Check the name and the network, or name a folder that holds the model.",
-            ) from None
+    def _convert(self, weights: Path, unfinished: Path) -> None:
+        from inference.conversion import convert
+
+        convert(weights, self.description("config.json"), unfinished, self.adapter)
 
 
 class Network:

@@ -1,17 +1,13 @@
-"""Installs conda-forge packages: `python -m fleetlore.embedded.download PREFIX SPEC...`.
-
-With `--unpack` first, it unpacks the files of one package and installs nothing.
-"""
+"""Installs conda-forge packages: `python -m fleetlore.embedded.download PREFIX SPEC...`."""
 
 import asyncio
 import os
 import sys
 from pathlib import Path
 
-from rattler import Client, Gateway, VirtualPackage, install, solve
+from rattler import VirtualPackage, install, solve
 from rattler.exceptions import GatewayError, InstallerError, SolverError
 from rattler.install import InstallerReporter
-from rattler.package_streaming import download_and_extract
 
 
 class ProgressLines(InstallerReporter):
@@ -45,19 +41,9 @@ async def download(prefix: Path, specs: list[str]) -> None:
         await install(records, prefix, reporter=lines)
 
 
-async def unpack(folder: Path, spec: str) -> None:
-    found = await Gateway().query(["conda-forge"], ["noarch"], [spec], recursive=False)
-    record = max((record for records in found for record in records), key=lambda r: r.version)
-    report(f"Downloading {record.file_name} ({(record.size or 0) / 1e6:.0f} MB) ...")
-    await download_and_extract(Client.default_client(), record.url, folder, record.sha256)
-
-
 if __name__ == "__main__":
     try:
-        if sys.argv[1] == "--unpack":
-            asyncio.run(unpack(Path(sys.argv[2]), sys.argv[3]))
-        else:
-            asyncio.run(download(Path(sys.argv[1]), sys.argv[2:]))
+        asyncio.run(download(Path(sys.argv[1]), sys.argv[2:]))
     except (GatewayError, InstallerError, SolverError) as error:
         sys.exit(f"Could not install from conda-forge: {error}")
     # rattler's threads are still winding down, and can crash an interpreter that is finalising.

@@ -49,6 +49,8 @@ class Transformer(ABC):
         if any(name.endswith("ForSequenceClassification") for name in architectures):
             first_token = self._op("Gather", output, np.array(0), axis=1)
             output = self._dense(self._pooled(first_token), "classifier")
+        elif any(name.endswith("ForTokenClassification") for name in architectures):
+            output = self._dense(output, "classifier")
         ins = [helper.make_tensor_value_info(i, TensorProto.INT64, [1, "n"]) for i in self.inputs]
         outs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
         graph = helper.make_graph(self._nodes, type(self).__name__, ins, outs, self._constants)

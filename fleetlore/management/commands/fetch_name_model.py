@@ -1,28 +1,32 @@
-import tempfile
-from pathlib import Path
 from typing import Any
 
-from django.conf import settings
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandError
+from tqdm import tqdm
 
-from fleetlore.embedded.child import Child, python_module
 from inference import names
-
-PACKAGE = "spacy-model-en_core_web_sm 3.8.*"
+from inference.errors import ModelUnavailable
+from inference.names import download
 
 
 class Command(BaseCommand):
-    help = "Fetches spaCy's English model from conda-forge, for redacting names and places."
+    help = "Fetches the English model for redacting names and places, from the Hugging Face hub."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        target = Path(settings.NAME_MODEL_DIR)
         if not names.is_installed():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=target.parent) as unpacked:
-                download = python_module(
-                    "fleetlore.embedded.download", "--unpack", unpacked, PACKAGE
-                )
-                Child("Fetching the model", download).run()
-                (config,) = Path(unpacked).rglob("config.cfg")
-                config.parent.rename(target)
-        self.stdout.write(f"The model for names and places is in {target}.")
+            self.stdout.write(f"Fetching the model for names and places ({download.MEGABYTES} MB).")
+            try:
+                self._fetch()
+            except ModelUnavailable as error:
+                raise CommandError(f"{error} {error.fix}") from None
+            except OSError as error:
+                raise CommandError(f"Cannot save the model: {error}") from None
+        self.stdout.write(f"The model for names and places is in {names.model_folder()}.")
+
+    def _fetch(self) -> None:
+        with tqdm(unit="B", unit_scale=True, disable=None, leave=False) as bar:
+
+            def show(received: int, size: int) -> None:
+                bar.total = size
+                bar.update(received - bar.n)
+
+            download.fetch(names.model_folder(), show)

@@ -1,11 +1,11 @@
-"""Names of people and places, found by a spaCy model that the operator has fetched."""
+"""Names found by a spaCy pipeline that the operator has supplied, as for another language."""
 
 import functools
 import threading
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
+from inference.errors import ModelUnavailable
 
 _LABELS = {
     "PERSON": "person",
@@ -20,14 +20,14 @@ _WINDOW, _OVERLAP = 5000, 100
 _using = threading.Lock()
 
 
-def is_installed() -> bool:
-    return (Path(settings.NAME_MODEL_DIR) / "config.cfg").exists()
+def is_in(folder: Path) -> bool:
+    return (folder / "config.cfg").exists()
 
 
-def find_names(text: str) -> list[tuple[int, int, str]]:
+def find_names(folder: Path, text: str) -> list[tuple[int, int, str]]:
     found = []
     for start in range(0, len(text), _WINDOW - _OVERLAP):
-        with _using, (model := _load(settings.NAME_MODEL_DIR)).memory_zone():
+        with _using, (model := _load(folder)).memory_zone():
             found += [
                 (start + entity.start_char, start + entity.end_char, _LABELS[entity.label_])
                 for entity in model(text[start : start + _WINDOW]).ents
@@ -37,7 +37,11 @@ def find_names(text: str) -> list[tuple[int, int, str]]:
 
 
 @functools.cache
-def _load(folder: str) -> Any:
+def _load(folder: Path) -> Any:
     import spacy
 
-    return spacy.load(Path(folder), exclude=["tagger", "parser", "attribute_ruler", "lemmatizer"])
+    try:
+        return spacy.load(folder, exclude=["tagger", "parser", "attribute_ruler", "lemmatizer"])
+    except (OSError, ValueError) as error:
+        fix = "If its files are damaged, delete them and fetch the model again."
+        raise ModelUnavailable(f"Cannot load {folder}: {error}", fix=fix) from None
