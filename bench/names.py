@@ -99,7 +99,9 @@ def _report_docs(count: int) -> None:
     started = time.process_time()
     gone = [_words(text) - _words(_masked(text)) for text in sample]
     pace = (time.process_time() - started) / sum(map(len, sample)) * 1e6
-    click.echo(f"Paragraphs of packages' READMEs with a mask: {sum(map(bool, gone))} of {len(gone)}")
+    click.echo(
+        f"Paragraphs of packages' READMEs with a mask: {sum(map(bool, gone))} of {len(gone)}"
+    )
     click.echo(f"  CPU time for 1,000 characters: {pace:.0f} ms. What was masked in each:")
     for words in sorted(" ".join(each) for each in gone if each):
         click.echo(f"  {words}")

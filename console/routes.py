@@ -79,6 +79,7 @@ _IN_A_TENANT: dict[str, tuple[str, type[View]]] = {
     "upkeep_run": ("clean-ups/<uuid:run_id>/", upkeep.RunPage),
     "redaction": ("policies/", redaction.Redaction),
     "redaction_preview": ("policies/preview/", redaction.Preview),
+    "name_model": ("policies/name-model/", redaction.NameModelProgress),
     "redaction_run": ("policies/apply/", redaction.Apply),
     "safety": ("policies/suspect/", policies.Safety),
     "keystones": ("policies/keystones/", keystones.Keystones),

@@ -19,12 +19,14 @@ from audit.changes.outcomes import watching
 from console import navigation
 from console.errors import error_page
 from console.forms import Form
+from console.masking_notice import say_what_was_masked
 from console.rights import Right
 from console.site import site
 from core.actor import Actor
 from core.errors import Conflict, FleetloreError, NotFound
 from core.middleware import request_id
 from governance.identity import enter_tenant
+from governance.masking_tally import tallying
 from governance.refusals import record_refusal
 from tenants.models import Tenant
 from tenants.people import roles
@@ -63,7 +65,7 @@ class Page(View):
             self._enter(path.get("tenant"))
             self.right.require(self.actor)
             self.load()
-            with watching():
+            with watching(), tallying():
                 return super().dispatch(request)
         except FleetloreError as error:
             self.record(error)
@@ -143,6 +145,7 @@ class Page(View):
             undo = self.url("undo", list(watch.changes)[-1])
             message = format_html('{} <a class="undo" href="{}">Undo</a>', message, undo)
         messages.success(self.request, message)
+        say_what_was_masked(self.request)
         return redirect(url)
 
 
@@ -193,4 +196,5 @@ class FormPage(Page):
 
     def show_once(self, title: str, secret: str, note: str, **more: Any) -> HttpResponse:
         """In the reply itself, so that the secret is never stored, not even in a session."""
+        say_what_was_masked(self.request)
         return self.show("console/secret.html", title=title, secret=secret, note=note, **more)

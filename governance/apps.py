@@ -14,6 +14,6 @@ class GovernanceConfig(AppConfig):
 
         keepers.add(AgentKeeper(Agent))
         NAMED["keystone"] = Keystone.objects.only("id")
-        # These hold its sections of the tenant's settings.
-        for module in ("policy", "consulting"):
+        # These hold its sections of the tenant's settings, and its jobs.
+        for module in ("policy", "consulting", "name_model"):
             import_module(f"governance.{module}")

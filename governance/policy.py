@@ -70,7 +70,8 @@ class PiiPolicy(Input):
         if self.needs_model and not names.is_installed():
             raise Invalid.field(
                 "governance.pii",
-                "Names and places need their model: the operator runs manage.py fetch_name_model",
+                "Names and places need their model. Fetch it in the console, with "
+                "POST /redaction/name-model, or with `fleetlore manage fetch_name_model`",
             )
 
 

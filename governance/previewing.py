@@ -3,7 +3,7 @@
 from core.actor import Actor
 from core.schema import Output
 from governance import scanning
-from governance.policy import PiiPolicy
+from governance.policy import PiiPolicy, governance_settings
 from governance.screening import Screen
 
 
@@ -22,10 +22,11 @@ def preview(*, actor: Actor, text: str, policy: PiiPolicy | None) -> SampleResul
         policy.require_model()
     screen = Screen("read", policy)
     masked = screen.text(text)
+    is_scanned = governance_settings.current().poisoning.action != "off"
     return SampleResult(
         text=masked,
         masked=screen.masked,
         flagged=sorted(screen.flagged),
         refused=sorted(screen.refused),
-        threats=sorted(scanning.scan(masked)),
+        threats=sorted(scanning.scan(masked)) if is_scanned else [],
     )

@@ -12,7 +12,7 @@ from django.apps import apps
 from core.declarations import Declaration, declaration, declared_models
 from core.digests import private_digest
 from core.errors import RefusedByPolicy, Unavailable
-from governance import scanning
+from governance import masking_tally, scanning
 from governance.policy import PiiPolicy, governance_settings
 from governance.redaction import Kind, RedactionFailed, Redactor, Span, find_in_field, placeholder
 from inference.errors import ModelUnavailable
@@ -61,6 +61,8 @@ class Screen:
         self._redactor = Redactor(self._spans_to_mask)
         self.flagged: set[str] = set()
         self.refused: set[str] = set()
+        if purpose in ("write", "log"):
+            masking_tally.include(self._redactor.found)
 
     @property
     def masked(self) -> Counter[str]:
@@ -148,6 +150,11 @@ class Screen:
                 raise RedactionFailed("The model for names and places cannot be loaded.") from None
             extra += [(Span(*name), policy.handling(Kind(name[2]))) for name in names]
         return found + [pair for pair in extra if text[pair[0].start : pair[0].end].strip()]
+
+    def matches(self, text: str) -> list[tuple[Span, str]]:
+        """What the policy has an action for, with that action. For text that is never masked."""
+        found = (pair for pair in self._findings("", text) if pair[1] != "off")
+        return [pair for pair in found if not self._is_allowed(text[pair[0].start : pair[0].end])]
 
     def _is_allowed(self, value: str) -> bool:
         value = value.casefold()

@@ -36,7 +36,9 @@ def download(
     except (OSError, ValueError, httpx2.HTTPError) as error:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         if isinstance(error, OSError) and error.errno in _DISK_TROUBLE:
-            raise NotSaved(f"Cannot save {name}: {cause}", fix="Check the disk and HF_HOME.") from None
+            raise NotSaved(
+                f"Cannot save {name}: {cause}", fix="Check the disk and HF_HOME."
+            ) from None
         raise DownloadFailed(
             f"Cannot download {name}: {cause}",
             fix="Check the name and the network, or name a folder that holds the model.",

@@ -66,8 +66,14 @@ def change_settings(*, actor: Actor, changes: dict[str, Any]) -> TenantInput:
         merged = _stored_form(_merge(tenant.settings, changes))
     except ValidationError as error:
         raise Invalid.from_validation(error, "body") from None
-    with as_one(new_change(actor, Kind.SETTINGS)), journal(actor, Kind.SETTINGS) as pending:
-        pending.set(tenant, "update", dict(_differences(tenant.settings, merged)), by=KEEPER)
+    before = tenant.settings
+    try:
+        with as_one(new_change(actor, Kind.SETTINGS)), journal(actor, Kind.SETTINGS) as pending:
+            pending.set(tenant, "update", dict(_differences(before, merged)), by=KEEPER)
+    except Exception:
+        # A rollback does not reach the row in memory, which the rest of the request reads.
+        tenant.settings = before
+        raise
     return read_settings(actor=actor)
 
 

@@ -5,13 +5,18 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from console.forms import Amendment, Form, LongText
 from console.pages.policies import SettingsPage
-from console.views import FormPage
+from console.rights import Right
+from console.views import FormPage, Page
 from core.errors import FleetloreError, Invalid
 from core.schema import validated
-from governance.policy import PiiPolicy, governance_settings
+from governance import name_model
+from governance.policy import NEEDS_MODEL, PiiPolicy, governance_settings
 from governance.previewing import preview
 from governance.redaction import Kind
+from inference import names
+from inference.names import download
 from lifecycle.redaction import runs
+from tenants.settings import change_settings
 
 _HANDLINGS = {
     "mask": "Mask",
@@ -82,6 +87,15 @@ class RedactionForm(Amendment):
         }
 
 
+def _name_model(page: Page) -> dict[str, Any]:
+    """For `policies/name_model.html`."""
+    return {
+        "model": name_model.describe(actor=page.actor),
+        "megabytes": download.MEGABYTES,
+        "is_lost": governance_settings.current().pii.needs_model and not names.is_installed(),
+    }
+
+
 class Redaction(SettingsPage):
     tab = "redaction"
     template = "console/policies/redaction.html"
@@ -90,6 +104,7 @@ class Redaction(SettingsPage):
     def initial(self) -> dict[str, Any]:
         policy = governance_settings.current().pii
         return {kind.value: policy.handling(kind) for kind in _KINDS} | {
+            **name_model.describe(actor=self.actor).actions,
             "patterns": "\n".join(
                 f"{p.name} {p.action if policy.enabled else 'off'} {p.regex}"
                 for p in policy.patterns
@@ -104,29 +119,68 @@ class Redaction(SettingsPage):
         return form
 
     def context(self) -> dict[str, Any]:
-        result = preview(actor=self.actor, text=_SAMPLE, policy=None)
-        return super().context() | {
-            "result": result,
-            "runs": runs.latest_runs(actor=self.actor),
-        }
+        return super().context() | _name_model(self) | {"runs": runs.latest_runs(actor=self.actor)}
 
-    def changes(self, form: Any) -> dict[str, Any]:
-        return {"governance": {"pii": form.policy()}}
+    def show(self, template: str | None = None, *, status: int = 200, **more: Any) -> HttpResponse:
+        return super().show(template, status=status, **more, **self.foreseen(more["form"]))
+
+    def foreseen(self, form: Any) -> dict[str, Any]:
+        """What the form's policy, as it is shown, makes of its sample."""
+        if form.errors:
+            return {"problems": [error for errors in form.errors.values() for error in errors]}
+        try:
+            if form.is_bound:
+                text, policy = form.cleaned_data["sample"], validated(PiiPolicy, form.policy())
+            else:
+                text, policy = _SAMPLE, governance_settings.current().pii
+            is_partial = policy.needs_model and not names.is_installed()
+            if is_partial:
+                ignored = dict.fromkeys(NEEDS_MODEL, "off")
+                policy = policy.model_copy(update={"actions": policy.actions | ignored})
+            result = preview(actor=self.actor, text=text, policy=policy)
+        except FleetloreError as error:
+            if not form.is_bound:
+                return {"problems": [error.message]}
+            form.add_refusal(error)
+            return self.foreseen(form)
+        return {"result": result, "is_partial": is_partial}
+
+    def act(self, form: Any) -> HttpResponse:
+        policy = form.policy()
+        validated(PiiPolicy, policy)
+        if "mask_names" in self.request.POST and policy["actions"][Kind.PERSON] == "off":
+            policy["actions"][Kind.PERSON] = "mask"
+        chosen = {kind.value: policy["actions"][kind] for kind in NEEDS_MODEL}
+        awaited = {kind: action for kind, action in chosen.items() if action != "off"}
+        said = "Saved. It holds from the next request."
+        if awaited and not names.is_installed():
+            name_model.fetch(actor=self.actor, actions=awaited)
+            policy["actions"] = {k: v for k, v in policy["actions"].items() if k not in awaited}
+            said = "Saved. What you chose for names and places holds once their model is ready."
+        else:
+            name_model.withdraw(actor=self.actor)
+        change_settings(actor=self.actor, changes={"governance": {"pii": policy}})
+        return self.done(said, self.back())
 
 
 class Preview(Redaction):
     """What the form would do if it were saved, as a piece of the page."""
 
     def post(self, request: HttpRequest) -> HttpResponseBase:
-        form: Any = self.make_form(request.POST)
-        result = None
-        if form.is_valid():
-            try:
-                policy = validated(PiiPolicy, form.policy())
-                result = preview(actor=self.actor, text=form.cleaned_data["sample"], policy=policy)
-            except FleetloreError as error:
-                form.add_refusal(error)
-        return self.show("console/policies/preview.html", result=result, form=form)
+        form = self.make_form(request.POST)
+        return self.show("console/policies/preview.html", form=form)
+
+
+class NameModelProgress(Page):
+    """A piece of the page, which asks for it again until the model is ready."""
+
+    title = "Names and places"
+    section = "redaction"
+    template = "console/policies/name_model.html"
+    right = Right.OVERSEE
+
+    def context(self) -> dict[str, Any]:
+        return _name_model(self)
 
 
 class ApplyForm(Form):

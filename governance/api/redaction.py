@@ -1,11 +1,13 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from rest_framework.views import APIView
 
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.schema import TenantInput, Text
-from governance.policy import PiiPolicy
+from governance import name_model
+from governance.name_model import NameModel
+from governance.policy import Handling, PiiPolicy
 from governance.previewing import SampleResult, preview
 
 
@@ -20,3 +22,21 @@ class PreviewView(APIView):
     def post(self, actor: Actor, body: Sample) -> SampleResult:
         """What a policy makes of a text. Nothing is stored."""
         return preview(actor=actor, text=body.text, policy=body.policy)
+
+
+class NameModelWish(TenantInput):
+    actions: dict[Literal["person", "location"], Handling]
+    """These join the tenant's `governance.pii.actions` once the model is ready. It may be empty."""
+
+
+class NameModelView(APIView):
+    @endpoint("get_name_model")
+    def get(self, actor: Actor) -> NameModel:
+        """Whether the server has the model for names and places, and how far its download is."""
+        return name_model.describe(actor=actor)
+
+    @endpoint("fetch_name_model", status=202)
+    def post(self, actor: Actor, body: NameModelWish) -> NameModel:
+        """Fetch the model for names and places in the background. It is safe to repeat."""
+        actions = {str(kind): action for kind, action in body.actions.items()}
+        return name_model.fetch(actor=actor, actions=actions)

@@ -14,6 +14,7 @@ urlpatterns = [
     path("llm", llm.LlmView.as_view()),
     path("llm/<role>", llm.ProviderView.as_view()),
     path("redaction/preview", redaction.PreviewView.as_view()),
+    path("redaction/name-model", redaction.NameModelView.as_view()),
     path("admin/agent-keys", keys.AgentKeysView.as_view()),
     path("admin/agent-keys/provision", keys.ProvisionView.as_view()),
     path("admin/tenant-keys", keys.TenantKeysView.as_view()),

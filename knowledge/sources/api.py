@@ -130,6 +130,9 @@ def _caveats(result: proposals.Preview) -> list[Caveat] | None:
     if blank := [n for n, page in enumerate(result.document.pages, start=1) if not page.strip()]:
         message = "Some pages hold no text. If they are scans, they need OCR first."
         caveats.append(Caveat(code="PAGES_WITHOUT_TEXT", message=message, details={"pages": blank}))
+    if suspect := result.suspect_facts():
+        message = "Some facts look like attacks, and a commit would hold or refuse them."
+        caveats.append(Caveat(code="SUSPECT_CONTENT", message=message, details={"facts": suspect}))
     if result.llm_failure:
         message = f"Some of it was split without the LLM. {result.llm_failure}"
         caveats.append(Caveat(code="LLM_SKIPPED", message=message))

@@ -109,13 +109,13 @@ def _draft(
     url: str | None,
     doc_hash: str | None,
 ) -> Draft:
-    citation = fact.model_dump(include={"section", "page", "quote"}) | {"doc_hash": doc_hash}
-    cited = {name: value for name, value in citation.items() if value is not None}
+    fields = fact.stored_fields()
+    cited = fields["metadata"] | ({} if doc_hash is None else {"doc_hash": doc_hash})
     return Draft(
-        content=fact.content,
+        content=fields["content"],
         memory_type=fact.suggested_type,
         weight=fact.salience,
-        source_uri=fact.source_uri or url,
+        source_uri=fields["source_uri"] or url,
         metadata={"source": INGESTED, **cited},
         origin=Effort(source=INGESTED),
         run_id=run_id,

@@ -50,6 +50,11 @@ class Section:
     def title(self) -> str:
         return " > ".join(self.headings)[-_LONGEST_CONTEXT:]
 
+    @property
+    def context(self) -> str:
+        """What each of its statements starts with, once it is a fact."""
+        return f"{self.title}: " if self.title else ""
+
 
 def outline(pages: list[str], *, numbered: bool, plain: bool) -> list[Section]:
     found: list[Section] = []

@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 from django.conf import settings
 from pydantic import Field
@@ -14,7 +14,8 @@ from core.errors import TooLarge
 from core.schema import Fraction, Input, Text
 from core.tokens import estimate_tokens
 from governance import access, consulting, scanning
-from governance.screening import Screen
+from governance.policy import governance_settings
+from governance.screening import Screen, strings_in
 from inference.errors import BadAnswer, ModelUnavailable, warn_of
 from knowledge.sources.downloads import fetch
 from knowledge.sources.formats import Document, Format, Source, read
@@ -40,6 +41,11 @@ class Proposal(Input):
     quote: Annotated[str, Text(3000)] | None = None
     """For a fact that an LLM worded, the document's own words."""
 
+    def stored_fields(self) -> dict[str, Any]:
+        """Its text and citation, as a memory's fields."""
+        citation = self.model_dump(include={"section", "page", "quote"}, exclude_none=True)
+        return {"content": self.content, "source_uri": self.source_uri, "metadata": citation}
+
 
 @dataclass
 class Preview:
@@ -48,6 +54,13 @@ class Preview:
     sections: int
     facts: list[Proposal] = field(default_factory=list)
     llm_failure: str | None = None
+
+    def suspect_facts(self) -> list[int]:
+        """The indices of those that the tenant's policy on suspect text may keep from readers."""
+        if governance_settings.current().poisoning.action not in ("hold", "refuse"):
+            return []
+        texts = ("\n".join(strings_in(fact.stored_fields())) for fact in self.facts)
+        return [index for index, text in enumerate(texts) if scanning.scan(text)]
 
 
 def preview(
@@ -71,26 +84,38 @@ def preview(
     if sum(len(section.statements) for section in sections) > MAX_FACTS:
         raise TooLarge(f"The document has more than {MAX_FACTS:,} statements. Split it.")
 
-    digest = hashlib.sha256("\f".join(pages).encode()).hexdigest()
-    result = Preview(document, digest, len(sections))
-    focus, source_uri = focus and screen.text(focus), source_uri and screen.text(source_uri)
+    result = Preview(document, _digest(screen, pages, sections), len(sections))
+    focus = focus and screen.text(focus)
     reader = _LlmReader(focus) if use_llm and consulting.tiers() else None
     wanted, seen = set(query_terms(focus or "")), set()
     for section in sections:
         for fact in _facts(section, reader):
+            cited = {"section": section.title or None, "page": section.page}
+            fact = _as_stored(screen, fact.model_copy(update=cited | {"source_uri": source_uri}))
             if fact.content not in seen:
                 seen.add(fact.content)
                 matching = len(wanted & text_terms(fact.content).keys()) / len(wanted or " ")
                 salience = 0.3 + 0.6 * matching if wanted else 0.5
-                cited: dict[str, object] = {"section": section.title or None, "page": section.page}
-                cited |= {"source_uri": source_uri, "salience": round(salience, 2)}
-                result.facts.append(fact.model_copy(update=cited))
+                result.facts.append(fact.model_copy(update={"salience": round(salience, 2)}))
     result.llm_failure = reader.failure if reader else None
     return result
 
 
+def _as_stored(screen: Screen, fact: Proposal) -> Proposal:
+    """Only now do a heading and a column's name stand before a value, and give it away."""
+    masked = screen.fields(fact.stored_fields())
+    citation = masked.pop("metadata")
+    return fact.model_copy(update=masked | citation)
+
+
+def _digest(screen: Screen, pages: list[str], sections: list[Section]) -> str:
+    """A hash of a value that is masked only in its fact would let that value be guessed."""
+    said = [section.context + text for section in sections for text in section.statements]
+    masked = list(map(screen.text, said))
+    return hashlib.sha256("\f".join(pages if masked == said else masked).encode()).hexdigest()
+
+
 def _facts(section: Section, reader: "_LlmReader | None") -> Iterator[Proposal]:
-    context = f"{section.title}: " if section.title else ""
     for group in _groups(section.statements):
         facts = reader.facts_in("\n\n".join([section.title, *group]).strip()) if reader else []
         for fact in facts:
@@ -101,7 +126,7 @@ def _facts(section: Section, reader: "_LlmReader | None") -> Iterator[Proposal]:
         for text in group:
             if not quoted_facts.is_told_by(facts, text):
                 yield Proposal.model_validate(
-                    {"content": context + text, "suggested_type": guess_type(text).value}
+                    {"content": section.context + text, "suggested_type": guess_type(text).value}
                 )
 
 

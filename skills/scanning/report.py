@@ -11,6 +11,7 @@ from governance.redaction import RedactionFailed
 from governance.screening import strings_in
 from skills.format.files import MAIN, File
 from skills.scanning.findings import Finding
+from skills.scanning.own_patterns import own_patterns
 from skills.scanning.sensitive import sensitive_data
 from skills.scanning.shell import dangerous_commands
 from skills.scanning.steering import steering
@@ -76,6 +77,7 @@ def _in_text(text: str, *, is_prose: bool) -> list[Finding]:
         *steering(text, is_prose=is_prose),
         *dangerous_commands(text, is_prose=is_prose),
         *sensitive_data(text),
+        *own_patterns(text),
     ):
         kinds.setdefault((finding.code, finding.is_critical), []).append(finding)
     return [finding for alike in kinds.values() for finding in alike[:_SHOWN_OF_A_KIND]]

@@ -101,6 +101,7 @@ def walk(acme, author):
         {"trust_level": 3},
         {"since": "2020-01-01"},
         {"text": "Sample"},
+        {"actions": {}},
         {"reason": "Because"},
         {"collection": "notes"},
         {"url": "http://127.0.0.1/hook"},

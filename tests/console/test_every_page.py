@@ -55,7 +55,7 @@ RIGHTS = [
         tenant_key rotate_key revoke_key deprecate_skill redaction_run new_keystone keystone
         delete_keystone webhook provider remove_provider retract_link merge_entity split_entity""",
     ),
-    (OVERSEERS, NOBODY, "erasures erasure upkeep_run user"),
+    (OVERSEERS, NOBODY, "erasures erasure upkeep_run user name_model"),
     (ADMINS, ADMINS, "erase legal_hold reassign"),
     (OWNERS, OWNERS, "invite member uninvite"),
     (OPERATORS, NOBODY, "tenants plans operators"),

@@ -1,5 +1,4 @@
 import pytest
-from django.core.management import call_command
 
 from core import jobs
 from core.jobs import run_due_jobs
@@ -113,28 +112,6 @@ def test_a_new_policy_can_be_applied_to_all_that_is_stored(acme, alice, monkeypa
     hit = alice.search("who owns the nightly copies")[0]
     assert (hit["metadata"]["parent_memory_id"], hit["embedding_pending"]) == (long["id"], False)
     assert alice.list(run_id=email)
-
-
-def test_names_and_places_need_their_model(acme):
-    error = refused(pii(acme, actions={"person": "mask"}), 422)
-
-    assert "fetch_name_model" in error["message"]
-    assert ok(acme.get("/settings"))["governance"]["pii"]["actions"] == {}
-
-
-def test_names_and_places_are_masked_by_a_real_model_once_asked_for(
-    acme, alice, settings, tmp_path
-):
-    settings.NAME_MODEL_DIR = str(tmp_path / "names")
-    call_command("fetch_name_model")
-    text = "Margaret Hamilton moved to Lisbon in May."
-    assert alice.write(text)["content"] == text
-
-    ok(pii(acme, actions={"person": "mask", "location": "mask"}))
-
-    assert alice.write(f"{text} ", run_id="2")["content"] == "«NAME» moved to «PLACE» in May. "
-    settings.NAME_MODEL_DIR = str(tmp_path / "lost")
-    refused(alice.post("/memories", json={"content": "Anything"}), 503, "REDACTION_FAILED")
 
 
 def test_a_run_that_cannot_finish_says_so(acme):

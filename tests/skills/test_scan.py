@@ -133,3 +133,18 @@ def test_doubtful_cites_are_warned_of(reviewer, alice):
 
     assert findings(proposed(alice, cites=cites)) == {("MEMORY_ID_STUFFING", "warn")}
     assert findings(proposed(alice, cites=[cites[0], "nothing"])) == {("UNKNOWN_CITE", "warn")}
+
+
+@pytest.mark.parametrize(
+    ("action", "severities"), [("refuse", ["critical"]), ("mask", ["warn"]), ("off", [])]
+)
+def test_the_tenants_own_patterns_are_looked_for(acme, alice, action, severities):
+    patterns = [{"name": "customer", "regex": r"CUST-\d{6}", "action": action}]
+    acme.configure(governance={"pii": {"patterns": patterns, "allow": ["CUST-000000"]}})
+
+    scan = proposed(alice, content="# Refund\n\nTry CUST-000000.\nThen CUST-481516.\n")["scan"]
+
+    assert [(f["code"], f["severity"]) for f in scan["findings"]] == [
+        ("OWN_PATTERN", severity) for severity in severities
+    ]
+    assert "481516" not in str(scan)

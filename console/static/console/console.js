@@ -53,5 +53,19 @@ on("input", "[data-preview]", (form) => {
   }, 200));
 });
 
+async function poll() {
+  const piece = document.querySelector("[data-poll]");
+  if (!piece) {
+    // What was waited for may change the preview.
+    document.querySelector("[data-preview]")?.dispatchEvent(new Event("input", { bubbles: true }));
+    return;
+  }
+  const reply = await fetch(piece.dataset.poll).catch(() => null);
+  if (reply?.redirected) return;
+  if (reply?.ok) piece.outerHTML = await reply.text();
+  setTimeout(poll, 1000);
+}
+if (document.querySelector("[data-poll]")) poll();
+
 // Reloading would send the form again, and make a second secret.
 if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);

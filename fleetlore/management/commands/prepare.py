@@ -10,7 +10,8 @@ from django_tenants.utils import tenant_context
 
 from core.actor import Actor, Credential
 from fleetlore.management.commands.migrate_all import SOME_BEHIND
-from inference import configured
+from governance import name_model
+from inference import configured, names
 from inference.errors import ModelUnavailable
 from lifecycle.erasure import registry
 from lifecycle.erasure.replay import catch_up, lacking
@@ -65,6 +66,11 @@ class Command(BaseCommand):
         with self._warning("Until it is here, rules alone find contradictions."):
             if entailment := configured.entailment():
                 entailment.fetch()
+        if not names.is_installed() and name_model.is_needed_by_a_tenant():
+            try:
+                call_command("fetch_name_model")
+            except CommandError as error:
+                self.stderr.write(f"{error}\nUntil it is here, tenants that mask names get 503.")
 
         self._apply_erasures()
 
