@@ -1,7 +1,9 @@
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
 
 from console.forms import Amendment, Form, LongText
 from console.pages.policies import SettingsPage
@@ -152,15 +154,18 @@ class Redaction(SettingsPage):
             policy["actions"][Kind.PERSON] = "mask"
         chosen = {kind.value: policy["actions"][kind] for kind in NEEDS_MODEL}
         awaited = {kind: action for kind, action in chosen.items() if action != "off"}
-        said = "Saved. It holds from the next request."
-        if awaited and not names.is_installed():
-            name_model.fetch(actor=self.actor, actions=awaited)
-            policy["actions"] = {k: v for k, v in policy["actions"].items() if k not in awaited}
-            said = "Saved. What you chose for names and places holds once their model is ready."
-        else:
+        if not awaited or names.is_installed():
             name_model.withdraw(actor=self.actor)
+            change_settings(actor=self.actor, changes={"governance": {"pii": policy}})
+            return self.done("Saved. It holds from the next request.", self.back())
+        # First, since a policy that already needs the model cannot be changed without it.
+        name_model.fetch(actor=self.actor, actions=awaited)
+        policy["actions"] = {k: v for k, v in policy["actions"].items() if k not in awaited}
         change_settings(actor=self.actor, changes={"governance": {"pii": policy}})
-        return self.done(said, self.back())
+        # With no link to undo it, since that would not take back what is awaited.
+        said = "Saved. What you chose for names and places holds once their model is ready."
+        messages.success(self.request, said)
+        return redirect(self.back())
 
 
 class Preview(Redaction):

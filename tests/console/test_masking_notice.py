@@ -17,7 +17,7 @@ def test_each_form_that_stores_text_says_what_it_masked(owner, alice):
     proposed(alice)
     sent = {
         f"memories/{memory['id']}/edit/": ("Save", {"content": TEXT}),
-        "skills/card/rotate-certs": ("Quarantine", {"reason": TEXT}),
+        "skills/card/rotate-certs": ("Yes, quarantine", {"reason": TEXT}),
         "keys/new/": ("Issue the key", {"label": TEXT}),
         "connect/": ("Issue the key", {"agent_id": "dave", "label": TEXT}),
         "legal-hold/": ("Save", {"reason": TEXT}),

@@ -23,5 +23,7 @@ def no_network(tenants, monkeypatch):
             raise ConnectionRefusedError("Nothing can be reached in this test.")
         connect(self, address)
 
+    # For the process that a job starts, to fetch the model for names.
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setattr(socket, "getaddrinfo", refuse_name)
     monkeypatch.setattr(socket.socket, "connect", connect_locally)
