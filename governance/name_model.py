@@ -79,7 +79,9 @@ def withdraw(*, actor: Actor) -> None:
 
 def is_needed_by_a_tenant() -> bool:
     sections = Tenant.objects.values_list(f"settings__{governance_settings.name}__pii", flat=True)
-    return any(PiiPolicy.model_validate(pii).needs_model for pii in sections if pii)
+    # Without compiling every tenant's patterns, of which a bad one would stop the server's start.
+    policies = (PiiPolicy.model_validate(pii | {"patterns": []}) for pii in sections if pii)
+    return any(policy.needs_model for policy in policies)
 
 
 def _own_job() -> QuerySet[Job]:

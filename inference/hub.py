@@ -56,7 +56,8 @@ def _bar(progress: Progress) -> Any:
 
     class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(**options)
 
         def update(self, n: float | None = 1) -> None:
             super().update(n)
