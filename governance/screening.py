@@ -12,10 +12,11 @@ from django.apps import apps
 from core.declarations import Declaration, declaration, declared_models
 from core.digests import private_digest
 from core.errors import RefusedByPolicy, Unavailable
-from governance import scanning
+from governance import masking_tally, scanning
 from governance.policy import PiiPolicy, governance_settings
 from governance.redaction import Kind, RedactionFailed, Redactor, Span, find_in_field, placeholder
 from governance.redaction.traces import Path, Taken, Trace
+from inference.errors import ModelUnavailable
 from inference.names import find_names
 
 _PATTERN_SECONDS = 1.0
@@ -62,6 +63,8 @@ class Screen:
         self._redactor = Redactor(self._spans_to_mask)
         self.flagged: set[str] = set()
         self.refused: set[str] = set()
+        if purpose in ("write", "log"):
+            masking_tally.include(self._redactor.found)
 
     @property
     def masked(self) -> Counter[str]:
@@ -136,6 +139,7 @@ class Screen:
         if not policy.patterns and not policy.needs_model:
             return found
 
+        as_given = text
         # These could match a placeholder's own letters, and so never be done.
         for kind in (*Kind, *(pattern.name for pattern in policy.patterns)):
             text = text.replace(placeholder(kind), "\n" * len(placeholder(kind)))
@@ -150,11 +154,16 @@ class Screen:
             extra += [(Span(*match.span(), pattern.name), pattern.action) for match in matches]
         if policy.needs_model:
             try:
-                names = find_names(text)
-            except OSError:
+                names = find_names(as_given)
+            except ModelUnavailable:
                 raise RedactionFailed("The model for names and places cannot be loaded.") from None
             extra += [(Span(*name), policy.handling(Kind(name[2]))) for name in names]
         return found + [pair for pair in extra if text[pair[0].start : pair[0].end].strip()]
+
+    def matches(self, text: str) -> list[tuple[Span, str]]:
+        """What the policy has an action for, with that action. For text that is never masked."""
+        found = (pair for pair in self._findings("", text) if pair[1] != "off")
+        return [pair for pair in found if not self._is_allowed(text[pair[0].start : pair[0].end])]
 
     def _is_allowed(self, value: str) -> bool:
         value = value.casefold()
