@@ -81,6 +81,7 @@ class Redactor:
 
     def _field(self, name: str, text: str, path: Path) -> str:
         trace = Trace.untouched(text)
+        self.traces.pop(path, None)
         # A placeholder is shorter than most values, so it can bring a cue within reach of another
         # number. Scanning until nothing is left makes masking idempotent.
         for _ in range(_MAX_PASSES):

@@ -1,6 +1,7 @@
 """Stores a preview's facts as one run, through the write pipeline, and takes such a run back."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 from uuid import UUID
 
 from audit.changes.journal import as_one, new_change
@@ -11,15 +12,18 @@ from core.errors import FleetloreError, NotFound, TooLarge
 from governance import access
 from governance.models import Visibility
 from governance.screening import Screen
+from knowledge.sources.masked_facts import digests_in, from_ticket
 from knowledge.sources.proposals import Proposal
 from memory.erased.tombstones import Erased, erased_keys
 from memory.filters import MemoryFilter
+from memory.masked.known import Known
+from memory.masked.values import Masked
 from memory.models import LIVE_STATUSES, Memory
 from memory.selectors import readable_memories
 from memory.writing.creating import write_memories
 from memory.writing.deleting import delete_by_ids
 from memory.writing.duplicates import INGESTED, Duplicate, content_digest, fact_key, masked_among
-from memory.writing.schemas import Draft, Effort
+from memory.writing.schemas import Draft, DrawnDraft, Effort
 from tenants.limits import Meter, require_quota
 
 MAX_CONTENT = 1_500_000
@@ -48,8 +52,14 @@ def commit(
     author = access.require_author(actor, fleet_id)
     if sum(len(fact.content) for fact in facts) > MAX_CONTENT:
         raise TooLarge(f"facts hold more than {MAX_CONTENT:,} characters in all.")
-    named = [_named(actor, fact.content, fact.source_uri or url) for fact in facts]
-    keys = list(map(fact_key, named))
+    masked = [from_ticket(fact.masked) for fact in facts]
+    compared = [digests_in(each) + fact.content for each, fact in zip(masked, facts, strict=True)]
+    # A fact that is stored with no digests may be any that has its words.
+    named = [
+        [_named(actor, each, fact.source_uri or url) for each in {text, fact.content}]
+        for text, fact in zip(compared, facts, strict=True)
+    ]
+    keys = [set(map(fact_key, some)) for some in named]
     own = readable_memories(actor).filter(
         MemoryFilter(run_id=run_id).condition(actor),
         agent_id=author.agent_id,
@@ -58,25 +68,25 @@ def commit(
         visibility=visibility or Visibility.TEAM,
         status__in=LIVE_STATUSES,
         system_metadata__origin__source=INGESTED,
-        content_digest__in=[each.content_digest for each in named],
+        content_digest__in=[each.content_digest for some in named for each in some],
     )
     held = set(map(fact_key, own.only("agent_id", "user_key", "source_uri", "content_digest")))
     # A file that has been edited since would bring them back in another run.
-    erased = erased_keys(keys if run_id is None else ())
+    erased = erased_keys(chain(*keys) if run_id is None else ())
     # The same for a retry, so that one undo reaches all that the two stored between them.
-    digests = [content_digest(fact.content) for fact in facts]
+    digests = list(map(content_digest, compared))
     digests += [str(actor.user_key)] if actor.user else []
     run_id = run_id or str(UUID(private_digest("ingest run", author.agent_id, digests)[:32]))
     drafts = [
-        (number, _draft(fact, run_id, visibility, url, doc_hash))
+        (number, _draft(fact, masked[number], run_id, visibility, url, doc_hash))
         for number, (fact, key) in enumerate(zip(facts, keys, strict=True))
-        if key not in held and key not in erased
+        if not (key & held or key & erased)
     ]
     if drafts:
         require_quota(Meter.WRITES, len(drafts))
 
-    result = Committed(run_id, duplicates=sum(key in held for key in keys))
-    result.errors = {n: Erased() for n, key in enumerate(keys) if key in erased and key not in held}
+    result = Committed(run_id, duplicates=sum(bool(key & held) for key in keys))
+    result.errors = {n: Erased() for n, key in enumerate(keys) if key & erased and not key & held}
     change = new_change(actor, Kind.INGEST)
     for start in range(0, len(drafts), _BATCH):
         batch = dict(drafts[start : start + _BATCH])
@@ -104,6 +114,7 @@ def _named(actor: Actor, content: str, source_uri: str | None) -> Memory:
 
 def _draft(
     fact: Proposal,
+    masked: list[Masked],
     run_id: str,
     visibility: Visibility | None,
     url: str | None,
@@ -111,7 +122,9 @@ def _draft(
 ) -> Draft:
     fields = fact.stored_fields()
     cited = fields["metadata"] | ({} if doc_hash is None else {"doc_hash": doc_hash})
-    return Draft(
+    return DrawnDraft(
+        occasion=digests_in(masked),
+        known=Known(masked),
         content=fields["content"],
         memory_type=fact.suggested_type,
         weight=fact.salience,

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from django.conf import settings
 from pydantic import Field
 
-from core.actor import Actor
+from core.actor import TENANT_AUTHOR, Actor
 from core.errors import TooLarge
 from core.schema import Fraction, Input, Text
 from core.tokens import estimate_tokens
@@ -19,9 +19,12 @@ from governance.screening import Screen, strings_in
 from inference.errors import BadAnswer, ModelUnavailable, warn_of
 from knowledge.sources.downloads import fetch
 from knowledge.sources.formats import Document, Format, Source, read
+from knowledge.sources.masked_facts import CONTENT, Tagger, digests_in, to_ticket, untagged
 from knowledge.sources.outline import Section, outline
 from memory.indexing.terms import query_terms, text_terms
 from memory.jobs import quoted_facts
+from memory.masked.gathering import traced
+from memory.masked.known import Known
 from memory.writing.labelling import guess_type
 from memory.writing.schemas import Content, WritableType
 
@@ -40,6 +43,8 @@ class Proposal(Input):
     page: Annotated[int, Field(strict=True, ge=1, le=1_000_000)] | None = None
     quote: Annotated[str, Text(3000)] | None = None
     """For a fact that an LLM worded, the document's own words."""
+    masked: Annotated[str, Text(1_000_000)] | None = None
+    """What its placeholders stand for, encrypted. Commit it unchanged."""
 
     def stored_fields(self) -> dict[str, Any]:
         """Its text and citation, as a memory's fields."""
@@ -78,7 +83,9 @@ def preview(
     document = read(fetch(source) if isinstance(source, str) else source, format)
     # Whole pages at once, since a private key or a cue and its value may span several blocks.
     screen = Screen("write")
-    pages = [screen.text(page) for page in document.pages]
+    writer = actor.agent_id or TENANT_AUTHOR
+    tagger = Tagger(screen, writer)
+    pages = list(map(tagger.mask, document.pages))
     is_plain = document.format == "text"
     sections = outline(pages, numbered=document.format == "pdf", plain=is_plain)
     if sum(len(section.statements) for section in sections) > MAX_FACTS:
@@ -89,14 +96,16 @@ def preview(
     reader = _LlmReader(focus) if use_llm and consulting.tiers() else None
     wanted, seen = set(query_terms(focus or "")), set()
     for section in sections:
-        for fact in _facts(section, reader):
-            cited = {"section": section.title or None, "page": section.page}
+        for fact, known in _facts(section, reader, tagger):
+            cited = {"section": untagged(section.title) or None, "page": section.page}
             fact = _as_stored(screen, fact.model_copy(update=cited | {"source_uri": source_uri}))
-            if fact.content not in seen:
-                seen.add(fact.content)
+            masked = traced(CONTENT, fact.content, screen, writer, known)
+            if (said := (fact.content, digests_in([masked]))) not in seen:
+                seen.add(said)
                 matching = len(wanted & text_terms(fact.content).keys()) / len(wanted or " ")
                 salience = 0.3 + 0.6 * matching if wanted else 0.5
-                result.facts.append(fact.model_copy(update={"salience": round(salience, 2)}))
+                rated = {"salience": round(salience, 2), "masked": to_ticket(masked)}
+                result.facts.append(fact.model_copy(update=rated))
     result.llm_failure = reader.failure if reader else None
     return result
 
@@ -110,24 +119,29 @@ def _as_stored(screen: Screen, fact: Proposal) -> Proposal:
 
 def _digest(screen: Screen, pages: list[str], sections: list[Section]) -> str:
     """A hash of a value that is masked only in its fact would let that value be guessed."""
-    said = [section.context + text for section in sections for text in section.statements]
+    pages = list(map(untagged, pages))
+    said = [untagged(section.context + text) for section in sections for text in section.statements]
     masked = list(map(screen.text, said))
     return hashlib.sha256("\f".join(pages if masked == said else masked).encode()).hexdigest()
 
 
-def _facts(section: Section, reader: "_LlmReader | None") -> Iterator[Proposal]:
+def _facts(
+    section: Section, reader: "_LlmReader | None", tagger: Tagger
+) -> Iterator[tuple[Proposal, Known]]:
     for group in _groups(section.statements):
-        facts = reader.facts_in("\n\n".join([section.title, *group]).strip()) if reader else []
+        told = tagger.read("\n\n".join([section.title, *group]).strip())
+        facts, known = reader.facts_in(told.text) if reader else [], Known([told])
         for fact in facts:
-            yield Proposal.model_construct(
+            worded = Proposal.model_construct(
                 content=fact.content, suggested_type=fact.memory_type, quote=fact.quote
             )
+            yield worded, known
         # An LLM that passes over a statement has more often failed than the statement is empty.
-        for text in group:
-            if not quoted_facts.is_told_by(facts, text):
-                yield Proposal.model_validate(
-                    {"content": section.context + text, "suggested_type": guess_type(text).value}
-                )
+        for tagged in group:
+            if not quoted_facts.is_told_by(facts, text := untagged(tagged)):
+                own = tagger.read(section.context + tagged)
+                fields = {"content": own.text, "suggested_type": guess_type(text).value}
+                yield Proposal.model_validate(fields), Known([own])
 
 
 def _groups(statements: list[str]) -> Iterator[list[str]]:

@@ -53,7 +53,7 @@ class Known:
         widest = max((width for width, _ in matched), default=0)
         best = [some for width, some in matched if width == widest]
         sure = [some for some in best if len(some) == 1]
-        return set().union(*(sure or best))
+        return set().union(*(sure or (best if widest else [])))
 
     @cached_property
     def _masked(self) -> list[Masked]:

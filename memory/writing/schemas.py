@@ -143,19 +143,24 @@ class DocumentEdit(Edit):
     data: dict[str, Any]
 
 
-class ServerDraft(Draft):
-    """For the types that only the server writes."""
+class DrawnDraft(Draft):
+    """One that the server has drawn from other text."""
 
-    memory_type: MemoryType  # type: ignore[assignment]
     occasion: str = ""
     """The same words on another occasion are no repeat."""
-    continues_a_turn: bool = False
-    """Whether it has the same place in its run as the draft before it."""
     known: InstanceOf[Known] | None = None
-    """What its placeholders stand for, if it was made from text that is masked already."""
+    """What its placeholders stand for, if that text was masked already."""
 
     def compared_text(self) -> str:
         return self.occasion + self.content
+
+
+class ServerDraft(DrawnDraft):
+    """For the types that only the server writes."""
+
+    memory_type: MemoryType  # type: ignore[assignment]
+    continues_a_turn: bool = False
+    """Whether it has the same place in its run as the draft before it."""
 
     def with_notes(self, notes: dict[str, Any]) -> Self:
         """They do not count towards the size of the caller's metadata."""

@@ -1,6 +1,8 @@
 import pytest
 
 from tests.api import ok, refused
+from tests.knowledge.facts.steps import settle
+from tests.lifecycle.porting.steps import exported, imported, of_kind
 
 
 def put(api, doc_id="rule", scope="tenant", **fields):
@@ -26,10 +28,13 @@ def test_an_agent_gets_the_rules_that_apply_to_it_heaviest_first(acme, alice, bo
 
 
 def test_a_rule_is_a_document_that_is_redacted_replaced_and_deleted(acme):
-    first = ok(put(acme, content="Page dana@example.com"))
+    first = ok(put(acme, content="Use password=Otter-42x"))
     second = ok(put(acme, weight="high"))
 
-    assert (first["collection"], first["data"]["content"]) == ("_keystones", "Page «EMAIL»")
+    assert (first["collection"], first["data"]["content"]) == (
+        "_keystones",
+        "Use password=«SECRET»",
+    )
     assert (second["id"], second["data"]["weight"]) == (first["id"], 100)
     assert ok(acme.get("/keystones")) == [second]
     assert ok(acme.delete("/keystones/rule")) == {"deleted": True, "doc_id": "rule"}
@@ -100,3 +105,19 @@ def test_a_wide_rule_is_refused_where_such_a_memory_would_be_held(acme):
 
     refused(put(senior), 403, "AGENT_TRUST_TOO_LOW")
     ok(put(senior, scope="fleet", fleet_id="ops"))
+
+
+def test_an_admins_rule_keeps_its_contact_details(acme, globex):
+    said = "Report any breach to security@example.com or call +1 415 555 0100. password=Otter-42x"
+    rule = {"title": "Breaches", "content": said, "scope": "tenant", "weight": "high"}
+    ok(acme.post("/keystones", json=rule | {"doc_id": "admins"}))
+    ok(acme.provision("root", trust=3).post("/keystones", json=rule | {"doc_id": "agents"}))
+    ok(acme.post("/redaction/runs", json={}), 202)
+    settle()
+    imported(globex, exported(acme))
+
+    for tenant in (acme, globex):
+        assert [each["content"] for each in of_kind(exported(tenant), "keystone")] == [
+            said.replace("Otter-42x", "«SECRET»"),
+            "Report any breach to «EMAIL» or call «PHONE». password=«SECRET»",
+        ]

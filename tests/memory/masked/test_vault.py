@@ -211,3 +211,28 @@ def test_each_placeholder_is_traced_to_what_stood_there(text):
     # A later pass may take in a placeholder that an earlier one made.
     if not any(not isinstance(piece, int) and "«" in piece.value for piece in pieces):
         assert PLACEHOLDER.sub(lambda _: were.pop(0), masked) == text
+
+
+def test_an_ingested_row_keeps_its_own_values(acme, support):
+    rows = [f"| paying customer | {who} | 555010{n} |" for n, who in enumerate([ANN, BEN, ANN])]
+    table = "\n".join(["| Plan | Contact | Phone |", "|---|---|---|", *rows, rows[0]])
+
+    def ingest(agent):
+        shown = ok(agent.post("/ingest/preview", json={"content": table, "source_uri": "crm.md"}))
+        assert "zircon" not in json.dumps(shown)
+        return shown["facts"], ok(agent.post("/ingest/commit", json={"facts": shown["facts"]}))
+
+    facts, stored = ingest(support)
+
+    assert [fact["content"] for fact in facts] == 3 * [
+        "Plan: paying customer; Contact: «EMAIL»; Phone: «PHONE»"
+    ]
+    assert [
+        [value["value"] for value in ok(reveal(acme, {"id": id}))["values"]]
+        for id in stored["memory_ids"]
+    ] == [[ANN, "5550100"], [BEN, "5550101"], [ANN, "5550102"]]
+    assert erase(acme, phrase=ANN)["counts"]["memories"] == 2
+    again = ingest(support)[1]
+    assert (again["skipped_duplicates"], again["errored"]) == (1, 2)
+    forged = [facts[0] | {"masked": facts[0]["masked"][:-9]}]
+    refused(support.post("/ingest/commit", json={"facts": forged}), 422)

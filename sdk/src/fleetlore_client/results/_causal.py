@@ -106,8 +106,8 @@ class Grounding(Result):
     level: str
     guessed: bool
     reason: str
-    links: int | None = None
-    guessed_links: int | None = None
+    links: int = 0
+    guessed_links: int = 0
 
 
 class Citation(Result):

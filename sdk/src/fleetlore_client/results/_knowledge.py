@@ -267,6 +267,8 @@ class Fact(Result):
     section: str | None = None
     page: int | None = None
     quote: str | None = None
+    masked: str | None = None
+    """What its placeholders stand for, encrypted."""
 
 
 class IngestPreview(Result):

@@ -1,0 +1,76 @@
+"""Carries what a document's masked values were to its facts, and from a preview to its commit."""
+
+import json
+from collections.abc import Iterable
+
+import regex
+
+from core.encryption import decrypt, encrypt
+from core.errors import Invalid
+from core.tenancy import current_tenant
+from governance.redaction.spans import PLACEHOLDER
+from governance.screening import Screen
+from memory.masked.gathering import traced
+from memory.masked.values import Masked, Value
+
+CONTENT = ("content",)
+# A tag is one character of the last private planes, before a placeholder's end.
+_FIRST_TAG, _TAGS = 0xF0000, 0x20000
+_TAG = r"[\U000F0000-\U0010FFFF]"
+_TAGGED = regex.compile(rf"«[A-Z][A-Z0-9_]*({_TAG})?»")
+_ANY_TAG = regex.compile(rf"(?<=«[A-Z0-9_]{{1,40}}){_TAG}|{_TAG}(?=»)")
+
+
+class Tagger:
+    """Two rows of a table may differ only in a masked cell. Tags keep them two, however the text
+    is cut up and joined."""
+
+    def __init__(self, screen: Screen, writer: str) -> None:
+        self._screen, self._writer = screen, writer
+        self._tags: dict[Value, str] = {}
+        self._values: dict[str, Value] = {}
+
+    def mask(self, text: str) -> str:
+        masked = self._screen.text(text, CONTENT)
+        values = iter(traced(CONTENT, masked, self._screen, self._writer, None).values)
+        return PLACEHOLDER.sub(lambda found: f"{found[0][:-1]}{self._tag(next(values))}»", masked)
+
+    def read(self, tagged: str) -> Masked:
+        values = [self._values.get(found[1]) for found in _TAGGED.finditer(tagged)]
+        text = untagged(tagged)
+        is_whole = len(values) == len(PLACEHOLDER.findall(text))
+        return Masked(
+            CONTENT, text, values if is_whole else [None for _ in PLACEHOLDER.finditer(text)]
+        )
+
+    def _tag(self, value: Value | None) -> str:
+        if value and value not in self._tags and len(self._tags) < _TAGS:
+            self._tags[value] = tag = chr(_FIRST_TAG + len(self._tags))
+            self._values[tag] = value
+        return self._tags.get(value, "") if value else ""
+
+
+def untagged(text: str) -> str:
+    return _ANY_TAG.sub("", text)
+
+
+def digests_in(masked: Iterable[Masked]) -> str:
+    return "".join(value.digest for each in masked for value in each.values if value)
+
+
+def to_ticket(masked: Masked) -> str | None:
+    """Nothing is stored until the commit, so the caller holds this, and cannot read it."""
+    if not any(masked.values):
+        return None
+    values = [v and [v.kind, v.digest, v.by, v.to_vault] for v in masked.values]
+    return encrypt(json.dumps(["masked fact", current_tenant().slug, masked.text, values]))
+
+
+def from_ticket(ticket: str | None) -> list[Masked]:
+    if ticket is None:
+        return []
+    opened = decrypt(ticket) if ticket.isascii() else ""
+    if not opened.startswith(json.dumps(["masked fact", current_tenant().slug])[:-1]):
+        raise Invalid.field("masked", "It is not as a preview of this tenant gave it")
+    *_, text, values = json.loads(opened)
+    return [Masked(CONTENT, text, [each and Value(*each) for each in values])]
