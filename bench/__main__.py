@@ -29,6 +29,8 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.quality import quality
     from bench.recovery import recovery
     from bench.redaction import redaction
+    from bench.redaction_secrets import redaction_secrets
+    from bench.redaction_texts import redaction_texts
     from bench.reranker import reranker
     from bench.scale import scale
     from bench.speed import speed
@@ -38,7 +40,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
 
     commands = [everything, quality, chats, speed, why, why_weights, forge, console, reranker]
     commands += [fit, redaction, poisoning, entities, contradictions, upkeep, truths, erasure]
-    commands += [recovery, export, scale, faults, limits]
+    commands += [recovery, export, scale, faults, limits, redaction_secrets, redaction_texts]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )
