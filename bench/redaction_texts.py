@@ -12,7 +12,7 @@ import click
 from governance.redaction import find, merge
 
 _DOCUMENT = re.compile(
-    r"(?i)(?:METADATA|(?:README|NEWS|CHANGE|HISTORY|RELEASE|FAQ)[\w.-]*|.*\.(?:md|rst|pod))(?:\.gz)?"
+    r"(?i)(?:METADATA|(?:README|NEWS|CHANGE|HISTORY|RELEASE|FAQ)[\w.-]*(?<!\.py)(?<!\.pyc)|.*\.(?:md|rst|pod))(?:\.gz)?"
 )
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _CONTEXT = 50

@@ -1,6 +1,9 @@
 """From text to spans. Nothing here changes the text."""
 
-from governance.redaction.folding import fold
+import functools
+from collections.abc import Iterator
+
+from governance.redaction.folding import MASKED, fold
 from governance.redaction.spans import Kind, Span
 
 # A name's last words say what it holds, and it is read again for every item of a list.
@@ -32,13 +35,25 @@ def find_in_field(name: str, value: str) -> list[Span]:
 
 
 def _scan(name: str, value: str) -> list[Span]:
+    text, origins = fold(value)
+    return [
+        Span(origins[start], origins[end - 1] + 1, kind)
+        for start, end, kind in dict.fromkeys(_recognized(fold(name[-_NAME_LIMIT:]).text, text))
+        if text[start:end].strip(MASKED)
+    ]
+
+
+def _recognized(name: str, text: str) -> Iterator[Span]:
     # Presidio imports spaCy, which costs seconds and memory that only the server need pay.
     from governance.redaction.recognizers import RECOGNIZERS
+    from governance.redaction.recognizers.named_values import named_values
 
-    text, origins = fold(value)
-    name = fold(name[-_NAME_LIMIT:]).text
-    return [
-        Span(origins[result.start], origins[result.end - 1] + 1, Kind(result.entity_type))
-        for recognizer in RECOGNIZERS
-        for result in recognizer.analyze_field(name, text)
-    ]
+    for recognizer in RECOGNIZERS:
+        for found in recognizer.analyze_field(name, text):
+            yield Span(found.start, found.end, Kind(found.entity_type))
+
+    cued_by = functools.cache(lambda name: [it for it in RECOGNIZERS if it.is_cue(name)])
+    for inner_name, start, end in named_values(text):
+        for recognizer in cued_by(inner_name):
+            for found in recognizer.analyze_field(inner_name, text[start:end]):
+                yield Span(start + found.start, start + found.end, Kind(found.entity_type))

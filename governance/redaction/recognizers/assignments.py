@@ -2,65 +2,71 @@
 
 from collections.abc import Iterator
 
-from governance.redaction.folding import MASKED
 from governance.redaction.recognizers.base import Bounds, Match, Recognizer, pattern, scan
+from governance.redaction.recognizers.values import (
+    LONGER_THAN_ANY_WORD,
+    TECHNOLOGY,
+    WORDS,
+    is_stand_in,
+    may_be_generated,
+    names_a_secret,
+)
+
+# One of several credentials of a kind: `DB_PASSWORD_2`, `JWT_SECRET_PROD`.
+_VARIANT = r"""(?:
+    [_\ -]?\d(?=["']?\ ?[:=]|\Z)
+    | [_-](?i:prod(?:uction)?|staging|dev|test|live|old|new|value|b64|base64|confirmation)
+)?"""
 
 # What joins a name to its value: a sign as in code, a verb as in a sentence, or only a space.
 _JOINT = r"""
     \\?["'`*]{0,2}\]?
     (?: (?::\ ?str)?[ \t]{0,16}(?P<sign>=>|:=|=(?!=)|:(?![:=]))(?:\*\*(?=\ ))?[ \t]{0,16}
       | (?:\ (?:for|of|to|on)(?:\ [^\s:=]{1,40}){1,4}?)?
-        (?: \ (?P<verb>(?:(?:is|was)\ )?(?:set|reset|changed)\ to|is|was|es|est|ist)(?:\ now)?:?\ +
+        (?: \ (?P<verb>(?:(?:is|was)\ )?(?:set|reset|changed|updated)\ to|is|was|es|est|ist
+                      |(?<=(?i:\b(?:chang|re?set|set|updat|rotat))\w{0,3}\ [^\n.]{1,80})to)
+              (?:\ now|\ still)?:?\ +
           | (?P<sign>:)\ )
       | \ ?(?P<verb>[是为は])[:\ ]{0,2}
       | (?:'s|\ -)?\ {1,4} )
 """
 _VALUE = pattern(r"""
-      (?P<quote>\\?["'`]) (?![\s,)]) (?P<value>(?:(?!(?P=quote))(?:\\.|[^\n]))*+) (?P=quote)
-    | ["'`]?
+      (?:[NEbru](?=["']))?(?P<quote>\\?["'`]) (?![\s,)])
+      (?P<value>(?:(?!(?P=quote))(?:\\.|[^\n])|(?<=\w)''(?=\w))*+)
+      (?P=quote)
+    | ["'`]?(?![)\]}])
       # Punctuation belongs to a bare value only where more of the value follows it.
       (?P<value>(?:
-          (?![,;&][\w.-]{1,40}[=:]|</|\\[n"]|"[,:])
+          (?![,;&][\w.-]{1,40}[=:]|</|\\[n"]|"[,:/>])
           [,;&.)\]}\\'"]{0,4} [^\s,;&.)\]}\\'"`\u3000-\u9fff]
       )++)
 """)
 
-# What people write where a credential would go: a variable, a template slot, a path, a type.
-_STAND_IN = pattern(rf"""(?i)
-      [{MASKED}\s*•x._?-]* | (?:bearer|basic)\ {MASKED}+
-    | \$(?-i:[A-Z_][A-Z\d_]*|[a-z_]+) | \$[{{(].* | %\(?[a-z_]*[%)]?s?
-    | \{{(?:\{{.*|[\w.]*\}}?) | <[a-z_\ -]*>? | \[[a-z]*\]?
-    | (?:your|insert)[_\ -].* | [~.]?/[.a-z]+/[\w./-]* | [|>]-?
-    | none|null|nil|undefined|true|false|redacted|(?:secret)?str|string|required|optional|n/a|todo
-""")
 _EXPRESSION = pattern(r"""
-      [A-Za-z_][\w.:]*+ [(\[] (?:["'\n]|[\w.,=\ (\[]{0,80}+[)\]](?![\w!@\#$%^&*]))
+      [A-Za-z_][\w.:]*+ [(\[] (?:["'\n]|\*|\w+=|[\w.,=\ (\[]{0,80}+[)\]](?![\w!@\#$%^&*]))
     | (?:self|this|os|process|env|settings|config|args|request|req|user|var|secrets)\.[A-Za-z_]
     | (?:await|new)\ \w
 """)
 _VARIABLE = pattern(r"(?i)[a-z_.]*(?:pass(?:word|wd)?|pwd?|secret|token|key)|[a-z_]+(?:\.[a-z_]+)+")
-_WORDS = pattern(r"""
-      (?:[A-Z]?[a-z\u00c0-\u024f']++|[A-Z]++)(?:[-/][a-z]++)?[!?:]*
-    | \d{1,3}\+?(?:-\w+)? | [\w-]+-[a-z]+ed
-""")
-_TECHNOLOGY = pattern(r"""(?i)
-    (?:sha|aes|rsa|utf)-?\d+|argon2\w*|pbkdf2|ed25519|base64|oauth2|jwt|1password|lastpass
-""")
 _DESCRIPTION = pattern(r"""(?i)
     (?: .*(?:ed|ing|ly|ble|ive|ure|less|ory|ent|ect|ous|[nr]al|where) | per-\w+
       | wrong|right|weak|strong|long|short|valid|invalid|empty|blank|unknown|unset|set|reset|safe
       | fine|ok|okay|good|bad|old|new|same|simple|easy|hard|lost|stolen|forgotten|hidden|gone|here
       | there|below|above|private|public|secret|stale|broken|ready|what|it|that|this|not|yes|no
+      | default|expire|match|one|them|use|log|work|change|mine|yours|too|again|null|plaintext
     )[!?:]*
 """)
-_END_OF_CLAUSE = pattern(r"""[ \t]*(?:[\r\n.,;)}"'\#]|\Z)""")
+_END_OF_CLAUSE = pattern(r"""
+    [ \t]*(?:[\r\n.,;)}"'\#]|\Z|yesterday|today|last\ (?:night|week)|this\ morning)
+""")
 _END_OF_LINE = pattern(r"[ \t]*(?:[\r\n\#]|\Z)")
 _END_OF_ARGUMENT = pattern(r"[,)]")
 _FLAG = pattern(r"(?<=(?<!\w)--[a-z-]{0,32})")
 _OPTION_WORD = pattern(r"flag|option|argument|and|or|to|is|on|for|with|instead|[A-Z_]+")
 _LETTERS_AND_DIGITS = pattern(r"(?=.*\d)(?=.*[A-Za-z])[^\s=]{6,}=*")
-_GENERATED = pattern(r"(?!.*\s)(?:.*(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{6}|.*[A-Za-z]{20})")
-_LONGER_THAN_ANY_WORD = 200
+# A chart or a manifest says with these which stored secret to use.
+_REFERS = pattern(r"(?i).*secret(?:[_\ -]?key)?")
+_VARIABLE_OF_THE_SHELL = pattern(r"[A-Z_]+")
 
 
 class CredentialRecognizer(Recognizer):
@@ -72,14 +78,14 @@ class CredentialRecognizer(Recognizer):
 
     def __init__(self, *, certain: str, doubtful: str, shapes: str) -> None:
         super().__init__()
-        name = rf"(?i:{certain}|(?P<doubtful>{doubtful}))"
+        name = rf"(?P<name>(?i:{certain}|(?P<doubtful>{doubtful}))){_VARIANT}"
         self._assignment = pattern(name + _JOINT)
         self._field_name = pattern(rf"{name}\Z")
         self._shapes = pattern(shapes)
 
     def locate(self, text: str) -> Iterator[Bounds]:
         for match in scan(self._shapes, text):
-            if not _STAND_IN.fullmatch(match["value"]):
+            if not is_stand_in(match["value"]):
                 yield match.span("value")
         covered = 0
         for assignment in scan(self._assignment, text):
@@ -89,6 +95,9 @@ class CredentialRecognizer(Recognizer):
             if value and _is_credential(assignment, value):
                 covered = value.end()
                 yield value.span("value")
+
+    def is_cue(self, name: str) -> bool:
+        return bool(self._field_name.search(name.removesuffix("s")))
 
     def locate_in_field(self, name: str, value: str) -> Iterator[Bounds]:
         field = self._field_name.search(name.removesuffix("s"))
@@ -102,18 +111,21 @@ class CredentialRecognizer(Recognizer):
 
 
 def _is_literal(name: Match, value: str) -> bool:
-    if len(value) > _LONGER_THAN_ANY_WORD:
+    if len(value) > LONGER_THAN_ANY_WORD:
         return not name["doubtful"] or " " not in value
-    if _STAND_IN.fullmatch(value):
+    if is_stand_in(value):
         return False
-    return not name["doubtful"] or bool(_GENERATED.match(value))
+    refers = _REFERS.fullmatch(name["name"]) and not _VARIABLE_OF_THE_SHELL.fullmatch(name["name"])
+    if refers and names_a_secret(value):
+        return False
+    return not name["doubtful"] or may_be_generated(value)
 
 
 def _is_credential(assignment: Match, match: Match) -> bool:
     if not _is_literal(assignment, match["value"]):
         return False
     # Accepting every long value also keeps the scan linear: what is accepted is not read again.
-    if len(match["value"]) > _LONGER_THAN_ANY_WORD:
+    if len(match["value"]) > LONGER_THAN_ANY_WORD:
         return True
     if not assignment["sign"] and not assignment["verb"]:
         return _follows_bare_name(assignment, match["value"])
@@ -129,8 +141,8 @@ def _follows_bare_name(assignment: Match, value: str) -> bool:
     return bool(
         not assignment["doubtful"]
         and _LETTERS_AND_DIGITS.fullmatch(value)
-        and not _WORDS.fullmatch(value)
-        and not _TECHNOLOGY.fullmatch(value)
+        and not WORDS.fullmatch(value)
+        and not TECHNOLOGY.fullmatch(value)
     )
 
 
@@ -147,10 +159,10 @@ def _is_prose(assignment: Match, match: Match) -> bool:
     text, value = match.string, match["value"]
     if assignment["sign"] not in (None, ":"):
         return False
-    if _TECHNOLOGY.fullmatch(value):
+    if TECHNOLOGY.fullmatch(value):
         return True
     is_yaml = assignment["sign"] and _END_OF_LINE.match(text, match.end())
-    if is_yaml or not _WORDS.fullmatch(value):
+    if is_yaml or not WORDS.fullmatch(value):
         return False
     # An ordinary word is the password only if the sentence stops there and it describes nothing.
     return not _END_OF_CLAUSE.match(text, match.end()) or bool(_DESCRIPTION.fullmatch(value))

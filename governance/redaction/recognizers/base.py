@@ -27,6 +27,8 @@ class Recognizer(EntityRecognizer):
     kind: ClassVar[Kind]
     trigger: ClassVar[re.Pattern[str]]
     """A cheap search of the lower-cased text. Where it fails, there is nothing to locate."""
+    label: ClassVar[re.Pattern[str] | None] = None
+    """Matches the end of a text that announces a value, such as `phone: `."""
 
     def __init__(self) -> None:
         super().__init__(supported_entities=[self.kind])
@@ -37,9 +39,13 @@ class Recognizer(EntityRecognizer):
     @abstractmethod
     def locate(self, text: str) -> Iterable[Bounds]: ...
 
+    def is_cue(self, name: str) -> bool:
+        """Whether a field of this name may hold a value that would pass without it."""
+        return bool(self.label and self.label.search(_as_label(name).lower()))
+
     def locate_in_field(self, name: str, value: str) -> Iterable[Bounds]:
         """Read a field as the line `name: value`, so that its name counts as a cue."""
-        label = _WORD_BREAK.sub(" ", name) + ": "
+        label = _as_label(name)
         for start, end in self.locate(label + value):
             if end > len(label):
                 yield max(start - len(label), 0), end - len(label)
@@ -54,6 +60,10 @@ class Recognizer(EntityRecognizer):
             return []
         found = self.locate_in_field(name, value) if name else self.locate(value)
         return [RecognizerResult(self.kind, start, end, self.MAX_SCORE) for start, end in found]
+
+
+def _as_label(name: str) -> str:
+    return _WORD_BREAK.sub(" ", name) + ": "
 
 
 def pattern(source: str) -> Pattern:

@@ -41,6 +41,7 @@ _DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)
 class CardRecognizer(Recognizer):
     kind = Kind.CREDIT_CARD
     trigger = re.compile("[0-9]{4}")
+    label = _LABEL
 
     def locate(self, text: str) -> Iterator[Bounds]:
         # Other numbers may stand on either side, such as a year before and a security code after.

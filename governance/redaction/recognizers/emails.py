@@ -21,7 +21,28 @@ _NOT_A_DOMAIN = cue(r"""
 """)
 _PORT_OR_PATH = cue(r":(?:\d{1,5}(?![\w@])|~|[\w.-]*/)")
 _URL_AUTHORITY = cue(r"""://[^\s/?\#,;|"'<>]*\Z""")
+_URL_PASSWORD = cue(r"""
+    (?: ://[^\s/:]*:(?!\d{1,5}[/\#]) | (?<!http)(?<!https)://[^\s/:]*: ) [^\s?,;"'<>]*\Z
+""")
+_PROMPT = cue(r"\ [~/\w.-]{1,40}\][$\#]")
+# Only options and paths may stand between, or "send the ssh key to ..." would pass as a command.
+_REMOTE_COMMAND = cue(r"""
+    (?<![\w-])(?:ssh|autossh|mosh|sftp|scp|rsync|sshfs|ssh-copy-id|sshuttle|plink|pscp|l?ftp|telnet
+                |kinit|proxyjump)
+    (?: [\s\\]++ (?: -[\w-]++(?:=\S++|\ (?:"[^"\n]*"|'[^'\n]*'|[^\s-]\S*+(?=\s)))?
+                   | [\w~.*$-]*+/\S*+ ) )*+
+    (?:\ (?:in|into|to|as|in\ as))? [\s\\=]++ ["'`]? (?:\S++(?<=,))? \Z
+""")
+_COPY_COMMAND = cue(r"(?<![\w-])(?:scp|rsync|sshfs|pscp)\ [^\n]*\Z")
+_SERVICE_ACCOUNT = cue(r"""
+      (?:root|ubuntu|ec2-user|centos|azureuser|vagrant|deploy(?:er)?|www-data|postgres|jenkins
+         |ansible|git|hg|svn|(?:do-?not|no)[_-]?reply|mailer-daemon|(?:svc|service-account)[_.-].+)@.+
+    | .+@(?:.+\.)?(?:gserviceaccount\.com|amazonaws\.com|database\.azure\.com|cluster\.local
+                    |(?:compute|ec2)\.internal)
+    | .+[\d-].*@(?:openssh\.com|libssh\.org)  # the names of SSH's algorithms and extensions
+""")
 _PASSWORD_AND_HOST = cue(r":[^\s/]*@")
+_COMMAND_REACH = 200
 
 
 class EmailRecognizer(Recognizer):
@@ -30,17 +51,24 @@ class EmailRecognizer(Recognizer):
 
     def locate(self, text: str) -> Iterator[Bounds]:
         for match in scan(_CANDIDATE, text):
-            if not _NOT_A_DOMAIN.match(match["domain"].lower()) and not _is_login(match):
+            if _NOT_A_DOMAIN.match(match["domain"].lower()):
+                continue
+            address = text[match.start("mailbox") : match.end()].lower()
+            if not _SERVICE_ACCOUNT.fullmatch(address) and not _is_login(match):
                 yield match.start("mailbox"), match.end()
 
 
 def _is_login(match: Match) -> bool:
-    """Whether the @ joins an account to a machine, as in a URL or a git remote."""
+    """Whether the @ joins an account to a machine, as in a URL, a command or a prompt."""
     tail = after(match.string, match.end())
     if _PASSWORD_AND_HOST.match(tail):
         return False
+    start = match.start("mailbox")
+    lead = match.string[max(start - _COMMAND_REACH, 0) : start].lower()
     return bool(
-        match["mailbox"] == "git"
-        or _PORT_OR_PATH.match(tail)
-        or _URL_AUTHORITY.search(match.string, max(match.start() - 256, 0), match.start())
+        _PORT_OR_PATH.match(tail)
+        or _PROMPT.match(tail)
+        or ("://" in lead and (_URL_AUTHORITY.search(lead) or _URL_PASSWORD.search(lead)))
+        or _REMOTE_COMMAND.search(lead)
+        or (tail.startswith(":") and _COPY_COMMAND.search(lead))
     )

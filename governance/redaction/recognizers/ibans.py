@@ -23,6 +23,7 @@ _SHORTEST = 15
 class IbanRecognizer(Recognizer):
     kind = Kind.IBAN
     trigger = re.compile("[0-9][0-9](?<=[a-z][a-z][0-9][0-9])")
+    label = _LABEL
 
     def locate(self, text: str) -> Iterator[Bounds]:
         for match in scan(_CANDIDATE, text, overlapped=True):

@@ -91,6 +91,7 @@ _BARE_ID = cue(rf"id{LINK}\Z")
 class NationalIdRecognizer(Recognizer):
     kind = Kind.NATIONAL_ID
     trigger = re.compile("[0-9](?:[ .a-z-]?[0-9]){2}")
+    label = _LABEL
 
     def locate(self, text: str) -> Iterator[Bounds]:
         for match in scan(_SELF_EVIDENT, text):

@@ -49,6 +49,7 @@ _NATIONAL_SHAPE = pattern(r"""
     | 1[3-9]\d[ -]\d{4}[ -]\d{4}                                        # Chinese mobile
 """)
 _SPACED_NORTH_AMERICAN = pattern(r"(?:1\ )?\d{3}\ \d{3}\ \d{4}")
+_DECIMAL = pattern(r"\+\d+\.\d+")
 _EPOCH = pattern(r"1\d{9}(?:\d{3})?")
 _OTHER_NUMBER = pattern(r"""
       \+?\d+\.\d{1,8} | \d{1,3}(?:\.\d{1,5}){2,3}(?<!\d{3}\.\d{3}\.\d{3,4}) # decimal, version
@@ -56,6 +57,19 @@ _OTHER_NUMBER = pattern(r"""
     | \d+0[/-][1-9]\d*0 | (?:19|20)\d\d[/-](?:19|20)\d\d                    # range
     | (?:19|20)\d\d[01]\d[0-3]\d(?:[.-]\d+)?                                # date stamp
 """)
+
+# "212 559 4171" is a number in New York, and also 212 559 417 with the mark of a footnote.
+_THOUSANDS = pattern(r"\+?\d{1,3}([ .])(?:\d{3}\1)*\d{3}(?:\d\d?)?|\+\d+\.\d+")
+_FIGURE_WORD = cue(r"""
+    \b(?:population|pop\.|inhabitants|census|revenue|sales|profit|income|turnover|budget|gdp|growth
+        |grew|rose|increased?|change|delta|net|total|area|votes|views|visitors|downloads)
+    (?![a-z]) (?:\ (?:by|of|to|is|was|in)\b|\ ?\([^()]*\)|\ \d{4}\b|[\s:=|*.-])* \Z
+""")
+_FIGURE_IN_A_CELL = pattern(r"\|\ *[1-9]\d{0,2}([ .])\d{3}(?:\1\d{3})*(?:\[\w+\])?\ *\|")
+_FIGURE_HEADER = pattern(
+    r"(?i)\|\ *(?:population|pop\.|inhabitants|revenue|gdp|area)[^|\n]{0,40}\|"
+)
+_TABLE_REACH = 400
 
 _PHONE = r"""(?:
     (?<![a-z])(?:(?:tele|cell)?phones?|tel|ph|mobile|mob|cell|fax|landline|hotline|whatsapp|sms
@@ -67,6 +81,7 @@ _CONTACT = r"""
 """
 _LABEL_BEFORE = cue(rf"""
     (?: {_PHONE} (?:\ (?:for|of)(?:\ [a-z]+){{1,2}}(?=:|\ is))?
+        (?:[ _-]?(?:number|no)?\ ?\#?\d(?=[ "']*[:=(-]))? (?:\ ?\([a-z ]{{1,12}}\)|\ -\ value)?
       | \b(?:desk|office|home|work|direct|contact|caller\ id)(?=\ ?:|\ number)
       | \b(?:my|his|her|their|your|our)\ (?:new\ )?number(?:'s)?
       | \b(?:call|ring|dial|text|reach|contact)\ (?:me|us|him|her|them)(?:\ back)?(?:\ (?:at|on))?
@@ -94,13 +109,15 @@ _LIST_GAP = cue(r",?\ (?:or|and)\ |\ ?[,;/]\ ?|\ ")
 class PhoneRecognizer(Recognizer):
     kind = Kind.PHONE
     trigger = re.compile("[0-9](?:[ ()./-]{0,2}[0-9]){6}")
+    label = _LABEL_BEFORE
 
     def locate(self, text: str) -> Iterator[Bounds]:
         for match in scan(_INTERNATIONAL, text):
             if end := _end_of_international(match):
                 yield match.start(), end
         for match in scan(_NORTH_AMERICAN, text):
-            if "(" in match[0] or not is_reference(before(text, match.start())):
+            is_other = is_reference(before(text, match.start())) or _is_figure(match, match[0])
+            if "(" in match[0] or not is_other:
                 yield match.span()
         previous_end = None
         for match in scan(_ANY_NUMBER, text):
@@ -115,14 +132,40 @@ def _end_of_international(match: Match) -> int | None:
     ends = match.ends("group")
     for end in reversed(ends):
         number = match.string[match.start() : end]
-        shortest = 10 if number[1:].isdigit() else 8
+        shortest = 10 if number[1:].isdigit() or _THOUSANDS.fullmatch(number) else 8
         if (
             shortest <= len(digits_of(number)) <= 16
             and not _OTHER_NUMBER.fullmatch(number)
-            and phonenumbers.is_possible_number_string(number, "ZZ")
+            and _can_be_dialled(number)
         ):
+            if _is_figure(match, number):
+                return None
             return match.end() if end == ends[-1] else end
     return None
+
+
+def _can_be_dialled(number: str) -> bool:
+    try:
+        parsed = phonenumbers.parse(number)
+    except phonenumbers.NumberParseException:
+        return False
+    if _DECIMAL.fullmatch(number):
+        return phonenumbers.is_valid_number(parsed)
+    reason = phonenumbers.is_possible_number_with_reason(parsed)
+    return reason == phonenumbers.ValidationResult.IS_POSSIBLE
+
+
+def _is_figure(match: Match, number: str) -> bool:
+    """Whether it is grouped like a quantity, and follows the name of one or stands among others."""
+    if not _THOUSANDS.fullmatch(number):
+        return False
+    text, start, end = match.string, match.start(), match.end()
+    lead = before(text, start)
+    if _FIGURE_WORD.search(lead) or _UNIT.match(after(text, end)):
+        return True
+    around = text[max(start - _TABLE_REACH, 0) : start] + "#" + text[end : end + _TABLE_REACH]
+    is_cell = lead.rstrip().endswith("|") and not number.startswith("+")
+    return is_cell and bool(_FIGURE_IN_A_CELL.search(around) or _FIGURE_HEADER.search(around))
 
 
 def _is_phone(match: Match, *, listed: bool) -> bool:
@@ -136,6 +179,8 @@ def _is_phone(match: Match, *, listed: bool) -> bool:
     if _LABEL_BEFORE.search(lead):
         return True
     if _EPOCH.fullmatch(number) or _OTHER_NUMBER.fullmatch(number) or is_reference(lead):
+        return False
+    if _is_figure(match, number):
         return False
     if listed or _LABEL_AFTER.match(tail) or _VERB_BEFORE.search(lead):
         return True

@@ -5,11 +5,17 @@ from base64 import b64decode
 from collections.abc import Iterator
 
 from governance.redaction.recognizers.assignments import CredentialRecognizer
-from governance.redaction.recognizers.base import Bounds, pattern, scan
+from governance.redaction.recognizers.base import Bounds, Recognizer, pattern, scan
+from governance.redaction.recognizers.values import is_random
 from governance.redaction.spans import Kind
 
 _KEY_LABEL = r"[A-Z0-9 ]{0,24}PRIVATE\ KEY(?:\ BLOCK)?-----"
 _LINE_BREAK = r"(?:\s|\\[nr]){0,64}+"
+_QUOTED = (
+    r"""(?:'(?![\s,)])(?P<value>(?:[^'\n]|''){1,256}+)'|"(?![\s,)])(?P<value>[^"\n]{1,256}+)")"""
+)
+# The word PRIVATE, at each of the three places that it can take in a group of base64.
+_PRIVATE_IN_BASE64 = r"(?:UFJJVkFUR|BSSVZBVE|QUklWQVRF)[A-Za-z0-9+/]*+={0,2}"
 _SHAPES = rf"""
       # A private key, whole or cut off. Its last line may be as short as a word.
       (?P<value>
@@ -24,21 +30,40 @@ _SHAPES = rf"""
     | -----END{_KEY_LABEL}
       (?<=(?P<value>(?:[A-Za-z0-9+/]{{16,}}+{_LINE_BREAK})++
                     (?:[A-Za-z0-9+/]{{0,15}}={{0,2}}{_LINE_BREAK})?-----END{_KEY_LABEL}))
-    | ://[^\s/:?\#"']{{0,128}}:(?!\d{{1,5}}[/?\#,"'])(?P<value>[^\s/"]{{1,256}})@(?=[\w\[{{$\ufffc])
-    | \bcurl\ [^\n]{{0,200}}?(?:-u|--user)\ ["']?[^\s:]{{1,64}}:(?P<value>[^\s"']++)
-    | \bmysql[a-z]*\ (?:[^\n]{{0,200}}?\ )?-p["']?(?P<value>[^\s"']++)
-    | hooks\.slack\.com/services/(?P<value>[\w/]{{20,}})
-    | <(?i:password)>(?P<value>[^<\n]{{1,256}})</
+      # SQL
+    | (?i:\bidentified\ (?:with\ \w{{1,40}}\ )?by\ (?:password\ )?){_QUOTED}
+    | (?i:\b(?:user|role)\ \S{{1,80}}\ identified\ by\ )(?!(?i:random|values|password)\b)(?P<value>[\w$\#]++)
+    | (?i:(?<![\w"'`-])password)(?:\ (?i:for)\ \S{{1,80}}\ =\ |\ {{1,4}}[NE]?|(?<=PASSWORD)\(){_QUOTED}
+      # A user and a password as a pair in code
+    | (?:\bauth\ ?=\ ?|(?:Basic|Digest)Auth|(?:Network|Password|Plain)Credentials?|\.login|\.basic_?[Aa]uth)
+      \(["'][^"'\n]{{1,64}}["'],\ ?{_QUOTED}
+    | (?m:^)[ \t]*+(?:requirepass|masterauth)\ "?(?P<value>[^\s"]++)
+    | \bmachine\ \S{{1,128}}\s{{1,16}}login\ \S{{1,128}}\s{{1,16}}password\ (?P<value>\S++)  # .netrc
+    | (?:\bPIN|\b(?i:my|her|his|your)\ pin|(?i:\bpin\ (?:code|number)))
+      (?:\ is|\ was|\ to|:|\ ?=)?\ ?(?P<value>\d{{4,8}})(?![\w-]|\.\d)
+    | (?P<value>AGE-SECRET-KEY-1[A-Z0-9]{{50,}}|LS0tLS1CRUdJTi[A-Za-z0-9+/]{{0,16}}?{_PRIVATE_IN_BASE64})
 """
+# Each name begins with its letters and looks behind afterwards, so the scan skips all other text.
 _NAMES = r"""
-      pass(?:word|wd|phrase|code) | (?-i:_PASS) | (?<=db|user|admin|root|smtp)_?pass
-    | \b(?-i:[Pp]wd?) | _pwd
-    | (?<=[a-z][_-]|client\ ?|app\ ?|api\ ?|jwt\ ?|webhook\ ?)secret | secret(?=\\?["']|\ ?=|\Z)
-    | (?:secret(?:[ _-]?access)?|private|signing|encryption|account|master)[ _-]?key(?:_base)?
+      pass(?:word|wd|phrase|code) | (?-i:_PASS)
+    | pass(?<=(?:--|db|user|admin|root|smtp|mail|ftp|auth|store|key|bind|proxy|become|require|ssh_)
+              [_-]?pass)
+    | pass(?==)(?<=(?:\w\.|ssh)pass)
+    | pwd?(?<=\b(?-i:[Pp]wd?|PW)|(?:\ -[a-z]|root|bind)pw|_pwd?|(?-i:[a-z]Pwd))
+    | psk(?<![a-z]psk) | pre-?shared[ _-]?key
+    | secret(?<!(?:existing|pull|tls)[_-]?secret)
+      (?: (?<=(?:[a-z][_-]|(?:client|app|api|jwt|webhook)\ ?)secret) | (?=\\?["']|\ ?=|\Z) )
+    | (?:secret(?:[ _-]?access)?|priv(?:ate)?|encryption|account|master|shared[ _-]?access)
+      [ _-]?key(?:_base)?
+    | signing[_-]?key | key-data
     | contrase[ñÑ]a | passwort | mot\ de\ passe | senha | [Пп]ароль | 密码 | パスワード
 """
+_DOUBTFUL_NAMES = r"""
+    secret(?<!(?:(?:existing|pull|tls)[_-]?|:)secret) | pass(?<!\wpass)(?=["']?\ ?[:=]|\Z) | otp(?<=--otp)
+"""
 _BASIC_AUTH = pattern(r"""
-    (?i:\bbasic)\ (?P<value>(?:[A-Za-z0-9+/]{4})++(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)(?!\w)
+    (?:(?i:\bbasic)\ |(?:\b|_)auth\\?["']?\ ?[:=]\ ?\\?["']?)
+    (?P<value>(?:[A-Za-z0-9+/]{4})++(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)(?!\w)
 """)
 _USER_AND_PASSWORD = re.compile(r"[\w.@+\\-]+:[^\x00-\x1f\ufffd]*")
 
@@ -46,11 +71,12 @@ _USER_AND_PASSWORD = re.compile(r"[\w.@+\\-]+:[^\x00-\x1f\ufffd]*")
 class SecretRecognizer(CredentialRecognizer):
     kind = Kind.SECRET
     trigger = re.compile(
-        r"pass|pw|secret|key|basic |://|curl |mysql|hooks\.|contraseña|senha|пароль|密码|パスワード"
+        r"pass|pw|psk|secret|key|basic |auth|identified|credential|login|pin|otp|ls0t"
+        r"|contraseña|senha|пароль|密码|パスワード"
     )
 
     def __init__(self) -> None:
-        super().__init__(certain=_NAMES, doubtful="secret", shapes=_SHAPES)
+        super().__init__(certain=_NAMES, doubtful=_DOUBTFUL_NAMES, shapes=_SHAPES)
 
     def locate(self, text: str) -> Iterator[Bounds]:
         yield from super().locate(text)
@@ -58,3 +84,10 @@ class SecretRecognizer(CredentialRecognizer):
             # Many words are valid base64, as in "basic training".
             if _USER_AND_PASSWORD.fullmatch(b64decode(match["value"]).decode(errors="replace")):
                 yield match.span("value")
+            elif "auth" in match[0][:6] and is_random(match["value"]):
+                yield match.span("value")
+
+    def locate_in_field(self, name: str, value: str) -> Iterator[Bounds]:
+        if name in ("auth", "_auth"):
+            return iter(Recognizer.locate_in_field(self, name, value))
+        return super().locate_in_field(name, value)

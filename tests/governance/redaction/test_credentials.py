@@ -22,6 +22,9 @@ KEY_BODY = f"{RANDOM}\n{RANDOM}\nAb3="
         "glpat-" + RANDOM[:20],
         "xoxb-" + "1234-5678-" + RANDOM,
         "hf_" + RANDOM,
+        "123456789:" + "AA" + RANDOM[:33],
+        "glsa_" + RANDOM,
+        "acme_" + "live_" + RANDOM,
         "SG." + RANDOM[:22] + "." + RANDOM,
         "eyJ" + RANDOM + ".eyJ" + RANDOM + "." + RANDOM,
     ],
@@ -42,6 +45,7 @@ def test_provider_keys_are_masked_without_a_cue(key):
         ("/hook?access_token={}&page=2", RANDOM),
         ("deploy --token {} --force", RANDOM),
         ("The API key is {}.", RANDOM),
+        ("Cookie: theme=dark; sid={}; lang=en", RANDOM),
     ],
 )
 def test_tokens_are_masked_by_their_name(sentence, value):
@@ -89,3 +93,72 @@ def test_tokens_are_masked_by_their_name(sentence, value):
 )
 def test_secrets_are_masked(sentence, value):
     assert Redactor().text(sentence.format(value)) == sentence.format("«SECRET»")
+
+
+FORMS = {
+    "commands": [
+        ("sshpass -p {} ssh -p 2222 db", "swordfish"),
+        ("redis-cli -h cache -a '{}' ping", "two words"),
+        ("docker login -u ci \\\n  -p {} ghcr.io", "swordfish"),
+        ("echo {} | docker login -u ci --password-stdin", "swordfish"),
+        ("Run `sqlcmd -U sa -P {}`.", "swordfish"),
+        ("smbclient //nas/docs -U ana%{}", "swordfish"),
+        ("htpasswd -bc users ana {}", "swordfish"),
+        ("any-tool -u ana -p {}", "hunter2"),
+        ("any-tool --auth ana:{}", "hunter2"),
+        ("any-tool -p {}", "Hunter2!"),
+    ],
+    "connection strings": [
+        ("postgres://app:{}@db/shop", "p@ss/w0rd9"),
+        ("postgres://app:{}@db.example.com", "12/w0rd9"),
+        ("git+https://ci:{}@example.com/shop.git@v2", "hunter2"),
+        ("redis://:{0}@a:6379,redis://:{0}@b:6379", "hunter2"),
+        ("app:{}@tcp(db:3306)/shop", "swordfish"),
+        ("jdbc:oracle:thin:app/{}@db:1521:shop", "swordfish"),
+        ("Server=db;Password={};Encrypt=true", "two words"),
+        ("host=db password='{}' dbname=shop", "two words"),
+    ],
+    "URLs": [
+        ("https://a.blob.core.windows.net/b?sp=r&sig={}&sr=b", RANDOM + "%3D"),
+        ("https://discord.com/api/webhooks/1234/{}", RANDOM),
+        ("https://api.telegram.org/bot{}/getMe", "1234:" + RANDOM),
+        ("https://{}@example.com/shop.git", RANDOM),
+        ("https://example.com/hooks/{}", RANDOM),
+    ],
+    "SQL and code": [
+        ("CREATE USER app IDENTIFIED BY '{}';", "it''s mine"),
+        ("ALTER ROLE app PASSWORD '{}';", "swordfish"),
+        ("INSERT INTO t (at, pwd) VALUES (now(), '{0}'), (1, '{0}');", "swordfish"),
+        ("define('DB_PASSWORD', '{}');", "swordfish"),
+        ("get(url, auth=('ana', '{}'))", "swordfish"),
+    ],
+    "settings": [
+        ("- name: DB_PASSWORD\n  value: {}\n- name: TZ\n  value: UTC", "swordfish"),
+        ('<add key="DbPassword" value="{}"/>', "swordfish"),
+        ("data:\n  user: ana\n  signer: {}\nkind: Secret", "aHVudGVyMg=="),
+        ('{{"auth": "{}"}}', "YW5hOmh1bnRlcjI="),
+        ("password: >-\n  {}\nuser: ana", "swordfish"),
+        ("secretKey: {}", "minio123"),
+        ("JWT_SECRET_PROD={}", "shop-secret"),
+    ],
+    "tables": [
+        ("| User | Password |\n|---|---|\n| ana | `{0}` |\n| ben | {0} |", "swordfish"),
+        ("| Setting | Value |\n|---|---|\n| Password | {} |", "swordfish"),
+        ('user,password,role\nana,"{}",admin', "sword,fish"),
+    ],
+    "sentences": [
+        ("I changed my password to {}.", "swordfish"),
+        ("I changed my password to {} after the leak", "hunter2"),
+        ("The password that Ana gave me is {}, I think", "hunter2"),
+        ("Use {} as the password.", "hunter2"),
+        ("The login is admin / {}", "hunter2"),
+        ("Her PIN is {}.", "4821"),
+    ],
+}
+
+
+@pytest.mark.parametrize("family", FORMS)
+def test_secrets_are_masked_and_their_surroundings_stay(family):
+    masked = [Redactor().text(form.format(value)) for form, value in FORMS[family]]
+
+    assert masked == [form.format("«SECRET»") for form, _ in FORMS[family]]

@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 from governance.redaction import Kind, Redactor, Span, find, mask
 
 FRAGMENTS = [
-    *("ops@example.com", "4111 1111 1111 1111", "+14155550100", "555 0100", "10.0.0.5", "hunter2"),
+    *("ops@example.com", "4111 1111 1111 1111", "+14155550100", "555 0100", "8.8.1.5", "hunter2"),
     *("password", "token", "phone", "card", "SSN", "Bearer ", " is ", "https://a:", "«SECRET»"),
-    *" .,:=-@'\"\n1a卡\u200b",
+    *("sshpass -p ", "curl -u ", "ssh ", "|", "name: ", "value: ", "login ", " as the password"),
+    *" /.,:=-@'\"\n1a卡\u200b",
 ]
 
 
@@ -32,7 +33,7 @@ def test_counts_add_up_over_one_write():
     redactor = Redactor()
 
     redactor.text("ops@example.com and dev@example.com")
-    redactor.json({"owner": "ana@example.com", "host": "10.0.0.5"})
+    redactor.json({"owner": "ana@example.com", "host": "203.0.113.7"})
 
     assert redactor.found == {Kind.EMAIL: 3, Kind.IP_ADDRESS: 1}
 
@@ -78,6 +79,8 @@ def test_keys_that_mask_alike_keep_their_entries():
         ("phone", "555 0100", "«PHONE»"),
         ("phoneNumber", 4155550100, "«PHONE»"),
         ("phone", {"home": "555 0100", "since": "2020"}, {"home": "«PHONE»", "since": "2020"}),
+        ("Phone 1", "5550100123", "«PHONE»"),
+        ("auth", "YW5hOmh1bnRlcjI=", "«SECRET»"),
         ("ssn", "123456789", "«ID»"),
     ],
 )
@@ -98,6 +101,8 @@ def test_harmless_json_stays_whole():
         "created": 1767225600123,
         "order_id": 4111111111111111,
         "version": "1.2.3.4",
+        "secretKey": "postgres-password",
+        "auth": "none",
         "score": 0.25,
     }
 
