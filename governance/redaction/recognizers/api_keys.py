@@ -26,13 +26,13 @@ _SHAPES = r"""
             | [A-Za-z0-9]{14}\.atlasv1\.[\w=-]{40,}                   # Terraform
             | A3-[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}                  # 1Password
             | (?:ops_eyJ|glc_|sntrys_|fm[12][ar]?_|ABSK)[A-Za-z0-9+/][\w+/]{40,}=*
-            | (?:pypi-AgE|dckr_pat_|hv[sbr]\.|sha256~|sq0(?:atp|csp)-|GR1348941|HRKU-|PMAK-|NR[AI][KI]-
-                |xkeysib-|pscale_[a-z]+_|glsa_|sgp_|lsv2_|tskey-|nvapi-|pcsk_|tvly-|figd_|fio-u-
-                |dp\.(?:pt|ct|sa|st(?:\.\w+)?)\.|dt0c01\.\w+\.|ATATT3|CCIPAT_|sb_secret_|pat-(?:na|eu)\d-
-              )(?=[\w-]{0,40}[A-Z\d])[\w-]{20,}=*
-            | (?:hf_|npm_|gsk_|r8_|xai-|pplx-|do[opr]_v1_|shp(?:at|ca|pa|ss)_|lin_api_|dapi|ntn_|secret_
-                |pul-|pnu_|rubygems_|rdme_|sntryu_|sbp_|sq[uap]_|nfp_|phx_|api_org_|CLOJARS_|AKCp|cmVmd
-                |EZ[AT]K|EAA[ACM]|p8e-|sk_)[A-Za-z0-9]{30,}
+            | (?:pypi-AgE|dckr_pat_|hv[sbr]\.|sha256~|sq0(?:atp|csp)-|GR1348941|HRKU-|PMAK-|sgp_
+                |NR[AI][KI]-|xkeysib-|pscale_[a-z]+_|glsa_|lsv2_|tskey-|nvapi-|pcsk_|tvly-|figd_
+                |fio-u-|dp\.(?:pt|ct|sa|st(?:\.\w{1,32})?)\.|dt0c01\.\w{24}\.|ATATT3|CCIPAT_
+                |sb_secret_|pat-(?:na|eu)\d-)(?=[\w-]{0,40}[A-Z\d])[\w-]{20,}=*
+            | (?:hf_|npm_|gsk_|r8_|xai-|pplx-|do[opr]_v1_|shp(?:at|ca|pa|ss)_|lin_api_|dapi|ntn_
+                |secret_|pul-|pnu_|rubygems_|rdme_|sntryu_|sbp_|sq[uap]_|nfp_|phx_|api_org_|p8e-
+                |CLOJARS_|AKCp|cmVmd|EZ[AT]K|EAA[ACM]|sk_)[A-Za-z0-9]{30,}
               # The custom that most providers follow, which covers some that are not named here
             | [a-z]{2,12}_(?:live|pat|sk|api|key|token|secret)_(?=[A-Za-z]{0,40}\d)[A-Za-z0-9]{24,}
             | (?<![_-])eyJ[\w-]{8,}+(?:\.[\w-]*+){1,4}(?<!\.)         # JSON Web Token
@@ -46,13 +46,14 @@ _SHAPES = r"""
     )
 """
 _NAMES = r"""
-      (?:api|access(?<!(?:secret|shared)[ _-]?access)|app|subscription)[ _-]?key
+      (?:api|access(?<!(?:secret|shared)[ _-]?access)(?!key=".")
+       |app|subscription)[ _-]?key
     | (?:api|access|auth|refresh|bearer|session|bot)[ _-]?token
 """
 _DOUBTFUL_NAMES = r"""
       token(?<!(?:page|next|sync)[ _-]?token)
     | (?-i:_KEY)(?<!(?:public|cache|idempotency|primary|secret|private|access|signing)_key)
-    | (?:auth|client|service|licen[cs]e|consumer|application)[_-]?key | (?-i:_PAT) | key(?<=\ --key)
+    | (?:auth|client|service|licen[cs]e|consumer|application)[_-]?key | (?-i:_PAT)
 """
 
 

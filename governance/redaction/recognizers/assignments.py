@@ -23,7 +23,7 @@ _JOINT = r"""
     \\?["'`*]{0,2}\]?
     (?: (?::\ ?str)?[ \t]{0,16}(?P<sign>=>|:=|=(?!=)|:(?![:=]))(?:\*\*(?=\ ))?[ \t]{0,16}
       | (?:\ (?:for|of|to|on)(?:\ [^\s:=]{1,40}){1,4}?)?
-        (?: \ (?P<verb>(?:(?:is|was)\ )?(?:set|reset|changed|updated)\ to|is|was|es|est|ist
+        (?: \ (?P<verb>(?:(?:is|was)\ )?(?:set|reset|changed|updated)\ to|is|was|es|est|ist|lautet
                       |(?<=(?i:\b(?:chang|re?set|set|updat|rotat))\w{0,3}\ [^\n.]{1,80})to)
               (?:\ now|\ still)?:?\ +
           | (?P<sign>:)\ )
@@ -37,7 +37,7 @@ _VALUE = pattern(r"""
     | ["'`]?(?![)\]}])
       # Punctuation belongs to a bare value only where more of the value follows it.
       (?P<value>(?:
-          (?![,;&][\w.-]{1,40}[=:]|</|\\[n"]|"[,:/>])
+          (?![,;&][\w.-]{1,40}[=:]|</|\\[n"]|"[,:/>]|\)?\]\()
           [,;&.)\]}\\'"]{0,4} [^\s,;&.)\]}\\'"`\u3000-\u9fff]
       )++)
 """)
@@ -53,19 +53,21 @@ _DESCRIPTION = pattern(r"""(?i)
       | wrong|right|weak|strong|long|short|valid|invalid|empty|blank|unknown|unset|set|reset|safe
       | fine|ok|okay|good|bad|old|new|same|simple|easy|hard|lost|stolen|forgotten|hidden|gone|here
       | there|below|above|private|public|secret|stale|broken|ready|what|it|that|this|not|yes|no
-      | default|expire|match|one|them|use|log|work|change|mine|yours|too|again|null|plaintext
+      | to|default|expire|match|one|them|use|log|work|change|mine|yours|too|again|null|plaintext
     )[!?:]*
 """)
 _END_OF_CLAUSE = pattern(r"""
-    [ \t]*(?:[\r\n.,;)}"'\#]|\Z|yesterday|today|last\ (?:night|week)|this\ morning)
+    [ \t]* (?: \r?\n(?![ \t]*[a-z]+\ [a-z]) | [.,;)}"'\#] | \Z
+             | yesterday | today | last\ (?:night|week) | this\ morning )
 """)
 _END_OF_LINE = pattern(r"[ \t]*(?:[\r\n\#]|\Z)")
 _END_OF_ARGUMENT = pattern(r"[,)]")
 _FLAG = pattern(r"(?<=(?<!\w)--[a-z-]{0,32})")
 _OPTION_WORD = pattern(r"flag|option|argument|and|or|to|is|on|for|with|instead|[A-Z_]+")
-_LETTERS_AND_DIGITS = pattern(r"(?=.*\d)(?=.*[A-Za-z])[^\s=]{6,}=*")
+_LETTERS_AND_DIGITS = pattern(r"(?=.*\d)(?=.*[A-Za-z])(?!\()[^\s=]{6,}=*")
 # A chart or a manifest says with these which stored secret to use.
-_REFERS = pattern(r"(?i).*secret(?:[_\ -]?key)?")
+_REFERS = pattern(r"(?i).*(?:secret|key)")
+_SECRET_OPTION = pattern(r"(?<=--)secret[ =]")
 _VARIABLE_OF_THE_SHELL = pattern(r"[A-Z_]+")
 
 
@@ -80,7 +82,7 @@ class CredentialRecognizer(Recognizer):
         super().__init__()
         name = rf"(?P<name>(?i:{certain}|(?P<doubtful>{doubtful}))){_VARIANT}"
         self._assignment = pattern(name + _JOINT)
-        self._field_name = pattern(rf"{name}\Z")
+        self._field_name = pattern(rf"{name}s?\Z")
         self._shapes = pattern(shapes)
 
     def locate(self, text: str) -> Iterator[Bounds]:
@@ -97,10 +99,10 @@ class CredentialRecognizer(Recognizer):
                 yield value.span("value")
 
     def is_cue(self, name: str) -> bool:
-        return bool(self._field_name.search(name.removesuffix("s")))
+        return bool(self._field_name.search(name))
 
     def locate_in_field(self, name: str, value: str) -> Iterator[Bounds]:
-        field = self._field_name.search(name.removesuffix("s"))
+        field = self._field_name.search(name)
         if field and _is_literal(field, value):
             yield 0, len(value)
         elif name.lower().endswith("authorization"):
@@ -117,6 +119,8 @@ def _is_literal(name: Match, value: str) -> bool:
         return False
     refers = _REFERS.fullmatch(name["name"]) and not _VARIABLE_OF_THE_SHELL.fullmatch(name["name"])
     if refers and names_a_secret(value):
+        return False
+    if _SECRET_OPTION.match(name.string, name.start()) and WORDS.fullmatch(value):
         return False
     return not name["doubtful"] or may_be_generated(value)
 
@@ -143,6 +147,7 @@ def _follows_bare_name(assignment: Match, value: str) -> bool:
         and _LETTERS_AND_DIGITS.fullmatch(value)
         and not WORDS.fullmatch(value)
         and not TECHNOLOGY.fullmatch(value)
+        and "://" not in value
     )
 
 

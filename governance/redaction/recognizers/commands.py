@@ -21,8 +21,9 @@ _VALUE = r"""(?:
     | (?![-|&;>]|<\ )(?P<value>[^\s"'`]{1,512})(?<![,.;)])
 )"""
 _AFTER_USER = r"""(?:
-      "[^\s:%"]{0,64}[:%](?P<value>[^"\n]{1,512}+)" | '[^\s:%']{0,64}[:%](?P<value>[^'\n]{1,512}+)'
-    | [^\s:%"']{0,64}[:%](?!//)(?P<value>[^\s"'`]{1,512})(?<![,.;)])
+      "(?!\+)[^\s:%"]{0,64}[:%](?P<value>[^"\n]{1,512}+)"
+    | '(?!\+)[^\s:%']{0,64}[:%](?P<value>[^'\n]{1,512}+)'
+    | (?!\+)[^\s:%"']{0,64}[:%](?!//)(?P<value>[^\s"'`]{1,512})(?<![,.;)])
 )"""
 
 
@@ -50,17 +51,20 @@ _SYNTAX = {
     "sqlcmd bcp osql isql tsql ipmitool mosquitto_pub mosquitto_sub zip unzip": _option("-P"),
     "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd": _option("-w"),
     "docker podman buildah skopeo nerdctl oras helm oc az cf": (
-        rf"(?:{_GAP}registry)?{_GAP}login{_option('-p')}"
+        rf"(?:{_GAP}registry)?{_GAP}login{_ARGUMENTS}-p(?!assword)(?:{_GAP}|=)?{_VALUE}"
     ),
     "curl lftp smbclient rpcclient": (
         rf"{_ARGUMENTS}(?:-[sSLkfvi]*[uU]|--(?:proxy-)?user)(?:{_GAP}|=)?{_AFTER_USER}"
     ),
     "openssl": rf"""{_ARGUMENTS}(?:-k{_GAP}|-pass\w*{_GAP}["']?pass:){_VALUE}""",
+    "snmpwalk snmpget snmpset snmpbulkwalk": _option("-A|-c"),
     "ssh-keygen": _option("-N|-P"),
     "security": rf"{_GAP}(?:add-\w+-password{_option('-w')}|\w+-keychain{_option('-p')})",
     "sqlplus rman expdp impdp sqlldr": rf"""{_ARGUMENTS}\w+/"?(?P<value>[^\s"'@/]{{1,128}}+)""",
-    "htpasswd": rf"""(?=\ (?:-\w+\ )*-\w*b)(?:(?=\ (?:-\w+\ )*-\w*n){_OPTIONS}|{_OPTIONS}{_GAP}{_WORD})
-                     {_GAP}{_WORD}{_GAP}{_VALUE}""",
+    "htpasswd": rf"""
+        (?=\ (?:-\w+\ )*-\w*b) (?:(?=\ (?:-\w+\ )*-\w*n){_OPTIONS}|{_OPTIONS}{_GAP}{_WORD})
+        {_GAP}{_WORD}{_GAP}{_VALUE}
+    """,
     "mosquitto_passwd": _after(rf"-b{_GAP}{_WORD}{_GAP}{_WORD}"),
     "rabbitmqctl": _after(rf"(?:add_user|change_password|authenticate_user){_GAP}{_WORD}"),
     "wpa_passphrase": rf"{_GAP}{_WORD}{_GAP}{_VALUE}",
@@ -83,18 +87,19 @@ _PIPED = pattern(rf"""
 """)
 
 # Any program may follow these customs, but may also mean a port, a group or a project by them.
-_USER_OPTION = rf"(?:[-/][uU]|--?user(?:name)?|--login|login){_GAP}"
+_USER_OPTION = rf"(?:[-/][uU](?<!sudo\ -u)|-l|--?user(?:name)?|--login|login){_GAP}"
 _CUSTOMARY = pattern(rf"""
       [ \t](?:-[pPw]|/[pP]){_GAP}{_VALUE}
       (?: (?<=(?<![\w-]){_USER_OPTION}[^\n|;]{{1,160}}) | (?={_GAP}{_USER_OPTION}) )
     | [ \t]-p{_GAP}(?P<alone>){_VALUE}
-    | [ \t](?:-[uUaC]|--(?:[a-z]+-)?(?:user|auth|creds|credentials?))(?:{_GAP}|=){_AFTER_USER}
+    | [ \t](?:-[uUaC]|--?(?:[a-z]+-)?(?:user|auth|creds|credentials?))(?:{_GAP}|=){_AFTER_USER}
 """)
 _MEANS_NO_PASSWORD = pattern(r"""
-    (?<=\b(?:mysql|mariadb|(?:mkdir|cp|tar|cargo|compose|dotnet|journalctl|systemctl|read)\b)
+    (?<=\b(?:mysql|mariadb|(?:mkdir|cp|tar|cargo|compose|dotnet|journalctl|systemctl|read)\b
+            |docker\ (?:run|exec)\b)
         [^\n|;&]{0,160})
 """)
-_SIGN_IN = pattern(rf"\b(?:login|auth|AUTH|unlock|unseal){_GAP}([\w.+/=-]{{20,512}}+)")
+_SIGN_IN = pattern(rf"\b(?:login|auth|AUTH|unlock|unseal|(?<=--)key){_GAP}([\w.+=-]{{20,512}}+)")
 _WORD_ABOUT_AN_OPTION = pattern(r"""
     flags?|options?|arguments?|and|or|to|is|on|for|with|in|the|instead|PASSWORD|PASS|SECRET|\*
 """)

@@ -17,7 +17,7 @@ _CANDIDATE = pattern(rf"""
 """)
 _NOT_A_DOMAIN = cue(r"""
       v?\d+\.[\dx]+\. | [\d.]+x\.(?:png|jpe?g|gif|webp|avif|svg)\Z
-    | .*\.(?:js|ts|css|json|ya?ml|txt|png|jpe?g|service|socket|timer|tgz)\Z
+    | .*\.(?:js|ts|css|json|ya?ml|txt|png|jpe?g|service|socket|timer|tgz|po)\Z
 """)
 _PORT_OR_PATH = cue(r":(?:\d{1,5}(?![\w@])|~|[\w.-]*/)")
 _URL_AUTHORITY = cue(r"""://[^\s/?\#,;|"'<>]*\Z""")
@@ -34,11 +34,13 @@ _REMOTE_COMMAND = cue(r"""
     (?:\ (?:in|into|to|as|in\ as))? [\s\\=]++ ["'`]? (?:\S++(?<=,))? \Z
 """)
 _COPY_COMMAND = cue(r"(?<![\w-])(?:scp|rsync|sshfs|pscp)\ [^\n]*\Z")
-_SERVICE_ACCOUNT = cue(r"""
+_NOT_A_MAILBOX = cue(r"""
       (?:root|ubuntu|ec2-user|centos|azureuser|vagrant|deploy(?:er)?|www-data|postgres|jenkins
          |ansible|git|hg|svn|(?:do-?not|no)[_-]?reply|mailer-daemon|(?:svc|service-account)[_.-].+)@.+
     | .+@(?:.+\.)?(?:gserviceaccount\.com|amazonaws\.com|database\.azure\.com|cluster\.local
                     |(?:compute|ec2)\.internal)
+    | .+@(?:bastion|jump(?:host|box)?|(?:db|web|app|node|vm|host|srv|server|worker|ip)-?\d)[\w-]*
+      (?:\.[\w-]+){2,}  # a machine, and no domain for mail
     | .+[\d-].*@(?:openssh\.com|libssh\.org)  # the names of SSH's algorithms and extensions
 """)
 _PASSWORD_AND_HOST = cue(r":[^\s/]*@")
@@ -54,7 +56,7 @@ class EmailRecognizer(Recognizer):
             if _NOT_A_DOMAIN.match(match["domain"].lower()):
                 continue
             address = text[match.start("mailbox") : match.end()].lower()
-            if not _SERVICE_ACCOUNT.fullmatch(address) and not _is_login(match):
+            if not _NOT_A_MAILBOX.fullmatch(address) and not _is_login(match):
                 yield match.start("mailbox"), match.end()
 
 

@@ -17,6 +17,7 @@ _V6 = pattern(r"""
     (?:[0-9A-Fa-f]{0,4}:){2,7} (?:\d{1,3}(?:\.\d{1,3}){3}|[0-9A-Fa-f]{1,4}|:|(?<=::))
     (?![A-Za-z0-9]|:[0-9A-Fa-f]{1,2}:)
 """)
+_YEAR = pattern(r"20\d\d::(?:\d\d:\d\d:\d\d)?")
 _PUBLIC_V6 = ip_network("2000::/3")
 # Not `is_global`: that differs between versions of Python, and leaves out the ranges for
 # documentation, which stand for people's addresses in the samples that a policy is tried on.
@@ -51,12 +52,14 @@ _VERSION_LABEL = cue(rf"""
         (?:version|versión|版本|(?<![a-z])(?:ver|v|release|build|firmware|rev|revision|tag|kernel
                                             |driver|sdk|section|clause|oid))s?{LINK}
         | \b(?:version|firmware|upgrad|downgrad|bump)[a-z]*\ (?:[^\s,;]+\ ){{0,4}}(?:from|to)\ v?
+        | \bpin(?:ned|s)?\ \S+\ (?:to|at)\ v?
         | \bversions?\ [\d.]+,?\ (?:(?:and|or)\ )?
         | \w[=~<>]= | (?:[~<>]=|\(<<|\(>>)\ ?
     )\Z
 """)
 _VERSION_SUFFIX = cue(r"""
-    [.-](?:jar|zip|tar|tgz|whl|exe|dll|msi|nupkg|rc|alpha|beta|snapshot|py3) | -\d{1,2}\) | [+~][a-z]
+      [.-](?:jar|zip|tar|tgz|whl|exe|dll|msi|nupkg|rc|alpha|beta|snapshot|py3)
+    | -\d{1,2}\) | [+~][a-z]
 """)
 _PRODUCT_TOKEN = pattern(r"(?<=(?<![\w/])[A-Z][a-z]\w{0,30}/)")
 
@@ -75,8 +78,10 @@ class IpAddressRecognizer(Recognizer):
                 address = IPv6Address(match[0])
             except AddressValueError:
                 continue
-            # `a::b`, `items[1::2]` and a heading `2006::` parse as addresses too.
-            is_public = address.ipv4_mapped or (address in _PUBLIC_V6 and match[0][4:] != "::")
+            # `a::b`, `items[1::2]` and Erlang's `2015::20:47:02` parse as addresses too.
+            is_public = address.ipv4_mapped or (
+                address in _PUBLIC_V6 and not _YEAR.fullmatch(match[0])
+            )
             if is_public and _is_personal(address.ipv4_mapped or address, match):
                 yield match.span()
 
@@ -108,4 +113,5 @@ def _is_counted_up(octets: bytes) -> bool:
     if minor == 0:
         return major < 160
     small = sum(part < 20 for part in (minor, *rest))
-    return (major < 32 and small >= 2) or (major < 10 and min(minor, rest[1]) < 10)
+    is_few = small >= 2 or rest[0] == 0
+    return (major < 32 and is_few) or (major < 10 and min(minor, rest[1]) < 10)

@@ -11,12 +11,18 @@ _QUOTE = r"""\\?["']"""
 _PAIR = pattern(rf"""
       # name: DB_PASSWORD, then value: ...
       (?:[Nn]ame|[Kk]ey)(?:{_QUOTE})?\ ?[:=]\ ?(?:{_QUOTE})?{_NAME}(?:{_QUOTE})?
-      (?: [\s,]{{1,64}}+(?:{_QUOTE})?(?:Parameter)?[Vv]alue(?:{_QUOTE})?[ ]{{0,8}}[:=][ ]{{0,8}}
+      (?: (?:[\s,]|\#[^\n]{{0,200}}+){{1,64}}+
+          (?:{_QUOTE})?(?:Parameter)?[Vv]alue(?:{_QUOTE})?[ ]{{0,8}}[:=][ ]{{0,8}}
           (?:{_QUOTED}|(?P<value>[^\s"',}}\\]\S{{0,4096}}+))
         | >(?P<value>[^<\n]{{1,4096}}+)</ )
+    | -\ value:\ (?:{_QUOTED}|(?P<value>\S{{1,4096}}+))\s{{1,64}}+name:\ {_NAME}
+      # An option and its value, as two items of a list
+    | --{_NAME}(?:["'],\s{{0,64}}+|["']?\r?\n[ ]{{0,64}}+-\ )
+      (?!["']?-)(?:{_QUOTED}|(?P<value>\S{{1,4096}}+))
     | <{_NAME}>(?P<value>[^<\n]{{1,4096}}+)</
       # define("DB_PASSWORD", "..."), and a look-up with a default
-    | (?:define|[sg]et[A-Za-z_]{{0,12}}|put|putenv|env|fetch|Add)\(\ ?["']{_NAME}["'],\ ?(?:default=)?{_QUOTED}
+    | (?:define|[sg]et[A-Za-z_]{{0,12}}|put|putenv|env|fetch|Add)
+      \(\ ?["']{_NAME}["'],\ ?(?:default=)?{_QUOTED}
     | \$\{{{_NAME}(?<=:-)(?P<value>[^\s}}]{{1,256}}+)\}}
     | variable\ "{_NAME}"\ \{{[^{{}}]{{0,256}}?\bdefault\ {{1,16}}=\ {_QUOTED}
       # A block in YAML
@@ -38,9 +44,9 @@ _ABOUT_THE_SERVER = pattern(r"(?i).*(?:user(?:name)?|host|port|database|ur[il])"
 
 
 def named_values(text: str) -> Iterator[Field]:
-    if "\n" in text:
+    if "\n" in text or "|" in text:
         yield from table_cells(text)
-    if not any(sign in text for sign in ":=<("):
+    if not any(sign in text for sign in ":=<(-"):
         return
     for pair in scan(_PAIR, text):
         yield Field(pair["name"].removesuffix(":-"), *pair.span("value"))

@@ -11,9 +11,9 @@ from governance.redaction.spans import Kind
 
 _KEY_LABEL = r"[A-Z0-9 ]{0,24}PRIVATE\ KEY(?:\ BLOCK)?-----"
 _LINE_BREAK = r"(?:\s|\\[nr]){0,64}+"
-_QUOTED = (
-    r"""(?:'(?![\s,)])(?P<value>(?:[^'\n]|''){1,256}+)'|"(?![\s,)])(?P<value>[^"\n]{1,256}+)")"""
-)
+_QUOTED = r"""(?:
+    '(?![\s,)])(?P<value>(?:[^'\n]|''){1,256}+)' | "(?![\s,)])(?P<value>[^"\n]{1,256}+)"
+)"""
 # The word PRIVATE, at each of the three places that it can take in a group of base64.
 _PRIVATE_IN_BASE64 = r"(?:UFJJVkFUR|BSSVZBVE|QUklWQVRF)[A-Za-z0-9+/]*+={0,2}"
 _SHAPES = rf"""
@@ -31,17 +31,28 @@ _SHAPES = rf"""
       (?<=(?P<value>(?:[A-Za-z0-9+/]{{16,}}+{_LINE_BREAK})++
                     (?:[A-Za-z0-9+/]{{0,15}}={{0,2}}{_LINE_BREAK})?-----END{_KEY_LABEL}))
       # SQL
-    | (?i:\bidentified\ (?:with\ \w{{1,40}}\ )?by\ (?:password\ )?){_QUOTED}
-    | (?i:\b(?:user|role)\ \S{{1,80}}\ identified\ by\ )(?!(?i:random|values|password)\b)(?P<value>[\w$\#]++)
-    | (?i:(?<![\w"'`-])password)(?:\ (?i:for)\ \S{{1,80}}\ =\ |\ {{1,4}}[NE]?|(?<=PASSWORD)\(){_QUOTED}
+    | (?:IDENTIFIED|(?i:identified(?<=\b(?:user|role|grant)\ [^\n]{{1,200}})))
+      (?i:\s{{1,8}}(?:with\ \w{{1,40}}\ )?by\ (?:password\ )?){_QUOTED}
+    | (?i:\b(?:create|alter)\ (?:user|role)\ \S{{1,80}}\ identified\ by\ )
+      (?!(?i:random|values|password)\b)(?P<value>[\w$\#]++)
+    | (?i:password(?<![\w"'`-]password))
+      (?:\ (?i:for)\ \S{{1,80}}\ =\ |\ {{1,4}}[NE]?|(?<=PASSWORD)\(){_QUOTED}
       # A user and a password as a pair in code
-    | (?:\bauth\ ?=\ ?|(?:Basic|Digest)Auth|(?:Network|Password|Plain)Credentials?|\.login|\.basic_?[Aa]uth)
+    | (?:\bauth\ ?=\ ?|(?:[Bb]asic|Digest)_?[Aa]uth|(?:Network|Password|Plain)Credentials?|\.login)
       \(["'][^"'\n]{{1,64}}["'],\ ?{_QUOTED}
     | (?m:^)[ \t]*+(?:requirepass|masterauth)\ "?(?P<value>[^\s"]++)
-    | \bmachine\ \S{{1,128}}\s{{1,16}}login\ \S{{1,128}}\s{{1,16}}password\ (?P<value>\S++)  # .netrc
-    | (?:\bPIN|\b(?i:my|her|his|your)\ pin|(?i:\bpin\ (?:code|number)))
+    | getConnection\([^,\n]{{1,200}},[^,\n]{{1,64}},\ ?{_QUOTED}
+    | _AUTH(?:=|:\ )["']?[\w.-]{{1,64}}[:/](?!/)(?P<value>[^\s"']++)
+    | (?:enable\ |username\ \S{{1,64}}\ )(?:secret|password)\ [05789]\ (?P<value>\S++)  # Cisco
+      # A password's hash, from which a weak password can be found
+    | (?P<value>\$(?:2[aby]|[156y]|apr1|argon2(?:id|[id])|scrypt)\$[\w./$=,+]{{20,}})
+      # An entry of .netrc
+    | \bmachine\ \S{{1,128}}\s{{1,16}}login\ \S{{1,128}}\s{{1,16}}password\ (?P<value>\S++)
+    | (?:\bPIN(?!\ \d)|\b(?i:my|her|his|your)\ pin|(?i:\bpin\ (?:code|number)))
       (?:\ is|\ was|\ to|:|\ ?=)?\ ?(?P<value>\d{{4,8}})(?![\w-]|\.\d)
-    | (?P<value>AGE-SECRET-KEY-1[A-Z0-9]{{50,}}|LS0tLS1CRUdJTi[A-Za-z0-9+/]{{0,16}}?{_PRIVATE_IN_BASE64})
+    | (?P<value>AGE-SECRET-KEY-1[A-Z0-9]{{50,}})
+      # A private key in base64, as Kubernetes holds it
+    | (?P<value>LS0tLS1CRUdJTi[A-Za-z0-9+/]{{0,16}}?{_PRIVATE_IN_BASE64})
 """
 # Each name begins with its letters and looks behind afterwards, so the scan skips all other text.
 _NAMES = r"""
@@ -59,7 +70,8 @@ _NAMES = r"""
     | contrase[ñÑ]a | passwort | mot\ de\ passe | senha | [Пп]ароль | 密码 | パスワード
 """
 _DOUBTFUL_NAMES = r"""
-    secret(?<!(?:(?:existing|pull|tls)[_-]?|:)secret) | pass(?<!\wpass)(?=["']?\ ?[:=]|\Z) | otp(?<=--otp)
+      secret(?<!(?:(?:existing|pull|tls)[_-]?|:)secret) | pass(?<!\w\ ?pass)(?=["']?\ ?[:=]|\Z)
+    | credentials?(?==) | otp(?<=--otp)
 """
 _BASIC_AUTH = pattern(r"""
     (?:(?i:\bbasic)\ |(?:\b|_)auth\\?["']?\ ?[:=]\ ?\\?["']?)
@@ -72,7 +84,7 @@ class SecretRecognizer(CredentialRecognizer):
     kind = Kind.SECRET
     trigger = re.compile(
         r"pass|pw|psk|secret|key|basic |auth|identified|credential|login|pin|otp|ls0t"
-        r"|contraseña|senha|пароль|密码|パスワード"
+        r"|getconnection|\$\w+\$|contraseña|senha|пароль|密码|パスワード"
     )
 
     def __init__(self) -> None:
@@ -82,9 +94,9 @@ class SecretRecognizer(CredentialRecognizer):
         yield from super().locate(text)
         for match in scan(_BASIC_AUTH, text):
             # Many words are valid base64, as in "basic training".
-            if _USER_AND_PASSWORD.fullmatch(b64decode(match["value"]).decode(errors="replace")):
-                yield match.span("value")
-            elif "auth" in match[0][:6] and is_random(match["value"]):
+            decoded = b64decode(match["value"]).decode(errors="replace")
+            is_named = "auth" in match[0][:6] and is_random(match["value"])
+            if is_named or _USER_AND_PASSWORD.fullmatch(decoded):
                 yield match.span("value")
 
     def locate_in_field(self, name: str, value: str) -> Iterator[Bounds]:

@@ -35,16 +35,22 @@ class _Cell(NamedTuple):
 
 def table_cells(text: str) -> Iterator[Field]:
     mark, names = "", list[str]()
-    lines = [line for line in _LINE.finditer(text) if not _RULE.fullmatch(line[0])]
-    for line, following in pairwise(lines):
+    for line, following in pairwise(_LINE.finditer(text)):
+        if _RULE.fullmatch(line[0]):
+            continue
         row = _cells(line, mark) if mark else []
         if _fits(row, names, mark):
             yield from _named(row, names, mark)
             continue
         mark = max(_CELLS, key=line[0].count)
-        header = _cells(line, mark) if mark in line[0] else []
-        if _is_header(header, line[0], mark) and len(_cells(following, mark)) > 1:
-            names = [_ASIDE.sub("", cell.text[:80]) for cell in header]
+        row = _cells(line, mark) if mark in line[0] else []
+        is_underlined = _RULE.fullmatch(following[0])
+        if line[0].startswith("|") and not is_underlined:
+            # Rows that were cut from their header.
+            names = [""] * len(row)
+            yield from _named(row, names, mark)
+        elif _is_header(row, line[0], mark):
+            names = [_ASIDE.sub("", cell.text[:80]) for cell in row]
         else:
             mark, names = "", []
 
@@ -80,7 +86,7 @@ def _fits(row: list[_Cell], names: list[str], mark: str) -> bool:
 def _named(row: list[_Cell], names: list[str], mark: str) -> Iterator[Field]:
     filled = [(name, cell) for name, cell in zip(names, row, strict=False) if cell.text]
     for name, cell in filled:
-        if not _SENTENCE.search(cell.text):
+        if name and not _SENTENCE.search(cell.text):
             yield cell.named(name)
     # A table of settings names each value in the cell before it.
     for (_, label), (name, cell) in pairwise(filled):

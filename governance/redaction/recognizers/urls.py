@@ -10,7 +10,9 @@ from governance.redaction.spans import Kind
 _DATABASE = r"(?:postgres|mysql|mariadb|mongodb|redis|amqp|mssql|sqlserver)[\w+]{0,16}"
 # People seldom escape a password, so it may hold @ and /. It cannot hold a query or another URL.
 _IN_PASSWORD = r"""(?:(?!://|[?&][\w-]{1,32}=[^@]{0,64}@[\w-]{1,64}\.|/@\w{1,64}/)[^\s"<>`])"""
-_CLEARLY_A_HOST = r"[\w-]{1,63}+(?:(?:\.[\w-]{1,63}+){1,8}+(?::\d+)?|:\d+)(?![^\s/?,;\"'`)])"
+_CLEARLY_A_HOST = r"""
+    [\w-]{1,63}+ (?:(?:\.[\w-]{1,63}+){1,8}+(?::\d+)?|:\d+) (?![^\s/?,;"'`)])
+"""
 _CERTAIN = pattern(rf"""
       :// [^\s/:?\#"'\[]{{0,128}}+ :
       (?: (?<={_DATABASE}://[^/]{{0,129}}) | (?!(?:\d{{1,5}}|port|\$\w+|\$?\{{\w+\}})[/?\#,"')]) )
@@ -18,8 +20,9 @@ _CERTAIN = pattern(rf"""
         | (?P<value>{_IN_PASSWORD}{{1,256}}) @(?=[\w\[{{$%<\ufffc]|/\w) )
     | :(?P<value>[^\s:"']{{1,128}}?)@(?:tcp|unix)\(                              # Go's MySQL driver
     | :(?:thin|oci):\w{{1,64}}/"?(?P<value>[^\s"]{{1,128}})"?@                   # Oracle
-    | ;\ ?(?i:password|pwd)=(?:\{{(?=[^}}]{{0,128}}[^\w}}])(?P<value>(?:[^}}\n]|\}}\}}){{1,128}}+)\}}
-                            | (?P<value>[^\s;"'{{][^;"'=\n]{{0,127}}+)(?=;))     # ADO and ODBC
+    | ;\ ?(?i:password|pwd)=                                                     # ADO and ODBC
+      (?: \{{(?=[^}}]{{0,128}}[^\w}}])(?P<value>(?:[^}}\n]|\}}\}}){{1,128}}+)\}}
+        | (?P<value>[^\s;"'{{][^;"'=\n]{{0,127}}+)(?=;) )
     | hooks\.slack\.com/(?:services|workflows|triggers)/(?P<value>[\w/]{{20,}})
     | discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d+/(?P<value>[\w-]{{12,}})
     | api\.telegram\.org/(?:file/)?bot(?P<value>\d+:[\w-]{{12,}})
@@ -36,7 +39,8 @@ _IF_RANDOM = pattern(r"""
 _WITHOUT_SCHEME = pattern(r"""
       :(?<=(?<![\w:.-])(?!mailto|npm|sip|xmpp)[A-Za-z][\w.-]{0,63}:)(?P<value>[^\s:/"']{6,64})
       @(?!sha\d)[A-Za-z\d][\w-]*+(?:[\w.-]*+[:/]\w|(?!\.\w))
-    | (?m:^)[\w.*-]{1,128}+:(?:\d{4,5}|\*):[\w*-]{1,64}+:[\w*-]{1,64}+:(?P<pgpass>[^\s:]++)(?m:\r?$)
+      # A line of .pgpass
+    | (?m:^)[\w.*-]{1,128}+:(?:\d{4,5}|\*)(?::[\w*-]{1,64}+){2}:(?P<value>[^\s:]++)(?m:\r?$)
 """)
 
 
@@ -52,6 +56,5 @@ class UrlRecognizer(Recognizer):
             if is_random(match["value"]):
                 yield match.span("value")
         for match in scan(_WITHOUT_SCHEME, text):
-            group = str(match.lastgroup)
-            if looks_chosen(match[group]):
-                yield match.span(group)
+            if looks_chosen(match["value"]):
+                yield match.span("value")

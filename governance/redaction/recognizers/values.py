@@ -10,7 +10,7 @@ _STAND_IN = pattern(rf"""(?i)
       [{MASKED}\s*•x._?…✓✔✗✘✅❌—-]* | (?:bearer|basic)\ {MASKED}+
     | \$(?-i:[A-Z_][A-Z\d_]*|[a-z_]+(?:[A-Z][a-z]+)*|\d) | \$[{{(].* | \$env:\w+
     | %\(?[a-z_]*[%)]?s?
-    | \{{(?:\{{.*|[\w.]*\}}?|["'].*) | <[a-z_\ -]*>? | \[[a-z_\ -]*\]?
+    | \{{(?:\{{.*|[\w.]*\}}?|["'].*) | <[a-z_|\ -]*>? | \[[a-z_\ -]*\]?
     | (?:your|insert)[_\ -].* | [~.]?/[.a-z]+/[\w./:-]* | (?:\./|path/to/).* | [|>][+-]?
     | (?:op|vault|ref\+\w+|secretref|env|file):[/\w][\w./\#-]* | arn:aws.* | projects/.*/secrets/.*
     | [\w./-]+\.(?:pem|key|crt|der|p12|pfx|jks|gpg|asc|txt|json|ya?ml|env)
@@ -28,13 +28,13 @@ TECHNOLOGY = pattern(r"""(?i)
                         |ed25519|base64|oauth2|x\.?509|jwt|1password|lastpass|auth0|ipv[46])
       (?:[_-]\w+)*
     | v?\d+(?:\.\d+)+\w* | \d{4}-\d\d-\d\d\S* | (?-i:[A-Z]{2,8}-\d[\d-]*) | \w+\(\d\w?\)?
+    | \d+-?(?:char(?:acter)?|digit|bit|byte|min(?:ute)?|hour|day|week|month)s?
 """)
 _GENERATED = pattern(r"(?!.*\s)(?:.*(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{6}|.*[A-Za-z]{20})")
-_RANDOM = pattern(r"""
-    (?=\S{20}) (?: (?:\D*+\d++(?=[A-Za-z])){3} | (?:.*?[a-z\d][A-Z]{2}){2} | [0-9a-f]{24} )
-""")
+_TURN = pattern(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])")
+_HEXADECIMAL = pattern(r"[0-9a-f]{24}")
 _CHOSEN = pattern(r"""
-    (?=.*[A-Za-z]{2}) (?!.*(?:[/\\=(<\[{]|::|\.[a-z]{1,5}\Z)|[-$@\#.])
+    (?=.*[A-Za-z]{2}) (?!.*(?:[/\\=(<\[{]|::|\.[a-z]{1,5}\Z)|[-$@\#.*])
     (?: (?=.*\d) | (?=.*\w[!@\#$%^&*]+\w) ) \S{6,64}
 """)
 _STRONG = pattern(r"[A-Z][a-z]|[!#$%^&*]")
@@ -60,16 +60,20 @@ def may_be_generated(value: str) -> bool:
 
 def is_random(value: str) -> bool:
     """Long, and changing between digits, capitals and small letters more often than a name does."""
-    return bool(_RANDOM.match(value[:LONGER_THAN_ANY_WORD]))
+    value = value[:LONGER_THAN_ANY_WORD]
+    turns_often = len(value) >= 20 and len(_TURN.findall(value)) * 4 >= len(value)
+    return turns_often or bool(_HEXADECIMAL.match(value))
+
+
+def may_be_chosen(value: str) -> bool:
+    """Like a password that a person made up, and unlike a word, a number or a path."""
+    is_known = WORDS.fullmatch(value) or TECHNOLOGY.fullmatch(value) or is_stand_in(value)
+    return bool(_CHOSEN.fullmatch(value)) and not is_known
 
 
 def looks_chosen(value: str) -> bool:
-    """Like a password that a person made up, and unlike a word, a number, a path or a slug."""
-    return bool(
-        _CHOSEN.fullmatch(value)
-        and not (WORDS.fullmatch(value) or TECHNOLOGY.fullmatch(value) or _SLUG.fullmatch(value))
-        and not is_stand_in(value)
-    )
+    """Also unlike the name of a host or a project, such as `shop-db-2`."""
+    return may_be_chosen(value) and not _SLUG.fullmatch(value)
 
 
 def looks_strong(value: str) -> bool:

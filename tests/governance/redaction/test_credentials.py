@@ -138,12 +138,14 @@ FORMS = {
         ("data:\n  user: ana\n  signer: {}\nkind: Secret", "aHVudGVyMg=="),
         ('{{"auth": "{}"}}', "YW5hOmh1bnRlcjI="),
         ("password: >-\n  {}\nuser: ana", "swordfish"),
+        ("args:\n  - --password\n  - {}", "swordfish"),
         ("secretKey: {}", "minio123"),
         ("JWT_SECRET_PROD={}", "shop-secret"),
     ],
     "tables": [
         ("| User | Password |\n|---|---|\n| ana | `{0}` |\n| ben | {0} |", "swordfish"),
         ("| Setting | Value |\n|---|---|\n| Password | {} |", "swordfish"),
+        ("| **Password** | {} |\n| User | ana |", "swordfish"),
         ('user,password,role\nana,"{}",admin', "sword,fish"),
     ],
     "sentences": [
@@ -152,6 +154,7 @@ FORMS = {
         ("The password that Ana gave me is {}, I think", "hunter2"),
         ("Use {} as the password.", "hunter2"),
         ("The login is admin / {}", "hunter2"),
+        ("Ana forgot her password again, so I gave her {} for now", "Hunter2!"),
         ("Her PIN is {}.", "4821"),
     ],
 }

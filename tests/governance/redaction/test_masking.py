@@ -70,6 +70,7 @@ def test_keys_that_mask_alike_keep_their_entries():
     [
         ("password", "hunter2", "«SECRET»"),
         ("dbPassword", "correct horse battery", "«SECRET»"),
+        ("DB_PASS", "plain", "«SECRET»"),
         ("password", 1234, "«SECRET»"),
         ("passwords", ["a", "b"], ["«SECRET»", "«SECRET»"]),
         ("client_secret", "plain", "«SECRET»"),
