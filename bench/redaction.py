@@ -74,6 +74,8 @@ LONG_TEXTS = {
     "e-mail addresses": "ops@example.com ",
     "phone numbers": "+44 20 7946 0958, ",
     "assignments": "password=$A ",
+    "commands": "curl -s ",
+    "table rows": "| phone | 5550100123 |\n",
 }
 LONGEST_WRITE = 200_000
 

@@ -7,6 +7,7 @@ from governance.redaction.recognizers.values import (
     LONGER_THAN_ANY_WORD,
     TECHNOLOGY,
     WORDS,
+    is_random,
     is_stand_in,
     may_be_generated,
     names_a_secret,
@@ -53,7 +54,8 @@ _DESCRIPTION = pattern(r"""(?i)
       | wrong|right|weak|strong|long|short|valid|invalid|empty|blank|unknown|unset|set|reset|safe
       | fine|ok|okay|good|bad|old|new|same|simple|easy|hard|lost|stolen|forgotten|hidden|gone|here
       | there|below|above|private|public|secret|stale|broken|ready|what|it|that|this|not|yes|no
-      | to|default|expire|match|one|them|use|log|work|change|mine|yours|too|again|null|plaintext
+      | to|given|default|expire
+      | match|one|them|use|log|work|change|mine|yours|too|again|null|plaintext
     )[!?:]*
 """)
 _END_OF_CLAUSE = pattern(r"""
@@ -143,7 +145,7 @@ def _follows_bare_name(assignment: Match, value: str) -> bool:
     if _FLAG.match(assignment.string, assignment.start()):
         return not value.startswith("-") and not _OPTION_WORD.fullmatch(value)
     return bool(
-        not assignment["doubtful"]
+        (not assignment["doubtful"] or is_random(value))
         and _LETTERS_AND_DIGITS.fullmatch(value)
         and not WORDS.fullmatch(value)
         and not TECHNOLOGY.fullmatch(value)

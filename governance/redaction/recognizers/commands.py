@@ -87,19 +87,22 @@ _PIPED = pattern(rf"""
 """)
 
 # Any program may follow these customs, but may also mean a port, a group or a project by them.
-_USER_OPTION = rf"(?:[-/][uU](?<!sudo\ -u)|-l|--?user(?:name)?|--login|login){_GAP}"
+_USER_OPTION = rf"(?:[-/][uU](?<!sudo\ -u)|-l|--?user(?:name)?|--login|login)(?:{_GAP}|(?<=/u):)"
 _CUSTOMARY = pattern(rf"""
-      [ \t](?:-[pPw]|/[pP]){_GAP}{_VALUE}
+      [ \t](?:(?:-[pPw]|/[pP]){_GAP}|/p:){_VALUE}
       (?: (?<=(?<![\w-]){_USER_OPTION}[^\n|;]{{1,160}}) | (?={_GAP}{_USER_OPTION}) )
     | [ \t]-p{_GAP}(?P<alone>){_VALUE}
-    | [ \t](?:-[uUaC]|--?(?:[a-z]+-)?(?:user|auth|creds|credentials?))(?:{_GAP}|=){_AFTER_USER}
+    | [ \t](?:-[uUacC]|--?(?:[a-z]+-)?(?:user|auth|creds|credentials?))(?:{_GAP}|=){_AFTER_USER}
 """)
 _MEANS_NO_PASSWORD = pattern(r"""
     (?<=\b(?:mysql|mariadb|(?:mkdir|cp|tar|cargo|compose|dotnet|journalctl|systemctl|read)\b
             |docker\ (?:run|exec)\b)
         [^\n|;&]{0,160})
 """)
-_SIGN_IN = pattern(rf"\b(?:login|auth|AUTH|unlock|unseal|(?<=--)key){_GAP}([\w.+=-]{{20,512}}+)")
+_SIGN_IN = pattern(rf"""
+    (?: \b(?:login|auth|AUTH|unlock|unseal) | \ --key | \ -[tk](?=\ [\w-]{{0,32}}[A-Z]) )
+    {_GAP}([\w.+=-]{{20,512}}+)
+""")
 _WORD_ABOUT_AN_OPTION = pattern(r"""
     flags?|options?|arguments?|and|or|to|is|on|for|with|in|the|instead|PASSWORD|PASS|SECRET|\*
 """)

@@ -77,7 +77,7 @@ _LABEL = cue(rf"""
             |(?:id|identity)[ _]card|passport|driv(?:er'?s?|ing)[ _]licen[cs]e|tax[ _]file|tfn
             |aadhaa?r|pesel|bsn|cpf|dni|nie|nif|curp|nric|hetu|personnummer|codice[ _]fiscale
             |steuer-?id|pasaporte|passeport|reisepass|s[ée]curit[ée]\ sociale
-            |sin(?=\ ?[:\#=]|\ is|\ number)
+            |sin(?=\ ?[:\#]|\ =|\ is|\ number)
         )s?
         | 身份证 | 护照 | マイナンバー | 주민등록번호 | паспорт
     )

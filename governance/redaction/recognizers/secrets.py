@@ -59,6 +59,7 @@ _NAMES = r"""
       pass(?:word|wd|phrase|code) | (?-i:_PASS)
     | pass(?<=(?:--|db|user|admin|root|smtp|mail|ftp|auth|store|key|bind|proxy|become|require|ssh_)
               [_-]?pass)
+    | pass(?<=\ --?[a-z]{1,16}-pass)(?<!(?:no|ask|by|one|two|first|single|multi)-pass)
     | pass(?==)(?<=(?:\w\.|ssh)pass)
     | pwd?(?<=\b(?-i:[Pp]wd?|PW)|(?:\ -[a-z]|root|bind)pw|_pwd?|(?-i:[a-z]Pwd))
     | psk(?<![a-z]psk) | pre-?shared[ _-]?key

@@ -37,7 +37,7 @@ _WITH_SYMBOLS = pattern(r"""
 # Not `ana@web2` or `bug#123`, but `P@ssw0rd` and `Otter#42`.
 _MIXED = pattern(r"""
     (?=.*\d) (?=.*[a-z]{2})
-    (?: .*[!$^&*] | (?=.*[A-Z]).*[@\#%][A-Za-z] | [A-Z][a-z]{4,}[@\#]\d+\Z(?<!Issue.\d+) )
+    (?: .*(?:[!$^&]|\*\w) | (?=.*[A-Z]).*[@\#%][A-Za-z] | [A-Z][a-z]{4,}[@\#]\d+\Z(?<!Issue.\d+) )
 """)
 _MENTION = cue(r"pass(?:word|wd|phrase)|\b(?:pwd?|creds|credentials|log\ ?in)\b")
 _RANDOM = pattern(rf"""
@@ -47,9 +47,10 @@ _RANDOM = pattern(rf"""
 _ADDRESS = pattern(r"[\w.+-]+@[\w.-]+\.[a-z]+|[a-z\d-]+(?:\.[a-z\d-]+)+\.[a-z]+")
 # What a sentence about a credential may go on to name instead.
 _OTHER_THING = pattern(r"""(?i)
-    (?<=\b(?:commit|revision|build|version|id|hash|sha|fingerprint|ticket|branch|host|server|file
-            |moved|sent|due|belongs|added|applies|access|migrated|according|thanks)
-        (?:\ (?:is|was|to)|:)\ ["'`]?)
+    (?<=\b(?: (?:commit|rev|build|version|id|hash|sha|fingerprint|ticket|branch|host|server|file)
+              (?:\ (?:is|was|to)|:)
+            | (?:moved|sent|due|belongs|added|applies|access|migrated|according|thanks)\ to )
+        \ ["'`]?)
 """)
 
 

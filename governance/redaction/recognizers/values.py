@@ -7,11 +7,11 @@ LONGER_THAN_ANY_WORD = 200
 
 # What people write where a credential would go: a variable, a template slot, a path, a type.
 _STAND_IN = pattern(rf"""(?i)
-      [{MASKED}\s*•x._?…✓✔✗✘✅❌—-]* | (?:bearer|basic)\ {MASKED}+
+      [{MASKED}\s*\#•x._?…✓✔✗✘✅❌—-]* | (?:bearer|basic)\ {MASKED}+
     | \$(?-i:[A-Z_][A-Z\d_]*|[a-z_]+(?:[A-Z][a-z]+)*|\d) | \$[{{(].* | \$env:\w+
     | %\(?[a-z_]*[%)]?s?
-    | \{{(?:\{{.*|[\w.]*\}}?|["'].*) | <[a-z_|\ -]*>? | \[[a-z_\ -]*\]?
-    | (?:your|insert)[_\ -].* | [~.]?/[.a-z]+/[\w./:-]* | (?:\./|path/to/).* | [|>][+-]?
+    | \{{(?:[{{%].*|[\w.]*\}}?|["'].*) | <[a-z_|\ -]*>? | \[[a-z_\ -]*\]?
+    | (?:your|insert)[_\ -].* | [~.]?/[.a-z]+/[\w./:-]* | (?:\./|@?path/to/).* | [|>][+-]?
     | (?:op|vault|ref\+\w+|secretref|env|file):[/\w][\w./\#-]* | arn:aws.* | projects/.*/secrets/.*
     | [\w./-]+\.(?:pem|key|crt|der|p12|pfx|jks|gpg|asc|txt|json|ya?ml|env)
     | !(?:vault|secret|ref|sub|env)

@@ -106,6 +106,7 @@ FORMS = {
         ("htpasswd -bc users ana {}", "swordfish"),
         ("any-tool -u ana -p {}", "hunter2"),
         ("any-tool --auth ana:{}", "hunter2"),
+        ("xfreerdp /u:ana /p:{} /v:desk", "hunter2"),
         ("any-tool -p {}", "Hunter2!"),
     ],
     "connection strings": [

@@ -79,6 +79,7 @@ from governance.redaction import Redactor
         "Log in as admin@db01.prod.example.com, and the login page is auth/v2login",
         "gcloud secrets versions access latest --secret=stripe-live",
         "date -u +%Y-%m-%dT%H:%M:%SZ",
+        "APP_KEY= # generate one, and no password was given.",
         "scikit and sk-learn-compatible-estimators",
         "A key file starts with -----BEGIN PRIVATE" + " KEY----- and is never committed",
     ],

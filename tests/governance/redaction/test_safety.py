@@ -51,7 +51,9 @@ def test_json_too_deep_to_scan_fails_closed():
         Redactor().json(value)
 
 
-@pytest.mark.parametrize("unit", ["a.", "1", "1 ", "a@", "a:", "://a:", "password=$A ", "eyJ-"])
+@pytest.mark.parametrize(
+    "unit", ["a.", "1", "1 ", "a@", "a:", "://a:", "password=$A ", "eyJ-", "curl ", "(a) values ('"]
+)
 def test_the_longest_write_is_scanned_to_its_end(unit):
     text = unit * (200_000 // len(unit))
 
