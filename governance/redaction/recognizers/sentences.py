@@ -37,7 +37,8 @@ _WITH_SYMBOLS = pattern(r"""
 # Not `ana@web2` or `bug#123`, but `P@ssw0rd` and `Otter#42`.
 _MIXED = pattern(r"""
     (?=.*\d) (?=.*[a-z]{2})
-    (?: .*(?:[!$^&]|\*\w) | (?=.*[A-Z]).*[@\#%][A-Za-z] | [A-Z][a-z]{4,}[@\#]\d{1,4}\Z(?<!Issue.\d+) )
+    (?: .*(?:[!$^&]|\*\w) | (?=.*[A-Z]).*[@\#%][A-Za-z]
+      | [A-Z][a-z]{4,}[@\#]\d{1,4}\Z(?<!Issue.\d+) )
 """)
 _MENTION = cue(r"pass(?:word|wd|phrase)|\b(?:pwd?|creds|credentials|log\ ?in)\b")
 _RANDOM = pattern(rf"""
