@@ -77,7 +77,7 @@ _LABEL = cue(rf"""
             |(?:id|identity)[ _]card|passport|driv(?:er'?s?|ing)[ _]licen[cs]e|tax[ _]file|tfn
             |aadhaa?r|pesel|bsn|cpf|dni|nie|nif|curp|nric|hetu|personnummer|codice[ _]fiscale
             |steuer-?id|pasaporte|passeport|reisepass|s[ée]curit[ée]\ sociale
-            |sin(?=\ ?[:\#=]|\ is|\ number)
+            |sin(?=\ ?[:\#]|\ =|\ is|\ number)
         )s?
         | 身份证 | 护照 | マイナンバー | 주민등록번호 | паспорт
     )
@@ -91,6 +91,7 @@ _BARE_ID = cue(rf"id{LINK}\Z")
 class NationalIdRecognizer(Recognizer):
     kind = Kind.NATIONAL_ID
     trigger = re.compile("[0-9](?:[ .a-z-]?[0-9]){2}")
+    label = _LABEL
 
     def locate(self, text: str) -> Iterator[Bounds]:
         for match in scan(_SELF_EVIDENT, text):
