@@ -23,7 +23,7 @@ def serve(assistant: Fleetlore, ann_id: str, ben_id: str) -> None:
     ann, ben = assistant.as_user(ann_id), assistant.as_user(ben_id)
 
     ann.add("I'm allergic to nuts. I live in Lisbon.")
-    ann.add("I moved to Porto.")
+    ann.add("I live in Porto now.")
     ben.add("I'm vegetarian. Please never call me, I prefer email.")
 
     answer(ann, "Which meal box should I order?")

@@ -10,9 +10,9 @@ import regex
 from django.apps import apps
 
 from core.declarations import Declaration, declaration, declared_models
-from core.digests import private_digest
 from core.errors import RefusedByPolicy, Unavailable
 from governance import masking_tally, scanning
+from governance.labels import as_stored, with_every_address_masked
 from governance.policy import PiiPolicy, governance_settings
 from governance.redaction import Kind, RedactionFailed, Redactor, Span, find_in_field, placeholder
 from governance.redaction.traces import Path, Taken, Trace
@@ -24,7 +24,7 @@ _PATTERN_SECONDS = 1.0
 _NESTED = {"origin"}
 # Only the roles in these are words, and they are refused if they would be masked.
 _IDS = {"entity_links"}
-_NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")
+
 
 Purpose = Literal["write", "read", "log", "send"]
 _NEVER_STORED = {"mask", "vault", "refuse"}
@@ -83,10 +83,11 @@ class Screen:
 
     def label(self, label: str, path: Path = ()) -> str:
         """Two customers' runs must stay two runs, so a masked label gains a suffix of its own."""
-        masked = self.text(label, path)
-        if masked == label:
-            return label
-        return f"{masked[:180]}-{private_digest('label', label)[:16].translate(_NO_DIGITS)}"
+        return as_stored(label, self.text(label, path))
+
+    def spellings(self, label: str) -> list[str]:
+        """As it would be stored today, and as it may have been under another policy."""
+        return list(dict.fromkeys([self.label(label), label, with_every_address_masked(label)]))
 
     def fields(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """Masks those that any model declares as its text, and passes the others on."""

@@ -106,7 +106,7 @@ class MemoryFilter(CommonFilter):
             elif name == "exclude_memory_types":
                 conditions.append(~Q(memory_type__in=value))
             elif name in ("run_id", "workspace"):
-                conditions.append((name, Screen("read").label(value)))
+                conditions.append((f"{name}__in", Screen("read").spellings(value)))
             else:
                 conditions.append((_LOOKUPS.get(name, name), value))
         return conditions

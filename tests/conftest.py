@@ -13,6 +13,7 @@ from django.db import connection
 from django.utils import timezone
 from django_tenants.utils import tenant_context
 
+from core import jobs
 from core.batching import flush_all
 from core.jobs import run_due_jobs
 from core.models import Job
@@ -42,6 +43,11 @@ def pytest_collection_modifyitems(items):
             else f"{item.path.parent.name}-{item.path.stem}"
         )
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_configure():
+    # A worker pauses after a while. On a busy machine, a test would then go on with jobs undone.
+    jobs.DRAIN_SECONDS = 600
 
 
 def pytest_unconfigure():

@@ -76,6 +76,10 @@ class Redactor:
             if trace := self.traces.pop(_UNPLACED, None):
                 self.traces[(*inner, None)] = trace
             label = name if name and key in _NEUTRAL_KEYS else str(new_key)
+            # As in a container's environment, a name beside a value may say what that is.
+            named = entries.get("name", entries.get("key")) if key == "value" else None
+            if isinstance(named, str) and isinstance(value, str) and self._find(named, value):
+                label = named
             masked[new_key] = self._value(label, value, inner)
         return masked
 

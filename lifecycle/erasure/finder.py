@@ -23,6 +23,7 @@ from memory.erased.readings import MAY_ESCAPE
 from memory.masked import finding
 from memory.masked.digests import digests_of
 from memory.masked.values import Holder
+from memory.models import Memory, Source
 
 TextsOf = Callable[[Any], Iterable[str]]
 
@@ -86,7 +87,7 @@ class Finder:
         named = selector.named()
         text = named.pop("phrase", None)
         if "run_id" in named:
-            named["run_id"] = Screen("read").label(named["run_id"])
+            named["run_id"] = _stored_run(named["run_id"])
         if "user_id" in named:
             named["user_id"] = User.named(named["user_id"]).key
         if phrase := text and Phrase.of(text, leave_out.spellings):
@@ -159,6 +160,14 @@ class Finder:
             return set(narrowed.values_list(whose, flat=True))
         among = Q(pk__in=narrowed.values("pk")) if self.named or self.written_by else None
         return self.holding(rows, columns, among=among, whose=whose, texts_of=texts_of)
+
+
+def _stored_run(run_id: str) -> str:
+    """The spelling that is in use. If several are, a second erasure takes the next."""
+    spellings = Screen("read").spellings(run_id)
+    tables: list[Any] = [Memory, Source]
+    in_use = (s for s in spellings if any(t.objects.filter(run_id=s).exists() for t in tables))
+    return next(in_use, spellings[0])
 
 
 def _masking(rows: QuerySet[Any], phrase: Phrase, whose: str) -> Iterator[tuple[Any, set[str]]]:

@@ -137,8 +137,7 @@ def _described(memories: list[Memory]) -> list[Document]:
 
 
 def _spellings(name: str) -> list[str]:
-    """As it would be stored today, and as it was if the policy did not mask it then."""
-    return [Screen("read").label(name), name]
+    return Screen("read").spellings(name)
 
 
 def _create(actor: Actor, upsert: Upsert) -> Memory:

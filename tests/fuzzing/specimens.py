@@ -144,6 +144,11 @@ class Specimens:
         named = {"canonical_name": name, "entity_type": "system"}
         return ok(self._agent.post("/entities/upsert", json=named))["id"]
 
+    def _marked(self):
+        older = settled(self._agent, f"The {self._word} timeout is 30 seconds.")
+        settled(self._agent, f"The {self._word} timeout is 45 seconds.")
+        return {"memory_id": older["id"]}
+
     def _claim(self):
         said = {"subject": self._word, "predicate": "timeout", "value": "45", "quote": self._fact}
         return said | {"source_id": self.memory_id}
@@ -267,6 +272,7 @@ _HINTS_BY_NAMES = {
     "undo_ingest": Specimens._ingested,
     "create_memory edit_memory preview_ingest": lambda s: {"content": f"New: {s._fact}"},
     "compact_remember compact_replace": lambda s: {"content": f"New: {s._fact}"},
+    "compact_confirm": Specimens._marked,
     "create_memories": lambda s: {"items": [{"content": s._fact}]},
     "commit_ingest": lambda s: {"facts": [{"content": s._fact}]},
     "import_notes": lambda s: {"notes": [{"content": s._fact, "agent_id": "alice"}]},

@@ -231,6 +231,7 @@ def test_json_is_found_inside_what_models_wrap_it_in(alice, llm, content):
 
 @pytest.mark.parametrize("outage", [error(429, Retry_After="20"), error(500), error(401)])
 def test_an_outage_is_waited_out_however_long(acme, alice, llm, outage):
+    acme.configure(upkeep={"contradictions": "off"})
     llm.chat(label=outage)
     alice.write_all([f"{NOTE} {number}" for number in range(3)])
     sweep()

@@ -385,7 +385,7 @@ def test_it_works_with_the_embedder_down(reviewer, team, embedder_down):
 
 def test_the_strong_tier_writes_the_prose(reviewer, team, llm, settings):
     settings.MODELS |= {"LLM_STRONG_MODEL": "large"}
-    reviewer.configure(enrichment={"enabled": False})
+    reviewer.configure(enrichment={"enabled": False}, upkeep={"contradictions": "off"})
     llm.chat(forge=PROSE)
     solve(team)
 

@@ -145,7 +145,8 @@ def test_an_edited_description_is_the_one_that_agents_load(reviewer, alice):
     ok(act(reviewer, "approve"))
 
     assert unzipped(alice.get("/skills/rotate-certs/export").content) == {
-        "rotate-certs/SKILL.md": main.format("'New: words'").encode()
+        "rotate-certs/SKILL.md": b"---\nname: rotate-certs\ndescription: 'New: words'\n"
+        b"license: MIT\n---\nBody"
     }
 
 

@@ -44,7 +44,7 @@ def change(slug, statements):
 
 def set_back(slug):
     """To before the migration that guards the audit log, and the last of all."""
-    change(slug, "DELETE FROM django_migrations WHERE name LIKE '%adopt%'")
+    change(slug, "DELETE FROM django_migrations WHERE app = 'skills' AND name > '0003'")
     change(slug, "DELETE FROM django_migrations WHERE app = 'audit' AND name LIKE '0002%'")
     change(slug, "DROP FUNCTION audit_refuse_change CASCADE")
 

@@ -1,8 +1,13 @@
 import logging
 
+import pytest
+
+from governance.labels import as_stored
 from memory.indexing.spaces import Space
-from tests.api import at, contents, ok, refused
-from tests.conftest import everything_stored
+from memory.models import Memory
+from tests.api import at, contents, ids, ok, refused
+from tests.conftest import everything_stored, inside
+from tests.lifecycle.erasure.steps import preview
 
 EMAIL = "dana.ops@example.com"
 
@@ -80,3 +85,32 @@ def test_a_predicate_is_a_cue_for_its_value(alice):
     memory = alice.write("The login", predicate="password", object_value="blue-Otter-42")
 
     assert memory["object_value"] == "«SECRET»"
+
+
+def test_a_name_beside_a_value_gives_it_away(alice):
+    env = [{"name": "DB_PASSWORD", "value": "Otter42x"}, {"name": "DB_USER", "value": "shop"}]
+
+    stored = alice.write("The pod's settings.", metadata={"env": env})["metadata"]["env"]
+
+    assert [each["value"] for each in stored] == ["«SECRET»", "shop"]
+
+
+@pytest.mark.parametrize(
+    ("label", "masked"),
+    [("host-10.20.1.15", "host-«IP»"), ("ci@shop.iam.gserviceaccount.com", "«EMAIL»")],
+)
+def test_a_label_that_was_masked_and_no_longer_would_be_is_still_found(acme, alice, label, masked):
+    memory = alice.write("The disk is full.", run_id=label)
+    document = ok(
+        alice.post("/documents", json={"collection": "hosts", "doc_id": label, "data": {"a": 1}})
+    )
+    with inside():
+        Memory.objects.filter(id=memory["id"]).update(run_id=as_stored(label, masked))
+        Memory.objects.filter(id=document["id"]).update(doc_id=as_stored(label, masked))
+
+    assert memory["run_id"] == label
+    assert ids(alice.list(run_id=label)) == [memory["id"]]
+    assert ids(preview(acme, run_id=label)["memories"]) == [memory["id"]]
+    assert (
+        ok(alice.get(f"/documents/{label}", params={"collection": "hosts"}))["id"] == document["id"]
+    )

@@ -1,0 +1,26 @@
+"""Identifiers such as a run's id. Two that are masked alike stay two, and can be looked up."""
+
+import re
+
+from core.digests import private_digest
+from governance.redaction import Kind, placeholder
+
+_NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")
+_ADDRESSES = {
+    Kind.EMAIL: r"[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}",
+    Kind.IP_ADDRESS: r"\b\d{1,3}(?:\.\d{1,3}){3}\b|\b(?:[0-9a-fA-F]{0,4}:){2,7}[0-9a-fA-F]{1,4}\b",
+}
+
+
+def as_stored(label: str, masked: str) -> str:
+    if masked == label:
+        return label
+    return f"{masked[:180]}-{private_digest('label', label)[:16].translate(_NO_DIGITS)}"
+
+
+def with_every_address_masked(label: str) -> str:
+    """As 0.1.0 stored a private address or a service account, which stay whole now."""
+    masked = label
+    for kind, pattern in _ADDRESSES.items():
+        masked = re.sub(pattern, placeholder(kind), masked)
+    return as_stored(label, masked)
