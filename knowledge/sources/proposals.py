@@ -23,7 +23,7 @@ from knowledge.sources.masked_facts import CONTENT, Tagger, digests_in, to_ticke
 from knowledge.sources.outline import Section, outline
 from memory.indexing.terms import query_terms, text_terms
 from memory.jobs import quoted_facts
-from memory.masked.gathering import traced
+from memory.masked.gathering import traced, writer_of
 from memory.masked.known import Known
 from memory.writing.labelling import guess_type
 from memory.writing.schemas import Content, WritableType
@@ -83,7 +83,7 @@ def preview(
     document = read(fetch(source) if isinstance(source, str) else source, format)
     # Whole pages at once, since a private key or a cue and its value may span several blocks.
     screen = Screen("write")
-    writer = actor.agent_id or TENANT_AUTHOR
+    writer = writer_of(actor.agent_id or TENANT_AUTHOR, actor.user_key)
     tagger = Tagger(screen, writer)
     pages = list(map(tagger.mask, document.pages))
     is_plain = document.format == "text"

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.apps import apps
@@ -17,11 +18,13 @@ from audit.verification import verify_chain
 from core import setbacks
 from core.actor import Actor, Credential
 from core.models import Job
+from governance import vault
 from lifecycle.erasure import registry
 from lifecycle.erasure.replay import wait_for_erasures
 from lifecycle.recovery import indexes, keyword_index, schemas, staged_schema
 from memory.indexing import spaces, vectors
-from memory.models import Erasure
+from memory.masked.finding import vaulted
+from memory.models import Erasure, Memory, Source
 from tenants.deletion import DROP_JOB
 from tenants.models import Tenant
 
@@ -69,6 +72,7 @@ def _of_tenant(tenant: Tenant, known: set[str]) -> Iterator[tuple[str, str]]:
         yield f"These tables or columns are missing: {', '.join(lost)}.", restore
     else:
         yield from _erasures(tenant)
+        yield from _vault_keys()
         yield from _indexes(tenant)
         yield from _audit_log(tenant)
         drop = Job.objects.filter(tenant=tenant, kind=DROP_JOB, failed_at=None)
@@ -113,6 +117,14 @@ def _erasures(tenant: Tenant) -> Iterator[tuple[str, str]]:
             f"Erasures that the registry lacks, and a restore could undo: {len(unregistered)}."
         )
         yield message, put_back
+
+
+def _vault_keys() -> Iterator[tuple[str, str]]:
+    tables: list[Any] = [Memory, Source]
+    needed = {id for t in tables for id in t.objects.filter(vaulted()).values_list("id", flat=True)}
+    if lacking := needed - vault.holders():
+        message = f"Memories and turns whose vaulted values have no key: {len(lacking):,}."
+        yield message, f"Put the vault's mirror back in {settings.VAULT_DIR}."
 
 
 def _indexes(tenant: Tenant) -> Iterator[tuple[str, str]]:

@@ -21,6 +21,10 @@ def holding(digests: Collection[str], user_keys: Collection[UUID] = ()) -> Q:
     return _has_any(digests) | Q(user_key__in=user_keys) if user_keys else _has_any(digests)
 
 
+def vaulted() -> Q:
+    return _has_any(["sealed"])
+
+
 def users_named(value: str) -> set[UUID]:
     """An id that is masked is in its user's rows only as their key."""
     is_masked = Screen("log").text(value) != value or bool(find(value))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from core.actor import DELETED
 from governance import vault
 from governance.redaction import Redactor
 from governance.redaction.spans import PLACEHOLDER
@@ -60,8 +61,10 @@ def masked_texts(row: Holder) -> dict[Path, str]:
 
 def masked_in(row: Holder) -> list[Masked]:
     holder = holder_of(row)
+    # Its name may be another agent's by now.
+    by = DELETED if getattr(row, "agent_id", "").endswith(DELETED) else None
     return [
-        Masked(path, text, [_value(item, holder) for item in items])
+        Masked(path, text, [_value(item, holder, by) for item in items])
         for path, text in masked_texts(row).items()
         for items in [row.masked_values.get(_key(path, text)) or PLACEHOLDER.findall(text)]
     ]
@@ -88,11 +91,11 @@ def _key(path: Path, text: str) -> str:
     return hashlib.sha256(json.dumps([path, text]).encode()).hexdigest()[:16]
 
 
-def _value(item: dict[str, str] | str, holder: UUID) -> Value | None:
+def _value(item: dict[str, str] | str, holder: UUID, by: str | None) -> Value | None:
     if isinstance(item, str):
         return None
     sealed = (holder, item["sealed"]) if "sealed" in item else None
-    return Value(item["kind"], item["digest"], item["by"], sealed=sealed)
+    return Value(item["kind"], item["digest"], by or item["by"], sealed=sealed)
 
 
 def _item(value: Value, holder: UUID) -> dict[str, str]:

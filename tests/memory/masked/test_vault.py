@@ -22,7 +22,7 @@ from tests.knowledge.causes.steps import tell
 from tests.knowledge.facts.steps import settle
 from tests.lifecycle.erasure.steps import erase, tables_holding
 from tests.lifecycle.porting.steps import exported
-from tests.lifecycle.recovery.steps import fleetlore
+from tests.lifecycle.recovery.steps import faults, fleetlore
 from tests.memory.changes.steps import change_of, roll_back, undo
 
 ANN, BEN, PHONE = "zircon@example.com", "ben@example.com", "+1 415 555 0100"
@@ -176,6 +176,7 @@ def test_after_an_erasure_no_backup_gives_the_value(acme, support, tmp_path, sel
     assert texts(support, kept) == {"content": f"Mail {BEN}."}
     next(settings.VAULT_DIR.glob("*/*")).unlink()
     refused(reveal(support, kept), 503, "VAULT_KEY_MISSING")
+    assert "have no key: 1" in faults()
 
 
 def test_a_redaction_run_fills_the_vault_and_empties_it(acme, support):
