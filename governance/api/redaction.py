@@ -1,5 +1,6 @@
 from typing import Annotated, Literal
 
+from pydantic import Field
 from rest_framework.views import APIView
 
 from core.actor import Actor
@@ -25,7 +26,7 @@ class PreviewView(APIView):
 
 
 class NameModelWish(TenantInput):
-    actions: dict[Literal["person", "location"], Handling]
+    actions: Annotated[dict[Literal["person", "location"], Handling], Field(max_length=2)]
     """These join the tenant's `governance.pii.actions` once the model is ready. It may be empty."""
 
 

@@ -1,13 +1,15 @@
 """Carries what a document's masked values were to its facts, and from a preview to its commit."""
 
+import base64
 import json
 from collections.abc import Iterable
 
 import regex
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
-from core.encryption import decrypt, encrypt
+from core.digests import private_digest
 from core.errors import Invalid
-from core.tenancy import current_tenant
 from governance.redaction.spans import PLACEHOLDER
 from governance.screening import Screen
 from memory.masked.gathering import traced
@@ -63,14 +65,20 @@ def to_ticket(masked: Masked) -> str | None:
     if not any(masked.values):
         return None
     values = [v and [v.kind, v.digest, v.by, v.to_vault] for v in masked.values]
-    return encrypt(json.dumps(["masked fact", current_tenant().slug, masked.text, values]))
+    sealed = _cipher().encrypt(json.dumps([masked.text, values]).encode(), None)
+    return base64.urlsafe_b64encode(sealed).decode()
 
 
 def from_ticket(ticket: str | None) -> list[Masked]:
     if ticket is None:
         return []
-    opened = decrypt(ticket) if ticket.isascii() else ""
-    if not opened.startswith(json.dumps(["masked fact", current_tenant().slug])[:-1]):
-        raise Invalid.field("masked", "It is not as a preview of this tenant gave it")
-    *_, text, values = json.loads(opened)
+    try:
+        text, values = json.loads(_cipher().decrypt(base64.urlsafe_b64decode(ticket), None))
+    except (InvalidTag, ValueError):
+        raise Invalid.field("masked", "It is not as a preview of this tenant gave it") from None
     return [Masked(CONTENT, text, [each and Value(*each) for each in values])]
+
+
+def _cipher() -> AESSIV:
+    """It takes no nonce, so one writer's preview of one document is always the same."""
+    return AESSIV(bytes.fromhex(private_digest("masked fact")))

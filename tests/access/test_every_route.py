@@ -226,7 +226,11 @@ def test_no_route_lets_a_read_only_key_change_anything(walk, acme, kind):
     reads = {"search", "recall", "documents/query", "documents/search", "skills/installable"}
     reads |= {"compact/recall", "compact/memory_stats"}
     reads |= {f"memory/{name}" for name in ("trace", "execute", "recall", "hydrate")}
-    assert reads <= posts <= reads | {"redaction/preview", "erasures/preview"}
+    assert (
+        reads
+        <= posts
+        <= reads | {"redaction/preview", "erasures/preview", "memories/<memory_id>/reveal"}
+    )
     with inside():
         later = Entry.objects.filter(seq__gt=before)
         assert set(later.values_list("action", flat=True)) <= {"refuse", "export"}

@@ -38,7 +38,7 @@ RIGHTS = [
         NOBODY,
         "changes change sessions timeline causes health entities entity entity_graph",
     ),
-    (MEMBERS, MEMBERS, "export_graph"),
+    (MEMBERS, MEMBERS, "export_graph reveal"),
     (MEMBERS, REVIEWERS, "skill review conflicts"),
     (REVIEWERS, REVIEWERS, "forge edit_skill undo_ruling undo"),
     (OVERSEERS, NOBODY, "search_as tenant_keys keystones limits audit verify people"),

@@ -95,7 +95,7 @@ def test_a_new_policy_can_be_applied_to_all_that_is_stored(acme, alice, monkeypa
     alice.search(email)
     acme.provision("named", display_name=email, label=email)
     rule = {"doc_id": "r", "title": email, "content": email, "scope": "tenant", "weight": "low"}
-    ok(acme.post("/keystones", json=rule))
+    ok(acme.provision("root", trust=3).post("/keystones", json=rule))
     ok(pii(acme, enabled=True))
 
     def run(**body):

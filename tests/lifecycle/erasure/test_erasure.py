@@ -61,7 +61,7 @@ def test_each_selector_names_its_own_and_several_narrow_one_another(acme, alice,
     ]
     for selector, expected in cases:
         assert list(listed(acme, **selector)) == ids(expected), selector
-    assert "masked" in preview(acme, phrase="ann@acme.example")["warnings"][0]
+    assert "masked" in preview(acme, source_uri="mailto:ann@acme.example")["warnings"][0]
     backwards = {"created_after": "2026-01-02", "created_before": "2026-01-01"}
     for bad in ({}, {"memory_ids": []}, {"phrase": "%"}, {"frase": "x"}, backwards):
         refused(acme.post("/erasures/preview", json={"selector": bad}), 422)

@@ -26,7 +26,7 @@ from tests.skills.steps import approved, proposed, report, solve
 MARKER = "Zircon-77"
 QUESTIONS = ["gateway timeout", "who owns ledger-db?", "why were backups pruned", "last words"]
 KEYED = {"content_digest", "duplicate_key", "slot", "value_digest", "words", "key", "digest"}
-KEYED |= {"source_digest"}
+KEYED |= {"source_digest", "masked_values"}
 # They serve one server's retries, or are made by the first search that needs them.
 NOT_MOVED = {"attempt_key", "reinforced_by", "vector", "vector_space", "plan", "health"}
 NOT_MOVED |= {"seed_limit", "scanned_at"}
