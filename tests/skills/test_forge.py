@@ -131,6 +131,25 @@ def test_a_draft_has_the_shared_steps_in_general_form_and_nothing_else(reviewer,
         assert quote.replace("`", "") in source["content_preview"].replace("`", "")
 
 
+def test_a_mishap_is_the_symptom_and_no_step(reviewer, team):
+    runs = [
+        [
+            f"I committed {name} to main by mistake.",
+            f"Ran git branch {name}.",
+            "Ran git reset --hard origin/main.",
+            "git log shows the commit on its own branch.",
+        ]
+        for name in ("fix-login", "add-export", "tidy-docs")
+    ]
+    solve(team, solutions=runs)
+
+    sweep()
+
+    (card,) = inbox(reviewer)
+    assert "by mistake" in section(card, "When to use it")
+    assert [step.count("`git ") for step in steps_of(card)] == [1, 1]
+
+
 def test_runs_that_share_only_a_symptom_make_no_draft(reviewer, team):
     solve(team, solutions=[(symptom, outcome) for symptom, _, outcome in SOLUTIONS])
 

@@ -88,6 +88,10 @@ TROUBLE = _SAID.compile(
     |unreachable|mismatch|piling|growing|dropped|outage|warning)
     |error|exception|killed|backoff"""
 )
+# An act that nobody meant is the trouble, unless the sentence goes on to mend it.
+MISHAP = _SAID.compile(
+    r"^[^,;]*\b(?:by (?:mistake|accident)|accidentally)\b(?!.*(?:[,;]| so | then ))"
+)
 WENT_WRONG = _SAID.compile(
     r"""^(?:and |but )?(?:it |that |this |they )?(?:still |also )?
     (?:fail|crash|h[au]ng|error|timed out|died|got|gave|threw|hit)"""

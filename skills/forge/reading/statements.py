@@ -138,7 +138,7 @@ class _Reader:
             return [self._made(Role.GOAL, sentence[asked.end() if asked else 0 :], sentence)]
         if phrases.WARNING.match(sentence):
             return [self._made(Role.ACT, sentence, sentence, "avoid")]
-        is_trouble = bool(label and label["trouble"])
+        is_trouble = bool(label and label["trouble"]) or bool(phrases.MISHAP.search(sentence))
         found = (
             [] if is_trouble else self._parts(sentence, is_fix=bool(label and not label.lastgroup))
         )
