@@ -1,5 +1,6 @@
 """From a signed-in person to the actor that services take."""
 
+from dataclasses import replace
 from typing import Any
 
 from core.actor import Actor, Credential
@@ -27,12 +28,14 @@ def as_operator(person: Person) -> Actor:
 
 def in_tenant(person: Person, memberships: list[Membership], slug: str) -> tuple[Tenant, Actor]:
     """To anyone else, a tenant is as one that does not exist."""
+    own = next((each for each in memberships if each.tenant.slug == slug), None)
+    reveals = frozenset(own.reveals if own else ())
     if person.is_operator:
         if tenant := Tenant.objects.select_related("plan").filter(slug=slug).first():
-            return tenant, as_operator(person)
-    elif own := next((each for each in memberships if each.tenant.slug == slug), None):
-        rights: dict[str, Any] = _RIGHTS[own.role] | {"reveals": frozenset(own.reveals)}
-        return own.tenant, Actor(Credential.PERSON, person=person.email, **rights)
+            return tenant, replace(as_operator(person), reveals=reveals)
+    elif own:
+        rights = _RIGHTS[own.role]
+        return own.tenant, Actor(Credential.PERSON, person=person.email, reveals=reveals, **rights)
     raise NotFound("No such tenant.")
 
 

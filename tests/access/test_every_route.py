@@ -233,4 +233,4 @@ def test_no_route_lets_a_read_only_key_change_anything(walk, acme, kind):
     )
     with inside():
         later = Entry.objects.filter(seq__gt=before)
-        assert set(later.values_list("action", flat=True)) <= {"refuse", "export"}
+        assert set(later.values_list("action", flat=True)) <= {"refuse", "export", "reveal"}
