@@ -37,9 +37,7 @@ class MemoryFilterForm(Form):
     visibility = forms.ChoiceField(
         label="Shared with", required=False, choices=any_of(Visibility.choices[1:])
     )
-    masked_value = forms.CharField(
-        required=False, widget=forms.TextInput({"placeholder": "An address or a number"})
-    )
+    masked_value = forms.CharField(required=False)
     created_after = Moment(label="From (UTC)", required=False)
     created_before = Moment(label="Until (UTC)", required=False)
 

@@ -15,6 +15,7 @@ from governance import name_model
 from governance.policy import NEEDS_MODEL, PiiPolicy, governance_settings
 from governance.previewing import preview
 from governance.redaction import Kind
+from governance.redaction.spans import NEVER_VAULTED
 from inference import names
 from inference.names import download
 from lifecycle.redaction import runs
@@ -22,7 +23,7 @@ from tenants.settings import change_settings
 
 _HANDLINGS = {
     "mask": "Mask",
-    "vault": "Vault",
+    "vault": "Mask, and keep in the vault",
     "refuse": "Refuse the write",
     "flag": "Keep, and flag",
     "off": "Ignore",
@@ -48,8 +49,8 @@ class RedactionForm(Amendment):
         required=False,
         rows=3,
         help_text=(
-            r"One on each line: a name, then mask, refuse or flag, then a regular expression. "
-            r"Such as: ticket mask TKT-\d+"
+            r"One on each line: a name, then mask, vault, refuse or flag, then a regular "
+            r"expression. Such as: ticket mask TKT-\d+"
         ),
     )
     allow = LongText(
@@ -63,8 +64,10 @@ class RedactionForm(Amendment):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         for kind, label in _KINDS.items():
+            barred = "vault" if kind in NEVER_VAULTED else None
+            choices = {name: shown for name, shown in _HANDLINGS.items() if name != barred}
             self.fields[kind] = forms.ChoiceField(
-                label=label, choices=_HANDLINGS, show_hidden_initial=True
+                label=label, choices=choices, show_hidden_initial=True
             )
 
     def kinds(self) -> list[forms.BoundField]:

@@ -43,10 +43,13 @@ _SINGLE_VALUED = re.compile(
     r"|count|address|title|priority|plan|tier|region|current)(?:$|[ _])"
 )
 
-_UNNAMED_RECORD = re.compile(
-    r"""(?x)\b(?i:the|this|their)\ (?:order|ticket|invoice|booking|reservation|account|case|claim
-    |customer|client|patient|payment|refund|delivery|parcel|appointment)\b(?!\ [#\dA-Z])"""
+_RECORD = (
+    "order|ticket|invoice|booking|reservation|account|case|claim|customer|client|patient|payment"
+    "|refund|delivery|parcel|appointment"
 )
+_UNNAMED_RECORD = re.compile(rf"\b(?i:the|this|their) (?:{_RECORD})\b(?! [#\dA-Z])")
+_NUMBERED_RECORD = re.compile(rf"\b(?i:({_RECORD})) #?((?:[A-Z]+-?)?\d[\w-]*)")
+
 TOLD_BY_PREDICATE = "They give one subject's predicate two values."
 
 Pair = tuple[Memory, Memory]
@@ -95,7 +98,7 @@ def weigh(older: Memory, later: Memory, *, thorough: bool = True) -> Finding | N
         return rivalry.weigh(older.claim, later.claim)
     if not may_mean_the_same_person(older, later):
         return None
-    if masked_pairs.may_be_about_two(older, later):
+    if masked_pairs.may_be_about_two(older, later) or _are_of_two_records(older, later):
         return None
     if _fill_one_slot(older, later) and _SINGLE_VALUED.search(later.predicate or ""):
         values = masked_pairs.readable(older, later, "object_value")
@@ -119,6 +122,9 @@ def _by_their_words(older: Memory, later: Memory, *, thorough: bool) -> Finding 
     if is_of_a_person and (found := personal_changes.weigh(old, new, thorough=thorough)):
         return found
     found = compare(old, new, thorough=thorough)
+    if found and masked_pairs.may_differ(older, later):
+        # A reader may see two texts that are the same.
+        found = replace(found, reason=f"{found.reason} Their masked values may differ.")
     return replace(found, verdict=Verdict.SUSPECT) if found and not texts.is_sure else found
 
 
@@ -126,6 +132,14 @@ def _are_editions(older: Memory, later: Memory) -> bool:
     """Of one file. Which of two files was read first, or which of its sentences, says nothing."""
     is_one_file = older.source_uri is not None and older.source_uri == later.source_uri
     return is_one_file and older.run_id != later.run_id
+
+
+def _are_of_two_records(older: Memory, later: Memory) -> bool:
+    old, new = (
+        {(noun.lower(), number) for noun, number in _NUMBERED_RECORD.findall(memory.content)}
+        for memory in (older, later)
+    )
+    return old.isdisjoint(new) and not dict(old).keys().isdisjoint(dict(new))
 
 
 def _may_be_of_two_records(older: Memory, later: Memory) -> bool:

@@ -216,3 +216,10 @@ def test_what_0_1_0_retired_on_a_guess_returns_marked(acme, globex, alice, mode,
     last = guessed[-1]["id"] if mode == "mark" else None
     assert [mark_on(globex, each) for each in guessed] == [last, last, None]
     assert (globex.read(guessed[0])["ts_valid_end"] is None) == (mode == "mark")
+
+
+def test_two_numbered_records_are_two_subjects(alice):
+    said = "Refunded order {} after the return arrived."
+    first, _ = (settled(alice, said.format(number)) for number in (4108, 4113))
+
+    assert alice.read(first)["perhaps_replaced_by"] is None
