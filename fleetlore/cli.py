@@ -45,6 +45,7 @@ _LAZY_COMMANDS = {
     **dict.fromkeys(["backup", "restore", "compact", "rebuild"], "recovering"),
     "skills": "skills",
     "trace": "tracing",
+    "ingest": "ingesting",
     "import": "importing",
     "export": "exporting",
 }

@@ -23,6 +23,7 @@ _WITH_ROUTES = [
     "knowledge.cleanups.api",
     "knowledge.entities.api",
     "knowledge.reveals.api",
+    "knowledge.sources.catalogue_api",
     "knowledge.facts.api",
     "knowledge.facts.claims.api",
     "knowledge.insights.api",

@@ -15,7 +15,16 @@ _ADDRESSES = {
 def as_stored(label: str, masked: str) -> str:
     if masked == label:
         return label
-    return f"{masked[:180]}-{private_digest('label', label)[:16].translate(_NO_DIGITS)}"
+    return f"{masked[:180]}-{_suffix(label)}"
+
+
+def as_cited(uri: str, masked: str) -> str:
+    """Two files whose addresses are masked alike must stay two sources."""
+    return uri if masked == uri else f"{masked[:1900]}#{_suffix(uri)}"
+
+
+def _suffix(label: str) -> str:
+    return private_digest("label", label)[:16].translate(_NO_DIGITS)
 
 
 def with_every_address_masked(label: str) -> str:

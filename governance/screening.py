@@ -12,7 +12,7 @@ from django.apps import apps
 from core.declarations import Declaration, declaration, declared_models
 from core.errors import RefusedByPolicy, Unavailable
 from governance import masking_tally, scanning
-from governance.labels import as_stored, with_every_address_masked
+from governance.labels import as_cited, as_stored, with_every_address_masked
 from governance.policy import PiiPolicy, governance_settings
 from governance.redaction import Kind, RedactionFailed, Redactor, Span, find_in_field, placeholder
 from governance.redaction.traces import Path, Taken, Trace
@@ -84,6 +84,9 @@ class Screen:
     def label(self, label: str, path: Path = ()) -> str:
         """Two customers' runs must stay two runs, so a masked label gains a suffix of its own."""
         return as_stored(label, self.text(label, path))
+
+    def address(self, uri: str) -> str:
+        return as_cited(uri, self.text(uri))
 
     def spellings(self, label: str) -> list[str]:
         """As it would be stored today, and as it may have been under another policy."""

@@ -22,9 +22,10 @@ class KnowledgeConfig(AppConfig):
         from knowledge.cleanups import runs
         from knowledge.facts import derived, lapses, rulings, settlement
         from knowledge.facts.claims import verdicts
+        from knowledge.sources import editions
         from memory.changes.undo import AFTER_UNDO
         from memory.documents.collections import SPECIAL
-        from memory.models import Bead, Ruling, UpkeepRun
+        from memory.models import Bead, Edition, Ruling, UpkeepRun
         from memory.writing.revising import FOLLOWERS
 
         for module in _WITH_JOBS:
@@ -32,7 +33,8 @@ class KnowledgeConfig(AppConfig):
         keepers.add(
             capture.BeadKeeper(Bead), rulings.RulingKeeper(Ruling), runs.RunKeeper(UpkeepRun)
         )
-        FOLLOWERS.extend([lapses.follow, derived.follow, verdicts.follow])
+        keepers.add(editions.EditionKeeper(Edition))
+        FOLLOWERS.extend([editions.follow, lapses.follow, derived.follow, verdicts.follow])
         capture.AFTER_CAPTURE.append(settlement.replace_at_once)
         AFTER_UNDO.append(runs.end_with_its_change)
         SPECIAL["interview_watermarks"] = transcripts.Watermarks("interview_watermarks")

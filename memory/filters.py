@@ -50,6 +50,7 @@ class CommonFilter(ForUser):
     visibility: Visibility | None = None
     exclude_memory_types: Annotated[MemoryTypes, BeforeValidator(_comma_separated)] = []
     run_id: Label | None = None
+    source_uri: Annotated[str, Text(2000)] | None = None
     parent_id: UUID | None = None
     """Only the chunks of this memory."""
     weight_min: Weight | None = None
@@ -105,6 +106,8 @@ class MemoryFilter(CommonFilter):
                 conditions += [json_equals("metadata", *entry) for entry in value.items()]
             elif name == "exclude_memory_types":
                 conditions.append(~Q(memory_type__in=value))
+            elif name == "source_uri":
+                conditions.append(("source_uri__in", [value, Screen("read").address(value)]))
             elif name in ("run_id", "workspace"):
                 conditions.append((f"{name}__in", Screen("read").spellings(value)))
             else:

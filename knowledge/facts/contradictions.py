@@ -91,6 +91,9 @@ def weigh(older: Memory, later: Memory, *, thorough: bool = True) -> Finding | N
         return None
     if differ_in_subject(older, later):
         return None
+    if is_ingested(older) and is_ingested(later):
+        # Which of two files was read first says nothing, and a new version says what it replaces.
+        return None
     if is_distilled(later):
         # It tells old words anew, and is no news.
         return None
@@ -106,8 +109,6 @@ def weigh(older: Memory, later: Memory, *, thorough: bool = True) -> Finding | N
             verdict = Verdict.REPLACES if values.is_sure else Verdict.SUSPECT
             return Finding(verdict, 0.9, TOLD_BY_PREDICATE)
     if older.predicate and later.predicate and folded(older.predicate) != folded(later.predicate):
-        return None
-    if is_ingested(older) and is_ingested(later) and not _are_editions(older, later):
         return None
     finding = _by_their_words(older, later, thorough=thorough)
     if finding and _may_be_of_two_records(older, later):
@@ -126,12 +127,6 @@ def _by_their_words(older: Memory, later: Memory, *, thorough: bool) -> Finding 
         # A reader may see two texts that are the same.
         found = replace(found, reason=f"{found.reason} Their masked values may differ.")
     return replace(found, verdict=Verdict.SUSPECT) if found and not texts.is_sure else found
-
-
-def _are_editions(older: Memory, later: Memory) -> bool:
-    """Of one file. Which of two files was read first, or which of its sentences, says nothing."""
-    is_one_file = older.source_uri is not None and older.source_uri == later.source_uri
-    return is_one_file and older.run_id != later.run_id
 
 
 def _are_of_two_records(older: Memory, later: Memory) -> bool:

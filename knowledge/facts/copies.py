@@ -4,7 +4,7 @@ from django.db.models import Exists, F, OuterRef, Q
 
 from knowledge.facts import rulings
 from knowledge.facts.contradictions import may_mean_the_same_person
-from knowledge.facts.eligibility import audience, subject_of
+from knowledge.facts.eligibility import audience, is_ingested, subject_of
 from knowledge.facts.masked_pairs import say_the_same
 from memory.mentions.stated_links import stated_ids
 from memory.models import Memory, MemoryType, Outcome
@@ -23,6 +23,8 @@ def stands_in(kept: Memory, copy: Memory) -> bool:
         same.append("run_id")
     return (
         not copy.pinned
+        # A passage comes and goes with its file.
+        and not (is_ingested(kept) or is_ingested(copy))
         and kept.agent_trust >= copy.agent_trust
         and all(getattr(kept, name) == getattr(copy, name) for name in same)
         and audience(kept) == audience(copy)

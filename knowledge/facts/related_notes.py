@@ -11,7 +11,7 @@ from django.db.models import Q
 from core.actor import Actor
 from core.sql import sql
 from knowledge.facts import rulings
-from knowledge.facts.eligibility import ASSERTED, NOTES, SOUND, is_as_wide
+from knowledge.facts.eligibility import ASSERTED, NOTES, SOUND, is_as_wide, is_ingested
 from knowledge.facts.masked_pairs import say_the_same
 from knowledge.facts.neighbours import Neighbour
 from memory.indexing.terms import query_terms
@@ -48,7 +48,8 @@ def link_notes(neighbours: Mapping[Memory, Sequence[Neighbour]]) -> list[Link]:
 def _links_from(note: Memory, neighbours: Sequence[Neighbour]) -> list[Link]:
     earlier = [n for n in neighbours if n.memory.id < note.id and n.memory.status in ASSERTED]
     close = [near for near in earlier if near.closeness >= _RELATED]
-    copies = [near for near in close if say_the_same(near.memory, note)]
+    own_words = [] if is_ingested(note) else [n for n in close if not is_ingested(n.memory)]
+    copies = [near for near in own_words if say_the_same(near.memory, note)]
     related = [near for near in close if near not in copies]
     chosen = {
         Relation.DUPLICATES: copies,

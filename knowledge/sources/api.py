@@ -29,6 +29,10 @@ from tenants.limits import Rate
 DEFAULT_AGENT = "ingest-agent"
 
 
+def ingester(actor: Actor, body: Authored) -> Actor:
+    return enrol(act_as(actor, body.agent_id or actor.agent_id or DEFAULT_AGENT), body.fleet_id)
+
+
 def _file(value: Any) -> Any:
     try:
         return (
@@ -114,6 +118,9 @@ class CommitReply(Output):
     skipped_duplicates: int
     errored: int
     errors: list[FactError]
+    outdated_ids: list[UUID]
+    """The source's passages that its file no longer has."""
+    warnings: list[Caveat] | None
     ingest_ms: int
 
 
@@ -136,6 +143,17 @@ def _caveats(result: proposals.Preview) -> list[Caveat] | None:
     if result.llm_failure:
         message = f"Some of it was split without the LLM. {result.llm_failure}"
         caveats.append(Caveat(code="LLM_SKIPPED", message=message))
+    return caveats or None
+
+
+def _commit_caveats(result: commits.Committed) -> list[Caveat] | None:
+    caveats = []
+    if result.is_stale:
+        message = "No preview of the last day has this doc_hash, so nothing became outdated."
+        caveats.append(Caveat(code="PREVIEW_UNKNOWN", message=message))
+    if result.left:
+        message = "Some passages are no longer in the file, but you may not edit them."
+        caveats.append(Caveat(code="PASSAGES_LEFT", message=message, details={"ids": result.left}))
     return caveats or None
 
 
@@ -175,9 +193,8 @@ class CommitView(APIView):
     def post(self, actor: Actor, body: CommitBody) -> CommitReply:
         """Store a preview's facts, all or some, as they are or edited. It is safe to repeat."""
         started = time.perf_counter()
-        actor = act_as(actor, body.agent_id or actor.agent_id or DEFAULT_AGENT)
         result = commits.commit(
-            actor=enrol(actor, body.fleet_id),
+            actor=ingester(actor, body),
             facts=body.facts,
             fleet_id=body.fleet_id,
             visibility=body.visibility,
@@ -196,6 +213,8 @@ class CommitView(APIView):
             errors=[
                 FactError(index=n, code=e.code, message=e.message) for n, e in result.errors.items()
             ],
+            outdated_ids=result.outdated,
+            warnings=_commit_caveats(result),
             ingest_ms=round((time.perf_counter() - started) * 1000),
         )
 
@@ -203,7 +222,7 @@ class CommitView(APIView):
 class UndoView(APIView):
     @endpoint("undo_ingest", wrapper=PREVIEWED)
     def post(self, actor: Actor, run_id: Name, query: Acting) -> UndoneIngest:
-        """Delete the memories that one commit made."""
+        """Take back one commit. What it added goes, and what it outdated returns."""
         deleted = commits.undo(actor=act_as(actor, query.agent_id), run_id=run_id)
         return UndoneIngest(run_id=run_id, deleted=deleted)
 

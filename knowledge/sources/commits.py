@@ -1,28 +1,37 @@
 """Stores a preview's facts as one run, through the write pipeline, and takes such a run back."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import NamedTuple
 from uuid import UUID
 
+from django.db import transaction
+
 from audit.changes.journal import as_one, new_change
-from audit.models import Kind
+from audit.models import Change, Kind
 from core.actor import Actor
 from core.digests import private_digest
 from core.errors import FleetloreError, NotFound, TooLarge
 from governance import access
 from governance.models import Visibility
 from governance.screening import Screen
+from knowledge.sources import editions, manifests
 from knowledge.sources.masked_facts import digests_in, from_ticket
+from knowledge.sources.passages import Comparison, Offered, Place, place_for
 from knowledge.sources.proposals import Proposal
+from memory.changes.undo import undo_change
 from memory.erased.tombstones import Erased, erased_keys
 from memory.filters import MemoryFilter
 from memory.masked.known import Known
 from memory.masked.values import Masked
-from memory.models import LIVE_STATUSES, Memory
+from memory.models import LIVE_STATUSES, Edition, Memory
 from memory.selectors import readable_memories
 from memory.writing.creating import write_memories
 from memory.writing.deleting import delete_by_ids
 from memory.writing.duplicates import INGESTED, Duplicate, content_digest, fact_key, masked_among
+from memory.writing.revising import revision
 from memory.writing.schemas import Draft, DrawnDraft, Effort
 from tenants.limits import Meter, require_quota
 
@@ -36,6 +45,28 @@ class Committed:
     created: list[UUID] = field(default_factory=list)
     duplicates: int = 0
     errors: dict[int, FleetloreError] = field(default_factory=dict)
+    outdated: list[UUID] = field(default_factory=list)
+    left: list[UUID] = field(default_factory=list)
+    """They are no longer in their file, but the actor may not edit them."""
+    is_stale: bool = False
+    """Whether a preview has been forgotten, so that its facts were only added."""
+
+
+class _Fact(NamedTuple):
+    given: Proposal
+    uri: str | None
+    doc_hash: str | None
+    masked: list[Masked]
+
+    @property
+    def compared(self) -> str:
+        return digests_in(self.masked) + self.given.content
+
+    @property
+    def offered(self) -> Offered:
+        key = manifests.passage_key(self.given.content)
+        basis = self.given.passage or key
+        return Offered(key, digests_in(self.masked), basis, self.given.quote is not None)
 
 
 def commit(
@@ -48,58 +79,114 @@ def commit(
     url: str | None,
     doc_hash: str | None,
 ) -> Committed:
-    """Safe to repeat: what its author holds from that source, for those readers, is passed over."""
+    """Safe to repeat. A previewed file's facts are the next version of its source."""
     author = access.require_author(actor, fleet_id)
     if sum(len(fact.content) for fact in facts) > MAX_CONTENT:
         raise TooLarge(f"facts hold more than {MAX_CONTENT:,} characters in all.")
-    masked = [from_ticket(fact.masked) for fact in facts]
-    compared = [digests_in(each) + fact.content for each, fact in zip(masked, facts, strict=True)]
-    # A fact that is stored with no digests may be any that has its words.
-    named = [
-        [_named(actor, each, fact.source_uri or url) for each in {text, fact.content}]
-        for text, fact in zip(compared, facts, strict=True)
+    each = [
+        _Fact(f, f.source_uri or url, f.doc_hash or doc_hash, from_ticket(f.masked)) for f in facts
     ]
-    keys = [set(map(fact_key, some)) for some in named]
-    own = readable_memories(actor).filter(
-        MemoryFilter(run_id=run_id).condition(actor),
-        agent_id=author.agent_id,
-        user_key=actor.user_key,
-        fleet_id=fleet_id or author.fleet_id,
-        visibility=visibility or Visibility.TEAM,
-        status__in=LIVE_STATUSES,
-        system_metadata__origin__source=INGESTED,
-        content_digest__in=[each.content_digest for some in named for each in some],
-    )
-    held = set(map(fact_key, own.only("agent_id", "user_key", "source_uri", "content_digest")))
-    # A file that has been edited since would bring them back in another run.
-    erased = erased_keys(chain(*keys) if run_id is None else ())
     # The same for a retry, so that one undo reaches all that the two stored between them.
-    digests = list(map(content_digest, compared))
-    digests += [str(actor.user_key)] if actor.user else []
-    run_id = run_id or str(UUID(private_digest("ingest run", author.agent_id, digests)[:32]))
-    drafts = [
-        (number, _draft(fact, masked[number], run_id, visibility, url, doc_hash))
-        for number, (fact, key) in enumerate(zip(facts, keys, strict=True))
-        if not (key & held or key & erased)
-    ]
+    said = [[fact.uri, content_digest(fact.compared)] for fact in each] or [url, doc_hash]
+    own_run = private_digest("ingest run", author.agent_id, actor.user_key, said)
+    result = Committed(run_id or str(UUID(own_run[:32])))
+
+    renewals, held = {}, set[int]()
+    for uri, hashes in _files(each, url, doc_hash).items():
+        cited = Screen("read").address(uri)
+        if len(hashes) > 1 or not (manifest := manifests.recall(actor, cited, min(hashes))):
+            result.is_stale = True
+            continue
+        place = place_for(actor, cited, fleet_id, visibility)
+        renewals[uri] = renewal = editions.Renewal(place, min(hashes), manifest)
+        held |= _in_the_source(actor, renewal, {n: f for n, f in enumerate(each) if f.uri == uri})
+
+    keys = {number: _keys(actor, fact) for number, fact in enumerate(each) if number not in held}
+    loose = {number: some for number, some in keys.items() if each[number].uri not in renewals}
+    held |= _held_by_the_author(actor, loose, place_for(actor, "", fleet_id, visibility), run_id)
+    # A file that has been edited since would bring them back in another run.
+    erased = erased_keys(chain(*keys.values()) if run_id is None else ())
+    result.duplicates = len(held)
+    result.errors = {n: Erased() for n in sorted(keys.keys() - held) if keys[n].keys() & erased}
+    drafts = {
+        number: _draft(each[number], result.run_id, visibility)
+        for number in sorted(keys.keys() - held - result.errors.keys())
+    }
     if drafts:
         require_quota(Meter.WRITES, len(drafts))
 
-    result = Committed(run_id, duplicates=sum(bool(key & held) for key in keys))
-    result.errors = {n: Erased() for n, key in enumerate(keys) if key & erased and not key & held}
-    change = new_change(actor, Kind.INGEST)
-    for start in range(0, len(drafts), _BATCH):
-        batch = dict(drafts[start : start + _BATCH])
-        with as_one(change):
-            outcomes = write_memories(actor=actor, drafts=batch, fleet_id=fleet_id, is_bulk=True)
-        for number, outcome in sorted(outcomes.items()):
+    with as_one(new_change(actor, Kind.INGEST)):
+        for number, outcome in _written(actor, drafts, fleet_id):
+            own = renewals.get(each[number].uri or "")
             if isinstance(outcome, Memory):
                 result.created.append(outcome.id)
+                if own:
+                    own.created.add(outcome.id)
             elif isinstance(outcome, Duplicate):
                 result.duplicates += 1
             else:
                 result.errors[number] = outcome
+                if own and not isinstance(outcome, Erased):
+                    own.lacking.add(each[number].offered.basis)
+        for renewal in renewals.values():
+            with revision(actor) as pending:
+                outdated, left = editions.renew(pending, renewal, result.run_id)
+            result.outdated += outdated
+            result.left += left
     return result
+
+
+def _files(facts: list[_Fact], url: str | None, doc_hash: str | None) -> dict[str, set[str]]:
+    """A file may have no fact left, and is then named by the commit alone."""
+    files = defaultdict(set)
+    for uri, digest in [(fact.uri, fact.doc_hash) for fact in facts] or [(url, doc_hash)]:
+        if uri and digest:
+            files[uri].add(digest)
+    return files
+
+
+def _in_the_source(actor: Actor, renewal: editions.Renewal, facts: dict[int, _Fact]) -> set[int]:
+    found = Comparison.of(actor, renewal.place, renewal.manifest)
+    offered = {number: fact.offered for number, fact in facts.items()}
+    held = {number: memory for number, each in offered.items() if (memory := found.holding(each))}
+    if len(held) < len(facts) or found.absent():
+        editions.require_may_replace(actor, renewal.place, found.stored)
+    renewal.pages = {m.id: page for n, m in held.items() if (page := facts[n].given.page)}
+    renewal.lacking = renewal.manifest.passages.keys() - {each.basis for each in offered.values()}
+    return set(held)
+
+
+def _keys(actor: Actor, fact: _Fact) -> dict[str, str]:
+    """Its `fact_key`, with the content's digest. One stored with no digests may be this one too."""
+    named = (_named(actor, text, fact.uri) for text in {fact.compared, fact.given.content})
+    return {fact_key(each): each.content_digest for each in named}
+
+
+def _held_by_the_author(
+    actor: Actor, keys: dict[int, dict[str, str]], place: Place, run_id: str | None
+) -> set[int]:
+    if not keys:
+        return set()
+    own = readable_memories(actor).filter(
+        MemoryFilter(run_id=run_id).condition(actor),
+        place.readers(),
+        agent_id=actor.agent_id,
+        status__in=LIVE_STATUSES,
+        system_metadata__origin__source=INGESTED,
+        content_digest__in=[digest for some in keys.values() for digest in some.values()],
+    )
+    held = set(map(fact_key, own.only("agent_id", "user_key", "source_uri", "content_digest")))
+    return {number for number, some in keys.items() if some.keys() & held}
+
+
+def _written(
+    actor: Actor, drafts: dict[int, Draft], fleet_id: str | None
+) -> Iterator[tuple[int, Memory | FleetloreError]]:
+    numbered = list(drafts.items())
+    for start in range(0, len(numbered), _BATCH):
+        batch = dict(numbered[start : start + _BATCH])
+        outcomes = write_memories(actor=actor, drafts=batch, fleet_id=fleet_id, is_bulk=True)
+        yield from sorted(outcomes.items())
 
 
 def _named(actor: Actor, content: str, source_uri: str | None) -> Memory:
@@ -112,23 +199,17 @@ def _named(actor: Actor, content: str, source_uri: str | None) -> Memory:
     )
 
 
-def _draft(
-    fact: Proposal,
-    masked: list[Masked],
-    run_id: str,
-    visibility: Visibility | None,
-    url: str | None,
-    doc_hash: str | None,
-) -> Draft:
-    fields = fact.stored_fields()
-    cited = fields["metadata"] | ({} if doc_hash is None else {"doc_hash": doc_hash})
+def _draft(fact: _Fact, run_id: str, visibility: Visibility | None) -> Draft:
+    fields, offered = fact.given.stored_fields(), fact.offered
+    cited = fields["metadata"] | ({"doc_hash": fact.doc_hash} if fact.doc_hash else {})
+    cited |= {"passage": offered.basis} if offered.basis != offered.key else {}
     return DrawnDraft(
-        occasion=digests_in(masked),
-        known=Known(masked),
+        occasion=offered.values,
+        known=Known(fact.masked),
         content=fields["content"],
-        memory_type=fact.suggested_type,
-        weight=fact.salience,
-        source_uri=fields["source_uri"] or url,
+        memory_type=fact.given.suggested_type,
+        weight=fact.given.salience,
+        source_uri=fact.uri,
         metadata={"source": INGESTED, **cited},
         origin=Effort(source=INGESTED),
         run_id=run_id,
@@ -136,12 +217,25 @@ def _draft(
     )
 
 
+@transaction.atomic
 def undo(*, actor: Actor, run_id: str) -> int:
-    """Deletes what that run ingested, as far as the actor may. Its other memories stay."""
+    """Takes back what that run ingested, and says how many memories have gone with that."""
     in_run = readable_memories(actor).filter(MemoryFilter(run_id=run_id).condition(actor))
     ingested = in_run.filter(parent=None, system_metadata__origin__source=INGESTED)
-    if not (ids := list(ingested.values_list("id", flat=True))):
+    standing = Edition.objects.filter(access.permitted(actor, access.Action.READ), ended_at=None)
+    own = standing.filter(run_id__in=Screen("read").spellings(run_id)).order_by("-id")
+    ids, versions = set(ingested.values_list("id", flat=True)), list(own.defer("passages"))
+    if not ids and not versions:
         raise NotFound("No memory of that run is left.")
-    if not (deleted := delete_by_ids(actor=actor, ids=ids)):
-        raise access.refusal(actor, access.Action.DELETE)
-    return deleted
+
+    with as_one(new_change(actor, Kind.UNDO if versions else Kind.DELETE)):
+        for edition in versions:
+            access.require(actor, access.Action.EDIT, edition)
+        changes = Change.objects.filter(id__in=[e.change_id for e in versions], undone_at=None)
+        for change in changes.order_by("-id"):
+            undo_change(actor=actor, change_id=change.id)
+        later = standing.filter(passages__overlap=list(ids)).values_list("passages", flat=True)
+        loose = ids - {id for some in later for id in some if versions}
+        if not delete_by_ids(actor=actor, ids=loose) and not versions:
+            raise access.refusal(actor, access.Action.DELETE)
+    return len(ids) - ingested.count()

@@ -1,4 +1,5 @@
 from memory.models.claims import Certainty, Claim, Evidence, Voice
+from memory.models.editions import Edition, Manifest
 from memory.models.entities import Description, EntityRelation, Mention, Placement
 from memory.models.erasure import Erasure, ErasureStatus, Remnant, Tombstone
 from memory.models.index import Embedding, Posting, TermCount
@@ -30,6 +31,7 @@ __all__ = [
     "Certainty",
     "Claim",
     "Description",
+    "Edition",
     "Embedding",
     "EntityRelation",
     "Erasure",
@@ -37,6 +39,7 @@ __all__ = [
     "Evidence",
     "Judge",
     "Link",
+    "Manifest",
     "Memory",
     "MemoryState",
     "MemoryType",

@@ -4,6 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import HashIndex
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce
@@ -245,6 +246,9 @@ class Memory(MemoryState):
             ),
             models.Index(
                 "collection", "doc_id", name="documents", condition=Q(collection__isnull=False)
+            ),
+            HashIndex(
+                fields=["source_uri"], name="memory_by_uri", condition=Q(source_uri__isnull=False)
             ),
             models.Index("created_at", name="memory_held", condition=Q(hold__isnull=False)),
             models.Index("parent", name="memory_chunks", condition=Q(parent__isnull=False)),

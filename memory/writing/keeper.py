@@ -44,6 +44,8 @@ from memory.writing.wording import GUESSED_UNLESS, WORDED, is_worded_alike, word
 SAID_AGAIN = "Its author has since said the same again."
 NEVER_SHARED = "It would show words that were never shared so widely. Narrow or rewrite it first."
 THREATS = "threats"
+KEEP = "keep"
+"""The action of a change that would have made a memory, had an earlier one not done so."""
 
 OBSTACLES: list[Callable[[Revision, Memory, Fields], str | None]] = []
 """Why a memory cannot go back to some values. Each app adds its own in `apps.py`."""
@@ -104,6 +106,8 @@ class MemoryKeeper(Keeper[Memory]):
         """A step that knew nothing of the value may take a memory further out, and never back."""
         if value == step.before:
             return step.after
+        if step.action == KEEP:
+            return step.after if value == Status.DELETED else value
         if field == "status":
             return max(step.after, value, key=how_far_out)
         if field == "visibility":
