@@ -135,7 +135,7 @@ governance_settings: Section[Governance] = Section(
 agent_settings = Section("agents", AgentPolicy)
 
 
-def require_vaultable(kinds: Iterable[str]) -> None:
+def require_vaultable(kinds: Iterable[str], field: str = "reveals") -> None:
     known = governance_settings.current().pii.vaultable_kinds()
     for kind in sorted(set(kinds) - set(known)):
-        raise Invalid.field("reveals", f"{kind} is never vaulted. These can be: {', '.join(known)}")
+        raise Invalid.field(field, f"{kind} is never vaulted. These can be: {', '.join(known)}")

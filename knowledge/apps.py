@@ -20,11 +20,12 @@ class KnowledgeConfig(AppConfig):
         from audit.changes import keepers
         from knowledge.causes import capture, transcripts
         from knowledge.cleanups import runs
-        from knowledge.facts import derived, lapses, rulings, settlement
+        from knowledge.facts import decisions, derived, lapses, rulings, settlement
         from knowledge.facts.claims import verdicts
         from memory.changes.undo import AFTER_UNDO
         from memory.documents.collections import SPECIAL
         from memory.models import Bead, Ruling, UpkeepRun
+        from memory.writing.creating import AFTER_REPEAT
         from memory.writing.revising import FOLLOWERS
 
         for module in _WITH_JOBS:
@@ -34,5 +35,6 @@ class KnowledgeConfig(AppConfig):
         )
         FOLLOWERS.extend([lapses.follow, derived.follow, verdicts.follow])
         capture.AFTER_CAPTURE.append(settlement.replace_at_once)
+        AFTER_REPEAT.append(decisions.dismiss_marks)
         AFTER_UNDO.append(runs.end_with_its_change)
         SPECIAL["interview_watermarks"] = transcripts.Watermarks("interview_watermarks")

@@ -42,7 +42,9 @@ def backup(file: Path, tenant_id: str | None, data_dir: Path) -> None:
 
         manifest = back_up(actor=_HOST, path=file, tenant_id=tenant_id)
     click.echo(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB): {_described(manifest)}.")
-    click.echo(f"A restore also needs keys/ and erasures/ from {folder.path}. Keep them apart.")
+    click.echo(
+        f"A restore also needs keys/, erasures/ and vault/ from {folder.path}. Keep them apart."
+    )
 
 
 @click.command()

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
-from zlib import crc32
 
 from governance.redaction.detection import RedactionFailed, find_in_field
 from governance.redaction.spans import Span, merge, placeholder
-from governance.redaction.traces import Path, Trace
+from governance.redaction.traces import Path, Trace, step
 
 _MAX_PASSES = 8
-_LONGEST_STEP = 100
 # A key's place is known only once it is masked.
 _UNPLACED: Path = (None,)
 # Keys that leave it to their parent to say what they hold, as in {"phone": {"home": ...}}.
@@ -72,7 +70,7 @@ class Redactor:
             while new_key != key and (new_key in masked or new_key in entries):
                 repeats[stem] += 1
                 new_key = f"{stem} ({repeats[stem] + 1})"
-            inner = (*path, _step(str(new_key)))
+            inner = (*path, step(str(new_key)))
             if trace := self.traces.pop(_UNPLACED, None):
                 self.traces[(*inner, None)] = trace
             label = name if name and key in _NEUTRAL_KEYS else str(new_key)
@@ -97,8 +95,3 @@ class Redactor:
             trace.follow(text, spans)
             text = mask(text, spans)
         raise RedactionFailed("Masking kept uncovering more sensitive data.")
-
-
-def _step(key: str) -> str:
-    """A path is read again for every item below it, so it must stay short."""
-    return key if len(key) <= _LONGEST_STEP else f"{key[:_LONGEST_STEP]}…{crc32(key.encode())}"

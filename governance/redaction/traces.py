@@ -3,11 +3,20 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from zlib import crc32
 
 from governance.redaction.spans import NEVER_VAULTED, PLACEHOLDER, Span, merge
 
 Path = tuple[str | int | None, ...]
 """A field's name, and the keys and indexes that lead to a string in it. None is the key itself."""
+
+
+_LONGEST_STEP = 100
+
+
+def step(key: str) -> str:
+    """A path is read again for every item below it, so it must stay short."""
+    return key if len(key) <= _LONGEST_STEP else f"{key[:_LONGEST_STEP]}…{crc32(key.encode())}"
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,9 @@ class Capture:
         self.shortlist = list(dict.fromkeys([*(memory.id for memory in guesser.recent[:1]), *best]))
 
     def drafts(self) -> list[ServerDraft]:
-        known = Known(self.masked)
+        # The turn's `data` has the metadata that its beads carry.
+        fields = (each._replace(path=each.path[each.path[0] == "data" :]) for each in self.masked)
+        known = Known(fields, is_cut=True)
         return [
             ServerDraft(
                 content=sketch.content,

@@ -71,6 +71,16 @@ def _decide(actor: Actor, ruling_id: UUID, keep: Keep) -> Ruling:
     return ruling
 
 
+def dismiss_marks(pending: Revision, said_again: Memory) -> None:
+    """What its author says anew has not been replaced by what was said before that."""
+    for mark in rulings.standing().filter(memory=said_again, outcome=Outcome.SUSPECTED):
+        later = rulings.lock([mark.other_id]).get(mark.other_id)
+        if later is not None and trust_in(said_again) >= trust_in(later):
+            rulings.end(pending, mark, "resolve")
+            grounds = Grounds(Judge.RULES, "The earlier one has been said again since.")
+            rulings.record(pending, said_again, Outcome.KEPT_BOTH, later, grounds)
+
+
 def _require_a_say(actor: Actor, question: Ruling, keep: Keep) -> str | None:
     """On a mark, an agent has the say that it would have by writing the change itself.
 

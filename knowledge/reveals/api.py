@@ -6,13 +6,13 @@ from rest_framework.views import APIView
 
 from core.actor import Actor
 from core.api.endpoint import endpoint
-from core.schema import TenantInput
+from core.schema import ForUser, TenantInput
 from governance.identity import act_as
 from knowledge.reveals.services import Revealed, RevealRequest, reveal
 from memory.parameters import Acting
 
 
-class RevealBody(RevealRequest, TenantInput):
+class RevealBody(RevealRequest, TenantInput, ForUser):
     pass
 
 

@@ -12,7 +12,7 @@ from core.actor import Actor, Credential
 from core.errors import Forbidden, NotFound, Unavailable
 from core.schema import Input, Label, Output
 from governance import access
-from governance.policy import KindNames
+from governance.policy import KindNames, require_vaultable
 from governance.redaction.spans import PLACEHOLDER
 from governance.screening import Screen
 from knowledge.causes.sources import readable_sources
@@ -62,6 +62,7 @@ def reveal(*, actor: Actor, memory_id: UUID, request: RevealRequest) -> Revealed
     masked = masked_in(_turn_of(actor, memory.id) if request.turn else memory)
     vaulted = {value.kind for each in masked for value in each.values if value and value.sealed}
     asked = vaulted if request.kinds is None else set(request.kinds)
+    require_vaultable(asked - vaulted, field="kinds")
     granted = {kind for kind in asked if may_reveal(actor, kind)}
     if granted != asked and (request.kinds is not None or not granted):
         lacking = sorted(asked - granted)

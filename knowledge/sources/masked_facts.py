@@ -64,7 +64,7 @@ def to_ticket(masked: Masked) -> str | None:
     """Nothing is stored until the commit, so the caller holds this, and cannot read it."""
     if not any(masked.values):
         return None
-    values = [v and [v.kind, v.digest, v.by, v.to_vault] for v in masked.values]
+    values = [v and [v.kind, v.digest, v.by, v.also, v.to_vault] for v in masked.values]
     sealed = _cipher().encrypt(json.dumps([masked.text, values]).encode(), None)
     return base64.urlsafe_b64encode(sealed).decode()
 

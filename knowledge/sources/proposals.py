@@ -130,7 +130,7 @@ def _facts(
 ) -> Iterator[tuple[Proposal, Known]]:
     for group in _groups(section.statements):
         told = tagger.read("\n\n".join([section.title, *group]).strip())
-        facts, known = reader.facts_in(told.text) if reader else [], Known([told])
+        facts, known = reader.facts_in(told.text) if reader else [], Known([told], is_cut=True)
         for fact in facts:
             worded = Proposal.model_construct(
                 content=fact.content, suggested_type=fact.memory_type, quote=fact.quote

@@ -69,7 +69,7 @@ def _masked_values(row: Holder, screen: Screen, changes: Changes) -> Changes:
     after = copy(row)
     vars(after).update(changes)
     author = row.memory.agent_id if isinstance(row, Version) else cast(Memory, row).agent_id
-    masked = gather(after, screen, author, known_from([row]))
+    masked = gather(after, screen, author, known_from([row]), in_place=True)
     for each in masked:
         each.values[:] = [
             replace(value, sealed=None) if value and _must_be_masked(value.kind) else value

@@ -20,7 +20,7 @@ from memory.models.memory import IN_NO_CHANGE
 from memory.writing.deriving import SOURCES
 from memory.writing.revising import EXPIRY
 from memory.writing.superseding import SUPERSEDING
-from memory.writing.wording import WORDED, is_worded_alike
+from memory.writing.wording import reworded
 
 _PLAIN = (
     "status",
@@ -31,7 +31,6 @@ _PLAIN = (
     "ts_valid_end",
     "expires_at",
 )
-_WORDED = [name for name in WORDED if name != "masked_values"]
 _KINDS = {"update": Kind.EDIT, "delete": Kind.DELETE, "status_update": Kind.STATUS}
 _KINDS |= {"supersede": Kind.WRITE, "expire": Kind.EXPIRY, "reject": Kind.REVIEW}
 _ARCHIVING = {"merged": "merge", "consolidated": "consolidate", "overruled": "resolve"}
@@ -155,7 +154,7 @@ def _steps_of(it: Adoption, memory: Any) -> Iterator[Any]:
         why["follows"] = action in ("follow", "adjudicate") and change.kind != Kind.CLEANUP
         is_due = action == "expire" and before.expires_at is not None and before.expires_at <= at
         why["cause"] = SOURCES if action == "follow" else EXPIRY if is_due else None
-        values = {n: (number, number + 1) for n in _WORDED if not is_worded_alike(before, after, n)}
+        values: dict[str, Any] = dict.fromkeys(reworded(before, after), (number, number + 1))
         values |= {
             n: (old, new)
             for n in _PLAIN

@@ -6,16 +6,15 @@ item is an object for a value that is known, and the bare placeholder for one th
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from core.actor import DELETED
 from governance import vault
-from governance.redaction import Redactor
 from governance.redaction.spans import PLACEHOLDER
-from governance.redaction.traces import Path
+from governance.redaction.traces import Path, step
 from memory.models import MemoryState, Source
 
 Holder = MemoryState | Source
@@ -30,6 +29,8 @@ class Value:
     digest: str = field(repr=False)
     by: str
     """Stands for its writer. Only one writer's values are ever equal, so none can test a guess."""
+    also: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """Other digests by which it is found."""
     to_vault: str | None = field(default=None, repr=False, compare=False)
     sealed: tuple[UUID, str] | None = field(default=None, repr=False, compare=False)
     """If it is in the vault: under whose key, and as what."""
@@ -43,31 +44,50 @@ class Masked(NamedTuple):
     text: str
     values: list[Value | None]
     """One for each placeholder."""
+    item: int | None = None
+    """A hash of the item of a list that it is in."""
 
 
-def masked_texts(row: Holder) -> dict[Path, str]:
-    """Its writer's strings that have a placeholder. What the server made of them is left out."""
+def masked_texts(row: Holder) -> list[Masked]:
+    """Its writer's strings that have a placeholder, with no values yet.
+
+    What the server has made of them is left out.
+    """
     fields = {name: getattr(row, name, None) for name in TRACED_WITH_LABELS}
     if fields["data"] is not None:
         del fields["content"]
     if not getattr(row, "title_is_stated", False):
         del fields["title"]
-    walker = Redactor(lambda name, text: [])
-    for name, value in fields.items():
-        walker.json(value, (name,))
-    # An end user's id has a digest of its own.
-    return {p: t.given for p, t in walker.traces.items() if p[-2:] != ("metadata", "user_id")}
+    return [
+        Masked(path, text, [None] * count, item)
+        for name, value in fields.items()
+        for path, text, item in _strings(value, (name,), None)
+        # An end user's id has a digest of its own.
+        if (count := len(PLACEHOLDER.findall(text))) and path[-2:] != ("metadata", "user_id")
+    ]
+
+
+def _strings(value: Any, path: Path, item: int | None) -> Iterator[tuple[Path, str, int | None]]:
+    if isinstance(value, str):
+        yield path, value, item
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield (*path, step(key), None), key, item
+            yield from _strings(inner, (*path, step(key)), item)
+    elif isinstance(value, list):
+        for number, inner in enumerate(value):
+            if "«" in (text := json.dumps(inner, sort_keys=True, ensure_ascii=False, default=str)):
+                yield from _strings(inner, (*path, number), hash((item, text)))
 
 
 def masked_in(row: Holder) -> list[Masked]:
-    holder = holder_of(row)
+    holder, found = holder_of(row), masked_texts(row)
     # Its name may be another agent's by now.
     by = DELETED if getattr(row, "agent_id", "").endswith(DELETED) else None
-    return [
-        Masked(path, text, [_value(item, holder, by) for item in items])
-        for path, text in masked_texts(row).items()
-        for items in [row.masked_values.get(_key(path, text)) or PLACEHOLDER.findall(text)]
-    ]
+    for each in found:
+        if items := row.masked_values.get(_key(each.path, each.text)):
+            each.values[:] = [_value(item, holder, by) for item in items]
+    return found
 
 
 def holder_of(row: Any) -> UUID:
@@ -83,7 +103,7 @@ def stored_values(masked: Iterable[Masked], holder: UUID) -> dict[str, Any]:
             _item(value, holder) if value else shown
             for shown, value in zip(PLACEHOLDER.findall(text), values, strict=True)
         ]
-        for path, text, values in masked
+        for path, text, values, _ in masked
     }
 
 
@@ -91,15 +111,18 @@ def _key(path: Path, text: str) -> str:
     return hashlib.sha256(json.dumps([path, text]).encode()).hexdigest()[:16]
 
 
-def _value(item: dict[str, str] | str, holder: UUID, by: str | None) -> Value | None:
+def _value(item: dict[str, Any] | str, holder: UUID, by: str | None) -> Value | None:
     if isinstance(item, str):
         return None
     sealed = (holder, item["sealed"]) if "sealed" in item else None
-    return Value(item["kind"], item["digest"], by or item["by"], sealed=sealed)
+    return Value(
+        item["kind"], item["digest"], by or item["by"], tuple(item.get("also", ())), sealed=sealed
+    )
 
 
-def _item(value: Value, holder: UUID) -> dict[str, str]:
-    item = {"kind": str(value.kind), "digest": value.digest, "by": value.by}
+def _item(value: Value, holder: UUID) -> dict[str, Any]:
+    item: dict[str, Any] = {"kind": str(value.kind), "digest": value.digest, "by": value.by}
+    item |= {"also": list(value.also)} if value.also else {}
     if value.sealed and value.sealed[0] == holder:
         return item | {"sealed": value.sealed[1]}
     plain = value.revealed()

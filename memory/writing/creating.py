@@ -1,6 +1,6 @@
 """The write pipeline: authorise, redact, deduplicate, chunk, embed, then store in one commit."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from uuid import UUID
 
@@ -34,6 +34,9 @@ from memory.writing.superseding import supersede
 from tenants.limits import Meter, require_quota
 
 _STORE_RETRIES = 3
+
+AFTER_REPEAT: list[Callable[[Revision, Memory], None]] = []
+"""Each gets a locked memory that its author has just said again."""
 
 
 def write_memory(*, actor: Actor, draft: Draft, fleet_id: str | None = None) -> Memory:
@@ -197,6 +200,8 @@ class Batch:
             for repeat in repeats:
                 if repeat.original.id in present.keys() - echoed:
                     pending.reinforce(present[repeat.original.id], repeat.attempt_key)
+                    for step in AFTER_REPEAT:
+                        step(pending, present[repeat.original.id])
             self.add_writes(pending, present)
             pending.metered_writes = len(self.writes)
             if self.writes:

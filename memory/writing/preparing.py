@@ -15,7 +15,7 @@ from governance import access
 from governance.screening import Screen, threats_in
 from governance.users import shown_id
 from memory.indexing import dates
-from memory.masked.gathering import gather, known_from
+from memory.masked.gathering import gather, inherited, known_from
 from memory.masked.values import Masked
 from memory.mentions import stated_links
 from memory.models import Memory, MemoryType
@@ -24,7 +24,7 @@ from memory.selectors import readable_memories
 from memory.writing import deriving, duplicates, labelling
 from memory.writing.judging import reasons_to_hold, with_findings
 from memory.writing.revising import Passages, check_times
-from memory.writing.schemas import DocumentDraft, Draft
+from memory.writing.schemas import DocumentDraft, Draft, DrawnDraft
 from memory.writing.structured import screened
 
 _STORED_FIELDS = DocumentDraft.model_fields.keys() & {field.name for field in Memory._meta.fields}
@@ -91,11 +91,15 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
     deriving.bound_by(memory, sources)
     if memory.user_key is None and memory.metadata.get("user_id") is not None:
         raise Invalid.field("metadata", "Its user_id is masked. Give the user's own id")
+    drawn = draft if isinstance(draft, DrawnDraft) else None
+    known = known_from(filter(None, [old, *sources]), is_cut=drawn is not None)
+    values = gather(memory, screen, author.agent_id, (drawn and drawn.known) or known)
+    if drawn is None and (kept := inherited(values, screen)):
+        masked["kept"] = kept
+        memory.content_digest = duplicates.content_digest(draft.compared_text(), masked)
     memory.duplicate_key = duplicates.duplicate_key(memory)
     if reasons := reasons_to_hold(actor, memory.visibility, threats):
         memory.hold = {"reasons": reasons, "since_version": 1, "by": author.agent_id}
-    known = getattr(draft, "known", None) or known_from(filter(None, [old, *sources]))
-    values = gather(memory, screen, author.agent_id, known)
     return Write(actor, draft, memory, sources, Passages(memory.content), continues, values)
 
 

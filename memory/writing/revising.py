@@ -27,7 +27,7 @@ from memory.mentions import stated_links
 from memory.models import Embedding, Memory, Status, Version
 from memory.policy import chunking_settings, enqueue_chores, enqueue_enrichment, enqueue_settling
 from memory.writing import chunking, duplicates
-from memory.writing.wording import WORDED, is_same, is_worded_alike
+from memory.writing.wording import is_same, reworded
 from tenants.limits import Meter, meter_use, require_room
 
 EXPIRE_JOB = "expire_memories"
@@ -156,7 +156,7 @@ class Revision(Journal):
         """
         keeper, earlier = keeper_of(memory), copy(memory)
         self.add_version(memory, action, changes, passages, **detail)
-        names = [name for name in WORDED if not is_worded_alike(earlier, memory, name)]
+        names = reworded(earlier, memory)
         for name in keeper.declared.undoable:
             if name in changes and (cause or getattr(earlier, name) != getattr(memory, name)):
                 names.append(name)

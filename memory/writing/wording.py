@@ -17,6 +17,7 @@ WORDED = {
 }
 """Each with the fields that only make sense together. An effect names the version that has them."""
 
+_MAY_BE_MASKED = {"content", "title", "metadata", "source_uri", "predicate", "object_value"}
 GUESSED_UNLESS = {"title": "title_is_stated", "memory_type": "type_is_stated"}
 
 _SHORTEST_MISSPELT = 5
@@ -34,6 +35,17 @@ def wording(state: MemoryState, part: str) -> Any:
 
 def is_worded_alike(one: MemoryState, other: MemoryState, part: str) -> bool:
     return is_same(wording(one, part), wording(other, part))
+
+
+def reworded(old: MemoryState, new: MemoryState) -> list[str]:
+    """The parts that an effect is recorded for.
+
+    The masked values go with any text, since a later redaction run may give both versions theirs.
+    """
+    parts = [p for p in WORDED if p != "masked_values" and not is_worded_alike(old, new, p)]
+    values = [getattr(state, "masked_values", None) for state in (old, new)]
+    has_values = not _MAY_BE_MASKED.isdisjoint(parts) or values[0] != values[1]
+    return [*parts, "masked_values"] if has_values else parts
 
 
 def is_same(old: Any, new: Any) -> bool:

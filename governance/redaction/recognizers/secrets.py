@@ -72,6 +72,7 @@ _NAMES = r"""
 """
 _DOUBTFUL_NAMES = r"""
       secret(?<!(?:(?:existing|pull|tls)[_-]?|:)secret) | pass(?<!\w\ ?pass)(?=["']?\ ?[:=]|\Z)
+    | pass(?<=\ pass)(?==)
     | credentials?(?==) | otp(?<=--otp)
 """
 _BASIC_AUTH = pattern(r"""

@@ -223,3 +223,13 @@ def test_two_numbered_records_are_two_subjects(alice):
     first, _ = (settled(alice, said.format(number)) for number in (4108, 4113))
 
     assert alice.read(first)["perhaps_replaced_by"] is None
+
+
+def test_saying_a_marked_fact_again_ends_its_mark(alice):
+    on, off = (settled(alice, f"Maintenance mode is {state}.") for state in ("on", "off"))
+    assert alice.read(on)["perhaps_replaced_by"] == off["id"]
+
+    refused(alice.post("/memories", json={"content": on["content"]}), 409)
+    settle()
+
+    assert alice.read(on)["perhaps_replaced_by"] is None

@@ -252,7 +252,7 @@ def test_changes_travel_in_an_export_and_an_edited_one_sets_nothing_else(acme, a
     memory = alice.write("Before")
     edit = change_of(alice.patch(at(memory), json={"content": "After"}))
     records = exported(acme)
-    (effect,) = [each for each in records if each["record"] == "effect"]
+    effect, _ = [each for each in records if each["record"] == "effect"]
     forged = [
         effect | {"id": f"{effect['id'][:-4]}{n:04}"} | part
         for n, part in enumerate([{"field": "agent_id"}, {"field": "status", "before": "gone"}])

@@ -27,6 +27,8 @@ def found(acme, value):
         ("Write to Ann@Example.com today.", "mailto:ann@example.com", "joann@example.com"),
         ("Call +1 415 555 0100.", "(415) 555-0100", "+1 615 555 0100"),
         ("Call 020 7946 0958.", "+44 20 7946 0958", "020 7946 0959"),
+        ("Desk: +44 20 7946 0111 x12", "+44 20 7946 0111", "+1 207 946 0111"),
+        ("Ask _ann@example.com_ first.", "ann@example.com", "ann_@example.com"),
         ("Phone: 5550100", "555 0100", "555 0101"),
         ("IBAN DE89 3704 0044 0532 0130 00", "de89370400440532013000", "DE89 3704"),
         ("She logged in from 2a02:8108:0:0::1f.", "2A02:8108::1F", "2a02:8108::1e"),

@@ -109,27 +109,73 @@ def test_credentials_and_cards_are_never_vaulted(acme, support):
     assert "never vaulted" in refused(acme.put("/settings", json=policy), 422)["message"]
 
 
-def test_values_follow_edits_successors_and_undo(acme, support):
-    memory = support.write(f"Ann's address is {ANN} and Ben's is {BEN}.", metadata={"to": ANN})
-    turned = "Ben's is «EMAIL» and Ann's address is «EMAIL». Both are checked."
-    right = f"Ben's is {BEN} and Ann's address is {ANN}. Both are checked."
+A, B, C = (f"{name}@example.com" for name in "abc")
+KEPT = {
+    "Ann: {A}\nBob: {B}\nCy: {C}": ["Ann: {A}\nCy: {C}", "Cy: {C}\nAnn: {A}, who is new"],
+    "| Ann | {A} |\n| Bob | {B} |\n| Cy | {C} |": ["| Ann | {A} |\n| Cy | {C} |"],
+    "{A}\n{B}": ["Both:\n{A}\n{B}", "«EMAIL»"],
+    "Ann is at {A}.": ["Ann is at {A} now. Bob is at «EMAIL».", "Ann left. Cy is at «EMAIL»."],
+    "Do not write to {A}; use {B}.": ["Write to «EMAIL»."],
+    "Ann is at {A}, and Bob is at {B}": ["Bob is at «EMAIL», and Ann is at «EMAIL»"],
+    "CC {A}, {B}, {C} on releases.": ["CC «EMAIL», «EMAIL» on releases."],
+    "{A} buys. {B} sells.": ["{B} sells. «EMAIL» rents.", "«EMAIL» rents. «EMAIL» lets."],
+}
 
-    support.edit(memory, content=turned)
-    assert texts(support, memory) == {"content": right, "metadata.to": ANN}
-    moved = change_of(support.patch(at(memory), json={"metadata": {"to": BEN}}))
-    version = support.edit(memory, content=right.replace(BEN, "cy@example.com"))["version"]
-    assert support.edit(memory, content=turned, metadata={"to": BEN})["version"] == version
+
+def test_a_placeholder_keeps_its_own_value_or_none(support):
+    for before, afters in KEPT.items():
+        for number, after in enumerate(afters):
+            typed = after.format(A="«EMAIL»", B="«EMAIL»", C="«EMAIL»")
+            old = support.write(before.format(A=A, B=B, C=C), run_id=str(number))
+            derived = support.write(typed, derived_from=[old["id"]], run_id=old["id"])
+            for memory in (derived, support.edit(old, content=typed)):
+                assert texts(support, memory).get("content", typed) == after.format(A=A, B=B, C=C)
+
+
+def test_an_item_of_a_list_keeps_its_own_value_wherever_it_moves(support):
+    def stored(*people):
+        data = {"people": [{"name": name, "email": email} for name, email in people]}
+        body = {"collection": "crm", "doc_id": "1", "data": data}
+        return list(texts(support, ok(support.post("/documents", json=body))).values())
+
+    assert stored(("Ann", A), ("Bob", B)) == [A, B]
+    assert stored(("Bob", "«EMAIL»"), ("Cy", C), ("Ann", "«EMAIL»")) == [B, C, A]
+    assert stored(("Cy", "«EMAIL»"), ("Di", "«EMAIL»")) == [C]
+
+
+def test_values_follow_successors_undo_and_rollback(acme, support):
+    memory = support.write(f"Ann is at {A}. Ben is at {B}.", metadata={"to": A})
+    moved = change_of(support.patch(at(memory), json={"metadata": {"to": B}}))
+    version = support.edit(memory, content=f"Ann is at «EMAIL». Ben is at {C}.")["version"]
+    assert support.edit(memory, metadata={"to": B})["version"] == version
+    right = {"content": f"Ann is at {A}. Ben is at {C}.", "metadata.to": A}
+
     ok(undo(acme, moved))
-    right = right.replace(BEN, "cy@example.com")
-    assert texts(support, memory) == {"content": right, "metadata.to": ANN}
-
-    ok(acme.provision("root", trust=3).patch(at(memory), json={"content": f"Use {BEN}."}))
+    ok(acme.provision("root", trust=3).patch(at(memory), json={"content": f"Use {B}."}))
     roll_back(acme, "root")
-    assert texts(support, memory)["content"] == right
+    assert texts(support, memory) == right
 
-    successor = support.write("Ann's address is «EMAIL», or «EMAIL»?", supersedes_id=memory["id"])
+    olds = [memory, support.write(f"Ann is at {B} (unverified).")]
+    news = [support.write("Ann is at «EMAIL».", supersedes_id=old["id"]) for old in olds]
     erase(acme, memory_ids=[memory["id"]])
-    assert texts(support, successor) == {"content": f"Ann's address is {ANN}, or «EMAIL»?"}
+    assert [texts(support, new)["content"] for new in news] == [
+        f"Ann is at {A}.",
+        f"Ann is at {B}.",
+    ]
+
+
+def test_an_edit_from_before_a_redaction_run_is_undone_with_its_values(acme, support):
+    acme.configure(governance={"pii": {"action": "off"}})
+    memory = support.write(f"Refunds go to {A}.", metadata={"to": A})
+    edit = {"content": f"Refunds go to {B}.", "metadata": {"to": B}}
+    change = change_of(support.patch(at(memory), json=edit))
+    acme.configure(governance={"pii": {"action": "vault"}})
+    ok(acme.post("/redaction/runs", json={}), 202)
+    settle()
+
+    ok(undo(acme, change))
+
+    assert texts(support, memory) == {"content": f"Refunds go to {A}.", "metadata.to": A}
 
 
 def test_a_users_fact_holds_the_value_that_they_gave(acme, support):
