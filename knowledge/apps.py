@@ -20,12 +20,13 @@ class KnowledgeConfig(AppConfig):
         from audit.changes import keepers
         from knowledge.causes import capture, transcripts
         from knowledge.cleanups import runs
-        from knowledge.facts import derived, lapses, rulings, settlement
+        from knowledge.facts import decisions, derived, lapses, rulings, settlement
         from knowledge.facts.claims import verdicts
         from knowledge.sources import editions
         from memory.changes.undo import AFTER_UNDO
         from memory.documents.collections import SPECIAL
         from memory.models import Bead, Edition, Ruling, UpkeepRun
+        from memory.writing.creating import AFTER_REPEAT
         from memory.writing.revising import FOLLOWERS
 
         for module in _WITH_JOBS:
@@ -36,5 +37,6 @@ class KnowledgeConfig(AppConfig):
         keepers.add(editions.EditionKeeper(Edition))
         FOLLOWERS.extend([editions.follow, lapses.follow, derived.follow, verdicts.follow])
         capture.AFTER_CAPTURE.append(settlement.replace_at_once)
+        AFTER_REPEAT.append(decisions.dismiss_marks)
         AFTER_UNDO.append(runs.end_with_its_change)
         SPECIAL["interview_watermarks"] = transcripts.Watermarks("interview_watermarks")
