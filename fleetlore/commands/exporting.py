@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from fleetlore.commands.remote import Server, connected
+from knowledge.sources.unreadable import Unreadable
 from lifecycle.porting.files.exports import require_whole
-from lifecycle.porting.files.rows import Unusable
 from lifecycle.porting.files.vault import write_vault
 
 
@@ -35,7 +35,7 @@ def export(server: Server, target: Path, markdown: bool) -> None:
             server.download("/export", file)
             try:
                 counts = require_whole(file)
-            except Unusable as error:
+            except Unreadable as error:
                 raise click.ClickException(f"Nothing was written. {error}") from None
             if markdown:
                 click.echo(f"Wrote {write_vault(file, target):,} notes.", err=True)

@@ -13,11 +13,12 @@ import click
 from core.ids import new_id
 from fleetlore.commands.remote import Command, Refused, Server, connected, printable
 from fleetlore.commands.sending import Report, Sent, patiently, send
+from knowledge.sources.unreadable import Unreadable
 from lifecycle.porting.files import exports
 from lifecycle.porting.files.caura import read_caura
 from lifecycle.porting.files.markdown import read_markdown
 from lifecycle.porting.files.mem0 import Mem0Listing, read_mem0
-from lifecycle.porting.files.rows import Listing, Unusable
+from lifecycle.porting.files.rows import Listing
 from lifecycle.porting.files.spreadsheets import read_csv
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -31,7 +32,7 @@ def _reporting(server: Server, path: Path, *, dry_run: bool) -> Iterator[Report]
     report = Report(dry_run)
     try:
         yield report
-    except Unusable as error:
+    except Unreadable as error:
         message = f"{click.format_filename(path)}: {error} Nothing was imported."
         raise click.ClickException(printable(message)) from None
     except (click.ClickException, KeyboardInterrupt):
@@ -59,8 +60,8 @@ def jsonl(server: Server, path: Path, dry_run: bool, settings: bool, partial: bo
         if not partial:
             try:
                 exports.require_whole(file)
-            except Unusable as error:
-                raise Unusable(f"{error} To import what it has, add --partial.") from None
+            except Unreadable as error:
+                raise Unreadable(f"{error} To import what it has, add --partial.") from None
         if settings:
             server.send("PUT", "/settings", json=header.get("settings", {}))
         elif header.get("settings"):

@@ -125,11 +125,14 @@ class UndoneIngest(Output):
 def _caveats(result: proposals.Preview) -> list[Caveat] | None:
     caveats = []
     if encoding := result.document.assumed_encoding:
-        message = f"It is not Unicode, and was read as {encoding}. If that is wrong, give encoding."
+        message = f"It was read as {encoding}. If that is wrong, give encoding."
         caveats.append(Caveat(code="ENCODING_ASSUMED", message=message))
     if blank := [n for n, page in enumerate(result.document.pages, start=1) if not page.strip()]:
         message = "Some pages hold no text. If they are scans, they need OCR first."
         caveats.append(Caveat(code="PAGES_WITHOUT_TEXT", message=message, details={"pages": blank}))
+    for loss, pages in result.document.losses.items():
+        details = {"pages": pages} if pages else None
+        caveats.append(Caveat(code=loss.name, message=loss.value, details=details))
     if suspect := result.suspect_facts():
         message = "Some facts look like attacks, and a commit would hold or refuse them."
         caveats.append(Caveat(code="SUSPECT_CONTENT", message=message, details={"facts": suspect}))

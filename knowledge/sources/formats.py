@@ -1,40 +1,31 @@
 """A file or a page, whatever its format, as Markdown."""
 
-import csv
-import io
-import itertools
 import re
-import time
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Literal
 
 from core.errors import Invalid, TooLarge
-from knowledge.sources.limits import (
-    MAX_BYTES,
-    MAX_LINES,
-    MAX_PAGES,
-    MAX_PDF_STREAM_BYTES,
-    MAX_PDF_TOKENS,
-    MAX_UNPACKED_BYTES,
-    require_short,
-)
+from knowledge.sources.decoding import decode
+from knowledge.sources.delimited import read_table
+from knowledge.sources.limits import MAX_BYTES, MAX_LINES, require_short
+from knowledge.sources.losses import Loss, Losses
+from knowledge.sources.unreadable import Unreadable
 from knowledge.sources.zip_limits import unpacked
 
-Format = Literal["markdown", "text", "csv", "html", "pdf", "docx"]
-
-_PDF_SECONDS = 20
-_PDF_BOUNDS = {"stream_parsing_work_maximum_count": MAX_PDF_TOKENS} | {
-    f"{packing}_maximum_output_length": MAX_PDF_STREAM_BYTES
-    for packing in ("zlib", "lzw", "run_length", "brotli", "jbig2", "array_based_stream")
-}
+# Each format's reader is imported when it is needed, since together they take long to load.
+Format = Literal["markdown", "text", "csv", "html", "pdf", "docx", "xlsx", "pptx"]
 
 _BY_SUFFIX: dict[str, Format] = {".md": "markdown", ".markdown": "markdown"}
 _BY_SUFFIX |= {".html": "html", ".htm": "html", ".csv": "csv", ".tsv": "csv"}
+SUFFIXES = {*_BY_SUFFIX, ".txt", ".pdf", ".docx", ".xlsx", ".pptx"}
+
+_BY_FOLDER: dict[str, Format] = {"word": "docx", "xl": "xlsx", "ppt": "pptx"}
+_PICTURES = re.compile(r"(word|xl)/(media|charts|diagrams|embeddings)/.")
 _BY_MEDIA_TYPE: dict[str, Format] = {"text/markdown": "markdown", "text/html": "html"}
 _BY_MEDIA_TYPE |= {"text/csv": "csv"}
-_UNREAD = {b"{\\rtf": "RTF", b"\xd0\xcf\x11\xe0": "the old Word format"}
+_UNREAD = {b"{\\rtf": "RTF", b"\xd0\xcf\x11\xe0": "an old or encrypted Office file"}
 _HTML_START = re.compile(
     r"\s*(<\?xml.*?>\s*|<!--.*?-->\s*)?<(!doctype html|html|body|div|p|h\d)\b", re.I | re.S
 )
@@ -60,40 +51,75 @@ class Source:
 class Document:
     format: Format
     pages: list[str]
-    """One, unless it is a PDF."""
+    """One, unless it is a PDF or a presentation."""
     assumed_encoding: str | None = None
-    """Set if it is not Unicode, and no encoding that fits it was named."""
+    """Set if it was read neither as UTF-8 nor in the encoding that was named."""
+    losses: Losses = field(default_factory=dict)
+
+    @property
+    def is_paged(self) -> bool:
+        return self.format in ("pdf", "pptx")
 
 
 def read(source: Source, format: Format | None) -> Document:
     data = source.data
     if len(data if isinstance(data, bytes) else data.encode()) > MAX_BYTES:
         raise TooLarge(f"The document is larger than {MAX_BYTES:,} bytes.")
+    try:
+        return _checked(_converted(source, format))
+    except Unreadable as error:
+        why = str(error).removesuffix(".")
+    except RecursionError:
+        why = "It is nested too deeply"
+    raise Invalid.field(None, f"The document cannot be read. {why}")
+
+
+def _converted(source: Source, format: Format | None) -> Document:
+    data, is_office = source.data, format in _BY_FOLDER.values()
     if isinstance(data, str):
-        if format in ("pdf", "docx") or data.startswith("%PDF-"):
-            raise _unreadable("A PDF or Word file is not text: send it as `file`")
+        if is_office or format == "pdf" or data.startswith("%PDF-"):
+            raise Unreadable("A PDF or Office file is not text: send it as `file`")
         return _of_text(data, format or _text_format(source, data))
     if format == "pdf" or data[:1024].lstrip().startswith(b"%PDF-"):
-        return _checked(Document("pdf", _pdf_pages(data)))
-    if format == "docx" or data.startswith(b"PK\x03\x04"):
-        return _checked(Document("docx", [_as_markdown(_docx_as_html(data), "html")]))
-    if unread := next((name for start, name in _UNREAD.items() if data.startswith(start)), None):
-        raise _unreadable(f"It is {unread}. Save it as .docx, PDF, HTML or text")
+        from knowledge.sources.pdf import pdf_as_markdown
 
-    from bs4 import UnicodeDammit
+        return Document("pdf", pdf_as_markdown(data, losses := Losses()), losses=losses)
+    if unread := next((name for start, name in _UNREAD.items() if data.startswith(start)), None):
+        raise Unreadable(f"It is {unread}. Save it as .docx, .xlsx, .pptx, PDF, HTML or text")
+    if is_office or data.startswith(b"PK\x03\x04"):
+        try:
+            return _of_office(data)
+        except (TooLarge, RecursionError):
+            raise
+        except Exception:  # A damaged file fails in whichever library first trips over it.
+            raise Unreadable("It is not a readable .docx, .xlsx or .pptx") from None
 
     format = format or _text_format(source, data[:1000].decode("ascii", "ignore").replace("\0", ""))
-    # Notepad and Word save as UTF-8 or UTF-16 with a mark, or else in the Windows code page.
-    decoded = UnicodeDammit(
-        data,
-        known_definite_encodings=[source.encoding] if source.encoding else [],
-        user_encodings=["utf-8"] if format == "html" else ["utf-8", "windows-1252"],
-        is_html=format == "html",
-    )
-    encoding = decoded.original_encoding or ""
-    named = (source.encoding, decoded.declared_html_encoding)
-    is_known = encoding in named or encoding.startswith("utf")
-    return _of_text(decoded.unicode_markup or "", format, None if is_known else encoding)
+    decoded = decode(data, source.encoding, is_html=format == "html")
+    return replace(_of_text(decoded.text, format), assumed_encoding=decoded.assumed)
+
+
+def _of_office(data: bytes) -> Document:
+    from knowledge.sources import markup
+
+    parts, losses = unpacked(data), Losses()
+    folders = {name.partition("/")[0] for name in parts}
+    (format,) = (format for folder, format in _BY_FOLDER.items() if folder in folders)
+    if any(map(_PICTURES.match, parts)):
+        losses[Loss.PICTURES_SKIPPED] = []
+    if format == "xlsx":
+        from knowledge.sources.excel import excel_as_markdown
+
+        pages = [excel_as_markdown(parts, losses)]
+    elif format == "pptx":
+        from knowledge.sources.powerpoint import slides_as_html
+
+        pages = markup.from_html_pages(slides_as_html(parts, losses))
+    else:
+        from knowledge.sources.word import word_as_html
+
+        pages = markup.from_html_pages([word_as_html(parts)])
+    return Document(format, pages, losses=losses)
 
 
 def _text_format(source: Source, text: str) -> Format:
@@ -104,10 +130,17 @@ def _text_format(source: Source, text: str) -> Format:
     return named or ("text" if suffix == ".txt" else "markdown")
 
 
-def _of_text(text: str, format: Format, assumed_encoding: str | None = None) -> Document:
-    if _CONTROLS.search(text.rstrip("\x1a")):
-        raise _unreadable("It is not text, or is UTF-16 with no byte order mark: give `encoding`")
-    return _checked(Document(format, [_as_markdown(text, format)], assumed_encoding))
+def _of_text(text: str, format: Format) -> Document:
+    from knowledge.sources import markup
+
+    if _CONTROLS.search(text := text.rstrip("\x1a")):
+        raise Unreadable("It is not text, or is UTF-16 with no byte order mark: give `encoding`")
+    if format == "csv":
+        require_short(len(text))
+        titles, header, rows = read_table(text)
+        losses: Losses = {Loss.TITLE_ROWS_SKIPPED: []} if titles else {}
+        return Document(format, [markup.as_table(header, [r.cells for r in rows])], losses=losses)
+    return Document(format, markup.from_html_pages([text]) if format == "html" else [text])
 
 
 def _checked(document: Document) -> Document:
@@ -117,91 +150,11 @@ def _checked(document: Document) -> Document:
         raise TooLarge(f"The document has more than {MAX_LINES:,} lines. Split it.")
     if not any(page.strip() for page in pages):
         scanned = ". A scanned PDF needs OCR first" if document.format == "pdf" else ""
-        raise _unreadable(f"It holds no text{scanned}")
-    return Document(document.format, pages, document.assumed_encoding)
+        raise Unreadable(f"It holds no text{scanned}")
+    return replace(document, pages=pages)
 
 
 def _tidied(text: str) -> str:
     text = _CONTROLS.sub("", re.sub("\r\n?", "\n", text)).translate(_TYPOGRAPHY)
     text = _WORD_NUMBER.sub(r"\1 ", _BULLET.sub(r"\1\2- ", text))
     return unicodedata.normalize("NFC", text).strip("\n")
-
-
-def _as_markdown(text: str, format: Format) -> str:
-    from knowledge.sources import markup
-
-    try:
-        return {"html": markup.from_html, "csv": markup.from_csv}.get(format, str)(text)
-    except RecursionError:
-        raise _unreadable("Its HTML is nested too deeply") from None
-    except csv.Error:
-        raise _unreadable("A cell is too long, or a quotation mark is never closed") from None
-
-
-def _docx_as_html(data: bytes) -> str:
-    import mammoth
-
-    try:
-        return str(mammoth.convert_to_html(unpacked(data), convert_image=lambda _: []).value)
-    except TooLarge:
-        raise
-    except Exception:  # A damaged file fails in whichever library first trips over it.
-        raise _unreadable("It is an archive, but not a readable .docx") from None
-
-
-def _pdf_pages(data: bytes) -> list[str]:
-    import pypdf
-
-    deadline = time.monotonic() + _PDF_SECONDS
-
-    def keep_time(*_: object) -> None:
-        if time.monotonic() > deadline:
-            raise TooLarge(f"The PDF takes more than {_PDF_SECONDS} s to read. Split it.")
-
-    pages: list[str] = []
-    drawn = 0
-    try:
-        with pypdf.apply_configuration(None, **_PDF_BOUNDS):
-            reader = pypdf.PdfReader(io.BytesIO(data))
-            if len(reader.pages) > MAX_PAGES:
-                raise TooLarge(f"The PDF has more than {MAX_PAGES} pages.")
-            for page in reader.pages:
-                contents = page.get_contents()
-                drawn += 0 if contents is None else len(contents.get_data())
-                if drawn > MAX_UNPACKED_BYTES:
-                    raise TooLarge(f"The PDF unpacks to more than {MAX_UNPACKED_BYTES:,} bytes.")
-            for page in reader.pages:
-                keep_time()
-                pages.append(_reflowed(page.extract_text(visitor_operand_before=keep_time)))
-                require_short(sum(map(len, pages)))
-    except TooLarge:
-        raise
-    except pypdf.errors.LimitReachedError:
-        raise TooLarge(
-            f"A part of the PDF unpacks to more than {MAX_PDF_STREAM_BYTES:,} bytes or "
-            f"{MAX_PDF_TOKENS:,} drawing steps, or is nested too deeply."
-        ) from None
-    except pypdf.errors.FileNotDecryptedError:
-        raise _unreadable("The PDF needs a password") from None
-    except Exception:
-        raise _unreadable("The PDF is damaged") from None
-    return pages
-
-
-def _reflowed(page: str) -> str:
-    """A PDF has lines, not paragraphs. One ends where a line stops well short of the margin."""
-    lines = [line.strip() for line in page.splitlines()]
-    width = max(map(len, lines), default=0)
-    text = ""
-    for line, following in itertools.zip_longest(lines, lines[1:], fillvalue=""):
-        # The longest line may be a footer in small print, beside which all others look short.
-        goes_on = following[:1].islower() and not line.endswith((".", "!", "?"))
-        if goes_on and re.search(r"\w[-\xad]$", line[-2:]):
-            text += line
-        else:
-            text += line + ("\n" if goes_on or len(line) >= 0.75 * width else "\n\n")
-    return text
-
-
-def _unreadable(why: str) -> Invalid:
-    return Invalid.field(None, f"The document cannot be read. {why}")

@@ -10,6 +10,7 @@ MAX_LINES = 20_000
 MAX_HTML_TAGS = 50_000
 MAX_XML_MARKS = 400_000
 MAX_PDF_TOKENS = 200_000
+MAX_CELLS = 2_000_000
 
 
 def require_short(characters: int) -> None:

@@ -1,7 +1,6 @@
-"""HTML and CSV as Markdown, with every cell of a table under the right name."""
+"""HTML as Markdown, with every cell of a table under the right name."""
 
-import csv
-import io
+import itertools
 import re
 import textwrap
 from collections import Counter
@@ -11,10 +10,12 @@ from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
 from core.errors import TooLarge
+from knowledge.sources.equations import from_mathml, lowered, raised
 from knowledge.sources.limits import MAX_HTML_TAGS, require_short
 
 _NOT_CONTENT = "script, style, title, nav, footer, template, noscript, svg, xml, [hidden]"
 _NOT_CONTENT += ', [style*="display:none"], [style*="display: none"]'
+_EQUATIONS = 'math, .mwe-math-element, .katex, mjx-container, script[type^="math/tex"]'
 _HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
 _CELLS = ["td", "th"]
 _LONGEST_NAME = 60
@@ -26,11 +27,16 @@ _ENDS |= {name: {"p", *_CELLS} for name in _CELLS} | {"tr": {"p", "tr", *_CELLS}
 _ENDS |= {"tbody": {"p", "tr", "thead", "tbody", *_CELLS}}
 
 
-def from_html(html: str) -> str:
-    if html.count("<") - html.count("</") > MAX_HTML_TAGS:
+def from_html_pages(pages: list[str]) -> list[str]:
+    if sum(html.count("<") - html.count("</") for html in pages) > MAX_HTML_TAGS:
         raise TooLarge(f"The document has more than {MAX_HTML_TAGS:,} elements. Split it.")
+    return list(map(_from_html, pages))
+
+
+def _from_html(html: str) -> str:
     # Word's own list markers are text between two of these, which no parser takes for tags.
     page = _Page(re.sub(r"<!\[(?:if [^\]]{0,80}|endif)\]>", "", html), "html.parser")
+    _write_out_equations(page)
     for element in page.select(_NOT_CONTENT):
         element.clear()
     for table in page.find_all("table"):
@@ -41,13 +47,13 @@ def from_html(html: str) -> str:
     return str(_Converter().convert_soup(page))
 
 
-def from_csv(text: str) -> str:
-    require_short(len(text))
-    # Excel writes semicolons wherever the comma is the decimal mark.
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    rows = csv.reader(io.StringIO(text.lstrip("\ufeff"), newline=""), delimiter=delimiter)
-    names, *records = [row for row in rows if any(row)] or [[]]
-    return _table(names, records)
+def _write_out_equations(page: BeautifulSoup) -> None:
+    """Wikipedia, KaTeX and MathJax hide the equation itself, and show a drawing of it."""
+    for element in page.select(_EQUATIONS):
+        math = element if element.name == "math" else element.find("math")
+        text = from_mathml(math) if isinstance(math, Tag) else element.string
+        if text:
+            element.name, element.attrs, element.string = "span", {}, str(text)
 
 
 class _Page(BeautifulSoup):
@@ -83,6 +89,38 @@ class _Converter(MarkdownConverter):
         indented = textwrap.indent(text.strip(), " " * len(marker)).lstrip()
         return f"{marker}{indented}\n" if indented else "\n"
 
+    def convert_sup(self, element: Tag, text: str, parent_tags: set[str]) -> str:
+        is_footnote = text.strip().startswith("[") or element.find("a") is not None
+        mark = f"[{text.strip(' []')}]" if is_footnote else raised(text)
+        return text.replace(text.strip(), mark, 1) if text.strip() else text
+
+    def convert_sub(self, element: Tag, text: str, parent_tags: set[str]) -> str:
+        return text.replace(text.strip(), lowered(text), 1)
+
+    def convert_input(self, element: Tag, text: str, parent_tags: set[str]) -> str:
+        # With a role, it is a button that opens a menu.
+        if str(element.get("type")).lower() not in ("checkbox", "radio") or element.get("role"):
+            return ""
+        return "[x] " if element.has_attr("checked") else "[ ] "
+
+    def convert_br(self, element: Tag, text: str, parent_tags: set[str]) -> str:
+        return ("\n" if "pre" in parent_tags or "_inline" not in parent_tags else " ") + text
+
+    def convert_hr(self, element: Tag, text: str, parent_tags: set[str]) -> str:
+        """Hyphens at the top of a page could be taken for front matter."""
+        return "\n\n***\n\n"
+
+    def convert_hN(self, level: int, element: Tag, text: str, parent_tags: set[str]) -> str:
+        if "_inline" in parent_tags:
+            return f" {text} "
+        return f"\n\n{'#' * min(level, 6)} {' '.join(text.split())}\n\n"
+
+    def convert_pre(self, element: Tag, text: str, parent_tags: set[str]) -> str:
+        if "_inline" in parent_tags:
+            # A cell has one line, on which two commands must not become one.
+            return "".join(f" `{line.strip()}` " for line in text.split("\n") if line.strip())
+        return f"\n\n{as_fence(text)}\n\n" if text.strip() else ""
+
     def convert_td(self, cell: Tag, text: str, parent_tags: set[str]) -> str:
         if cell.parent is None or cell.parent.name != "tr" or "table" not in parent_tags:
             return f" {text} "
@@ -94,8 +132,11 @@ class _Converter(MarkdownConverter):
     def convert_table(self, table: Tag, caption: str, parent_tags: set[str]) -> str:
         rows = [cells for row in _rows_of(table) if (cells := _cells_of(row))]
         grid = self._grid(rows)
-        names = grid.pop(0) if grid and _is_header(rows[0], grid[0]) else []
-        return f"\n\n{caption.strip()}\n\n{_table(names, grid)}\n\n"
+        depth = _header_depth(rows, grid)
+        # "Latency" above "Mean" and "Worst" is part of both names.
+        columns = itertools.zip_longest(*grid[:depth], fillvalue="")
+        names = [" ".join(dict.fromkeys(column)) for column in columns]
+        return f"\n\n{caption.strip()}\n\n{as_table(names, grid[depth:])}\n\n"
 
     def _grid(self, rows: list[list[Tag]]) -> list[list[str]]:
         """A merged cell is repeated in each row that it reaches into."""
@@ -117,7 +158,8 @@ class _Converter(MarkdownConverter):
                 add_from_above()
                 for place in range(_span(cell, "colspan")):
                     reach[len(grid[-1])] = len(grid) + _span(cell, "rowspan") - 1
-                    add("" if place else self._texts.get(id(cell), ""))
+                    is_repeated = cell.name == "th" and len(cells) > 1
+                    add(self._texts.get(id(cell), "") if is_repeated or not place else "")
             add_from_above()
         return grid
 
@@ -152,16 +194,35 @@ def _is_layout(table: Tag) -> bool:
     return not has_columns or table.find("table") is not None
 
 
-def _is_header(cells: list[Tag], texts: list[str]) -> bool:
+def _header_depth(rows: list[list[Tag]], grid: list[list[str]]) -> int:
+    if not rows or not _is_header(rows, grid[0]):
+        return 0
+    is_grouped = any(_span(cell, "colspan") > 1 for cell in rows[0])
+    return 2 if is_grouped and rows[2:] and all(cell.name == "th" for cell in rows[1]) else 1
+
+
+def _is_bold(cells: list[Tag]) -> bool:
+    return all(cell.find(["b", "strong"]) for cell in cells)
+
+
+def _is_header(rows: list[list[Tag]], texts: list[str]) -> bool:
     """Word seldom marks one. Two unmarked columns are as likely names beside their values."""
+    cells = rows[0]
     kinds = {cell.name for cell in cells}
     if kinds == {"td"}:
-        return len(cells) > 2 and max(map(len, texts)) <= _LONGEST_NAME
+        stands_out = len(cells) == 2 and _is_bold(cells) and not _is_bold(rows[-1])
+        return (len(cells) > 2 or stands_out) and max(map(len, texts)) <= _LONGEST_NAME
     is_corner_empty = not texts[0] and cells[-1].name == "th"
     return len(cells) > 1 and (kinds == {"th"} or is_corner_empty)
 
 
-def _table(names: list[str], rows: list[list[str]]) -> str:
+def as_fence(code: str, info: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
+    code = code.strip("\n\ufeff").rstrip()
+    return f"{fence}{info}\n{code}\n{fence}"
+
+
+def as_table(names: list[str], rows: list[list[str]]) -> str:
     width = max(map(len, [names, *rows]))
     lines = [names + [""] * (width - len(names)), ["-"] * width, *rows]
     escaped = ([" ".join(cell.split()).replace("|", r"\|") for cell in line] for line in lines)

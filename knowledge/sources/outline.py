@@ -12,13 +12,14 @@ from markdown_it.tree import SyntaxTreeNode
 from semantic_text_splitter import TextSplitter
 
 from core.errors import TooLarge
+from knowledge.sources import front_matter
+from knowledge.sources.markup import as_fence
 from memory.jobs.quoted_facts import says_something
 from memory.writing.chunking import sections
 
 _LONGEST_PROSE = 600
 _LONGEST_CODE = 1500
 _LONGEST_CONTEXT = 150
-_FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,50}?---\n")
 
 
 def _require_proportion(state: StateBlock | StateCore) -> None:
@@ -37,7 +38,8 @@ _parser = MarkdownIt("commonmark", {"html": False}).enable("table")
 _parser.disable(["code", "inline", "reference"])
 _parser.block.ruler.before("table", "proportion", _before_block)
 _parser.core.ruler.push("proportion", _require_proportion)
-_splitters = {length: TextSplitter(length) for length in (_LONGEST_PROSE, _LONGEST_CODE)}
+_prose_splitter = TextSplitter(_LONGEST_PROSE)
+_code_splitter = TextSplitter(_LONGEST_CODE, trim=False)
 
 
 @dataclass
@@ -62,7 +64,7 @@ def outline(pages: list[str], *, numbered: bool, plain: bool) -> list[Section]:
     for number, text in enumerate(pages, start=1):
         page = number if numbered else None
         found.append(Section(list(headings.values()), page))
-        text = _with_paragraphs(text) if plain else _FRONT_MATTER.sub("", text)
+        text = _with_paragraphs(text) if plain else _without_front_matter(text)
         lead = ""
         nodes = SyntaxTreeNode(_parser.parse(text)).children
         for node, following in itertools.zip_longest(nodes, nodes[1:]):
@@ -83,6 +85,11 @@ def outline(pages: list[str], *, numbered: bool, plain: bool) -> list[Section]:
     for section in found:
         section.statements = _worthwhile(section)
     return [section for section in found if section.statements]
+
+
+def _without_front_matter(text: str) -> str:
+    block, rest = front_matter.parted(text)
+    return rest if front_matter.is_well_formed(block) else text
 
 
 def _is_title(heading: SyntaxTreeNode, following: SyntaxTreeNode | None) -> bool:
@@ -108,7 +115,7 @@ def _worthwhile(section: Section) -> list[str]:
         else:
             # Not page numbers and rules.
             lines = dict.fromkeys(text for text in run if any(map(str.isalpha, text)))
-            parts = _split("\n".join(lines), _LONGEST_PROSE)
+            parts = _split("\n".join(lines))
             spare = [parts.pop()] if parts and not is_enough(parts[-1]) else []
             kept += parts
     return [*kept[:-1], "\n".join([kept[-1], *spare])] if kept else []
@@ -124,7 +131,7 @@ def _statements(node: SyntaxTreeNode, lead: str) -> list[str]:
         info, code = node.info, node.content
         if len(info) > _LONGEST_CONTEXT:
             info, code = "", f"{info}\n{code}"
-        fenced = (f"```{info}\n{part}\n```" for part in _split(code, _LONGEST_CODE))
+        fenced = (as_fence(part, info) for part in _split_code(code))
         return [f"{lead.strip()}\n{code}".strip() for code in fenced]
     if node.type == "table":
         texts = list(_rows(node))
@@ -132,7 +139,7 @@ def _statements(node: SyntaxTreeNode, lead: str) -> list[str]:
         texts = _items(node)
     else:
         texts = [_text(node)]
-    return [lead + part for text in texts for part in _split(text, _LONGEST_PROSE)]
+    return [lead + part for text in texts for part in _split(text)]
 
 
 def _items(node: SyntaxTreeNode) -> list[str]:
@@ -167,5 +174,11 @@ def _text(node: SyntaxTreeNode) -> str:
     )
 
 
-def _split(text: str, length: int) -> list[str]:
-    return [part for section in sections(text) for part in _splitters[length].chunks(section)]
+def _split_code(code: str) -> list[str]:
+    """Each part keeps the indentation of its first line."""
+    parts = (part for section in sections(code) for part in _code_splitter.chunks(section))
+    return [part for part in parts if part.strip()]
+
+
+def _split(text: str) -> list[str]:
+    return [part for section in sections(text) for part in _prose_splitter.chunks(section)]

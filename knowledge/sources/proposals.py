@@ -87,7 +87,7 @@ def preview(
     tagger = Tagger(screen, writer)
     pages = list(map(tagger.mask, document.pages))
     is_plain = document.format == "text"
-    sections = outline(pages, numbered=document.format == "pdf", plain=is_plain)
+    sections = outline(pages, numbered=document.is_paged, plain=is_plain)
     if sum(len(section.statements) for section in sections) > MAX_FACTS:
         raise TooLarge(f"The document has more than {MAX_FACTS:,} statements. Split it.")
 

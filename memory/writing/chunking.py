@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
-from semantic_text_splitter import MarkdownSplitter
+from semantic_text_splitter import MarkdownSplitter, TextSplitter
 
 from memory.indexing.keywords import KeywordChanges
 from memory.models import Memory
+from memory.writing.framed_blocks import Block, blocks_in
 
 CHUNK_ABOVE = 2000
 
+_LONGEST = 1000
+_LONGEST_LEAD = 200
 _OVERLAP = 60
 _SECTION = 12_000
 _BREAKS = ("\n#", "\n\n", "\n", ". ", "。", " ")
 
 # About what the embedder reads at once. The overlap keeps a name whole where prose has no break.
-_splitter = MarkdownSplitter(1000, overlap=_OVERLAP)
+_splitter = MarkdownSplitter(_LONGEST, overlap=_OVERLAP)
 
 _OWN_TO_A_CHUNK = {"content", "content_digest", "data", "masked_values"}
 INHERITED = [name for name in Memory().state() if name not in _OWN_TO_A_CHUNK]
@@ -26,8 +29,43 @@ def split(content: str) -> list[str]:
     """The passages to search by, cut at headings, paragraphs or sentences where it can be."""
     if len(content) <= CHUNK_ABOVE:
         return [content]
-    parts = [part for section in sections(content) for part in _splitter.chunks(section)]
+    parts: list[str] = []
+    start = 0
+    for block in blocks_in(content):
+        if block.end - block.start > _LONGEST:
+            before = _split_prose(content[start : block.start])
+            # A heading, or "Run this:", says nothing alone.
+            lead = f"{before.pop()}\n\n" if before and len(before[-1]) <= _LONGEST_LEAD else ""
+            parts += [*before, *_split_block(block, lead)]
+            start = block.end
+        elif block.end - start > _SECTION // 2:
+            # Any later, `sections` could cut through the block.
+            parts += _split_prose(content[start : block.start])
+            start = block.start
+    parts += _split_prose(content[start:])
     return parts if len(parts) > 1 else [content]
+
+
+def _split_prose(text: str) -> list[str]:
+    return [part for section in sections(text) for part in _splitter.chunks(section)]
+
+
+def _split_block(block: Block, lead: str) -> list[str]:
+    """Between lines, with the table's header or the code's fences around each part."""
+    room = max(_LONGEST - len(lead + block.head + block.tail), _LONGEST // 2)
+    long_lines = TextSplitter(room, overlap=_OVERLAP)
+    bodies: list[str] = []
+    for line in block.body.splitlines(keepends=True):
+        if len(line) > room:
+            bodies += [part for section in sections(line) for part in long_lines.chunks(section)]
+            bodies.append("")
+        elif bodies and len(bodies[-1] + line) <= room:
+            bodies[-1] += line
+        else:
+            bodies.append(line)
+    parts = [block.head + body.rstrip() + block.tail for body in bodies if body.strip()]
+    first, *rest = parts or [block.head + block.tail]
+    return [lead + first, *rest]
 
 
 def sections(content: str) -> Iterator[str]:

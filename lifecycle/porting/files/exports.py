@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
+from knowledge.sources.unreadable import Unreadable
 from lifecycle.porting import format
-from lifecycle.porting.files.rows import Unusable
 
 
 class Line(NamedTuple):
@@ -29,9 +29,9 @@ def lines_of(file: IO[bytes]) -> Iterator[Line]:
 def header_of(file: IO[bytes]) -> dict[str, Any]:
     header = next(lines_of(file), Line(0, None)).record or {}
     if (header.get("record"), header.get("format")) != ("header", format.NAME):
-        raise Unusable("Its first line is not the header of an export, in UTF-8.")
+        raise Unreadable("Its first line is not the header of an export, in UTF-8.")
     if header.get("version") not in format.READ:
-        raise Unusable(
+        raise Unreadable(
             f"It has version {header.get('version')} of the format, and this release reads "
             f"versions up to {format.VERSION}."
         )
@@ -46,12 +46,12 @@ def require_whole(file: IO[bytes]) -> dict[str, int]:
         last = line.record or {}
         counts[str(last.get("record"))] += 1
     if last.get("record") == "abort":
-        raise Unusable(f"The server gave up on it. {last.get('reason')}")
+        raise Unreadable(f"The server gave up on it. {last.get('reason')}")
     if last.get("record") != "end" or not isinstance(stated := last.get("counts"), dict):
-        raise Unusable("It was cut short: its closing line is missing.")
+        raise Unreadable("It was cut short: its closing line is missing.")
     for kind, count in stated.items():
         if counts[kind] != count:
-            raise Unusable(
+            raise Unreadable(
                 f"It has {counts[kind]} {kind} records, and its closing line says {count}."
             )
     return stated

@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from lifecycle.porting.files.rows import Listing, Row, Unusable, read_text
+from knowledge.sources.unreadable import Unreadable
+from lifecycle.porting.files.rows import Listing, Row, read_text
 
 Item = dict[str, Any]
 
@@ -35,7 +36,7 @@ def add_rows(listing: Listing, pages: list[Page], *, text_in: str) -> Iterator[t
     """Adds a row for each item, and gives those that are fit to read."""
     items = [item for page in pages for item in page.items]
     if items and not any(isinstance(item, dict) and text_in in item for item in items):
-        raise Unusable(f"None of its items has the field {text_in!r}. Is it another product's?")
+        raise Unreadable(f"None of its items has the field {text_in!r}. Is it another product's?")
     seen: dict[str, Item] = {}
     for number, item in enumerate(items, 1):
         # Listings overlap: a memory is in its user's and in its agent's.
@@ -91,7 +92,7 @@ def _values(text: str) -> Iterator[Any]:
         try:
             value, position = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            raise Unusable(f"It is not JSON: {error}.{_cause(text, start, error)}") from None
+            raise Unreadable(f"It is not JSON: {error}.{_cause(text, start, error)}") from None
         yield value
 
 

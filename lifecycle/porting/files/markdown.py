@@ -9,28 +9,21 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
-import yaml
 from markdown_it import MarkdownIt
 
-from lifecycle.porting.files.rows import Listing, Row, Unusable, note_of, read_text
+from knowledge.sources import front_matter
+from knowledge.sources.unreadable import Unreadable
+from lifecycle.porting.files.rows import Listing, Row, key_of, note_of, read_text
 
 MAX_BYTES = 1024 * 1024
 
 _SUFFIXES = (".md", ".markdown")
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
+# What a template leaves behind where it was never filled in.
+_UNFILLED = re.compile(r"\{\{.*\}\}|<%.*%>")
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,300})[^\[\]\n]{0,300}\]\]")
 _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 _LINK_KEY = "link_"
 _PARSER = MarkdownIt()
-
-
-class _Loader(yaml.BaseLoader):
-    """Every value is text, so that `title: no` stays a title."""
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):
-            raise yaml.YAMLError("it holds an alias, which could make it any size")
-        return super().compose_node(parent, index)
 
 
 def read_markdown(folder: Path, *, encoding: str | None = None) -> Listing:
@@ -39,13 +32,13 @@ def read_markdown(folder: Path, *, encoding: str | None = None) -> Listing:
         listing.rows.append(row := Row(path.relative_to(folder).as_posix()))
         try:
             if path.stat().st_size > MAX_BYTES:
-                raise Unusable(f"It is larger than {MAX_BYTES:,} bytes.")
-            text = read_text(path, encoding, listing.notices).replace("\r\n", "\n")
+                raise Unreadable(f"It is larger than {MAX_BYTES:,} bytes.")
+            text = re.sub("\r\n?", "\n", read_text(path, encoding, listing.notices))
             wanted += [(row, *link) for link in _read(row, text)]
-        except (Unusable, OSError) as error:
+        except (Unreadable, OSError) as error:
             row.error = getattr(error, "strerror", None) or str(error)
     if not listing.rows:
-        raise Unusable("It holds no file that ends in .md or .markdown.")
+        raise Unreadable("It holds no file that ends in .md or .markdown.")
 
     names = _Names(listing.rows)
     for row, relation, name in wanted:
@@ -71,9 +64,8 @@ def _files(folder: Path) -> list[Path]:
 
 def _read(row: Row, text: str) -> list[tuple[str, str]]:
     """Fills the row in, and returns its links as a relation and a name."""
-    found = _FRONT_MATTER.match(text)
-    fields = _fields(found[1]) if found else {}
-    body = (text[found.end() :] if found else text).strip("\n")
+    block, body = front_matter.parted(text)
+    fields, body = front_matter.fields_of(block), body.strip("\n")
     links = [
         (key.removeprefix(_LINK_KEY), name)
         for key in list(fields)
@@ -89,7 +81,7 @@ def _read(row: Row, text: str) -> list[tuple[str, str]]:
         fields = {
             "title": PurePosixPath(row.place).stem,
             "source_uri": f"file:{row.place}",
-        } | fields
+        } | {key: value for key, value in fields.items() if not _is_unfilled(key, value)}
     row.note = note_of(body, fields)
     return list(dict.fromkeys(links))
 
@@ -98,14 +90,10 @@ def _as_text(value: Any) -> str:
     return " ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def _fields(block: str) -> dict[str, Any]:
-    try:
-        fields = yaml.load(block, _Loader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
-        raise Unusable(f"Its front matter is not YAML: {error}") from None
-    if not isinstance(fields, dict):
-        raise Unusable("Its front matter is not a list of names and values.")
-    return fields
+def _is_unfilled(key: str, value: Any) -> bool:
+    """Only of fields that have a safe default. Who may read a note is never left to one."""
+    is_optional = key_of(key) in ("title", "created", "created_at")
+    return is_optional and bool(_UNFILLED.fullmatch(str(value)))
 
 
 def _named_in(body: str) -> Iterator[str]:

@@ -7,28 +7,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from knowledge.sources.decoding import decode
+from knowledge.sources.unreadable import Unreadable
+from lifecycle.porting.files.dates import as_iso
+
+DATE_FIELDS = ["created_at", "ts_valid_start", "ts_valid_end", "expires_at"]
 NOTE_FIELDS = ["title", "memory_type", "status", "visibility", "agent_id", "fleet_id", "run_id"]
-NOTE_FIELDS += [
-    "user_id",
-    "workspace",
-    "created_at",
-    "ts_valid_start",
-    "ts_valid_end",
-    "expires_at",
-]
+NOTE_FIELDS += ["user_id", "workspace", *DATE_FIELDS]
 NOTE_FIELDS += ["weight", "pinned", "source_uri", "predicate", "object_value"]
 
 _SYNONYMS = {"type": "memory_type", "agent": "agent_id", "fleet": "fleet_id", "run": "run_id"}
 _SYNONYMS |= {"created": "created_at", "url": "source_uri"}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-# UTF-32's mark begins as UTF-16's does, and so comes first.
-_MARKED = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
-_MARKS = {"\ufeff".encode(name): name for name in _MARKED}
 _NOT_TEXT = "It is not text. Save it as UTF-8, or name its encoding with --encoding."
-
-
-class Unusable(Exception):
-    """The file, or one row of it, cannot be read. The message names the cause."""
 
 
 @dataclass
@@ -50,32 +41,22 @@ class Listing:
 def read_text(path: Path, encoding: str | None, notices: list[str]) -> str:
     """No byte is replaced or passed over, since the text that is imported would not be right."""
     data = path.read_bytes()
-    # Excel and Notepad save as UTF-8 or UTF-16 with a mark, or else in the Windows code page.
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    known = _MARKS.get(mark, encoding)
-    data = data.removeprefix(mark)
-    if known is None and b"\0" in data:
-        raise Unusable(_NOT_TEXT)
-    used = known or ("utf-8" if _is_utf8(data) else "windows-1252")
-    try:
-        text = data.decode(used)
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(used, "replace").count("\n") + 1
-        advice = "Save it again as UTF-8" + ", or name its encoding with --encoding" * (not mark)
-        raise Unusable(f"Line {line} is not {known or 'utf-8 or ' + used}. {advice}.") from None
-    if "\0" in text:
-        raise Unusable(_NOT_TEXT)
-    if used not in (known, "utf-8"):
-        notices.append(f"{path.name} is read as {used}. If that is wrong, give --encoding.")
+    text, stated, assumed = decode(data, encoding)
+    if "\0" in text and not (stated and assumed):
+        raise Unreadable(_NOT_TEXT)
+    if assumed:
+        _require_fit(data, stated or "windows-1252")
+        notices.append(f"{path.name} is read as {assumed}. If that is wrong, give --encoding.")
     return text
 
 
-def _is_utf8(data: bytes) -> bool:
+def _require_fit(data: bytes, encoding: str) -> None:
     try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
+        data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        advice = "Save it again as UTF-8, or name its encoding with --encoding"
+        raise Unreadable(f"Line {line} is not {encoding}. {advice}.") from None
 
 
 def key_of(heading: str) -> str:
@@ -101,6 +82,7 @@ def note_of(content: str, cells: Mapping[str, Any]) -> dict[str, Any]:
     for name in ("memory_type", "status", "visibility"):
         if isinstance(note.get(name), str):
             note[name] = note[name].lower()
+    note |= {name: as_iso(note[name]) for name in DATE_FIELDS if isinstance(note.get(name), str)}
     if isinstance(tags := given.get("tags"), str):
         given["tags"] = [tag.strip() for tag in re.split("[,;]", tags) if tag.strip()]
     metadata = _object(given.pop("metadata", {}))
@@ -111,7 +93,7 @@ def _object(value: Any) -> dict[str, Any]:
     try:
         value = json.loads(value) if isinstance(value, str) else value
     except (ValueError, RecursionError) as error:
-        raise Unusable(f"metadata: Not valid JSON: {error}") from None
+        raise Unreadable(f"metadata: Not valid JSON: {error}") from None
     if not isinstance(value, dict):
-        raise Unusable("metadata: Expected a JSON object")
+        raise Unreadable("metadata: Expected a JSON object")
     return value

@@ -149,6 +149,9 @@ def _are_sound(record: records.Memory) -> bool:
     ]
     if any(Screen("read").fields(fact) != fact or threats_in(fact) for fact in facts):
         return False
+    # Chunks of a table or of code repeat its header or its fence, and so are no mere excerpts.
+    if [chunk.content for chunk in record.chunks] == chunking.split(record.content):
+        return True
     position = 0
     for chunk in (chunk for chunk in record.chunks if not chunk.quote):
         if (position := record.content.find(chunk.content, position)) < 0:

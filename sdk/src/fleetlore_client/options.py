@@ -203,7 +203,7 @@ class PreviewOptions(TypedDict, total=False):
     content: str | None
     file: bytes | None
     url: str | None
-    format: Literal["markdown", "text", "csv", "html", "pdf", "docx"] | None
+    format: Literal["markdown", "text", "csv", "html", "pdf", "docx", "xlsx", "pptx"] | None
     encoding: str | None
     source_uri: str | None
     focus: str | None

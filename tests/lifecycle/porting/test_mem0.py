@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from fleetlore.commands.remote import Server, Unreachable
+from knowledge.sources.unreadable import Unreadable
 from lifecycle.porting.files.mem0 import read_mem0
-from lifecycle.porting.files.rows import Unusable
 from tests.api import at, contents, ok
 from tests.conftest import everything_stored
 from tests.lifecycle.porting.recipes import follow_recipe
@@ -273,7 +273,7 @@ def test_a_file_that_is_cut_short_says_so(values, sign):
 def test_a_file_that_cannot_be_read_is_refused_with_its_cause(text, cause):
     (path := Path("m.json")).write_text(text)
 
-    with pytest.raises(Unusable, match=cause):
+    with pytest.raises(Unreadable, match=cause):
         read_mem0(path)
 
 

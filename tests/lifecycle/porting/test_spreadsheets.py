@@ -1,6 +1,6 @@
 import pytest
 
-from lifecycle.porting.files.rows import Unusable
+from knowledge.sources.unreadable import Unreadable
 from lifecycle.porting.files.spreadsheets import read_csv
 
 TEXT = 'Café, "open";\nall day'
@@ -44,7 +44,7 @@ def test_one_column_needs_no_quotes_and_a_named_encoding_is_used(read):
 
 
 def test_a_named_encoding_that_does_not_fit_is_not_replaced_by_a_guess(read):
-    with pytest.raises(Unusable, match="Line 2 is not utf-8"):
+    with pytest.raises(Unreadable, match="Line 2 is not utf-8"):
         read("content\nCafé".encode("cp1252"), encoding="utf-8")
 
 
@@ -78,5 +78,5 @@ def test_rows_have_the_spreadsheets_numbers_and_other_columns_are_kept(read):
     ],
 )
 def test_what_is_ambiguous_is_refused_with_its_cause(read, data, cause):
-    with pytest.raises(Unusable, match=cause):
+    with pytest.raises(Unreadable, match=cause):
         read(data)
