@@ -24,6 +24,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.faults.command import faults
     from bench.fit import fit
     from bench.forge import forge
+    from bench.ingest import ingest
     from bench.limits import limits
     from bench.names import names
     from bench.poisoning import poisoning
@@ -42,7 +43,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     commands = [everything, quality, chats, speed, why, why_weights, forge, console, reranker]
     commands += [fit, redaction, poisoning, entities, contradictions, upkeep, truths, erasure]
     commands += [recovery, export, scale, faults, limits, names]
-    commands += [redaction_secrets, redaction_texts]
+    commands += [redaction_secrets, redaction_texts, ingest]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )

@@ -26,6 +26,7 @@ from console.pages import (
     rollback,
     search_as,
     skills,
+    sources,
     upkeep,
     users,
 )
@@ -37,6 +38,10 @@ _IN_A_TENANT: dict[str, tuple[str, type[View]]] = {
     "memories": ("memories/", memories.Memories),
     "bulk": ("memories/change/", bulk.ChangeMemories),
     "memory": ("memories/<uuid:memory_id>/", memory.MemoryPage),
+    "sources": ("sources/", sources.Sources),
+    "add_source": ("sources/new/", sources.AddSource),
+    "source": ("sources/<uuid:source_id>/", sources.SourcePage),
+    "remove_source": ("sources/<uuid:source_id>/remove/", sources.RemoveSource),
     "reveal": ("memories/<uuid:memory_id>/reveal/", reveal.Reveal),
     "edit_memory": ("memories/<uuid:memory_id>/edit/", memory.EditMemory),
     "causes": ("memories/<uuid:memory_id>/causes/", causes.Causes),

@@ -1,10 +1,12 @@
 """One real PostgreSQL and two real tenants per run. Tests commit, and are cleaned up after."""
 
+import functools
 import gc
 import shutil
 from contextlib import closing, contextmanager
 from ipaddress import ip_network
 
+import httpx2
 import pytest
 from django.apps import apps
 from django.conf import settings
@@ -23,7 +25,7 @@ from inference import configured, endpoints
 from memory.indexing import spaces
 from tenants.models import ApiKey, MeteredDay, Plan, RateWindow, Tenant
 from tenants.people.models import Cached, Invitation, Person
-from tests.api import Api, ok
+from tests.api import APPLICATION, Api, ok
 from tests.provider import Provider
 from tests.settings import OPERATOR_KEY, folder
 
@@ -220,3 +222,12 @@ def llm(provider, settings):
 @pytest.fixture
 def loopback_allowed(settings):
     settings.ALLOWED_PRIVATE_NETWORKS = [ip_network("127.0.0.1")]
+
+
+@pytest.fixture
+def here(monkeypatch, tmp_path):
+    """An empty working folder, for commands whose requests go to Django in this process."""
+    client = functools.partial(httpx2.Client, transport=httpx2.WSGITransport(APPLICATION))
+    monkeypatch.setattr(httpx2, "Client", client)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

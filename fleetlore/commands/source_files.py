@@ -73,9 +73,9 @@ class Tree:
             is_wanted = is_folder or (
                 entry.is_file(follow_symlinks=False) and path.suffix.lower() in SUFFIXES
             )
-            if is_wanted and not entry.name.startswith((".", "~$")):
-                if not _is_ignored(path, is_folder, rules):
-                    yield from self._walk(path, rules, listing) if is_folder else [path]
+            is_wanted = is_wanted and not entry.name.startswith((".", "~$"))
+            if is_wanted and not _is_ignored(path, is_folder, rules):
+                yield from self._walk(path, rules, listing) if is_folder else [path]
 
 
 def _rules(folder: Path, file: Path) -> Rules:

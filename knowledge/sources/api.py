@@ -129,7 +129,7 @@ class UndoneIngest(Output):
     deleted: int
 
 
-def _caveats(result: proposals.Preview) -> list[Caveat] | None:
+def caveats_of(result: proposals.Preview) -> list[Caveat] | None:
     caveats = []
     if encoding := result.document.assumed_encoding:
         message = f"It was read as {encoding}. If that is wrong, give encoding."
@@ -184,7 +184,7 @@ class PreviewView(APIView):
             doc_hash=result.doc_hash,
             sections=result.sections,
             facts=result.facts,
-            warnings=_caveats(result),
+            warnings=caveats_of(result),
             chunk_ms=round((time.perf_counter() - started) * 1000),
         )
 

@@ -1,4 +1,4 @@
-"""Lists, reads and removes sources. What a caller learns of one comes from passages that it sees."""
+"""Lists, reads and removes sources. A caller learns of one only by passages that it sees."""
 
 from collections.abc import Mapping
 from datetime import datetime

@@ -20,7 +20,7 @@ from governance.screening import Screen
 from knowledge.sources import editions, manifests
 from knowledge.sources.masked_facts import digests_in, from_ticket
 from knowledge.sources.passages import Comparison, Offered, Place, place_for
-from knowledge.sources.proposals import Proposal
+from knowledge.sources.proposals import Preview, Proposal
 from memory.changes.undo import undo_change
 from memory.erased.tombstones import Erased, erased_keys
 from memory.filters import MemoryFilter
@@ -134,6 +134,18 @@ def commit(
             result.outdated += outdated
             result.left += left
     return result
+
+
+def foresee(
+    actor: Actor, read: Preview, uri: str, fleet_id: str | None, visibility: Visibility | None
+) -> tuple[set[int], list[Memory]]:
+    """The numbers of the facts that the source has already, and the passages that would go."""
+    place = place_for(actor, Screen("read").address(uri), fleet_id, visibility)
+    if (manifest := manifests.recall(actor, place.source_uri, read.doc_hash)) is None:
+        return set(), []
+    found = Comparison.of(actor, place, manifest)
+    facts = (_Fact(fact, uri, read.doc_hash, from_ticket(fact.masked)) for fact in read.facts)
+    return {n for n, fact in enumerate(facts) if found.holding(fact.offered)}, found.absent()
 
 
 def _files(facts: list[_Fact], url: str | None, doc_hash: str | None) -> dict[str, set[str]]:

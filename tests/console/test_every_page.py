@@ -32,7 +32,7 @@ NOBODY = set()
 
 # Who may open a page, and who may send its form.
 RIGHTS = [
-    (MEMBERS, NOBODY, "overview memories memory agents agent skills queue"),
+    (MEMBERS, NOBODY, "overview memories memory agents agent skills queue sources source"),
     (
         MEMBERS,
         NOBODY,
@@ -56,7 +56,7 @@ RIGHTS = [
         delete_keystone webhook provider remove_provider retract_link merge_entity split_entity""",
     ),
     (OVERSEERS, NOBODY, "erasures erasure upkeep_run user name_model"),
-    (ADMINS, ADMINS, "erase legal_hold reassign"),
+    (ADMINS, ADMINS, "erase legal_hold reassign add_source remove_source"),
     (OWNERS, OWNERS, "invite member uninvite"),
     (OPERATORS, NOBODY, "tenants plans operators"),
     (OPERATORS, OPERATORS, "delete_tenant undelete_tenant"),
@@ -101,7 +101,9 @@ def urls(acme, operator, alice, bob, host):
     flush_all()
     with inside():
         user_key = EndUser.objects.get().id
+    passage = {"facts": [{"content": f"A passage {SCRIPT}", "source_uri": SCRIPT}]}
     values = {
+        "source_id": ok(alice.post("/ingest/commit", json=passage))["memory_ids"][0],
         "user_key": user_key,
         "ruling_id": conflicts(acme)[0]["id"],
         "run_id": run["id"],

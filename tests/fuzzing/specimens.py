@@ -226,6 +226,11 @@ class Specimens:
         started = self._tenant.post("/redaction/runs", json={"dry_run": True})
         return {"run_id": ok(started, 202)["id"]}
 
+    def _source(self):
+        facts = [{"content": self._fact, "source_uri": f"{self._word}.md"}]
+        committed = ok(self._agent.post("/ingest/commit", json={"facts": facts}))
+        return {"source_id": committed["memory_ids"][0]}
+
     def _ingested(self):
         committed = self._agent.post("/ingest/commit", json={"facts": [{"content": self._fact}]})
         return {"run_id": ok(committed)["run_id"]}
@@ -269,6 +274,8 @@ _HINTS_BY_NAMES = {
     "get_crystallize_report": Specimens._crystallized,
     "get_upkeep_run undo_upkeep_run": lambda s: {"run_id": run(s._agent, "crystallize")["id"]},
     "get_redaction_run": Specimens._redaction_run,
+    "get_source remove_source": Specimens._source,
+    "compare_files": lambda s: {"files": {"a.md": "0" * 64}},
     "undo_ingest": Specimens._ingested,
     "create_memory edit_memory preview_ingest": lambda s: {"content": f"New: {s._fact}"},
     "compact_remember compact_replace": lambda s: {"content": f"New: {s._fact}"},

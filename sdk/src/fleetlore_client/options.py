@@ -130,6 +130,7 @@ class _CommonFilters(TypedDict, total=False):
     exclude_memory_types: list[MemoryType]
     run_id: str | None
     workspace: str | None
+    source_uri: str | None
     parent_id: str | None
     weight_min: float | None
     weight_max: float | None

@@ -20,10 +20,10 @@ class Ingest(Resource[C]):
     def commit(
         self, facts: Iterable[results.Fact], **fields: Unpack[options.CommitOptions]
     ) -> Request[results.IngestReport]:
-        """Store facts as memories. Those that the agent already holds are passed over."""
+        """Store facts as the next version of their source. It is safe to repeat."""
         return Request("POST", "/ingest/commit", body={"facts": list(facts), **fields})
 
     @call
     def undo(self, run_id: str) -> Request[int]:
-        """Delete what a commit stored, and return how many memories that was."""
+        """Take a commit back, and return how many memories have gone with it."""
         return Request("POST", f"/ingest/undo/{segment(run_id)}", pick="deleted")

@@ -25,6 +25,7 @@ from fleetlore_client._resources.oversight import AuditLog, RecallLog, ReviewQue
 from fleetlore_client._resources.sessions import Sessions
 from fleetlore_client._resources.settings import Settings
 from fleetlore_client._resources.skills import Skills
+from fleetlore_client._resources.sources import Sources
 from fleetlore_client._resources.transfer import Transfer
 from fleetlore_client._resources.upkeep import Claims, Conflicts, Rulings, Upkeep
 from fleetlore_client._resources.users import Users, spoken
@@ -42,6 +43,7 @@ class Root(Resource[C]):
         self.links = Links(channel)
         self.documents = Documents(channel)
         self.ingest = Ingest(channel)
+        self.sources = Sources(channel)
         self.claims = Claims(channel)
         self.conflicts = Conflicts(channel)
         self.rulings = Rulings(channel)

@@ -101,6 +101,7 @@ from fleetlore_client.results._knowledge import (
     SkillAdjustment,
     StatusChange,
 )
+from fleetlore_client.results._sources import IngestedSource, SourceDetail, SourceVersion
 from fleetlore_client.results._transfer import Imported, ImportedRow
 from fleetlore_client.results._upkeep import (
     Claim,
@@ -166,6 +167,7 @@ __all__ = [
     "IncomingRelation",
     "IngestPreview",
     "IngestReport",
+    "IngestedSource",
     "InsightReport",
     "IssuedAgentKey",
     "IssuedKey",
@@ -201,6 +203,8 @@ __all__ = [
     "RunChange",
     "SearchResults",
     "SkillAdjustment",
+    "SourceDetail",
+    "SourceVersion",
     "StartedSession",
     "StatusChange",
     "TokenBudget",

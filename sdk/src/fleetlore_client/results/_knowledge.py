@@ -269,6 +269,8 @@ class Fact(Result):
     quote: str | None = None
     masked: str | None = None
     """What its placeholders stand for, encrypted."""
+    doc_hash: str | None = None
+    passage: str | None = None
 
 
 class IngestPreview(Result):
@@ -296,3 +298,6 @@ class IngestReport(Result):
     skipped_duplicates: int
     errored: int
     errors: list[FactFailure]
+    outdated_ids: list[str] = field(default_factory=list)
+    """The source's passages that its file no longer has."""
+    warnings: list[Caveat] | None = None
