@@ -27,7 +27,7 @@ from memory.writing.revising import revision
 _LIVE = Q(status__in=LIVE_STATUSES)
 
 
-class SourceReply(Output):
+class IngestedSource(Output):
     id: UUID
     """That of its first passage. The id of any other names it too."""
     source_uri: str
@@ -51,7 +51,7 @@ class SourceVersion(Output):
     created_at: datetime
 
 
-class SourceDetail(SourceReply):
+class SourceDetail(IngestedSource):
     versions: list[SourceVersion]
     """Newest first. What 0.1.0 ingested has none."""
 
@@ -74,10 +74,10 @@ def _grouped(passages: QuerySet[Memory]) -> QuerySet[Any]:
     return counted.order_by("source_uri", "first")
 
 
-def described(actor: Actor, rows: list[Any]) -> list[SourceReply]:
+def described(actor: Actor, rows: list[Any]) -> list[IngestedSource]:
     users = user_ids((row["user_key"] for row in rows), actor.user)
     return [
-        SourceReply.model_validate(
+        IngestedSource.model_validate(
             {"id": UUID(row["first"]), "passages": row["live"], "updated_at": row["last"]}
             | {"fleet_id": row["fleet"], "user_id": users.get(row["user_key"])}
             | {name: row[name] for name in ("source_uri", "visibility")}
@@ -125,7 +125,7 @@ def compare_files(
     root: str | None,
     fleet_id: str | None,
     visibility: Visibility | None,
-) -> tuple[list[str], list[SourceReply]]:
+) -> tuple[list[str], list[IngestedSource]]:
     """The files that differ from their sources, and the sources under `root` that are no file."""
     readers, screen = place_for(actor, "", fleet_id, visibility).readers(), Screen("read")
     cited = {uri: screen.address(uri) for uri in files}

@@ -14,7 +14,7 @@ from governance.identity import act_as
 from governance.models import Visibility
 from knowledge.sources import catalogue
 from knowledge.sources.api import ingester
-from knowledge.sources.catalogue import SourceDetail, SourceReply
+from knowledge.sources.catalogue import IngestedSource, SourceDetail
 from memory.api.writes import Authored
 from memory.parameters import Acting
 
@@ -32,7 +32,7 @@ class SourcesQuery(Acting):
 
 
 class SourcePage(Output):
-    items: list[SourceReply]
+    items: list[IngestedSource]
     has_more: bool
 
 
@@ -50,7 +50,7 @@ class Files(Authored):
 class ComparedFiles(Output):
     changed: list[str]
     """Those that you have not ingested whole, as they are now, for these readers."""
-    others: list[SourceReply]
+    others: list[IngestedSource]
     """The sources with these readers that lie under `root`, and are not among the files."""
 
 

@@ -87,7 +87,7 @@ def commit(
         _Fact(f, f.source_uri or url, f.doc_hash or doc_hash, from_ticket(f.masked)) for f in facts
     ]
     # The same for a retry, so that one undo reaches all that the two stored between them.
-    said = [[fact.uri, content_digest(fact.compared)] for fact in each] or [url, doc_hash]
+    said = [[fact.uri, content_digest(fact.compared)] for fact in each] or [[url, doc_hash]]
     own_run = private_digest("ingest run", author.agent_id, actor.user_key, said)
     result = Committed(run_id or str(UUID(own_run[:32])))
 

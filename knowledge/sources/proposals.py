@@ -113,8 +113,8 @@ def preview(
             cited = {"section": untagged(section.title) or None, "page": section.page}
             fact = _as_stored(screen, fact.model_copy(update=cited | {"source_uri": source_uri}))
             masked = traced(CONTENT, fact.content, screen, writer, known)
-            if (said := (fact.content, digests_in([masked]))) not in seen:
-                seen.add(said)
+            if (key := (fact.content, digests_in([masked]))) not in seen:
+                seen.add(key)
                 matching = len(wanted & text_terms(fact.content).keys()) / len(wanted or " ")
                 salience = 0.3 + 0.6 * matching if wanted else 0.5
                 rated = {"salience": round(salience, 2), "masked": to_ticket(masked)}

@@ -1,8 +1,9 @@
-import core.ids
 import django.contrib.postgres.fields
 import django.contrib.postgres.indexes
 import django.utils.timezone
 from django.db import migrations, models
+
+import core.ids
 
 
 class Migration(migrations.Migration):
