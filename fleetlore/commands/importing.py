@@ -1,18 +1,21 @@
 """`fleetlore import`."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import click
 
 from fleetlore.commands import porting
 from fleetlore.commands.remote import Refused, Server, connected, printable
-from fleetlore.commands.transcript_events import events_of, node_id_of, windows_of
-from fleetlore.commands.transcript_formats import UnusableTranscript, read_transcript
+from fleetlore.commands.transcript_events import Event, unsent_events, windows_of
+from fleetlore.commands.transcript_formats import Transcript, read_transcript
+from fleetlore.commands.transcript_readers.messages import UnusableTranscript
 
-# Any other refusal is of the key or the tenant, and would meet every file alike.
-_ABOUT_ONE_FILE = (409, 413, 422)
+# Any other refusal is of the key or the tenant, and would meet every conversation alike.
+_ABOUT_ONE_CONVERSATION = (409, 413, 422)
 
 
 @dataclass
@@ -37,7 +40,8 @@ def import_() -> None:
 def transcript(server: Server, paths: tuple[Path, ...], fleet_id: str | None) -> None:
     """Turn transcripts into cited memories. Run again, it sends only what is new.
 
-    It reads Claude Code's and Cursor's transcripts, and OpenAI-style message lists.
+    It reads the transcripts of Claude Code, Codex, Cursor and Gemini CLI, ChatGPT's export,
+    and OpenAI-style message lists.
     """
     reports: list[_Report] = []
     try:
@@ -47,8 +51,7 @@ def transcript(server: Server, paths: tuple[Path, ...], fleet_id: str | None) ->
                 _import_transcript(server, path, fleet_id, report)
             except click.ClickException as error:
                 report.error = error.message
-                if not (isinstance(error, Refused) and error.status in _ABOUT_ONE_FILE):
-                    raise
+                raise
             except (UnusableTranscript, OSError) as error:
                 report.error = getattr(error, "strerror", None) or str(error)
             if report.error:
@@ -60,20 +63,36 @@ def transcript(server: Server, paths: tuple[Path, ...], fleet_id: str | None) ->
 
 
 def _import_transcript(server: Server, path: Path, fleet_id: str | None, report: _Report) -> None:
-    found = read_transcript(path.read_bytes())
+    found = read_transcript(path)
     report.format = found.format
-    if lines := found.unreadable_lines:
-        notice = f"Lines that are not JSON were skipped: {len(lines)}, from line {lines[0]} on."
+    for notice in _notices(found):
         click.echo(printable(f"{report.path}: {notice}"), err=True)
-    if not found.messages:
-        return
-    node_id, events = node_id_of(path, found.messages[0]), events_of(path, found.messages)
-    if (sent := _watermark(server, node_id) + 1) > len(events):
-        raise UnusableTranscript(
-            f"It has shrunk to {len(events)} events since {sent} were imported. "
-            "To import it from the start, give it another name."
-        )
-    for window in windows_of(events[sent:]):
+    for conversation in found.conversations:
+        try:
+            unsent = unsent_events(path, conversation, partial(_watermark, server))
+            for node_id, events in unsent.items():
+                _submit(server, node_id, events, fleet_id, report)
+        except Refused as error:
+            if error.status not in _ABOUT_ONE_CONVERSATION:
+                raise
+            name = f"{conversation.name}: " if len(found.conversations) > 1 else ""
+            report.error = report.error or name + error.message
+
+
+def _notices(found: Transcript) -> Iterator[str]:
+    texts = [each.text for conversation in found.conversations for each in conversation.messages]
+    if lines := found.unreadable_lines:
+        yield f"Lines that are not JSON were skipped: {len(lines)}, from line {lines[0]} on."
+    if garbled := sum("\ufffd" in text for text in texts):
+        yield f"Messages with characters that are not UTF-8, kept as U+FFFD: {garbled}."
+    if not any(texts):
+        yield "It holds no prompt and no reply."
+
+
+def _submit(
+    server: Server, node_id: str, events: list[Event], fleet_id: str | None, report: _Report
+) -> None:
+    for window in windows_of(events):
         receipt = server.ask(
             "POST",
             "/interview/submit",

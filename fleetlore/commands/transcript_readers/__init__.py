@@ -1,0 +1,1 @@
+"""One reader for each tool's transcripts: `recognises(records)`, and `read(records)`."""
