@@ -1,7 +1,7 @@
 """A conversation's messages as the server takes them: numbered events, in windows.
 
 The server stores an event once by its node and number, so a message must keep its numbers as its
-file grows, and from one release to the next. Each of a conversation's two nodes has a rule for that:
+file grows, and from one release to the next. A conversation has a node for each of two rules:
 
 - Counted messages are numbered from 0, by the length of their `counted` text. What the harness
   wrote keeps its numbers, and is not sent.

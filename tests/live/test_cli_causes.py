@@ -5,7 +5,7 @@ from caura_client import Caura
 from caura_client.interviewer.discovery import transcript_from_path
 from caura_client.interviewer.runner import RunConfig, run_all
 
-from tests.sdk.transcripts import claude, lines, openai
+from tests.sdk.transcripts import chatgpt, claude, lines, openai
 
 pytest_plugins = ["tests.sdk.fixtures"]
 
@@ -72,6 +72,24 @@ def test_files_of_one_name_are_all_imported_despite_a_bad_one(run, importer, tmp
 
     assert "notes.md: It is neither JSON nor JSON Lines" in shown
     assert "gone: No such file" in shown
+    assert decisions(importer) == [DEPLOYS, REDIS]
+
+
+def test_an_export_resumes_each_conversation_despite_one_that_is_refused(
+    run, importer, hire, tmp_path
+):
+    taken = chatgpt(f"{importer.name}-a", (1, 0, "user", "Hi"))
+    turns, path = [(1, 0, "assistant", REDIS), (2, 0, "assistant", DEPLOYS)], tmp_path / "all.json"
+    path.write_text(json.dumps([chatgpt(f"{importer.name}-b", turns[0])]))
+    run(importer.key, "import transcript all.json")
+    path.write_text(json.dumps([taken]))
+    run(hire(fleet="elsewhere").key, "import transcript all.json")
+    path.write_text(json.dumps([taken, chatgpt(f"{importer.name}-b", *turns)]))
+
+    (report,) = run(importer.key, "import transcript all.json --json", 1)
+
+    assert report["events"] == 1
+    assert f"{importer.name}-a" in report["error"]
     assert decisions(importer) == [DEPLOYS, REDIS]
 
 

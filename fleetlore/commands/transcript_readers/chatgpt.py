@@ -49,7 +49,8 @@ def _messages(
     for key, node in nodes.items():
         parent = str(node.get("parent"))
         children.setdefault(parent if parent in nodes else None, []).append(key)
-    ahead: list[tuple[str, datetime | None]] = [(key, None) for key in children.get(None, [])][::-1]
+    roots = reversed(children.get(None, []))
+    ahead: list[tuple[str, datetime | None]] = [(key, None) for key in roots]
     while ahead:
         key, at = ahead.pop()
         message = object_at(nodes[key], "message")

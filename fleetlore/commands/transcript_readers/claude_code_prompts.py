@@ -97,6 +97,7 @@ def _answers(result: Record) -> Iterator[str]:
     for question in objects(result.get("questions")):
         answer = object_at(result, "answers").get(str(question.get("question")))
         options = [option.get("label") for option in objects(question.get("options"))]
-        if isinstance(answer, str) and answer not in options:
-            if any(choice not in options for choice in answer.split(", ")):
-                yield answer.strip()
+        if not isinstance(answer, str) or answer in options:
+            continue
+        if any(choice not in options for choice in answer.split(", ")):
+            yield answer.strip()

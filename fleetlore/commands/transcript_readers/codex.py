@@ -53,7 +53,8 @@ def read(records: list[Record]) -> list[Conversation]:
         said = [replace(each, text=_said(each.role, [each.text])) for each in listed]
         return [Conversation(said, started=time_of(records[0].get("timestamp")))]
     # A fork's own header comes first, and then its parent's.
-    header = next((object_at(r, "payload") for r in records if r.get("type") == _LINES[0]), {})
+    headers = (object_at(each, "payload") for each in records if each.get("type") == "session_meta")
+    header = next(headers, {})
     session_id = str(header.get("id") or "").strip() or None
     messages = [replace(each, session_id=session_id) for each in _once_each(records)]
     if "subagent" in object_at(header, "source"):
@@ -67,7 +68,7 @@ def _has_payload(record: Record) -> bool:
 
 
 def _is_early(records: list[Record]) -> bool:
-    """Until September 2025, a rollout was a header and a plain list of messages."""
+    """Codex's first rollouts were a header and a plain list of messages."""
     return not any(map(_has_payload, records)) and any(
         record.get("record_type") == "state"
         or ({"id", "timestamp", "instructions"} <= record.keys() and "messages" not in record)
@@ -78,7 +79,7 @@ def _is_early(records: list[Record]) -> bool:
 def _once_each(records: list[Record]) -> Iterator[Message]:
     unpaired: list[tuple[bool, str]] = []
     speaker = None
-    for record in records:
+    for record in _outside_reviews(records):
         is_event = record.get("type") == "event_msg"
         role, parts = _role_and_parts(record)
         if role not in SPEAKERS:
@@ -96,6 +97,22 @@ def _once_each(records: list[Record]) -> Iterator[Message]:
         else:
             unpaired.append((is_event, letters))
             yield Message(role, text, time_of(record.get("timestamp")))
+
+
+def _outside_reviews(records: list[Record]) -> Iterator[Record]:
+    """`/review` runs a subagent, and copies the prompt that Codex wrote for it into this file."""
+    is_reviewing = False
+    for record in records:
+        payload = object_at(record, "payload")
+        if payload.get("type") == "entered_review_mode":
+            is_reviewing = True
+            if typed := object_at(payload, "target").get("instructions"):
+                yield record | {"payload": {"type": "user_message", "message": f"/review {typed}"}}
+        # A review that was killed has no end of its own.
+        elif payload.get("type") == "exited_review_mode" or record.get("type") == "response_item":
+            is_reviewing = False
+        if not is_reviewing:
+            yield record
 
 
 def _role_and_parts(record: Record) -> tuple[Any, list[str]]:
