@@ -163,6 +163,7 @@ def test_only_what_was_said_is_read(read, name, text, encoding):
         claude("user", "<task-notification>Done</task-notification>\nRead the output file."),
         claude("user", "<bash-stdout>ok</bash-stdout><bash-stderr></bash-stderr>"),
         claude("user", [{"type": "text", "text": "[Request interrupted by user for tool use]"}]),
+        claude("user", "Unknown skill: tidy"),
         claude("user", "Find the callers.", isSidechain=True),
         claude("user", "Are you done?", origin={"kind": "peer"}),
         claude("assistant", "API Error: 529", isApiErrorMessage=True),
