@@ -188,6 +188,7 @@ QUESTIONS = {
         (claude("user", "<ide_selection>x = 1</ide_selection>\nWhy?"), "Why?"),
         (claude("user", "Is <bash-stdout>x</bash-stdout> ours?"), None),
         (claude("user", "<my-config>x</my-config>"), None),
+        (claude("user", "Plan\n\nUser feedback on this plan: Go.", planContent="Plan"), "Go."),
         (claude("user", "<bash-input>make</bash-input>"), "!make"),
         (
             claude("user", "<command-name>/fix</command-name><command-args>CI</command-args>"),

@@ -8,6 +8,7 @@ from fleetlore.commands.transcript_readers.messages import (
     Record,
     object_at,
     objects,
+    text_of,
     texts_of,
     without_blocks,
 )
@@ -33,6 +34,7 @@ _MARKER = re.compile(
 )
 _REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
 _BARE_COMMAND = re.compile(r"/[\w:-]+")
+_PLAN_FEEDBACK = "\nUser feedback on this plan:"
 _REFUSAL = re.compile(
     r"(?:The user doesn't want to proceed|Permission for this tool use was denied)"
     r".*?the user said:(.*?)(?:\n\nNote: The user's next message.*)?",
@@ -41,6 +43,9 @@ _REFUSAL = re.compile(
 
 
 def typed_in(record: Record) -> str:
+    if record.get("planContent"):
+        # An approved plan is the assistant's, though it opens the next session as a prompt.
+        return text_of(object_at(record, "message")).partition(_PLAN_FEEDBACK)[2].strip()
     attachment = object_at(record, "attachment")
     if not (_is_the_persons(record) and _is_the_persons(attachment)):
         return ""
