@@ -1,6 +1,7 @@
 """Requests that go past the limits which a schema cannot state, and small ones that blow up."""
 
 import base64
+import copy
 import io
 import json
 import zipfile
@@ -8,6 +9,9 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+import openpyxl
+import pptx
 
 MIB = 1024 * 1024
 NO_ID = "00000000-0000-0000-0000-000000000000"
@@ -66,6 +70,25 @@ def _docx(body: bytes, start: bytes = b"") -> Probe:
     namespace = b"http://schemas.openxmlformats.org/wordprocessingml/2006/main"
     xml = b'<w:document xmlns:w="%s"><w:body>%s</w:body></w:document>' % (namespace, body)
     return _document(_zipped({"word/document.xml": start + xml}))
+
+
+def _xlsx(rows: int, column: int = 1, text: str = "x") -> Probe:
+    """One cell in each row. The cells to its left are empty, and count too."""
+    book = openpyxl.Workbook()
+    for row in range(1, rows + 1):
+        book.worksheets[0].cell(row, column, text)
+    book.save(file := io.BytesIO())
+    return _document(file.getvalue())
+
+
+def _pptx(slides: int) -> Probe:
+    """They are counted before any is read, so one slide can stand for all."""
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[0])
+    (listed,) = deck.slides.element
+    deck.slides.element.extend(copy.copy(listed) for _ in range(slides - 1))
+    deck.save(file := io.BytesIO())
+    return _document(file.getvalue())
 
 
 def _pdf(pages: int, content: bytes = b"") -> Probe:
@@ -142,8 +165,10 @@ LIMITS = [
     Limit("Ingested file", 20_000, 125_000, lambda n: post("/ingest/preview", content="- a\n" * n)),
     Limit("Ingest commit", 1_500_000, _FULL, lambda n: post("/ingest/commit", facts=_texts(n))),
     Limit("HTML", 50_000, 10**6, lambda n: post("/ingest/preview", content="<p>" * n)),
-    Limit("Word", 30 * MIB, 200 * MIB, lambda n: _docx(b" " * n)),
-    Limit("Word", 400_000, 5 * 10**6, lambda n: _docx(b"<w:p/>" * n)),
+    Limit("Word, Excel, PowerPoint", 30 * MIB, 200 * MIB, lambda n: _docx(b" " * n)),
+    Limit("Word, Excel, PowerPoint", 400_000, 5 * 10**6, lambda n: _docx(b"<w:p/>" * n)),
+    Limit("Excel", 2_000_000, 10**8, lambda n: _xlsx(n // 16_000 + 1, 16_000)),
+    Limit("PowerPoint", 500, 20_000, _pptx),
     Limit("PDF", 500, 10_000, _pdf),
     Limit("PDF", 4 * MIB, 200 * MIB, lambda n: _pdf(1, b" " * n)),
     Limit("Skill", 500, 20_000, lambda n: _skill({f"{i}": b"" for i in range(n - 1)})),
@@ -162,6 +187,7 @@ BOMBS: dict[str, Callable[[], Probe]] = {
     "MCP with a number of 4 million digits": lambda: _tool('{"weight":' + "9" * _FULL + "}"),
     "HTML nested 40,000 deep": lambda: post("/ingest/preview", content="<div>" * 40_000),
     "Word with nested entities": lambda: _docx(b"&b;" * 1000, _LAUGHS),
+    "Excel with one long text in many cells": lambda: _xlsx(1000, text="x" * 30_000),
     "PDF of 2 million operators": lambda: _pdf(1, b"q\n" * 2_000_000),
     "PDF of 500 pages of 4 MB": lambda: _pdf(500, b"%" + b"x" * _FULL + b"\n"),
 }

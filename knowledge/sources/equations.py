@@ -8,6 +8,8 @@ from bs4 import Tag
 
 _ATOM = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]|[∞*′]|\([^()]*\)")
 _ORDINAL_OR_MARK = re.compile(r"st|nd|rd|th|[®™©°†‡*]+")
+_FACTOR = re.compile(r"[\w(√/]")
+_WITH_INDEX = re.compile("[sm](sub|sup|subsup)", re.IGNORECASE)
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -40,11 +42,24 @@ def _base(text: str) -> str:
 
 
 def _fraction(above: str, below: str) -> str:
-    return f"({_grouped(above)}/{_grouped(below)})"
+    return f"{_grouped(above)}/{_grouped(below)}"
 
 
 def _root(text: str, degree: str = "") -> str:
     return f"({text})^(1/{_grouped(degree)})" if degree else f"√({text})"
+
+
+def _in_a_row(parts: list[tuple[str, str]]) -> str:
+    """From each part's element and text. A factor must not run into a fraction or a power."""
+    parts = [(kind, text) for kind, text in parts if text]
+    texts = ["", *(text for _, text in parts), ""]
+    row = []
+    for (kind, text), before, after in zip(parts, texts, texts[2:], strict=False):
+        is_followed = bool(_FACTOR.match(after))
+        if kind in ("f", "mfrac") and (is_followed or _FACTOR.match(before[-1:])):
+            text = f"({text})"
+        row.append(f"{text} " if is_followed and _WITH_INDEX.fullmatch(kind) else text)
+    return "".join(row)
 
 
 def local_name(element: Element) -> str:
@@ -92,7 +107,9 @@ def from_office(element: Element) -> str:
             return _base(body) + option("chr", "\u0302" if name == "acc" else "\u0305")
         case "m" | "eqArr" | "mr":
             return (", " if name == "mr" else "; ").join(operands)
-    return ("; " if name == "oMathPara" else "").join(text for _, text in parts if text)
+        case "oMathPara":
+            return "; ".join(text for _, text in parts if text)
+    return _in_a_row(parts)
 
 
 _MATHML: dict[tuple[str, int], Callable[..., str]] = {
@@ -110,12 +127,15 @@ _MATHML: dict[tuple[str, int], Callable[..., str]] = {
 def from_mathml(element: Tag) -> str:
     if element.name in ("annotation", "annotation-xml", "mphantom"):
         return ""
-    parts = [from_mathml(child) for child in element.children if isinstance(child, Tag)]
+    named = [(child.name, from_mathml(child)) for child in element if isinstance(child, Tag)]
+    parts = [text for _, text in named]
     if written := _MATHML.get((element.name, len(parts))):
         return written(*parts)
     if element.name == "mfenced":
         return f"{element.get('open', '(')}{', '.join(parts)}{element.get('close', ')')}"
+    if element.name in ("mtable", "mtr"):
+        return ("; " if element.name == "mtable" else ", ").join(parts)
     # MathML has invisible signs for "times" and "applied to".
     own = re.sub("[\u2061-\u2064]", " ", "" if parts else element.get_text().strip())
-    text = {"mtable": "; ", "mtr": ", "}.get(element.name, "").join(parts) or own
+    text = _in_a_row(named) or own
     return _root(text) if element.name == "msqrt" else text

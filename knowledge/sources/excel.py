@@ -1,5 +1,6 @@
 """An Excel workbook as Markdown: a heading for each sheet, and its tables."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from datetime import datetime, time
@@ -18,6 +19,7 @@ from knowledge.sources.zip_limits import Parts, archive_of
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
 _NO_VALUE = re.compile(rb'(?<!t="str")><f>[^<]*+</f>(?:<v ?/>|<v></v>)?</c>')
 _UNNAMED = re.compile(r"(Sheet|Tabelle|Feuil|Hoja|Foglio|Blad|Лист) ?\d*")
+_MOST_SIDE_BY_SIDE = 20
 _LITERAL = re.compile(r'"[^"]*"|\\.')
 
 
@@ -37,8 +39,8 @@ def excel_as_markdown(parts: Parts, losses: Losses) -> str:
         merged = {coordinate_to_tuple(top.decode()): int(end) for top, end in _MERGED.findall(xml)}
         if tables := list(_tables(sheet, merged, tally)):
             blocks.append("#" if _UNNAMED.fullmatch(sheet.title) else f"# {sheet.title}")
-            blocks += (block for rows in tables for block in _blocks(rows))
-    return "\n\n".join(blocks) if blocks else ""
+            blocks += (b for rows in tables for side in _side_by_side(rows) for b in _blocks(side))
+    return "\n\n".join(blocks)
 
 
 class _Tally:
@@ -84,6 +86,20 @@ def _tables(sheet: Any, merged: dict[tuple[int, int], int], tally: _Tally) -> It
         rows.append(Row(number, [texts.get(n, "") for n in range(1, max(texts) + 1)]))
     if rows:
         yield rows
+
+
+def _side_by_side(rows: list[Row]) -> list[list[Row]]:
+    """A blank column parts two tables if they start in different rows. Else it is only a gap."""
+    used = sorted({n for row in rows for n, cell in enumerate(row.cells) if cell})
+    starts = [n for before, n in itertools.pairwise([-2, *used]) if n > before + 1]
+    if not 1 < len(starts) <= _MOST_SIDE_BY_SIDE:
+        return [rows]
+    sides = [
+        [Row(number, cells[start:end]) for number, cells in rows if any(cells[start:end])]
+        for start, end in zip(starts, [*starts[1:], None], strict=True)
+    ]
+    tops = {next((r.number for r in side if sum(map(bool, r.cells)) > 1), None) for side in sides}
+    return sides if len(tops - {None}) > 1 else [rows]
 
 
 def _blocks(rows: list[Row]) -> list[str]:

@@ -1,4 +1,9 @@
-"""A file or a page, whatever its format, as Markdown."""
+"""A file or a page, whatever its format, as Markdown.
+
+markitdown 0.1.10 was compared on 158 public files, and does not replace these readers. It gave
+"106" for a power, no fences for Word's code, cells under the wrong column below a merged one,
+"Unnamed: 1" and "NaN" for a sheet with a title, and tables for a PDF's columns of prose.
+"""
 
 import re
 import unicodedata
@@ -33,6 +38,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0e-\x1a\ud800-\udfff]")
 _TYPOGRAPHY = str.maketrans(
     {"\ufeff": None, "\xad": None, "\xa0": " ", "\u202f": " ", "\x0b": "\n", "\x0c": "\n\n"}
     | {"\x1e": "-", "\x1f": None}  # Word's own hyphens: one never breaks, one is only optional.
+    | {"\uf0fe": "☑", "\uf0fd": "☒", "\uf0a8": "☐"}  # The font Wingdings has its own codes.
     | {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 )
 _BULLET = re.compile(r"^([ \t]*)[•·▪◦§\uf0b7\uf0a7][ \t]+|^([ \t]*)o\t", re.MULTILINE)

@@ -90,7 +90,7 @@ class _Converter(MarkdownConverter):
         return f"{marker}{indented}\n" if indented else "\n"
 
     def convert_sup(self, element: Tag, text: str, parent_tags: set[str]) -> str:
-        is_footnote = text.strip().startswith("[") or element.find("a") is not None
+        is_footnote = text.strip().startswith("[") or "a" in parent_tags or element.find("a")
         mark = f"[{text.strip(' []')}]" if is_footnote else raised(text)
         return text.replace(text.strip(), mark, 1) if text.strip() else text
 

@@ -69,12 +69,12 @@ def _pages(reader: pypdf.PdfReader, losses: Losses) -> list[Page]:
         if time.monotonic() > deadline:
             raise TooLarge(f"The PDF takes more than {_SECONDS} s to read. Split it.")
 
-    pages, characters = [], 0
+    pages, characters = list[Page](), 0
     for number, (drawn, source) in enumerate(zip(_drawn(reader), reader.pages, strict=True), 1):
         keep_time()
         text, runs = _text_of(source, keep_time)
         require_short(characters := characters + len(text))
-        pages.append(page := Page(text, runs))
+        pages.append(page := Page(text, runs, pages[-1] if pages else None))
         is_searched = drawn <= _SEARCHED_BYTES and len(text) <= _SEARCHED_PAGE_CHARACTERS
         lost = {
             Loss.TABLES_FLATTENED: text.strip() and not (is_searched and _add_tables(page, source)),

@@ -12,6 +12,10 @@ from knowledge.sources.fonts import is_for_equations, is_monospaced
 from knowledge.sources.markup import as_fence, as_table
 from knowledge.sources.pdf_tables import Grid
 
+_FIGURE = re.compile(r"\W*+\d[\d\W]*")
+# A running title and a page's number.
+_MARGIN_LINES = 2
+
 
 @dataclass(frozen=True)
 class Run:
@@ -44,27 +48,45 @@ class _Line:
 
 
 class Page:
-    def __init__(self, text: str, runs: list[Run]) -> None:
+    def __init__(self, text: str, runs: list[Run], before: "Page | None") -> None:
         self.text = text
+        self._continued: list[str] = before._last_names if before else []
+        self._last_names: list[str] = []
+        """The header of a table that reaches the foot of the page."""
         self._lines = _lines_of(text, runs)
         self.has_equations = any(is_for_equations(run.font) and run.text.strip() for run in runs)
         self.has_prose_font = any(line.key and not _is_typewritten(line) for line in self._lines)
 
     def add_table(self, grid: Grid) -> bool:
-        """Only if its rows are lines of the text. Two columns of prose are not, nor wrapped cells."""
+        """Whether its cells have names. Columns of prose and wrapped cells are left as text."""
         keys = ["".join("".join(row).split()) for row in grid.rows]
-        lines = [line for line in self._lines if line.key and line.table is None]
+        lines = [line for line in self._lines if line.key]
         for start, first in enumerate(lines):
-            found = lines[start : start + len(keys)] if first.key == keys[0] else []
+            is_start = first.key == keys[0] and first.table is None
+            found = lines[start : start + len(keys)] if is_start else []
             if grid.is_aligned and [line.key for line in found] == keys:
-                names, *rows = map(_cells, found, grid.rows)
+                rows = list(map(_cells, found, grid.rows))
+                names = self._names(rows, found, is_at_top=start <= _MARGIN_LINES)
                 for line in found:
                     line.table = ""
-                # Two columns are as likely names beside their values, of which some have digits.
-                has_header = len(names) > 2 or not re.search(r"\d|:$", " ".join(names[::-1]))
-                first.table = as_table(names, rows) if has_header else as_table([], [names, *rows])
-                return True
+                first.table = as_table(names, rows[1:] if names == rows[0] else rows)
+                if start + len(keys) >= len(lines) - _MARGIN_LINES:
+                    self._last_names = names
+                return bool(names) or len(rows[0]) == 2
         return False
+
+    def _names(self, rows: list[list[str]], lines: list[_Line], *, is_at_top: bool) -> list[str]:
+        top, below = ({run.font for run in line.runs} for line in lines[:2])
+        has_figures = any(_FIGURE.fullmatch(cell) for cell in rows[0])
+        is_over_figures = not has_figures and any(
+            all(map(_FIGURE.fullmatch, column)) for column in zip(*rows[1:], strict=True)
+        )
+        if not top & below or is_over_figures:
+            return rows[0]
+        if is_at_top and len(self._continued) == len(rows[0]):
+            return self._continued
+        # Two columns are as likely names beside their values.
+        return [] if has_figures or len(rows[0]) == 2 else rows[0]
 
     def blocks(self, *, with_code: bool) -> Iterator[tuple[str, bool]]:
         """Each with whether it is prose."""

@@ -32,9 +32,7 @@ def _is_table(rows: list[list[re.Match[str]]]) -> bool:
     is_list = all(len(row) == 2 and _MARKER.fullmatch(row[0][0]) for row in rows)
     short = sum(len(cell.split()) <= _MOST_WORDS for cell in cells)
     is_named = all(len(cell[0].split()) <= _MOST_WORDS for cell in rows[0])
-    return (
-        len(rows) > 1 and len(cells) >= 6 and not is_list and is_named and short >= len(cells) / 2
-    )
+    return len(rows) > 1 and len(cells) > 4 and not is_list and is_named and short >= len(cells) / 2
 
 
 def _by_position(rows: list[list[re.Match[str]]]) -> list[list[str]] | None:

@@ -26,7 +26,7 @@ def slides_as_html(parts: Parts, losses: Losses) -> list[str]:
         raise TooLarge(f"The presentation has more than {MAX_PAGES} slides.")
     if len({id(slide.part) for slide in slides}) < len(slides):
         raise ValueError("A slide that is listed many times would multiply the file.")
-    pages, in_notes = [], 0
+    pages, in_notes, charts = [], 0, set[Any]()
     for number, slide in enumerate(slides, 1):
         if slide.element.get("show") in ("0", "false"):
             losses.setdefault(Loss.HIDDEN_PARTS_SKIPPED, []).append(number)
@@ -38,7 +38,12 @@ def slides_as_html(parts: Parts, losses: Losses) -> list[str]:
             losses.setdefault(Loss.PICTURES_SKIPPED, []).append(number)
         titles = [shape for shape in shapes if _role(shape) in _TITLES and shape.has_text_frame]
         title = " ".join(_line(p) for shape in titles for p in shape.element.iterfind(".//{*}p"))
-        body = "".join(_html(shape) for shape in shapes if _role(shape) not in _TITLES + _FURNITURE)
+        body = ""
+        for shape in (shape for shape in shapes if _role(shape) not in _TITLES + _FURNITURE):
+            if getattr(shape, "has_chart", False) and (chart := shape.chart.part) not in charts:
+                charts.add(chart)
+                body += _chart(chart.chart.element)
+            body += _html(shape)
         frame = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
         notes = (
             "" if frame is None else "".join(f"<p>{html.escape(p.text)}" for p in frame.paragraphs)
@@ -70,7 +75,24 @@ def _role(shape: Any) -> Any:
 
 def _is_picture(shape: Any) -> bool:
     is_drawn = local_name(shape.element) in ("pic", "graphicFrame")
-    return is_drawn and not getattr(shape, "has_table", False)
+    return is_drawn and not any(getattr(shape, f"has_{it}", False) for it in ("table", "chart"))
+
+
+def _chart(chart: Any) -> str:
+    """Its title, and a line for each series of the figures that it was drawn from."""
+
+    def points(series: Any, *paths: str) -> dict[str, str]:
+        found = (point for path in paths for point in series.iterfind(f"{{*}}{path}//{{*}}pt"))
+        return {point.get("idx"): point.findtext("{*}v") or "" for point in found}
+
+    title = "".join(t.text or "" for t in chart.iterfind("{*}chart/{*}title//{*}t"))[:200]
+    lines = []
+    for series in chart.iterfind(".//{*}ser"):
+        names = points(series, "cat", "xVal")
+        figures = (f"{names.get(n, n)}: {v}" for n, v in points(series, "val", "yVal").items())
+        label = ", ".join(filter(None, [title, series.findtext("{*}tx//{*}v")]))
+        lines.append(f"{label}: " * bool(label) + "; ".join(figures))
+    return "".join(f"<p>{html.escape(line)}</p>" for line in lines)
 
 
 def _html(shape: Any) -> str:
@@ -108,8 +130,9 @@ def _run(run: Any) -> str:
 
 def _table(table: Any, element: Any) -> str:
     rows = []
+    is_grouped = element.find(".//{*}tr[1]/{*}tc[@gridSpan]") is not None
     for number, row in enumerate(element.iterfind(".//{*}tr")):
-        tag = "th" if number == 0 and table.first_row else "td"
+        tag = "th" if table.first_row and number <= is_grouped else "td"
         cells = (
             f"<{tag} rowspan={cell.rowSpan} colspan={cell.gridSpan}>"
             + " ".join(map(_line, cell.iterfind(".//{*}p")))

@@ -18,7 +18,7 @@ def as_iso(text: str) -> str:
     orders = [False] if re.match(r"\d{4}", text) else [False, True]
     try:
         meanings = {
-            parser.parse(text, default, dayfirst=order, tzinfos=_zone).isoformat()
+            parser.parse(text, default=default, dayfirst=order, tzinfos=_zone).isoformat()
             for default in _DEFAULTS
             for order in orders
         }

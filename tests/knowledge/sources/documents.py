@@ -28,7 +28,11 @@ WORD_HTML = f"""<html xmlns:o="urn:schemas-microsoft-com:office:office">
 
 
 def docx(paragraphs):
-    body = "".join(f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>" for text in paragraphs)
+    """Each is its text, or its XML."""
+    runs = (
+        text if text.startswith("<") else f"<w:r><w:t>{text}</w:t></w:r>" for text in paragraphs
+    )
+    body = "".join(f"<w:p>{run}</w:p>" for run in runs)
     namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
     xml = f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>'
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
@@ -37,21 +41,23 @@ def docx(paragraphs):
 
 
 def pdf(*pages, password=None):
-    """Each page is a list of lines."""
+    """Each page is a list of lines, or the operators that draw it. F2 is monospaced."""
 
     def dictionary(**entries):
         named = {k: NameObject(v) if isinstance(v, str) else v for k, v in entries.items()}
         return DictionaryObject({NameObject(f"/{key}"): value for key, value in named.items()})
 
-    font = dictionary(
-        Type="/Font", Subtype="/Type1", BaseFont="/Helvetica", Encoding="/WinAnsiEncoding"
+    plain = {"Type": "/Font", "Subtype": "/Type1", "Encoding": "/WinAnsiEncoding"}
+    fonts = dictionary(
+        F1=dictionary(BaseFont="/Helvetica", **plain), F2=dictionary(BaseFont="/Courier", **plain)
     )
     writer = PdfWriter()
     for lines in pages:
         page, stream = writer.add_blank_page(612, 792), StreamObject()
         shown = " ".join(f"<{line.encode('cp1252').hex()}> Tj 0 -14 Td" for line in lines)
-        stream.set_data(f"BT /F1 11 Tf 72 720 Td {shown} ET".encode())
-        page.update(dictionary(Resources=dictionary(Font=dictionary(F1=font))))
+        drawn = lines if isinstance(lines, str) else f"BT /F1 11 Tf 72 720 Td {shown} ET"
+        stream.set_data(drawn.encode())
+        page.update(dictionary(Resources=dictionary(Font=fonts)))
         page.replace_contents(stream)
     if password:
         writer.encrypt(password)

@@ -22,8 +22,10 @@ def cells(*texts, tag="td"):
         ("a.csv", 'Service,Port\r\n"café,\r\nmain",8000\r\n\r\na|b,9090\r\n'.encode("utf-8-sig")),
         ("a.CSV", "Service;Port\r\ncafé, main;8000\r\na|b;9090\r\n;\r\n".encode("cp1252")),
         ("a.tsv", "Service\tPort\ncafé, main\t8000\na|b\t9090".encode("utf-16")),
+        ("a.csv", "sep=;\nService;Port\ncafé, main;8000\na|b;9090".encode()),
+        ("a.csv", "Ports, by service\n\nService;Port\ncafé, main;8000\na|b;9090".encode()),
     ],
-    ids=["Excel", "German Excel", "tabs"],
+    ids=["Excel", "German Excel", "tabs", "stated delimiter", "title"],
 )
 def test_each_row_of_a_spreadsheet_is_a_fact(alice, name, data):
     assert facts(upload(alice, name, data)) == PORTS

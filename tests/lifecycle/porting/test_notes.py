@@ -1,6 +1,8 @@
+import pytest
 import yaml
 
 from fleetlore.commands import sending
+from lifecycle.porting.files.markdown import read_markdown
 from tests.api import at, contents, ok
 from tests.conftest import everything_stored
 from tests.knowledge.causes.steps import link
@@ -94,6 +96,33 @@ def test_a_folder_of_notes_comes_with_its_links(acme, here):
     (home,) = (memory for memory in acme.list() if memory["title"] == "no")
     assert home["metadata"] == {"tags": ["a", "b"], "memory_type": "meeting"}
     assert run(acme, "import markdown vault --json", 1)["links"] == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "content"),
+    [
+        ("---\ntitle: Plan: phase two\ntags:\n\t- a\n---\nText", "Plan: phase two", "Text"),
+        ("---\ntitle: {{title}}\ncreated: {{date}}\ntags: [a]\n---\nText", "a", "Text"),
+        ("\r---\rtitle: Plan\rtags: a\r...\rText\rMore", "Plan", "Text\nMore"),
+        ("---\n# Plan\n\nNote: it is late.\n\n---\nText", "a", None),
+        ("---\nFirst part\n---\nText", "a", None),
+    ],
+)
+def test_front_matter_is_read_as_people_type_it_and_a_rule_is_none(tmp_path, text, title, content):
+    (tmp_path / "a.md").write_bytes(text.encode())
+
+    assert read_markdown(tmp_path).rows[0].note == {
+        "title": title,
+        "source_uri": "file:a.md",
+        "content": content or text,
+        "metadata": {"tags": ["a"]} if content else {},
+    }
+
+
+def test_broken_front_matter_is_not_taken_for_text(tmp_path):
+    (tmp_path / "a.md").write_text("---\nvisibility: scope_agent\nstray words\n---\nText")
+
+    assert "line 3" in read_markdown(tmp_path).rows[0].error
 
 
 def test_a_type_or_a_status_that_is_a_list_is_kept_in_metadata(acme, here):

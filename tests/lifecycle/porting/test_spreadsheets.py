@@ -25,6 +25,8 @@ def read(tmp_path):
         (f"Text\tweight\r\n{QUOTED}\t0.7\r\n", "utf-16"),
         (f"\ufeffText\tweight\r{QUOTED}\t0.7", "utf-16-be"),
         (f"sep=;\r\nmemory;weight\r\n{QUOTED};0,7\r\n", "utf-8-sig"),
+        (f"Notes, as of today;\n;\ncontent;weight\n{QUOTED};0,7\n", "utf-8"),
+        (f"content, weight\n{QUOTED}, 0.7\n", "utf-8"),
         (f'\n"weight";"Note"\n"0.7";{QUOTED}\n', "utf-8"),
     ],
 )
@@ -32,7 +34,21 @@ def test_what_spreadsheets_save_is_read(read, text, encoding):
     listing = read(text.encode(encoding))
 
     assert [row.note for row in listing.rows] == [{"content": TEXT, "weight": 0.7, "metadata": {}}]
-    assert bool(listing.notices) == (encoding == "windows-1252")
+    assert bool(listing.notices) == (encoding == "windows-1252" or "today" in text)
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("2026/04/05", "2026-04-05T00:00:00+00:00"),
+        ("5 Apr 2026", "2026-04-05T00:00:00+00:00"),
+        ("April 5, 2026 2:30 PM", "2026-04-05T14:30:00+00:00"),
+        ("15.04.2026 09:30 +02:00", "2026-04-15T09:30:00+02:00"),
+        *((text, text) for text in ("03/04/2026", "April 2026", "15/04/26", "5 Apr 2026 9:00 CST")),
+    ],
+)
+def test_a_date_is_read_only_if_it_has_one_meaning(read, written, expected):
+    assert read(f"content;created\nx;{written}").rows[0].note["created_at"] == expected
 
 
 def test_one_column_needs_no_quotes_and_a_named_encoding_is_used(read):

@@ -124,6 +124,32 @@ def test_no_word_is_lost_between_chunks(markup):
     assert set(words) <= {word for part in split(text) for word in part.split()}
 
 
+@pytest.mark.parametrize(
+    ("head", "line", "tail"),
+    [
+        ("| Host | Port |\n|---|---|\n", "| worker-{0} of the pool | {0} |", ""),
+        ("```sh\n", "  # restart worker-{0} of the pool", "\n```"),
+    ],
+)
+def test_each_chunk_has_its_tables_header_or_its_fences(head, line, tail):
+    lines = list(map(line.format, range(500)))
+
+    first, *middle, last = split(
+        "## Pool\n\n" + head + "\n".join(lines) + tail + "\n\nThat is all."
+    )
+
+    parts = [first.removeprefix("## Pool\n\n"), *middle]
+    assert all(p.startswith(head) and p.endswith(tail) and len(p) <= 1000 for p in parts)
+    assert "\n".join(p.removeprefix(head).removesuffix(tail) for p in parts) == "\n".join(lines)
+    assert last == "That is all."
+
+
+def test_a_short_fence_is_never_cut():
+    text = "Restart the worker.\n\n```sh\ncd /srv\n# Wait for it\nrestart\n```\n\n" * 500
+
+    assert all(part.count("```") == 2 * part.count("```sh") for part in split(text))
+
+
 def test_metadata_can_be_sent_back_as_it_was_read(alice, runbook):
     edited = alice.edit(runbook, content="Short", metadata=runbook["metadata"])
 
