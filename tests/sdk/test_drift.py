@@ -43,6 +43,8 @@ LEFT_OUT = [
     "GET /stats",
     "GET /agents/{agent_id}/tune",
     "POST /skills/installable",
+    # For `fleetlore ingest`.
+    "POST /ingest/compare",
 ]
 # Headers say who is calling, and pages turn themselves.
 UNSENT = {"tenant_id", "agent_id", "user_id", "caller_agent_id", "filter_agent_id"}
