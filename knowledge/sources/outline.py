@@ -20,6 +20,8 @@ from memory.writing.chunking import sections
 _LONGEST_PROSE = 600
 _LONGEST_CODE = 1500
 _LONGEST_CONTEXT = 150
+_TITLE = re.compile(r"(?m)^title: +(?![|>{])(.{1,100})$")
+_HAS_A_TITLE = re.compile(r"\s*# ")
 
 
 def _require_proportion(state: StateBlock | StateCore) -> None:
@@ -63,8 +65,10 @@ def outline(pages: list[str], *, numbered: bool, plain: bool) -> list[Section]:
     headings: dict[int, str] = {}
     for number, text in enumerate(pages, start=1):
         page = number if numbered else None
+        title, text = ("", _with_paragraphs(text)) if plain else _without_front_matter(text)
+        # A page of a manual may have only headings such as "Description" below it.
+        headings |= {0: title} if title and not _HAS_A_TITLE.match(text) else {}
         found.append(Section(list(headings.values()), page))
-        text = _with_paragraphs(text) if plain else _without_front_matter(text)
         lead = ""
         nodes = SyntaxTreeNode(_parser.parse(text)).children
         for node, following in itertools.zip_longest(nodes, nodes[1:]):
@@ -87,9 +91,13 @@ def outline(pages: list[str], *, numbered: bool, plain: bool) -> list[Section]:
     return [section for section in found if section.statements]
 
 
-def _without_front_matter(text: str) -> str:
+def _without_front_matter(text: str) -> tuple[str, str]:
+    """The title that it gives, and the rest."""
     block, rest = front_matter.parted(text)
-    return rest if front_matter.is_well_formed(block) else text
+    if not front_matter.is_well_formed(block):
+        return "", text
+    found = _TITLE.search(block)
+    return (found[1].strip().strip("\"'") if found else ""), rest
 
 
 def _is_title(heading: SyntaxTreeNode, following: SyntaxTreeNode | None) -> bool:

@@ -166,3 +166,11 @@ def test_a_source_travels_in_an_export_and_goes_in_an_erasure(acme, alice, globe
     assert live(globex) == {WAF, STAYS}
     erase(globex, phrase="zircon")
     assert tables_holding("zircon") == set()
+
+
+def test_a_passage_names_the_title_in_its_files_front_matter(alice):
+    read = previewed(
+        alice, "---\ntitle: 'ship prune'\n---", "### Description", "It removes old builds."
+    )
+
+    assert contents(read["facts"]) == ["ship prune > Description: It removes old builds."]
