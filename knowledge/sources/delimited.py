@@ -60,9 +60,16 @@ def _first_below_titles(rows: list[Row]) -> int:
         is_apart = below.number > row.number + 1 or re.search(r"^#|:|\d{4}", " ".join(row.cells))
         is_short = widths[place] <= usual / 2 or (widths[place] < usual and is_apart)
         is_lone = widths[place] == 1 < widths[place + 1]
-        if not (is_short or is_lone):
+        if not (is_short or is_lone or _names_groups(rows[place : place + 3])):
             return place
     return len(rows) - 1 if 1 < len(rows) <= _MOST_TITLES and widths[-2] == 1 < widths[-1] else 0
+
+
+def _names_groups(rows: list[Row]) -> bool:
+    """Merged cells above the header leave gaps. Below them come names, and then figures."""
+    has_figures = [any(map(str.isdigit, "".join(row.cells))) for row in rows]
+    top, below = rows[0].cells, rows[1].cells
+    return has_figures == [False, False, True] and all(below) and not all(top[1:-1])
 
 
 def _commonest(widths: Sequence[int]) -> tuple[int, int]:

@@ -105,7 +105,7 @@ def _side_by_side(rows: list[Row]) -> list[list[Row]]:
 def _blocks(rows: list[Row]) -> list[str]:
     margin = min(next(n for n, cell in enumerate(row.cells) if cell) for row in rows)
     titles, header, body = table_of([Row(row.number, row.cells[margin:]) for row in rows])
-    above = [" ".join(" ".join(row.cells).split()) for row in titles]
+    above = [" ".join(" ".join(row.cells).split()).lstrip("#`~ ") for row in titles]
     return [*above, as_table(header, [row.cells for row in body])]
 
 

@@ -63,6 +63,13 @@ def test_code_and_a_header_of_two_rows_are_kept():
     ]
 
 
+def test_groups_of_columns_above_a_header_are_left_out_with_a_warning():
+    rows = "Service,Team,Port\napi,Billing,8000\n"
+    clean, grouped = (read(Source(top + rows), "csv") for top in ("", "Owner,,Network\n"))
+
+    assert (grouped.pages, grouped.losses) == (clean.pages, {Loss.TITLE_ROWS_SKIPPED: []})
+
+
 def test_word_keeps_boxes_equations_and_code():
     def run(text, font="Calibri"):
         return f'<w:r><w:rPr><w:rFonts w:ascii="{font}"/></w:rPr><w:t>{text}</w:t></w:r>'
@@ -77,7 +84,7 @@ def test_word_keeps_boxes_equations_and_code():
         '<oMath xmlns="http://schemas.openxmlformats.org/officeDocument/2006/math"><f>'
         "<num><r><t>π+1</t></r></num><den><rad><e><r><t>2</t></r></e></rad></den></f></oMath>"
     )
-    code = ["for host in hosts:", "", "    restart(host)"]
+    code = ["for host in live pool:", "", "    restart(host)"]
     paragraphs = [box(1) + run("Backups were tested"), box(0) + run("Keys were rotated today")]
     paragraphs += [
         run("The steering angle starts at ") + equation,
@@ -112,11 +119,11 @@ def test_a_pdfs_table_with_no_header_is_named_in_a_warning(alice):
 
 def test_a_pdf_keeps_powers_and_code():
     page = at(72, 700, "Each big table holds 10") + at(186.5, 704, "6", "F1 7")
-    page += at(72, 680, "for host in hosts:", "F2 10") + at(96, 668, "restart host", "F2 10")
+    page += at(72, 680, "for host in live pool:", "F2 10") + at(96, 668, "restart host", "F2 10")
 
     assert said(pdf(page)) == [
         "Each big table holds 10^6",
-        "```\nfor host in hosts:\n    restart host\n```",
+        "```\nfor host in live pool:\n    restart host\n```",
     ]
 
 

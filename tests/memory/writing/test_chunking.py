@@ -14,6 +14,7 @@ from memory.usage import count_now
 from memory.writing.chunking import split
 from tests.api import at, contents, ok, refused
 from tests.conftest import inside
+from tests.lifecycle.porting.steps import exported
 
 TOPICS = ["Billing", "Search", "Storage", "Network", "Paging"]
 RUNBOOK = "\n\n".join(
@@ -142,6 +143,15 @@ def test_each_chunk_has_its_tables_header_or_its_fences(head, line, tail):
     assert all(p.startswith(head) and p.endswith(tail) and len(p) <= 1000 for p in parts)
     assert "\n".join(p.removeprefix(head).removesuffix(tail) for p in parts) == "\n".join(lines)
     assert last == "That is all."
+
+
+def test_chunks_with_a_header_keep_their_ids_in_an_export(acme, alice, globex):
+    table = alice.write("| Host | Port |\n|---|---|\n" + "| worker of the pool | 80 |\n" * 100)
+
+    ok(globex.post("/import", json={"records": exported(acme)[1:-1]}))
+
+    ids = [[part["id"] for part in chunks(api, table)] for api in (acme, globex)]
+    assert ids[0] == ids[1] != []
 
 
 def test_a_short_fence_is_never_cut():
