@@ -68,8 +68,9 @@ def _first_below_titles(rows: list[Row]) -> int:
 def _names_groups(rows: list[Row]) -> bool:
     """Merged cells above the header leave gaps. Below them come names, and then figures."""
     has_figures = [any(map(str.isdigit, "".join(row.cells))) for row in rows]
-    top, below = rows[0].cells, rows[1].cells
-    return has_figures == [False, False, True] and all(below) and not all(top[1:-1])
+    top, below = ([n for n, cell in enumerate(row.cells) if cell] for row in rows[:2])
+    has_gaps = below == list(range(len(below))) and len(top) < len(below) and top != below[1:]
+    return has_gaps and has_figures == [False, False, True]
 
 
 def _commonest(widths: Sequence[int]) -> tuple[int, int]:
