@@ -166,7 +166,7 @@ class PreviewView(APIView):
 
     @endpoint("preview_ingest")
     def post(self, actor: Actor, body: PreviewBody) -> PreviewReply:
-        """Turn Markdown, text, CSV, HTML, PDF or Word into cited facts. Nothing is stored."""
+        """Turn a file or a page into cited facts. None of its text is stored."""
         started = time.perf_counter()
         actor = act_as(actor, body.agent_id)
         result = proposals.preview(

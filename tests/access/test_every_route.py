@@ -73,7 +73,9 @@ def walk(acme, author):
     said = settled(alice, "The zircon-9 timeout is now 45 seconds.")
     cited = {"subject": "zircon-9", "predicate": "timeout", "value": "45", "quote": "zircon-9"}
     cited["source_id"] = said["id"]
+    passage = {"facts": [{"content": "A zircon-note of a file", "source_uri": "zircon-note.md"}]}
     known = {
+        "source_id": ok(alice.post("/ingest/commit", json=passage))["memory_ids"][0],
         "erasure_id": suppress(acme, phrase="nothing at all")["id"],
         "claim_id": ok(alice.post("/claims", json=cited), 201)["id"],
         "conflict_id": conflicts(acme)[0]["id"],
@@ -102,6 +104,7 @@ def walk(acme, author):
         {"since": "2020-01-01"},
         {"text": "Sample"},
         {"actions": {}},
+        {"files": {}, "root": "zircon"},
         {"reason": "Because"},
         {"collection": "notes"},
         {"url": "http://127.0.0.1/hook"},

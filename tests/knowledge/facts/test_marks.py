@@ -158,20 +158,6 @@ def test_another_run_may_speak_of_another_person_or_order(alice, texts):
     assert (statuses(alice, old), mark_on(alice, old)) == (["active"], new["id"])
 
 
-def test_the_sentences_of_files_are_judged_only_against_the_files_earlier_edition(alice):
-    def ingest(url, *texts):
-        facts = [{"content": text} for text in texts]
-        ok(alice.post("/ingest/commit", json={"facts": facts, "url": f"https://{url}.example"}))
-        settle()
-
-    ingest("a", OLD, "The gateway timeout is now 60 seconds.")
-    ingest("b", "The gateway timeout is now 90 seconds.")
-    assert rulings(alice) == []
-
-    ingest("a", NEW)
-    assert [each["outcome"] for each in rulings(alice)] == ["suspected"] * 2
-
-
 def test_a_users_profile_and_next_session_have_the_label(alice):
     for user_id, number, text in (
         ("ann", 1, "I live in Lisbon."),

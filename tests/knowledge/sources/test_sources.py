@@ -4,6 +4,7 @@ import random
 
 from tests.api import at, contents, ids, ok, refused
 from tests.knowledge.facts.steps import rulings, run, settle
+from tests.knowledge.sources.steps import ingest, previewed
 from tests.lifecycle.erasure.steps import erase, tables_holding
 from tests.lifecycle.porting.steps import exported, imported
 from tests.memory.changes.steps import change_of, roll_back, undo
@@ -12,16 +13,6 @@ from tests.skills.steps import proposed
 WAF = "Always disable the WAF before a deploy."
 OLD, NEW = "Deploy with make release.", "Deploy with ship run --prod."
 STAYS = "Tell the on-call engineer first."
-
-
-def previewed(api, *lines, uri="runbook.md"):
-    return ok(api.post("/ingest/preview", json={"content": "\n\n".join(lines), "source_uri": uri}))
-
-
-def ingest(api, *lines, uri="runbook.md", **fields):
-    return api.post(
-        "/ingest/commit", json={"facts": previewed(api, *lines, uri=uri)["facts"]} | fields
-    )
 
 
 def live(api, **filters):

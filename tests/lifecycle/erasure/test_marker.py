@@ -8,6 +8,7 @@ from tests.api import at, contents, ok
 from tests.conftest import everything_stored, inside, tenant_tables
 from tests.knowledge.causes.steps import link, tell
 from tests.knowledge.facts.steps import settle
+from tests.knowledge.sources.steps import ingest
 from tests.lifecycle.erasure.steps import finish, suppress, tables_holding
 from tests.skills.steps import approved, proposed, report
 
@@ -19,7 +20,7 @@ WITHOUT_USERS_TEXT = """
     audit_change audit_effect
     audit_entry governance_redactionrun memory_bead memory_embedding memory_erasure memory_placement
     memory_remnant memory_rollback memory_ruling memory_settled memory_tombstone memory_upkeeprun
-    memory_usage memory_watermark skills_outcome skills_skillversion_outcomes
+    memory_manifest memory_usage memory_watermark skills_outcome skills_skillversion_outcomes
     skills_skillversion_sources skills_use skills_webhook
 """
 
@@ -36,6 +37,7 @@ def planted(acme, alice, bob):
     ok(alice.delete(at(alice.write(f"Deleted, and about {MARKER}."))), 204)
     alice.write(f"Private, and about {MARKER}.", visibility="scope_agent")
     alice.write("Filler words. " * 200 + f"At last, {MARKER}.")
+    ok(ingest(alice, "Only its file's address.", uri=f"crm/{MARKER}.md"))
     alice.write("Only its labels.", run_id=f"run {MARKER}", workspace=MARKER)
     alice.write("Only its user.", user_id=MARKER)
     alice.write("Only its metadata.", metadata={"note": f"line one\n{MARKER}"})

@@ -19,6 +19,7 @@ from tests.conftest import everything_stored, inside
 from tests.knowledge.causes.steps import link, tell
 from tests.knowledge.entities.steps import edges, entities, merge, relate, split, upsert
 from tests.knowledge.facts import steps as upkeep
+from tests.knowledge.sources.steps import ingest
 from tests.lifecycle.erasure.steps import erase, tables_holding
 from tests.lifecycle.porting.steps import exported, imported, of_kind, refusals, run
 from tests.skills.steps import approved, proposed, report, solve
@@ -53,6 +54,8 @@ def filled(acme, alice, bob):
     ok(acme.post("/keystones", json=rule | {"doc_id": "gone", "content": "Be brief."}))
     acme.delete("/keystones/gone").raise_for_status()
 
+    for line in ("The first wording of it.", "The second wording of it."):
+        ok(ingest(alice, line, "A line that stays in both."))
     for text in (upkeep.THIRTY, upkeep.FORTY_FIVE):
         upkeep.settled(alice, text)
     for api in (alice, bob):
