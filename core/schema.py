@@ -120,6 +120,17 @@ JsonObject = Annotated[dict[str, Any], AfterValidator(json_object)]
 Fraction = Annotated[float, Field(strict=True, ge=0, le=1), AfterValidator(abs)]
 
 
+def few_entries(most: int) -> Any:
+    """For an object, whose length pydantic checks only after it has described each wrong entry."""
+
+    def check(value: Any) -> Any:
+        if isinstance(value, dict) and len(value) > most:
+            raise ValueError(f"It takes at most {most:,} entries")
+        return value
+
+    return BeforeValidator(check)
+
+
 class Input(BaseModel):
     """An unknown field is refused, so that a misspelt filter can never widen a request."""
 

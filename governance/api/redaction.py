@@ -5,7 +5,7 @@ from rest_framework.views import APIView
 
 from core.actor import Actor
 from core.api.endpoint import endpoint
-from core.schema import TenantInput, Text
+from core.schema import TenantInput, Text, few_entries
 from governance import name_model
 from governance.name_model import NameModel
 from governance.policy import Handling, PiiPolicy
@@ -26,7 +26,9 @@ class PreviewView(APIView):
 
 
 class NameModelWish(TenantInput):
-    actions: Annotated[dict[Literal["person", "location"], Handling], Field(max_length=2)]
+    actions: Annotated[
+        dict[Literal["person", "location"], Handling], Field(max_length=2), few_entries(2)
+    ]
     """These join the tenant's `governance.pii.actions` once the model is ready. It may be empty."""
 
 

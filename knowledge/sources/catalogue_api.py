@@ -9,7 +9,7 @@ from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.paging import Offset, page
-from core.schema import Output, Text
+from core.schema import Output, Text, few_entries
 from governance.identity import act_as
 from governance.models import Visibility
 from knowledge.sources import catalogue
@@ -41,7 +41,9 @@ class RemovedSource(Output):
 
 
 class Files(Authored):
-    files: Annotated[dict[Uri, Sha256], Field(max_length=MAX_COMPARED_FILES)]
+    files: Annotated[
+        dict[Uri, Sha256], Field(max_length=MAX_COMPARED_FILES), few_entries(MAX_COMPARED_FILES)
+    ]
     """The SHA-256 of each file's bytes, by its `source_uri`."""
     root: Uri | None = None
     visibility: Visibility | None = None
