@@ -34,7 +34,7 @@ class KnowledgeConfig(AppConfig):
         keepers.add(
             capture.BeadKeeper(Bead), rulings.RulingKeeper(Ruling), runs.RunKeeper(UpkeepRun)
         )
-        keepers.add(editions.EditionKeeper(Edition))
+        keepers.add(keepers.Bookkeeping(Edition))
         FOLLOWERS.extend([editions.follow, lapses.follow, derived.follow, verdicts.follow])
         capture.AFTER_CAPTURE.append(settlement.replace_at_once)
         AFTER_REPEAT.append(decisions.dismiss_marks)

@@ -97,6 +97,9 @@ class AddSource(FormPage):
     template = "console/sources/add.html"
     submit = "Preview"
 
+    def load(self) -> None:
+        self.title = "Replace a source" if self.request.GET.get("source_uri") else self.title
+
     def initial(self) -> dict[str, Any]:
         return {name: self.request.GET.get(name) for name in ReadersForm.base_fields}
 
@@ -130,6 +133,7 @@ class AddSource(FormPage):
             title=f"Store {uri}?",
             new=[(number, fact) for number, fact in enumerate(read.facts) if number not in held],
             kept=len(held),
+            source={"fleet_id": body.fleet_id if body.visibility == Visibility.TEAM else None},
             absent=absent,
             warnings=caveats_of(read) or [],
             hidden=hidden,

@@ -40,7 +40,7 @@ class Report:
         lines = self.notices + [f"{uri}: {cause}" for uri, cause in self.failed.items()]
         if self.dry_run:
             lines += [f"Would send {uri}" for uri in self.sent]
-            lines += [f"Would remove {uri}" for uri in self.removed]
+        lines += [f"{'Would remove' if self.dry_run else 'Removed'} {uri}" for uri in self.removed]
         if self.gone:
             lines.append(f"Sources whose files are gone: {len(self.gone):,}. --prune removes them.")
         for line in lines:
@@ -81,11 +81,19 @@ class Sync:
                 name = f"file{listing.files[uri].suffix}".encode("ascii", "ignore").decode()
                 self._ingest(uri, data=fields, files={"file": (name, data)})
         for source in others:
-            is_gone = listing.root is not None and not listing.faults
-            if source["source_uri"] in empty or (is_gone and self.prune):
+            if source["source_uri"] in empty:
                 self._remove(source)
-            elif is_gone:
-                self.report.gone.append(source["source_uri"])
+            elif listing.has_lost(source["source_uri"]):
+                self._lose(source, listing)
+
+    def _lose(self, source: dict[str, Any], listing: Listing) -> None:
+        if not self.prune:
+            self.report.gone.append(source["source_uri"])
+        elif listing.files:
+            self._remove(source)
+        else:
+            # A share that is not mounted looks just like this.
+            self.report.failed[str(listing.path)] = "It has no files, so nothing was pruned."
 
     def _read(self, uri: str, file: Path) -> bytes | None:
         try:
@@ -124,6 +132,10 @@ class Sync:
         self.report.outdated += len(stored["outdated_ids"])
         warnings = [*(read["warnings"] or []), *(stored["warnings"] or [])]
         self.report.notices += [f"{uri}: {each['message']}" for each in warnings]
+        if not read["facts"]:
+            self.report.notices.append(f"{uri}: It has too few words for a passage.")
+        if erased := sum(each["code"] == "ERASED" for each in stored["errors"]):
+            self.report.notices.append(f"{uri}: Erased passages that it still has: {erased:,}.")
         if errors := [each for each in stored["errors"] if each["code"] != "ERASED"]:
             self.report.failed[uri] = f"Passages refused: {len(errors):,}. {errors[0]['message']}"
 
@@ -138,7 +150,7 @@ class Sync:
     def _fail(self, uri: str, refusal: Refused) -> None:
         if refusal.status == 401:
             raise refusal
-        self.report.failed[uri] = refusal.message
+        self.report.failed[uri] = refusal.message.partition(". ")[2].removeprefix("body: ")
 
     def _post(self, path: str, **parts: Any) -> Any:
         return patiently(lambda: self.server.send("POST", path, **parts)).json()

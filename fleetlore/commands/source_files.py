@@ -20,9 +20,16 @@ _REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?(?P<host>[\w.-]+)(?::\d+(?=/))?
 class Listing:
     root: str | None
     """What the addresses of a folder's files start with. None for a single file."""
+    path: Path
     files: dict[str, Path] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
     """The folders that could not be read, whose files are not known to be gone."""
+
+    def has_lost(self, uri: str) -> bool:
+        """A file that is hidden or ignored may have been ingested by its name, and is not gone."""
+        if self.root is None or self.faults:
+            return False
+        return not os.path.lexists(self.path / uri.removeprefix(self.root))
 
 
 class Tree:
@@ -43,8 +50,8 @@ class Tree:
 
     def listing(self) -> Listing:
         if not self._is_folder:
-            return Listing(None, {self._uri(self.path): self.path})
-        listing = Listing(self._uri(self.path).removesuffix("/.") + "/")
+            return Listing(None, self.path, {self._uri(self.path): self.path})
+        listing = Listing(self._uri(self.path).removesuffix("/.") + "/", self.path)
         found = self._walk(self.path, self._rules_above(), listing)
         listing.files = {self._uri(file): file for file in found}
         return listing

@@ -152,7 +152,9 @@ def caveats_of(result: proposals.Preview) -> list[Caveat] | None:
 def _commit_caveats(result: commits.Committed) -> list[Caveat] | None:
     caveats = []
     if result.is_stale:
-        message = "No preview of the last day has this doc_hash, so nothing became outdated."
+        message = (
+            "No preview of the last day has this address and doc_hash, so nothing is outdated."
+        )
         caveats.append(Caveat(code="PREVIEW_UNKNOWN", message=message))
     if result.left:
         message = "Some passages are no longer in the file, but you may not edit them."

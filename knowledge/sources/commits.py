@@ -91,6 +91,7 @@ def commit(
     own_run = private_digest("ingest run", author.agent_id, actor.user_key, said)
     result = Committed(run_id or str(UUID(own_run[:32])))
 
+    result.is_stale = bool(doc_hash) and not (facts or url)
     renewals, held = {}, set[int]()
     for uri, hashes in _files(each, url, doc_hash).items():
         cited = Screen("read").address(uri)
@@ -164,6 +165,9 @@ def _in_the_source(actor: Actor, renewal: editions.Renewal, facts: dict[int, _Fa
     if len(held) < len(facts) or found.absent():
         editions.require_may_replace(actor, renewal.place, found.stored)
     renewal.pages = {m.id: page for n, m in held.items() if (page := facts[n].given.page)}
+    edited = (each for number, each in offered.items() if number not in held)
+    renewal.reworded = {m.id for each in edited for m in found.reworded_by(each)}
+    renewal.reworded -= {memory.id for memory in held.values()}
     renewal.lacking = renewal.manifest.passages.keys() - {each.basis for each in offered.values()}
     return set(held)
 

@@ -4,17 +4,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from django.db.models import QuerySet
-
 from audit.changes import history
-from audit.changes.keepers import Keeper, keeper_of
+from audit.changes.keepers import keeper_of
 from audit.changes.lifts import lift
 from audit.services import Event
 from core.actor import Actor
 from core.digests import private_digest
 from core.errors import Forbidden
 from governance import access
-from governance.models import Visibility
 from knowledge.sources.passages import Comparison, Place
 from memory.models import LIVE_STATUSES, Edition, Manifest, Memory, Status
 from memory.writing.keeper import KEEP
@@ -32,6 +29,8 @@ class Renewal:
     created: set[UUID] = field(default_factory=set)
     pages: dict[UUID, int] = field(default_factory=dict)
     """Where the passages that it keeps are now."""
+    reworded: set[UUID] = field(default_factory=set)
+    """The passages whose place an edited fact takes."""
     lacking: set[str] = field(default_factory=set)
     """The file's statements that the commit leaves out, or could not store."""
 
@@ -42,13 +41,17 @@ def fingerprint(agent_id: str | None, file_digest: str) -> str:
 
 
 def may_replace(actor: Actor, place: Place, stored: Collection[Memory]) -> bool:
-    owners: list[access.Governed] = [*place.editions().defer("passages")] or [*stored]
+    """It is its last version's author's."""
+    current = place.editions().defer("passages").last()
+    owners: list[access.Governed] = [current] if current else [*stored]
     return not owners or any(access.allows(actor, access.Action.EDIT, each) for each in owners)
 
 
 def require_may_replace(actor: Actor, place: Place, stored: Collection[Memory]) -> None:
     if not may_replace(actor, place, stored):
-        message = "Another agent has ingested this source. To change it takes trust 3."
+        message = (
+            "Someone else has ingested this source's last version. To change it takes trust 3."
+        )
         raise Forbidden(message, code="AGENT_TRUST_TOO_LOW")
 
 
@@ -59,7 +62,9 @@ def renew(pending: Revision, renewal: Renewal, run_id: str) -> tuple[list[UUID],
     if not may_replace(actor, place, found.stored):
         return [], []
     locked = keeper_of("memory").load([each.id for each in found.stored])
-    absent = [locked[m.id] for m in found.absent() if m.id in locked.keys() - renewal.created]
+    reworded = renewal.reworded if renewal.created else set()
+    ids = ({each.id for each in found.absent()} | reworded) - renewal.created
+    absent = [m for id, m in locked.items() if id in ids and m.status in LIVE_STATUSES]
     going = {each.id: each for each in absent if access.allows(actor, access.Action.EDIT, each)}
     is_whole = manifest.file_digest and not renewal.lacking
     edition = Edition(
@@ -90,7 +95,8 @@ def renew(pending: Revision, renewal: Renewal, run_id: str) -> tuple[list[UUID],
 def _is_news(edition: Edition, current: Edition | None) -> bool:
     if current is None:
         return bool(edition.passages)
-    is_another_file = edition.fingerprint not in (None, current.fingerprint)
+    is_own = edition.agent_id == current.agent_id
+    is_another_file = is_own and edition.fingerprint not in (None, current.fingerprint)
     return edition.doc_hash != current.doc_hash or is_another_file
 
 
@@ -103,7 +109,7 @@ def _outdate(pending: Revision, memory: Memory, by: Edition, *, follows: bool = 
 def _keep(pending: Revision, kept: Mapping[UUID, Memory], pages: Mapping[UUID, int]) -> None:
     """So that they stay if the version that first had them is undone."""
     for memory in kept.values():
-        if not access.allows(pending.actor, access.Action.EDIT, memory):
+        if memory.deleted_at or not access.allows(pending.actor, access.Action.EDIT, memory):
             continue
         pending.record(keeper_of(memory), memory, "status", memory.status, KEEP)
         if (page := pages.get(memory.id)) and page != memory.metadata.get("page"):
@@ -130,12 +136,3 @@ def follow(pending: Revision, touched: Touched) -> None:
         )
         for memory in strays.order_by("id").select_for_update(no_key=True):
             _outdate(pending, memory, current, follows=True)
-
-
-class EditionKeeper(Keeper[Edition]):
-    def visible(self, actor: Actor) -> QuerySet[Edition]:
-        return Edition.objects.filter(access.permitted(actor, access.Action.BROWSE))
-
-    def title(self, actor: Actor, row: Edition) -> str:
-        is_private = row.visibility == Visibility.AGENT and row.agent_id != actor.agent_id
-        return "A private source" if is_private else f"A version of {row.source_uri}"

@@ -24,7 +24,8 @@ Format = Literal["markdown", "text", "csv", "html", "pdf", "docx", "xlsx", "pptx
 
 _BY_SUFFIX: dict[str, Format] = {".md": "markdown", ".markdown": "markdown"}
 _BY_SUFFIX |= {".html": "html", ".htm": "html", ".csv": "csv", ".tsv": "csv"}
-SUFFIXES = {*_BY_SUFFIX, ".txt", ".pdf", ".docx", ".xlsx", ".pptx"}
+_NO_TEXT = {".pdf", ".docx", ".xlsx", ".pptx"}
+SUFFIXES = {*_BY_SUFFIX, ".txt", *_NO_TEXT}
 
 _BY_FOLDER: dict[str, Format] = {"word": "docx", "xl": "xlsx", "ppt": "pptx"}
 _PICTURES = re.compile(r"(word|xl)/(media|charts|diagrams|embeddings)/.")
@@ -99,6 +100,10 @@ def _converted(source: Source, format: Format | None) -> Document:
             raise
         except Exception:  # A damaged file fails in whichever library first trips over it.
             raise Unreadable("It is not a readable .docx, .xlsx or .pptx") from None
+
+    if format is None and (suffix := PurePosixPath(source.name).suffix.lower()) in _NO_TEXT:
+        # Or a download that ended on a sign-in page would replace the document.
+        raise Unreadable(f"Its name ends in {suffix}, but it is no such file")
 
     format = format or _text_format(source, data[:1000].decode("ascii", "ignore").replace("\0", ""))
     decoded = decode(data, source.encoding, is_html=format == "html")

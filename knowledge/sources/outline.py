@@ -126,7 +126,10 @@ def _worthwhile(section: Section) -> list[str]:
             parts = _split("\n".join(lines))
             spare = [parts.pop()] if parts and not is_enough(parts[-1]) else []
             kept += parts
-    return [*kept[:-1], "\n".join([kept[-1], *spare])] if kept else []
+    if kept:
+        return [*kept[:-1], "\n".join([kept[-1], *spare])]
+    # Under a heading of their own, a few words are all that there is to say.
+    return spare if section.title else []
 
 
 def _with_paragraphs(text: str) -> str:

@@ -78,12 +78,18 @@ class Comparison:
     @classmethod
     def of(cls, actor: Actor, place: Place, manifest: Manifest) -> Self:
         current = place.editions().last()
-        # What was narrowed, archived or replaced by hand must not come back with its file.
-        wanted = Q(PASSAGES, place.condition(), ~Q(status=Status.OUTDATED))
-        wanted |= Q(id__in=current.passages if current else [])
+        listed = Q(id__in=current.passages if current else [])
         firsts = Prefetch("versions", Version.objects.filter(version=1), to_attr="first")
-        rows = readable_memories(actor).filter(wanted).prefetch_related(firsts).defer("terms")
-        return cls(actor, manifest, list(rows.order_by("id")))
+
+        def loaded(rows: QuerySet[Memory]) -> list[Memory]:
+            return list(rows.prefetch_related(firsts).defer("terms").order_by("id"))
+
+        # What was narrowed, archived or replaced by hand must not come back with its file.
+        wanted = Q(PASSAGES, place.condition(), ~Q(status=Status.OUTDATED)) | listed
+        stored = loaded(readable_memories(actor).filter(wanted))
+        # Nor must what was deleted, unless all of it was, which is to start afresh.
+        deleted = Memory.objects.filter(listed, status=Status.DELETED, withdrawn_by=None)
+        return cls(actor, manifest, stored + loaded(deleted) if stored else [])
 
     def __post_init__(self) -> None:
         for memory in filter(self.is_in_the_file, self.stored):
@@ -103,6 +109,11 @@ class Comparison:
         # An LLM never words a statement the same way twice.
         same = self._by_key[fact.basis if fact.is_by_llm else fact.key]
         return next((each for each in same if self._values(each) in (None, fact.values)), None)
+
+    def reworded_by(self, fact: Offered) -> list[Memory]:
+        """For a fact that is not stored: the passages of the statement that it was edited from."""
+        same = [] if fact.is_by_llm or fact.basis == fact.key else self._by_key[fact.basis]
+        return [each for each in same if self._values(each) in (None, fact.values)]
 
     def _values(self, memory: Memory) -> str | None:
         """None if they are not known, or are another's: to compare those would test a guess."""

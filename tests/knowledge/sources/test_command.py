@@ -33,7 +33,7 @@ def test_it_sends_what_has_changed_and_prunes_what_is_gone(alice, here):
         docs___gitignore="!kept.txt\n",
         docs__kept_txt=SAID("kept"),
         docs__lost_txt=SAID("lost"),
-        docs__broken_pdf=b"%PDF-1.4 and no more",
+        docs__broken_pdf="<p>Please sign in to continue.</p>",
         docs__main_py="print(1)",
     )
     blog = folder(here / "blog", README_md=SAID("blog"))
@@ -50,12 +50,15 @@ def test_it_sends_what_has_changed_and_prunes_what_is_gone(alice, here):
     ]
     (shop / "docs/broken.pdf").unlink()
     assert "Sent: 0. Unchanged: 3." in run(alice, f"ingest {shop} {blog}")
-    assert run(alice, f"ingest {shop}/docs {shop}/README.md --prune --json")["removed"] == []
+    run(alice, f"ingest {shop}/build/out.md")
+    assert run(alice, f"ingest {shop} {shop}/README.md --prune --json")["removed"] == []
+    (shop / "build/out.md").unlink()
+    assert "nothing was pruned" in run(alice, f"ingest {shop}/build --prune", status=1)
 
     (shop / "docs/kept.txt").unlink()
     folder(shop, README_md=SAID("new"))
-    assert "gone: 1" in run(alice, f"ingest {shop}")
-    assert run(alice, f"ingest {shop} --prune --json")["removed"] == [first["sent"][1]]
+    assert "gone: 2" in run(alice, f"ingest {shop}")
+    assert run(alice, f"ingest {shop} --prune --json")["removed"][1:] == first["sent"][1:2]
     folder(blog, README_md="")
     run(alice, f"ingest {blog}")
     assert contents(alice.list(status="active")) == [SAID("new")]

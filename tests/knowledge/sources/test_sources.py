@@ -93,6 +93,7 @@ def test_a_source_is_its_address_and_its_readers_and_takes_a_right(acme, alice, 
     assert (len(sources(bob)), len(sources(bob, prefix="run")), len(sources(acme))) == (2, 1, 4)
 
     ok(ingest(acme.provision("root", trust=3), STAYS))
+    refused(ingest(alice, NEW), 403)
     assert live(bob) == {STAYS, OLD}
     roll_back(acme, "root")
     removal = change_of(alice.delete(f"/sources/{first['memory_ids'][0]}"))
@@ -165,3 +166,30 @@ def test_a_passage_names_the_title_in_its_files_front_matter(alice):
     )
 
     assert contents(read["facts"]) == ["ship prune > Description: It removes old builds."]
+
+
+def test_a_deleted_passage_stays_out_unless_all_were_deleted(acme, alice):
+    waf, _ = ({"id": id} for id in ok(ingest(alice, WAF, STAYS))["memory_ids"])
+    ok(acme.delete(at(waf)), 204)
+    for last in (OLD, NEW):
+        ok(ingest(alice, WAF, STAYS, last))
+    assert live(alice) == {STAYS, NEW}
+
+    ok(alice.delete("/memories", params={"source_uri": "runbook.md"}), 204)
+    assert ok(ingest(alice, WAF, STAYS, NEW))["memories_created"] == 3
+
+
+def test_an_edited_fact_takes_the_place_of_its_statement(alice):
+    ok(ingest(alice, OLD, STAYS))
+    edited = previewed(alice, OLD, STAYS)["facts"][0] | {"content": NEW}
+
+    ok(alice.post("/ingest/commit", json={"facts": [edited]}))
+    ok(ingest(alice, OLD, STAYS))
+
+    assert live(alice) == {NEW, STAYS}
+
+
+def test_a_short_section_is_kept(alice):
+    read = previewed(alice, "# Owner", "The owner is Ann.", "# Restart", "`reboot`")
+
+    assert contents(read["facts"]) == ["Owner: The owner is Ann.", "Restart: `reboot`"]
