@@ -64,7 +64,7 @@ def test_the_shipped_skill_is_a_valid_and_clean_one(run, agent):
 
 
 def test_the_manuals_sample_runs(server):
-    (sample,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/cli.md").read_text(), re.DOTALL)
+    sample, *_ = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/cli.md").read_text(), re.DOTALL)
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     variables = {"PATH": path, "FLEETLORE_URL": server.url, "ADMIN_API_KEY": OPERATOR_KEY}
     printed = subprocess.check_output(["sh", "-ec", sample], env=variables, text=True)

@@ -90,7 +90,8 @@ def test_the_audit_log_streams_and_verifies_after_two_processes_wrote_it(tenant)
 
     verdict = ok(tenant.get("/audit-log/verify"))
     assert verdict["valid"]
-    assert verdict["checkpoint_seq"] == len(lines)
+    # Upkeep may add an entry between the two requests.
+    assert verdict["checkpoint_seq"] >= len(lines) > 10
 
 
 def test_a_documents_name_may_be_in_any_script(tenant):

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.lifecycle.porting.conftest import here
 from tests.users.steps import for_user
 
 
@@ -13,6 +12,3 @@ def ann(alice):
 @pytest.fixture
 def ben(alice):
     return for_user(alice, "ben")
-
-
-__all__ = ["here"]
