@@ -125,7 +125,7 @@ def few_entries(most: int) -> Any:
 
     def check(value: Any) -> Any:
         if isinstance(value, dict) and len(value) > most:
-            raise ValueError(f"It takes at most {most:,} entries")
+            raise ValueError(f"It takes at most {most} entries")
         return value
 
     return BeforeValidator(check)
