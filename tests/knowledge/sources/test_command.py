@@ -1,4 +1,7 @@
 import subprocess
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 from fleetlore.commands import ingesting
 from tests.api import contents, ok
@@ -83,3 +86,16 @@ def test_it_watches(alice, here, monkeypatch):
         [SAID("changed")],
         ["wiki/a.md"],
     )
+
+
+def test_a_page_is_a_source_too(alice, here, loopback_allowed):
+    handler = partial(SimpleHTTPRequestHandler, directory=here)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as site:
+        Thread(target=site.serve_forever, args=[0.01], daemon=True).start()
+        url = f"http://127.0.0.1:{site.server_port}/status.html"
+        for name in ("old", "new"):
+            folder(here, status_html=f"<p>{SAID(name)}</p>")
+            run(alice, f"ingest {url}")
+        site.shutdown()
+
+    assert (addresses(alice), contents(alice.list(status="active"))) == ([url], [SAID("new")])

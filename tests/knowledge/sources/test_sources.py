@@ -2,11 +2,13 @@
 
 import random
 
+from core.batching import flush_all
 from tests.api import at, contents, ids, ok, refused
 from tests.knowledge.facts.steps import rulings, run, settle
 from tests.knowledge.sources.steps import ingest, previewed
 from tests.lifecycle.erasure.steps import erase, tables_holding
 from tests.lifecycle.porting.steps import exported, imported
+from tests.lifecycle.porting.test_sdk import connect
 from tests.memory.changes.steps import change_of, roll_back, undo
 from tests.skills.steps import proposed
 
@@ -193,3 +195,19 @@ def test_a_short_section_is_kept(alice):
     read = previewed(alice, "# Owner", "The owner is Ann.", "# Restart", "`reboot`")
 
     assert contents(read["facts"]) == ["Owner: The owner is Ann.", "Restart: `reboot`"]
+
+
+def test_an_unchanged_passage_keeps_its_use_count_and_the_sdk_reaches_its_source(alice):
+    (stays,) = ok(ingest(alice, STAYS))["memory_ids"]
+    alice.search("whom to tell first")
+    flush_all()
+    client = connect(alice)
+
+    client.ingest.commit(
+        client.ingest.preview(content=f"{STAYS}\n\n{NEW}", source_uri="runbook.md").facts
+    )
+
+    assert client.memories.get(stays).recall_count == 1
+    (source,) = client.sources.list(prefix="run")
+    assert (source.passages, len(client.sources.get(source.id).versions)) == (2, 2)
+    assert (client.sources.remove(source.id), list(client.sources.list())) == (2, [])

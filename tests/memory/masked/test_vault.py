@@ -16,12 +16,14 @@ from governance import vault
 from governance.redaction import Redactor
 from governance.redaction.spans import PLACEHOLDER
 from memory.models import Memory
-from tests.api import at, ok, refused
+from tests.api import Api, at, ok, refused
 from tests.conftest import inside, sweep
+from tests.doors.tools import failure, use
 from tests.knowledge.causes.steps import tell
 from tests.knowledge.facts.steps import settle
 from tests.lifecycle.erasure.steps import erase, tables_holding
 from tests.lifecycle.porting.steps import exported
+from tests.lifecycle.porting.test_sdk import connect
 from tests.lifecycle.recovery.steps import faults, fleetlore
 from tests.memory.changes.steps import change_of, roll_back, undo
 
@@ -79,6 +81,28 @@ def test_a_value_goes_only_to_a_reader_with_the_right_to_its_kind(acme, support,
     ok(undo(acme, granted))
     refused(reveal(bob, memory), 403)
     refused(acme.patch("/agents/bob/trust", json={"reveals": ["emails"]}), 422)
+
+
+def test_the_sdk_and_mcp_reveal_too(support, bob):
+    client = connect(support)
+    memory = client.remember(f"Mail {ANN}.")
+
+    assert memory.vaulted == ["email"]
+    assert client.memories.reveal(memory.id).texts == {"content": f"Mail {ANN}."}
+    assert use(support, "fleetlore_reveal", memory_id=memory.id)["values"][0]["value"] == ANN
+    failure(bob, "fleetlore_reveal", "REVEAL_FORBIDDEN", memory_id=memory.id)
+
+
+def test_dropping_a_tenant_destroys_its_keys(operator):
+    doomed = Api(ok(operator.post("/admin/tenants", json={"tenant_id": "doomed"}), 201)["raw_key"])
+    doomed.configure(governance={"pii": {"action": "vault"}})
+    doomed.write(f"Mail {ANN}.", agent_id="a")
+    (key,) = settings.VAULT_DIR.glob("*/*")
+
+    ok(operator.delete("/admin/tenants/doomed", params={"grace_days": 0}), 202)
+    sweep()
+
+    assert not key.parent.exists()
 
 
 def test_it_reaches_no_table_provider_log_export_or_backup(acme, support, llm, tmp_path, caplog):
