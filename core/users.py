@@ -7,14 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 from uuid import UUID
 
-from core.digests import private_digest
+from core.digests import as_letters, from_letters, private_digest
 
 UNKNOWN = UUID(int=0)
 """The owner of what 0.1.0 stored under an id that it masked. It may be many people."""
 
-# Without digits, or redaction could take a part of a key for a number.
-_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
-_AS_DIGITS = str.maketrans("ghijklmnop", "0123456789")
 _STAND_IN = re.compile(r".*«.*-([a-p]{32})")
 
 
@@ -29,7 +26,7 @@ class User:
     @classmethod
     def named(cls, user_id: str) -> Self:
         if found := _STAND_IN.fullmatch(user_id):
-            return cls(UUID(found[1].translate(_AS_DIGITS)))
+            return cls(UUID(from_letters(found[1])))
         return cls.fingerprinted(fingerprint_of(user_id), user_id)
 
     @classmethod
@@ -43,7 +40,7 @@ def fingerprint_of(user_id: str) -> str:
 
 def stand_in(masked: str, key: UUID) -> str:
     """What replies give in place of a masked id. It names the same user, in this tenant."""
-    return f"{masked[:180]}-{key.hex.translate(_AS_LETTERS)}"
+    return f"{masked[:180]}-{as_letters(key.hex)}"
 
 
 def is_masked(user_id: object) -> bool:

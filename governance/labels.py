@@ -2,10 +2,9 @@
 
 import re
 
-from core.digests import private_digest
+from core.digests import as_letters, private_digest
 from governance.redaction import Kind, placeholder
 
-_NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")
 _ADDRESSES = {
     Kind.EMAIL: r"[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}",
     Kind.IP_ADDRESS: r"\b\d{1,3}(?:\.\d{1,3}){3}\b|\b(?:[0-9a-fA-F]{0,4}:){2,7}[0-9a-fA-F]{1,4}\b",
@@ -24,7 +23,7 @@ def as_cited(uri: str, masked: str) -> str:
 
 
 def _suffix(label: str) -> str:
-    return private_digest("label", label)[:16].translate(_NO_DIGITS)
+    return as_letters(private_digest("label", label)[:16])
 
 
 def with_every_address_masked(label: str) -> str:

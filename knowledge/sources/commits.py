@@ -251,7 +251,7 @@ def undo(*, actor: Actor, run_id: str) -> int:
         for change in changes.order_by("-id"):
             undo_change(actor=actor, change_id=change.id)
         later = standing.filter(passages__overlap=list(ids)).values_list("passages", flat=True)
-        loose = ids - {id for some in later for id in some if versions}
+        loose = ids.difference(*later) if versions else ids
         if not delete_by_ids(actor=actor, ids=loose) and not versions:
             raise access.refusal(actor, access.Action.DELETE)
     return len(ids) - ingested.count()

@@ -118,9 +118,9 @@ def _keep(pending: Revision, kept: Mapping[UUID, Memory], pages: Mapping[UUID, i
 
 def follow(pending: Revision, touched: Touched) -> None:
     """If a version in the middle is undone, what it had outdated is still not in the last one."""
-    changed = list(Edition.objects.filter(id__among=touched.get("edition", ())).defer("passages"))
-    if not changed:
+    if "edition" not in touched:
         return
+    changed = list(Edition.objects.filter(id__among=touched["edition"]).defer("passages"))
     caused = [e for e in pending.caused_by([e.id for e in changed if e.ended_at]) if e.follows]
     histories = history.histories("memory", {effect.thing_id for effect in caused})
     stand = {effect.id for each in histories.values() for effect in history.standing(each)}

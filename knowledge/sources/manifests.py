@@ -9,18 +9,17 @@ from uuid import UUID
 from django.utils import timezone
 
 from core.actor import Actor
-from core.digests import private_digest
+from core.digests import as_letters, private_digest
 from knowledge.sources.masked_facts import digests_in
 from memory.masked.values import Masked
 from memory.models import Manifest
 
 LASTS = timedelta(days=1)
-_NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")
 
 
 def passage_key(content: str) -> str:
     """It has no digits, since it may be stored in metadata, where a number could be masked."""
-    return private_digest("passage", content.strip())[:20].translate(_NO_DIGITS)
+    return as_letters(private_digest("passage", content.strip())[:20])
 
 
 def file_digest(sha256: str) -> str:

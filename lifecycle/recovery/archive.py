@@ -17,6 +17,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from pydantic import BaseModel
 
 from core.errors import BadRequest, Conflict
+from core.files import sync_folder
 from lifecycle.recovery import progress
 
 FORMAT = 1
@@ -114,11 +115,7 @@ def writing(path: Path) -> Iterator[Writer]:
         Path(draft).rename(path)
     finally:
         Path(draft).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    sync_folder(path.parent)
 
 
 class Backup:

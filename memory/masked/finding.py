@@ -27,8 +27,7 @@ def vaulted() -> Q:
 
 def users_named(value: str) -> set[UUID]:
     """An id that is masked is in its user's rows only as their key."""
-    is_masked = Screen("log").text(value) != value or bool(find(value))
-    return {User.named(each).key for each in (value, value.lower())} if is_masked else set()
+    return {User.named(each).key for each in (value, value.lower())} if _found_in(value) else set()
 
 
 def beyond_matching(value: str, columns: Collection[str]) -> Q:
@@ -41,12 +40,17 @@ def beyond_matching(value: str, columns: Collection[str]) -> Q:
 
 def _kinds_of(value: str) -> Collection[str]:
     """Without its cue, a number or a name does not show what it is."""
-    screen = Screen("log")
-    screen.text(value)
-    found = {*screen.masked, *(span.kind for span in find(value))}
+    found = _found_in(value)
     if sum(map(str.isdigit, value)) >= _FEWEST_DIGITS:
         return found or _NUMBERS
     return found or _NAMES
+
+
+def _found_in(value: str) -> set[str]:
+    """By today's policy, or by the default one that it may have been stored under."""
+    screen = Screen("log")
+    screen.text(value)
+    return {*screen.masked, *(span.kind for span in find(value))}
 
 
 def _has_any(strings: Collection[str]) -> Q:

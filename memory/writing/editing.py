@@ -12,7 +12,8 @@ from core.errors import BadRequest, Conflict, Forbidden, Invalid
 from core.schema import json_object
 from governance import access
 from governance.screening import Screen, threats_in
-from memory.masked.gathering import gather, known_from
+from memory.masked.gathering import gather
+from memory.masked.known import Known
 from memory.masked.values import Masked, Value, masked_in, stored_values
 from memory.mentions import stated_links
 from memory.models import TEXT_FIELDS, Memory
@@ -198,7 +199,8 @@ def _new_words(
     """The digests of what was masked, and whether the content is news."""
     edited, editor = copy(memory), actor.agent_id or TENANT_AUTHOR
     vars(edited).update(changes)
-    before, after = masked_in(memory), gather(edited, screen, editor, known_from([memory]))
+    before = masked_in(memory)
+    after = gather(edited, screen, editor, Known(before))
     follow: dict[str, Any] = {}
     if before != after or any(value and value.to_vault for each in after for value in each.values):
         follow["masked_values"] = stored_values(after, memory.id)
