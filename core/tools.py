@@ -9,6 +9,7 @@ from pydantic import BaseModel, model_validator
 
 from core.actor import Actor
 from core.schema import Input, Model, Name, validated
+from core.tool_arguments import as_meant
 
 
 @dataclass(frozen=True)
@@ -18,16 +19,11 @@ class Call:
     """The fleet to read if the arguments name none. The actor's rights still apply."""
 
 
-def without_nulls(given: dict[str, Any], model: type[BaseModel]) -> dict[str, Any]:
-    """Models fill in null for what they do not mean to say."""
-    return {k: v for k, v in given.items() if v is not None or k not in model.model_fields}
-
-
 class Arguments(Input):
     @model_validator(mode="before")
     @classmethod
-    def _null_is_left_out(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return without_nulls(given, cls)
+    def _as_meant(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return as_meant(given, cls)
 
     def into(self, model: type[Model], *used_up: str, **implied: Any) -> Model:
         """What one operation takes. An argument that it has no use for is an error."""
@@ -45,10 +41,19 @@ class Tool:
     effect: Literal["reads", "adds", "destroys"]
     rate: Callable[[Mapping[str, Any]], str]
     """Which of the plan's rates a call with these arguments counts against."""
+    shown: Callable[[Any], str | dict[str, Any]]
+    """A result as a model reads it: text, or else JSON. Programs get the whole of it besides."""
+
+
+def without_nulls(result: BaseModel) -> dict[str, Any]:
+    """A null within a caller's own JSON, such as metadata, is data and stays."""
+    return result.model_dump(mode="json", exclude_none=True)
 
 
 def tool(
-    effect: Literal["reads", "adds", "destroys"], rate: str | Callable[[Mapping[str, Any]], str]
+    effect: Literal["reads", "adds", "destroys"],
+    rate: str | Callable[[Mapping[str, Any]], str],
+    shown: Callable[[Any], str | dict[str, Any]] = without_nulls,
 ) -> Callable[[Callable[[Call, Any], BaseModel]], Tool]:
     """The function's name and docstring are the tool's, and are what a model reads."""
 
@@ -62,6 +67,7 @@ def tool(
             run=run,
             effect=effect,
             rate=rate if callable(rate) else lambda _: rate,
+            shown=shown,
         )
 
     return decorate

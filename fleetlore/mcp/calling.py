@@ -14,6 +14,7 @@ from django.db import close_old_connections
 from django.http import HttpResponse, JsonResponse
 from django.urls import ResolverMatch
 from mcp import types
+from pydantic import BaseModel
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
@@ -47,6 +48,13 @@ class _Address(Input):
     fleet_id: Name | None = None
 
 
+class _Result(JsonResponse):
+    def __init__(self, tool: Tool, result: BaseModel) -> None:
+        status = 409 if getattr(result, "failed", False) else 200
+        super().__init__(result.model_dump(mode="json"), status=status)
+        self.shown = tool.shown(result)
+
+
 class ToolView(APIView):
     tool: Tool = None  # type: ignore[assignment]
     given: dict[str, Any] = {}
@@ -65,9 +73,7 @@ class ToolView(APIView):
         fleet_id = validated(_Address, query_of(request), place="query").fleet_id
         given = _checked(self.tool, self.given)
         actor = actor.serving(*given.user_ids()) if isinstance(given, ForUser) else actor
-        result = self.tool.run(Call(actor, fleet_id), given)
-        status = 409 if getattr(result, "failed", False) else 200
-        return JsonResponse(result.model_dump(mode="json"), status=status)
+        return _Result(self.tool, self.tool.run(Call(actor, fleet_id), given))
 
 
 def _checked(tool: Tool, given: dict[str, Any]) -> Any:
@@ -86,34 +92,36 @@ def call_tool(
 ) -> types.CallToolResult:
     """Runs on a web thread."""
     started = time.perf_counter()
-    status, body = _answer(surface, name, given, environ)
-    is_failure = "error" in body and status != 200
-    if is_failure:
+    response = _answer(surface, name, given, environ)
+    status, body = response.status_code, json.loads(response.content)
+    if isinstance(response, _Result):
+        shown = response.shown
+    else:
         hint = _NEXT_STEPS.get(body["error"]["code"]) or _NEXT_STEPS.get(status, _NEXT_STEPS[503])
-        body = {"error": body["error"] | {"hint": hint}}
-    body["_latency_ms"] = round(1000 * (time.perf_counter() - started))
+        shown = {"error": body["error"] | {"hint": hint}}
+    latency = {"_latency_ms": round(1000 * (time.perf_counter() - started))}
+    if isinstance(shown, dict):
+        shown = json.dumps(shown | latency, ensure_ascii=False, separators=(",", ":"))
     return types.CallToolResult(
-        content=[
-            types.TextContent(text=json.dumps(body, ensure_ascii=False, separators=(",", ":")))
-        ],
-        structured_content=None if is_failure else body,
+        content=[types.TextContent(text=shown)],
+        structured_content=body | latency if isinstance(response, _Result) else None,
         is_error=status != 200,
     )
 
 
 def _answer(
     surface: Surface, name: str, given: dict[str, Any], environ: dict[str, Any]
-) -> tuple[int, dict[str, Any]]:
+) -> HttpResponse:
     if (tool := surface.find(name)) is None:
         names = ", ".join(tool.name for tool in surface.tools)
-        return 404, NotFound(f"No such tool. There are: {names}.").envelope()
+        return JsonResponse(NotFound(f"No such tool. There are: {names}.").envelope(), status=404)
     view, request = ToolView.as_view(tool=tool, given=given), WSGIRequest(environ)
     request.resolver_match = ResolverMatch(view, (), {}, route=f"mcp {tool.name}")
     try:
-        response = request_context(view)(request)
-        return response.status_code, json.loads(response.content)
+        return request_context(view)(request)
     except Exception:
         logger.exception("The tool %s failed.", tool.name)
-        return 500, FleetloreError("The server failed. Its log has the cause.").envelope()
+        failure = FleetloreError("The server failed. Its log has the cause.")
+        return JsonResponse(failure.envelope(), status=500)
     finally:
         close_old_connections()

@@ -48,7 +48,7 @@ def confirm(actor: Actor, given: Confirmation) -> Answered:
 
 @tool("destroys", Rate.WRITE)
 def confirm_memory(call: Call, given: Answer) -> Answered:
-    """Say if a memory that has perhaps_replaced_by is still true, when you know."""
+    """Say if a memory that is perhaps replaced is still true, when you know."""
     return confirm(call.actor, given)
 
 

@@ -6,7 +6,8 @@ from pydantic import Field, SkipValidation, ValidationError
 from core.errors import BadRequest, Invalid
 from core.ids import new_id
 from core.schema import Fraction, Input, JsonObject, Label, Name, Output
-from core.tools import Call, tool, without_nulls
+from core.tool_arguments import as_meant
+from core.tools import Call, tool
 from governance.models import Visibility
 from governance.tools import UserArguments
 from memory.api import lineage, single, writes
@@ -78,7 +79,7 @@ def _drafts(given: Writing) -> dict[int, Draft]:
     )
     for index, item in enumerate(items):
         if isinstance(item, dict):
-            item = shared | without_nulls(item, Draft)
+            item = shared | as_meant(item, Draft)
         try:
             drafts[index] = Draft.model_validate(item)
         except ValidationError as problems:

@@ -11,6 +11,7 @@ from core.actor import Actor
 from core.errors import Conflict, Invalid, NotFound
 from core.schema import Input, Label, Output, Text
 from governance.identity import enrol
+from memory.compact.quoting import HOW_TO_CONFIRM, day_of, quote_hits
 from memory.filters import MemoryFilter
 from memory.models import LIVE_STATUSES, Memory, Status
 from memory.replies import MemoryReply
@@ -91,6 +92,8 @@ class Recalled(Output):
     raw_content: str
     type: str
     agent_id: str
+    date: str
+    source_uri: str | None
     workspace: str | None
     threats: list[str]
     conflicts_with: list[UUID]
@@ -104,6 +107,8 @@ class Recalled(Output):
 class Recollection(Output):
     memories: list[Recalled]
     degraded: bool
+    text: str = Field(exclude=True)
+    """The same, as a model reads it."""
 
 
 class Totals(Output):
@@ -145,12 +150,15 @@ def recall(*, actor: Actor, question: Question, fleet_id: str | None = None) -> 
     )
     results = search(actor=actor, request=request)
     hand_over(actor, "search", results, results.hits)
+    hits = [(results.memories[hit.id].whole_id, hit) for hit in results.hits]
     memories = [
         Recalled(
-            id=results.memories[hit.id].whole_id,
+            id=id,
             raw_content=hit.content,
             type=hit.memory_type,
             agent_id=hit.agent_id,
+            date=day_of(hit).isoformat(),
+            source_uri=hit.source_uri,
             workspace=hit.workspace,
             threats=hit.threats,
             conflicts_with=hit.conflicts_with,
@@ -161,15 +169,16 @@ def recall(*, actor: Actor, question: Question, fleet_id: str | None = None) -> 
                 k: round(v, 3) for k, v in (hit.score_parts or {}).items() if round(v, 3)
             },
         )
-        for hit in results.hits
+        for id, hit in hits
     ]
-    return Recollection(memories=memories, degraded=results.plan.vector is None)
+    degraded = results.plan.vector is None
+    return Recollection(
+        memories=memories, degraded=degraded, text=quote_hits(hits, degraded=degraded)
+    )
 
 
 def _caution(hit: MemoryReply) -> str | None:
-    day = (hit.ts_valid_start or hit.created_at).date()
-    advice = "If you know whether it still holds, call confirm_memory."
-    return f"Of {day}{hit.caution()}. {advice}" if hit.perhaps_replaced_by else None
+    return f"Of {day_of(hit)}{hit.caution()}. {HOW_TO_CONFIRM}" if hit.perhaps_replaced_by else None
 
 
 def remember(*, actor: Actor, statement: Statement) -> Receipt:

@@ -28,6 +28,7 @@ WritableType = Annotated[
         "plan",
         "action",
         "procedure",
+        "lesson",
         "semantic",
         "intention",
         "commitment",

@@ -89,7 +89,7 @@ def test_no_tool_shows_or_changes_anything_of_another_user(walk, author):
 
     for more in ({}, {"user_id": "ann"}, {"metadata": {"user_id": "ann"}}):
         for result in replies("ben", **more):
-            assert not ANNS_WORDS.search(result.content[0].text)
+            assert not ANNS_WORDS.search(result.model_dump_json())
             assert result.is_error or not more
     assert anns() == before
     assert sum(bool(ANNS_WORDS.search(result.content[0].text)) for result in replies("ann")) > 5

@@ -9,7 +9,7 @@ from fleetlore.mcp.describing import describe
 from fleetlore.mcp.surfaces import COMPACT, FULL
 from tests.api import Api, contents, ok
 from tests.conftest import everything_stored
-from tests.doors.tools import call, failure, use
+from tests.doors.tools import call, failure, result_of, text_of, use
 from tests.knowledge.facts.steps import settled
 
 TOOLS = [*FULL.tools, *COMPACT.tools]
@@ -202,7 +202,49 @@ def test_a_null_in_an_item_does_not_widen_a_private_batch(alice, bob):
 @pytest.mark.parametrize("tool", ["confirm_memory", "fleetlore_confirm"])
 def test_a_model_settles_a_mark_in_one_call(alice, bob, tool):
     old = alice.write("The gateway timeout is 30 seconds.")
-    settled(alice, "The gateway timeout is 45 seconds.")
+    new = settled(alice, "The gateway timeout is 45 seconds.")
 
+    read = text_of(bob, "recall_memory", query="gateway timeout")
+    assert f"perhaps replaced by {new['id']}" in read.partition(old["id"])[2]
+    assert "confirm_memory" in read
     assert use(bob, tool, memory_id=old["id"], still_true=False)["outcome"] == "replaced"
     failure(bob, tool, "NOT_MARKED", memory_id=old["id"], still_true=False)
+
+
+def test_the_text_of_a_result_is_json_without_what_says_nothing(alice):
+    note = "Staging deploys fail while the cache is cold, so warm it first with the nightly job."
+    written = result_of(alice, "caura_write", content=note, metadata={"owner": None})
+    kept = {name: value for name, value in written.structured_content.items() if value is not None}
+    assert json.loads(written.content[0].text) == kept
+    assert kept["metadata"] == {"owner": None}
+
+    found = result_of(alice, "caura_recall", query="staging deploys")
+    (hit,), (whole,) = (
+        json.loads(found.content[0].text)["results"],
+        found.structured_content["results"],
+    )
+    assert (hit["id"], hit["content"], hit["metadata"]) == (kept["id"], note, {"owner": None})
+    assert whole.keys() == written.structured_content.keys() - {"_latency_ms"}
+    assert len(found.content[0].text) < len(note) + 450
+
+
+def test_arguments_may_come_as_strings_and_text_stays_text(alice):
+    given = {"weight": "0.7", "metadata": '{"n": "3"}', "run_id": "true", "status": None}
+    one = use(alice, "caura_write", content="3", memory_type="lesson", **given)
+    assert [one[name] for name in ("content", "memory_type", *given)] == [
+        *("3", "lesson", 0.7, {"n": "3"}, "true", "active")
+    ]
+    items = [{"content": "null", "pinned": "True"}, json.dumps({"content": "[1]", "weight": "1"})]
+    assert use(alice, "caura_write", items=json.dumps(items), metadata="null")["created"] == 2
+    stored = {memory["content"]: memory for memory in alice.list()}
+    assert (stored["null"]["pinned"], stored["[1]"]["weight"]) == (True, 1)
+
+    asked = {"top_k": "1", "fleet_ids": '["ops"]', "include_brief": "true", "diagnostic": "false"}
+    found = use(alice, "caura_recall", query="3", **asked)
+    assert (found["brief"]["citations"], found["diagnostic"]) == ([one["id"]], None)
+    assert len(use(alice, "recall_memory", query="3", top_k="1")["memories"]) == 1
+    for wrong in ("three", "true", "[" * 100_000, "9" * 5000):
+        assert "top_k" in failure(
+            alice, "recall_memory", "INVALID_ARGUMENTS", query="3", top_k=wrong
+        )
+    failure(alice, "caura_write", "INVALID_ARGUMENTS", content="x", metadata='{"n": NaN}')

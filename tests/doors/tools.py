@@ -10,15 +10,22 @@ from fleetlore.mcp.describing import describe
 from fleetlore.mcp.surfaces import COMPACT, FULL
 
 
-def call(api, name, *, url="/mcp", **arguments):
+def result_of(api, name, *, url="/mcp", **arguments):
     surface = COMPACT if "memory" in name else FULL
     environ = RequestFactory().post(url, headers=dict(api.headers)).environ
     result = call_tool(surface, name, arguments, environ | {"CONTENT_LENGTH": "0"})
-    body = json.loads(result.content[0].text)
     if not result.is_error:
-        assert body == result.structured_content
-        jsonschema.validate(body, describe(surface.find(name)).output_schema)
-    return result.is_error, body
+        jsonschema.validate(result.structured_content, describe(surface.find(name)).output_schema)
+    return result
+
+
+def text_of(api, name, **arguments):
+    return result_of(api, name, **arguments).content[0].text
+
+
+def call(api, name, **arguments):
+    result = result_of(api, name, **arguments)
+    return result.is_error, result.structured_content or json.loads(result.content[0].text)
 
 
 def use(api, name, **arguments):

@@ -9,7 +9,7 @@ Status = Literal[
     "active", "pending", "confirmed", "cancelled", "outdated", "conflicted", "archived", "deleted"
 ]
 WritableType = Literal[
-    "fact", "episode", "decision", "preference", "task", "plan", "action", "procedure"
+    "fact", "episode", "decision", "preference", "task", "plan", "action", "procedure", "lesson"
 ]
 BeadType = Literal[
     "decision",
