@@ -146,6 +146,9 @@ class Network:
         outputs = [each.name for each in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
         self._tokenizer = Tokenizer.from_file(Path(files.folder() or "") / _TOKENIZER).compile()
+        self.vocabulary_size: int = self._tokenizer.get_vocab_size()
+        unknown = (self._tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>"))
+        self.unknown_id: int | None = next((id for id in unknown if id is not None), None)
         limits = (
             files.description("sentence_bert_config.json").get("max_seq_length"),
             files.description("tokenizer_config.json").get("model_max_length"),
@@ -159,6 +162,9 @@ class Network:
         return self._tokenizer.encode(
             text, add_special_tokens=framed, padding=None, truncation=None
         )
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self._tokenizer.decode(ids))
 
     def run(self, ids: list[int], segments: list[int] | None = None) -> NDArray[np.float32]:
         """Texts never share a run: int8 scales are set per run, so one would sway the others."""

@@ -5,6 +5,7 @@ from django.apps import AppConfig
 _WITH_JOBS_OR_SETTINGS = (
     "indexing.spaces",
     "jobs.enrichment",
+    "jobs.illegible_vectors",
     "jobs.missing_vectors",
     "policy",
     "search.profile",

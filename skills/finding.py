@@ -20,7 +20,7 @@ _FOR_WEIGHT = 0.05
 def find_skills(
     *, actor: Actor, query: str, fleet_id: str | None, top_k: int
 ) -> list[tuple[SkillVersion, float | None]]:
-    """Best first, each with its cosine, which is None while the embedder is down."""
+    """Best first, each with its cosine, which is None where either has no vector."""
     served = selectors.installable(actor, fleet_id)
     candidates = list(served.defer("content", "files", "diff"))
     if not candidates:
@@ -46,13 +46,17 @@ def _purpose(version: SkillVersion) -> str:
 
 
 def _cosines(query: str, candidates: Sequence[SkillVersion]) -> list[float | None]:
-    space = spaces.current_id()
-    new = [version for version in candidates if version.vector_space != space]
-    asked = vectors.try_embed([query], "query")
-    made = vectors.try_embed([_purpose(v) for v in new], "write") if asked and new else []
-    if asked is None or made is None:
+    (asked,) = vectors.try_embed([query], "query") or [None]
+    if asked is None:
+        return [None] * len(candidates)
+    space = spaces.load(spaces.current_id(), "query")
+    legible = [version for version in candidates if space.embedder.reads(_purpose(version))]
+    new = [version for version in legible if version.vector_space != space.id]
+    made = vectors.try_embed([_purpose(version) for version in new], "write") if new else []
+    if made is None:
         return [None] * len(candidates)
     for version, vector in zip(new, made, strict=True):
-        version.vector, version.vector_space = vector.astype(np.float32).tobytes(), space
+        version.vector, version.vector_space = np.asarray(vector, np.float32).tobytes(), space.id
         version.save(update_fields=["vector", "vector_space"])
-    return [float(np.frombuffer(v.vector or b"", np.float32) @ asked[0]) for v in candidates]
+    cosines = {v.id: float(np.frombuffer(v.vector or b"", np.float32) @ asked) for v in legible}
+    return [cosines.get(version.id) for version in candidates]

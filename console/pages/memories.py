@@ -91,6 +91,6 @@ class Memories(Page):
         return {
             "memories": memories,
             "is_search": True,
-            "is_degraded": results.plan.vector is None,
+            "is_degraded": results.plan.is_degraded,
             "masked_query": request.query if is_masked else None,
         }

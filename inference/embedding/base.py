@@ -29,6 +29,10 @@ class Embedder(BaseModel, ABC):
     def embed(self, texts: Sequence[str], use: Use) -> list[Vector]:
         """A text that is longer than the model's window is read in parts, and never cut off."""
 
+    def reads(self, text: str) -> bool:
+        """Whether its vector would say anything of the text. An endpoint cannot be asked that."""
+        return True
+
     def probe(self, text: str, use: Use) -> Vector:
         """For a plain sentence of our own, so that a failure is the embedder's and no text's."""
         return self.embed([text], use)[0]

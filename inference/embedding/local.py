@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from inference.embedding.base import Embedder, Use, Vector, unit
+from inference.embedding.legibility import is_legible
 from inference.errors import ModelUnavailable
 from inference.runtime import Files, Network, network, threads
 
@@ -62,6 +63,9 @@ class LocalEmbedder(Embedder):
         return LocalEmbedder.model_validate(
             found | self.model_dump(exclude_none=True) | {"model": pinned}
         )
+
+    def reads(self, text: str) -> bool:
+        return is_legible(network(self._files), text)
 
     def embed(self, texts: Sequence[str], use: Use) -> list[Vector]:
         one = functools.partial(self._embed, network(self._files), self.prefix(use))

@@ -122,7 +122,7 @@ def ask(*, actor: Actor, inquiry: Inquiry) -> Answer:
     usage.note_given(
         actor, "trace", list(memories.values()), found_nothing=not is_close, is_use=is_use, **logged
     )
-    grounding, is_degraded = _grounding(inquiry, chains), bool(found and found.plan.vector is None)
+    grounding, is_degraded = _grounding(inquiry, chains), bool(found and found.plan.is_degraded)
     is_short = inquiry.needs_grounding and grounding.level != "full"
     return Answer(
         intent=inquiry.intent,

@@ -36,7 +36,7 @@ _TOPICS = """
     ) latest, LATERAL (
         SELECT vector FROM memory_embedding WHERE memory_id = latest.id AND space = {space} OFFSET 0
     ) embedded
-    GROUP BY session
+    WHERE vector IS NOT NULL GROUP BY session
 """
 
 # Log-odds, as `./run bench why-weights` prints them.
@@ -147,10 +147,11 @@ class Guesser:
         texts = filter(None, dict.fromkeys([telling.news, telling.reason, *telling.phrases]))
         missing = [text for text in texts if text not in self._vectors]
         embedded = vectors.try_embed(missing, "query") if missing else []
-        self._vectors |= dict(zip(missing, embedded or [], strict=False))
+        made = zip(missing, embedded or [], strict=False)
+        self._vectors |= {text: vector for text, vector in made if vector is not None}
         space = spaces.load(spaces.current_id(), "query")
         rows = Embedding.objects.filter(memory__in=passages.values(), space=space.id)
-        stored = {row.memory_id: np.array(row.vector) for row in rows}
+        stored = {row.memory_id: np.array(row.vector) for row in rows.exclude(vector=None)}
         topics = self._topics({each.run_id for each in passages.values() if each.run_id}, space.id)
         candidates = [
             Candidate(
@@ -161,7 +162,7 @@ class Guesser:
         return signals_of(
             telling,
             candidates,
-            vectors={} if embedded is None else self._vectors,
+            vectors=self._vectors if embedded is not None and telling.news in self._vectors else {},
             rarities=self._rarities,
             on_usual_scale=space.survey.on_usual_scale,
         )

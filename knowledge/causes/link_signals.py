@@ -78,7 +78,7 @@ def signals_of(
     rarities: Mapping[str, float],
     on_usual_scale: Callable[[Floats], Floats],
 ) -> Signals:
-    """`vectors` are those of the news, the reason and the phrases, unless the embedder is down."""
+    """`vectors` are those of the news, the reason and the phrases, as far as they have any."""
     signals = _by_words(telling, candidates, rarities)
     signals |= _by_meaning(telling, candidates, vectors, on_usual_scale)
     # With no vector, words stand in for meaning.
@@ -147,10 +147,10 @@ def _by_meaning(
         return on_usual_scale(stored @ vector) - _CHANCE
 
     signals["meaning"][places] = closeness(vectors[telling.news])
-    if telling.reason:
+    if telling.reason in vectors:
         signals["meaning_of_reason"][places] = closeness(vectors[telling.reason])
     # A cause is named in a few words of the whole, and those single it out from the rest.
-    if by_phrase := [closeness(vectors[phrase]) for phrase in telling.phrases]:
+    if by_phrase := [closeness(vectors[each]) for each in telling.phrases if each in vectors]:
         signals["meaning_of_phrase"][places] = np.max([c - c.mean() for c in by_phrase], axis=0)
     # What is close to all the others is close to anything.
     likeness = closeness(stored.mean(axis=0))

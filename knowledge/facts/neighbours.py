@@ -22,7 +22,10 @@ _WALK = Sql("SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_se
 # Both rankings are read lazily, until enough rows are in scope. The second finds what the first
 # misses among many memories that are alike, or that are other readers'.
 _NEAREST = """
-    WITH own AS (SELECT vector FROM memory_embedding WHERE memory_id = {id} AND space = {space}),
+    WITH own AS (
+        SELECT vector FROM memory_embedding
+        WHERE memory_id = {id} AND space = {space} AND vector IS NOT NULL
+    ),
     rare AS (
         SELECT term, sum(memories) AS uses FROM memory_termcount
         WHERE term = ANY({terms}::text[]) AND {counted}

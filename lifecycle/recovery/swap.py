@@ -15,7 +15,7 @@ from audit import checkpoints
 from audit import services as audit
 from audit.checkpoints import Checkpoint
 from audit.models import Entry
-from core import maintenance
+from core import jobs, maintenance
 from core.actor import Actor
 from core.maintenance import execute
 from governance import deleted_agents
@@ -26,6 +26,7 @@ from lifecycle.recovery import progress, restore_checks, schemas
 from lifecycle.recovery.archive import Backup, SavedTenant
 from lifecycle.recovery.schemas import quoted
 from lifecycle.recovery.shared_rows import TenantRows
+from memory.jobs import illegible_vectors
 from memory.models import Memory
 from tenants import deletion
 from tenants.models import Tenant, VectorSpace
@@ -100,6 +101,8 @@ class Swap:
             self._record(actor, tenant, outcome)
             outcome.erasures = catch_up(actor)
             earlier_guesses.enqueue()
+            if illegible_vectors.MIGRATION not in saved.migrations:
+                jobs.enqueue(illegible_vectors.JOB)
             outcome.memories = Memory.objects.filter(parent=None, deleted_at=None).count()
             head = Checkpoint(*Entry.objects.values_list("seq", "hash").latest("seq"))
         transaction.on_commit(lambda: checkpoints.reset(saved.schema_name, head))

@@ -68,7 +68,9 @@ class MemoryView(APIView):
         actor = act_as(actor, query.agent_id)
         memory, reply = read_memory(actor, memory_id)
         detail = MemoryDetail(**dict(reply))
-        if stored := memory.embeddings.filter(space=spaces.current_id()).first():
+        if stored := memory.embeddings.filter(
+            space=spaces.current_id(), vector__isnull=False
+        ).first():
             vector = np.array(stored.vector)
             detail.embedding_preview = vector[:20].tolist()
             detail.embedding_stats = EmbeddingStats(

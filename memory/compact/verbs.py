@@ -171,7 +171,7 @@ def recall(*, actor: Actor, question: Question, fleet_id: str | None = None) -> 
         )
         for id, hit in hits
     ]
-    degraded = results.plan.vector is None
+    degraded = results.plan.is_degraded
     return Recollection(
         memories=memories, degraded=degraded, text=quote_hits(hits, degraded=degraded)
     )

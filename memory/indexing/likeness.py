@@ -15,7 +15,8 @@ Matrix = NDArray[np.float64]
 _SUMS = """
     SELECT place, sum(vector::vector)::real[]
     FROM unnest({places}::int[], {ids}::uuid[]) member (place, memory_id)
-    JOIN memory_embedding USING (memory_id) WHERE space = {space} GROUP BY place
+    JOIN memory_embedding USING (memory_id) WHERE space = {space} AND vector IS NOT NULL
+    GROUP BY place
 """
 
 

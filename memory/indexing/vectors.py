@@ -1,6 +1,11 @@
-"""Makes and stores the vectors of the current tenant's passages."""
+"""Makes and stores the vectors of the current tenant's passages.
+
+A text that the embedder cannot read has None for a vector, stored as NULL. So it has no cosine
+with anything, and yet does not count as waiting for one.
+"""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from uuid import UUID
 
 import numpy as np
@@ -21,6 +26,8 @@ from memory.models import Embedding, Memory
 
 EMBED_JOB = "embed_memories"
 BATCH = 32
+
+Vectors = list[Vector | None]
 
 _LOCK = Lock.of_table("memory_embedding")
 # Under the lock, a write either commits before a switch of embedder or sees that it has happened.
@@ -53,13 +60,20 @@ def literal(vector: Vector) -> str:
     return to_json(vector.astype(np.float64).round(5).tolist()).decode()
 
 
-def embed(space: Space, texts: Sequence[str], use: Use) -> list[Vector]:
+def _stored_form(vector: Vector | None) -> str | None:
+    return None if vector is None else literal(vector)
+
+
+def embed(space: Space, texts: Sequence[str], use: Use) -> Vectors:
     if space.embedder.is_remote:
         texts = list(map(Screen("send").text, texts))
-    return space.embed(texts, use)
+    is_read = list(map(space.embedder.reads, texts))
+    made = iter(space.embed(list(compress(texts, is_read)), use))
+    return [next(made) if each else None for each in is_read]
 
 
-def try_embed(texts: Sequence[str], use: Use) -> list[Vector] | None:
+def try_embed(texts: Sequence[str], use: Use) -> Vectors | None:
+    """None while the embedder is down."""
     try:
         return embed(spaces.load(spaces.current_id(), use), texts, use)
     except ModelUnavailable as error:
@@ -67,9 +81,9 @@ def try_embed(texts: Sequence[str], use: Use) -> list[Vector] | None:
         return None
 
 
-def try_embed_apart(groups: Sequence[Sequence[str]]) -> list[list[Vector] | None]:
+def try_embed_apart(groups: Sequence[Sequence[str]]) -> list[Vectors | None]:
     """For a write whose texts have failed together. It stops asking if the embedder is away."""
-    made: list[list[Vector] | None] = [None] * len(groups)
+    made: list[Vectors | None] = [None] * len(groups)
     try:
         space = spaces.load(spaces.current_id(), "write")
         for at, texts in enumerate(groups):
@@ -80,7 +94,7 @@ def try_embed_apart(groups: Sequence[Sequence[str]]) -> list[list[Vector] | None
     return made
 
 
-def _vectors_or_refusal(space: Space, texts: Sequence[str], use: Use) -> list[Vector] | Refusal:
+def _vectors_or_refusal(space: Space, texts: Sequence[str], use: Use) -> Vectors | Refusal:
     """An outage is raised."""
     space.confirm(use)
     try:
@@ -92,11 +106,11 @@ def _vectors_or_refusal(space: Space, texts: Sequence[str], use: Use) -> list[Ve
         return Refusal(error)
 
 
-def store(vectors: Mapping[UUID, Vector]) -> bool:
+def store(vectors: Mapping[UUID, Vector | None]) -> bool:
     """False, and nothing is stored, if the tenant has had another embedder since they were made."""
     if not vectors:
         return True
-    rows = {"ids": list(vectors), "vectors": list(map(literal, vectors.values()))}
+    rows = {"ids": list(vectors), "vectors": list(map(_stored_form, vectors.values()))}
     return bool(sql(_STORE, space=spaces.current_id(), tenant=current_tenant().pk, **rows).rows())
 
 
@@ -128,7 +142,7 @@ def fill_in(
         # Not by halves, where a text that hangs would cost a timeout for each.
         apart = (fill_in(space, [passage], outages=outages) for passage in passages)
         return dict(refused for each in apart for refused in each.items())
-    rows = [(p.id, p.content, literal(v)) for p, v in zip(passages, answer, strict=True)]
+    rows = [(p.id, p.content, _stored_form(v)) for p, v in zip(passages, answer, strict=True)]
     wholes = Memory.objects.filter(id__in=[passage.whole_id for passage in passages])
     with transaction.atomic(), connection.cursor() as cursor:
         list(wholes.order_by("id").select_for_update(no_key=True).values_list("id"))

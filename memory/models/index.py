@@ -17,7 +17,7 @@ class Embedding(models.Model):
     pk = models.CompositePrimaryKey("memory", "space")
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="embeddings", db_index=False)
     space = models.SmallIntegerField(help_text="A VectorSpace, which lies in the shared schema.")
-    vector = HalfVectorField()
+    vector = HalfVectorField(null=True, help_text="Null if the embedder cannot read the text.")
 
     declared = Declaration(left_out="An import makes it again from the memories.")
 

@@ -98,7 +98,7 @@ def _search(actor: Actor, body: SearchBody) -> tuple[Actor, Results]:
 
 
 def _state(results: Results, *caveats: Caveat) -> dict[str, Any]:
-    degraded = results.plan.vector is None
+    degraded = results.plan.is_degraded
     warnings = [_DEGRADED] * degraded + [_NOT_RERANKED] * results.reranker_failed + [*caveats]
     return {"degraded": degraded, "warnings": warnings or None, "diagnostic": results.diagnostic}
 

@@ -43,7 +43,8 @@ def with_earlier_texts(plan: Plan, scope: Scope, rows: list[Any]) -> list[Any]:
     embedded = vectors.try_embed(contents, "write") if contents else None
     cosines = {}
     if embedded and plan.vector is not None:
-        cosines = {id: float(v @ plan.vector) for id, v in zip(promising, embedded, strict=True)}
+        made = zip(promising, embedded, strict=True)
+        cosines = {id: float(v @ plan.vector) for id, v in made if v is not None}
 
     kept = [row for row in rows if row[0] not in stale_ids]
     for row in pool.select(plan, sql("id = ANY({ids}::uuid[])", ids=promising)).rows():

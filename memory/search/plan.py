@@ -54,7 +54,9 @@ class Term:
 class Plan:
     query: str
     vector: Vector | None
-    """None while the embedder is down."""
+    """None while the embedder is down, and for a query that it cannot read."""
+    is_degraded: bool
+    """Whether the embedder is down."""
     vector_literal: str | None
     space: int
     survey: Survey | None
@@ -97,14 +99,16 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
     ):
         message = "The embedder is down, and semantic_mode is required."
         raise Unavailable(message, code="SEMANTIC_BACKEND_UNAVAILABLE")
+    vector = embedded[0] if embedded else None
     now = request.valid_at or request.known_at or timezone.now()
     own_knobs = {"top_k": request.top_k, "min_similarity": request.min_similarity}
     return Plan(
         query=query,
-        vector=embedded[0] if embedded else None,
-        vector_literal=vectors.literal(embedded[0]) if embedded else None,
+        vector=vector,
+        is_degraded=embedded is None,
+        vector_literal=None if vector is None else vectors.literal(vector),
         space=spaces.current_id(),
-        survey=spaces.load(spaces.current_id(), "query").survey if embedded else None,
+        survey=None if vector is None else spaces.load(spaces.current_id(), "query").survey,
         terms=sorted(terms, key=lambda term: -term.rarity)[:MAX_TERMS],
         speakers={name: counts[TermCount.SPEAKER + name] for name in speaking},
         period=dates.named_period(query, now.date()),

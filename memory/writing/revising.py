@@ -73,7 +73,7 @@ class Passages:
     def __init__(self, content: str) -> None:
         is_on = chunking_settings.current().auto_chunk_enabled
         self.texts = chunking.split(content) if is_on else [content]
-        self.vectors: Sequence[Vector] | None = None
+        self.vectors: Sequence[Vector | None] | None = None
 
 
 def embed_passages(batch: Sequence[Passages]) -> None:
@@ -99,7 +99,7 @@ class Revision(Journal):
         self._shaken: set[UUID] = set()
         self._new: list[Memory] = []
         self._versions: list[Version] = []
-        self._vectors: dict[UUID, Vector] = {}
+        self._vectors: dict[UUID, Vector | None] = {}
         self._rewritten: list[Memory] = []
         self._relinked: list[Memory] = []
         self._to_embed: set[UUID] = set()

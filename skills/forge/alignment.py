@@ -40,7 +40,7 @@ def _matched(acts: Sequence[Sequence[Statement]]) -> list[Told]:
     meanings, scores = _meanings(every), np.zeros((len(every), len(every)))
     for a, b in combinations(range(len(every)), 2):
         if every[a].run != every[b].run:
-            meaning = None if meanings is None else meanings[a, b]
+            meaning = None if np.isnan(meanings[a, b]) else meanings[a, b]
             score = _likeness(every[a], every[b], common, meaning)
             scores[a, b] = scores[b, a] = score - _FOR_PLACE * abs(places[a] - places[b])
 
@@ -53,14 +53,15 @@ def _matched(acts: Sequence[Sequence[Statement]]) -> list[Told]:
     return [[every[at] for at in group] for first, group in group_of.items() if first == group[0]]
 
 
-def _meanings(statements: Sequence[Statement]) -> Matrix | None:
-    """None while the embedder is down."""
-    if not statements or not (
-        made := vectors.try_embed([s.text for s in statements], "background")
-    ):
-        return None
-    survey, stacked = spaces.load(spaces.current_id(), "background").survey, np.array(made)
-    return np.asarray(np.clip(survey.on_usual_scale(stacked @ stacked.T), 0, 1))
+def _meanings(statements: Sequence[Statement]) -> Matrix:
+    """NaN where either has no vector."""
+    meanings = np.full((len(statements), len(statements)), np.nan)
+    made = vectors.try_embed([s.text for s in statements], "background") if statements else None
+    if known := {at: vector for at, vector in enumerate(made or []) if vector is not None}:
+        survey = spaces.load(spaces.current_id(), "background").survey
+        stacked, places = np.array(list(known.values())), list(known)
+        meanings[np.ix_(places, places)] = np.clip(survey.on_usual_scale(stacked @ stacked.T), 0, 1)
+    return meanings
 
 
 def _likeness(one: Statement, other: Statement, common: set[str], meaning: float | None) -> float:
