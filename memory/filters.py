@@ -4,10 +4,8 @@ import json
 from typing import Annotated, Any
 from uuid import UUID
 
-from django.db.models import F, Func, JSONField, Q, Value
-from django.db.models.functions import Cast
-from django.db.models.lookups import Exact
-from pydantic import BeforeValidator, Field
+from django.db.models import Q, QuerySet
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from core.actor import Actor
 from core.errors import Invalid
@@ -15,10 +13,11 @@ from core.schema import ForUser, JsonObject, Label, Moment, Name, Text, user_id_
 from core.users import User, is_masked, without_user
 from governance import access
 from governance.models import Visibility
-from governance.screening import Screen
+from governance.screening import Screen, strings_in
+from memory.json_filters import JsonFilter
 from memory.masked.digests import digests_of
 from memory.masked.finding import holding, users_named
-from memory.models import SERVER_METADATA, MemoryType, Status
+from memory.models import SERVER_METADATA, Memory, MemoryType, Status
 
 _LOOKUPS = {
     "written_by": "agent_id__named",
@@ -40,9 +39,19 @@ def _json_text(value: Any) -> Any:
         raise ValueError("Nested too deeply") from None
 
 
+def _sound(wanted: dict[str, Any]) -> dict[str, Any]:
+    if "user_id" in JsonFilter(wanted).keys_under_operators:
+        raise ValueError(
+            "user_id is a boundary, and takes no operator. Give one id, at the filter's top level"
+        )
+    return wanted
+
+
 MemoryTypes = Annotated[list[MemoryType], Field(max_length=100)]
 Weight = Annotated[float, Field(ge=0, le=1)]
-MetadataFilter = Annotated[JsonObject, Field(max_length=50), BeforeValidator(_json_text)]
+MetadataFilter = Annotated[
+    JsonObject, Field(max_length=50), AfterValidator(_sound), BeforeValidator(_json_text)
+]
 
 
 class CommonFilter(ForUser):
@@ -58,7 +67,8 @@ class CommonFilter(ForUser):
     created_after: Moment | None = None
     created_before: Moment | None = None
     metadata_filter: MetadataFilter | None = None
-    """Top-level metadata keys with the exact JSON values that they must have."""
+    """Metadata keys with a value each, or with operators: eq, ne, gt, gte, lt, lte, in, nin,
+    contains, icontains, exists. `and`, `or` and `not` take lists of such filters."""
 
 
 class MemoryFilter(CommonFilter):
@@ -72,6 +82,12 @@ class MemoryFilter(CommonFilter):
     def narrows(self) -> bool:
         return bool(self.user_ids() or self.masked_value or self._conditions(_FIXED | _CHANGING))
 
+    def rests_on_unknown_keys(self, actor: Actor) -> bool:
+        """Whether all that it asks is about metadata keys that no memory has."""
+        if self.model_copy(update={"metadata_filter": None}).narrows() or self.user_ids():
+            return False
+        return not _readable(actor).filter(self._on_metadata().has_a_key("metadata")).exists()
+
     def condition(self, actor: Actor) -> Q:
         return self.on_origin(actor) & self.on_state()
 
@@ -79,6 +95,9 @@ class MemoryFilter(CommonFilter):
         """The part about what never changes."""
         if self.fleet_id is not None:
             access.require_fleet_readable(actor, self.fleet_id)
+        if self.metadata_filter:
+            wanted = self._on_metadata()
+            wanted.require_known_operators("metadata_filter", _readable(actor), "metadata")
         # An agent that asks for its own does not mean those of a deleted namesake.
         is_own = self.written_by is not None and self.written_by == actor.agent_id
         own: dict[str, Any] = {"agent_id": self.written_by} if is_own else {}
@@ -94,6 +113,10 @@ class MemoryFilter(CommonFilter):
         """The part that applies to a `Version` as well."""
         return Q(*self._conditions(_CHANGING))
 
+    def _on_metadata(self) -> JsonFilter:
+        wanted = self.metadata_filter or {}
+        return JsonFilter(without_user(wanted) if user_id_in(wanted) else wanted)
+
     def _conditions(self, names: set[str]) -> list[Any]:
         conditions: list[Any] = []
         for name in sorted(names):
@@ -101,9 +124,8 @@ class MemoryFilter(CommonFilter):
             if value is None or value == []:
                 continue
             if name == "metadata_filter":
-                value = without_user(value) if user_id_in(value) else value
-                _check_matchable(value)
-                conditions += [json_equals("metadata", *entry) for entry in value.items()]
+                _check_matchable(wanted := self._on_metadata())
+                conditions += wanted.on("metadata")
             elif name == "exclude_memory_types":
                 conditions.append(~Q(memory_type__in=value))
             elif name == "source_uri":
@@ -120,21 +142,18 @@ _FIXED |= {"created_after", "created_before"}
 _CHANGING = MemoryFilter.model_fields.keys() - _FIXED - {"user_id", "masked_value"}
 
 
-def _check_matchable(wanted: dict[str, Any]) -> None:
+def _readable(actor: Actor) -> QuerySet[Memory]:
+    """Deleted ones too, so that a delete can be sent again."""
+    return Memory.objects.filter(access.permitted(actor, access.Action.BROWSE))
+
+
+def _check_matchable(wanted: JsonFilter) -> None:
     """An empty answer would be taken to mean that there is no such memory, or no longer."""
-    if wanted.keys() & SERVER_METADATA or wanted.get("source") == "auto_chunk":
+    sources = [sample.get("source") for sample in wanted.samples]
+    if wanted.keys & SERVER_METADATA or "auto_chunk" in strings_in(sources):
         raise Invalid.field(
             "metadata_filter", "The server's own keys are not stored: see parent_id"
         )
-    stored = Screen("read").fields({"metadata": wanted})
-    if stored != {"metadata": wanted} or is_masked(wanted.get("user_id")):
+    wanted.require_unmasked("metadata_filter")
+    if any(is_masked(sample.get("user_id")) for sample in wanted.samples):
         raise Invalid.field("metadata_filter", "Holds a value that is masked when it is stored")
-
-
-def json_value(column: str, key: str) -> Func:
-    return Func(F(column), Value(key), function="jsonb_extract_path", output_field=JSONField())
-
-
-def json_equals(column: str, key: str, value: Any) -> "Exact[Any]":
-    # Not `__contains`, by which {"tags": []} would match every list of tags.
-    return Exact(json_value(column, key), Cast(Value(json.dumps(value)), JSONField()))

@@ -6,7 +6,7 @@ from core.schema import Label, Moment, Name, Output
 from core.tools import Call, tool
 from governance.tools import UserArguments
 from memory.api import collection
-from memory.filters import Weight
+from memory.filters import MetadataFilter, Weight
 from memory.models import MemoryType, Status
 from memory.replies import MemoryReply
 from tenants.limits import Rate
@@ -23,6 +23,8 @@ class Counting(UserArguments):
     fleet_id: Name | None = None
     memory_type: MemoryType | None = None
     status: Status | None = None
+    metadata_filter: MetadataFilter | None = None
+    """As in {"team": "net", "n": {"gte": 2}}. It also takes in, ne, contains, and, or, not."""
     include_deleted: StrictBool = False
 
 

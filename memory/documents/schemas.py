@@ -2,11 +2,12 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from core.paging import Offset
 from core.schema import Input, JsonObject, Label, Name, Output, TenantOutput, Text
 from governance.models import Visibility
+from memory.json_filters import sound_filter
 
 DocId = Annotated[str, Text(500)]
 Limit = Annotated[int, Field(ge=1, le=1000)]
@@ -46,8 +47,8 @@ class Page(Input):
 
 
 class Query(Page):
-    where: Annotated[JsonObject, Field(max_length=50)] = {}
-    """Top-level keys of `data`, with the exact JSON values that they must have."""
+    where: Annotated[JsonObject, Field(max_length=50), AfterValidator(sound_filter)] = {}
+    """A filter on `data`, written like a memory's `metadata_filter`."""
     order_by: Label | None = None
     """A key of `data`, or `doc_id`, `created_at` or `updated_at`. Oldest first if left out."""
     order: Literal["asc", "desc"] = "asc"

@@ -4,16 +4,14 @@ import heapq
 from itertools import chain
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, Func, JSONField, Value
 
 from core.actor import Actor
-from core.errors import Invalid
 from core.paging import page
 from governance import access
-from governance.screening import Screen
 from memory.documents.collections import SPECIAL, Collection, collection_named
 from memory.documents.schemas import CollectionSize, Document, Match, Query, Search, Upsert
-from memory.filters import json_equals, json_value
+from memory.json_filters import JsonFilter
 
 _COLUMNS = ("doc_id", "created_at", "updated_at")
 
@@ -33,17 +31,16 @@ def delete_document(*, actor: Actor, collection: str, doc_id: str) -> None:
 
 def query_documents(*, actor: Actor, query: Query) -> list[Document]:
     within = collection_named(query.collection)
-    rows = within.rows(actor, access.Action.BROWSE)
+    rows, wanted = within.rows(actor, access.Action.BROWSE), JsonFilter(query.where)
+    wanted.require_unmasked("where")
+    wanted.require_known_operators("where", rows, "body")
     if query.fleet_id is not None:
         access.require_fleet_readable(actor, query.fleet_id)
         rows = rows.filter(fleet_id=query.fleet_id)
-    # An empty answer would be taken to mean that there is no such document.
-    if Screen("read").fields({"data": query.where}) != {"data": query.where}:
-        raise Invalid.field("where", "Holds a value that is masked when it is stored")
-    rows = rows.filter(*(json_equals("body", *entry) for entry in query.where.items()))
-
+    rows = rows.filter(*wanted.on("body"))
     by = query.order_by or "created_at"
-    key: Any = F(by) if by in _COLUMNS else json_value("body", by)
+    in_data = Func(F("body"), Value(by), function="jsonb_extract_path", output_field=JSONField())
+    key: Any = F(by) if by in _COLUMNS else in_data
     order = key.desc(nulls_last=True) if query.order == "desc" else key.asc(nulls_last=True)
     found = page(rows.order_by(order, "doc_id"), query.limit, offset=query.offset).items
     return within.hand_over(actor, "list", found)

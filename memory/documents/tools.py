@@ -18,7 +18,7 @@ class Operation(UserArguments):
     data: dict[str, Any] | None = None
     """For `write`. It replaces all that was there. Put what it is about in `summary`."""
     where: dict[str, Any] | None = None
-    """For `query`: keys of the data, with the exact values that they must have."""
+    """For `query`: keys of the data, each with a value or with operators, as in {"gte": 2}."""
     order_by: Label | None = None
     order: Literal["asc", "desc"] = "asc"
     limit: Annotated[int, Field(ge=1, le=100)] = 20
@@ -74,7 +74,7 @@ def _rate(given: Mapping[str, Any]) -> Rate:
 @tool("destroys", _rate)
 def caura_doc(call: Call, given: Operation) -> Written | Document | Results | Removed | Collections:
     """JSON documents, each named by a collection and a doc_id: `write`, `read`, `delete`, `query`
-    by exact values, `search` by meaning, or `list_collections`. Approved skills are in the
+    by values, `search` by meaning, or `list_collections`. Approved skills are in the
     collection `skills`, and a write there proposes one."""
     actor = given.actor(call)
     found: list[Document] | list[Match]

@@ -6,6 +6,7 @@ from core.schema import Moment, Name, Output
 from core.tools import Call, tool, without_nulls
 from governance import agents
 from governance.tools import AgentArguments, UserArguments
+from memory.filters import MetadataFilter
 from memory.models import MemoryType, Status
 from memory.replies import MemoryReply
 from memory.search import api
@@ -22,6 +23,8 @@ class Question(UserArguments):
     memory_type: MemoryType | None = None
     status: Status | None = None
     fleet_ids: list[Name] | None = None
+    metadata_filter: MetadataFilter | None = None
+    """As in {"team": "net", "n": {"gte": 2}}. It also takes in, ne, contains, and, or, not."""
     include_brief: StrictBool = False
     """Also pack the hits as text, with citations."""
     top_k: int | None = None

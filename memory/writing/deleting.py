@@ -41,6 +41,10 @@ def delete_matching(*, actor: Actor, filters: MemoryFilter, exclude_ids: Collect
     if filters.parent_id is not None:
         raise Invalid.field("parent_id", "Chunks go with their parent: delete that", place="query")
     matching = matching_memories(actor, filters).filter(deletable, parent=None)
+    # A negation with a misspelt key holds for every memory.
+    if filters.rests_on_unknown_keys(actor) and matching.exists():
+        message = "No memory has any of its keys, so this would delete everything"
+        raise Invalid.field("metadata_filter", message)
     spared = whole_ids(exclude_ids).values()
     return _delete_all(actor, matching.exclude(id__in=spared))
 

@@ -153,8 +153,7 @@ class FleetloreStore(BaseStore):
 
     def _listed(self, op: SearchOp, collections: list[str]) -> Iterator[Document]:
         wanted = op.filter or {}
-        # Only for strings is the server's equality sure to be Python's, in which True is 1.
-        where = {name: value for name, value in wanted.items() if isinstance(value, str)}
+        where = {name: value for name, value in wanted.items() if _is_plain(name, value)}
         page_size = min(op.offset + op.limit, _LARGEST_PAGE) if where == wanted else _LARGEST_PAGE
         for collection in collections:
             for document in self._documents.list(collection, where=where, page_size=page_size):
@@ -187,6 +186,12 @@ class FleetloreStore(BaseStore):
     def _namespaces(self) -> list[_Namespace]:
         paths = (collection.name.split(".") for collection in self._documents.collections())
         return sorted(tuple(labels) for root, *labels in paths if root == self._root)
+
+
+def _is_plain(name: str, value: object) -> bool:
+    """Whether the server's filter is sure to keep all that LangGraph's does, in which True is 1."""
+    is_operator = name.startswith("$") or name.lower() in ("and", "or", "not", "nor")
+    return isinstance(value, str) and value != "*" and not is_operator
 
 
 def _meets(namespace: _Namespace, condition: MatchCondition) -> bool:

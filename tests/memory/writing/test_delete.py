@@ -87,11 +87,12 @@ def test_list_search_and_delete_agree_on_metadata(alice, value):
     values = [3, "3", True, 1, [], [3], None]
     alice.write_all([{"content": f"Note {v!r}", "metadata": {"0": v}} for v in values] + ["Note"])
     wanted, expected = {"0": value}, [f"Note {value!r}"]
+    expected += ["Note [3]"] * (value == 3)
 
-    assert contents(alice.list(metadata_filter=json.dumps(wanted))) == expected
-    assert contents(alice.search("note", metadata_filter=wanted)) == expected
+    assert sorted(contents(alice.list(metadata_filter=json.dumps(wanted)))) == expected
+    assert sorted(contents(alice.search("note", metadata_filter=wanted))) == expected
     ok(delete_matching(alice, {"metadata_filter": wanted}), 204)
-    assert contents(alice.list(status="deleted")) == expected
+    assert sorted(contents(alice.list(status="deleted"))) == expected
 
 
 def test_excluded_ids_are_spared(alice):

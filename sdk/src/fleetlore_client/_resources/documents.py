@@ -41,7 +41,7 @@ class Documents(Resource[C]):
     def list(
         self, collection: str, *, page_size: int = 100, **query: Unpack[options.DocumentQuery]
     ) -> Pages[results.Document]:
-        """A collection's documents, or those with the values in `where`. Oldest first."""
+        """A collection's documents, or those that the filter `where` selects. Oldest first."""
         body = {"collection": collection, "limit": page_size, **query}
         return Pages(Request("POST", "/documents/query", body=body, reads_only=True), by_offset)
 
