@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from core.actor import Actor
 from core.sql import sql
-from memory.filters import MemoryFilter
+from memory.filters import MemoryFilter, matching_memories
 from memory.models import Memory, Usage
-from memory.selectors import matching_memories, recall_log
+from memory.selectors import recall_log
 
 _CHANGES = """
     SELECT date_bin({step}, created_at, {start}),

@@ -18,6 +18,7 @@ from memory.json_filters import JsonFilter
 from memory.masked.digests import digests_of
 from memory.masked.finding import holding, users_named
 from memory.models import SERVER_METADATA, Memory, MemoryType, Status
+from memory.selectors import visible
 
 _LOOKUPS = {
     "written_by": "agent_id__named",
@@ -86,7 +87,8 @@ class MemoryFilter(CommonFilter):
         """Whether all that it asks is about metadata keys that no memory has."""
         if self.model_copy(update={"metadata_filter": None}).narrows() or self.user_ids():
             return False
-        return not _readable(actor).filter(self._on_metadata().has_a_key("metadata")).exists()
+        seen = matching_memories(actor, MemoryFilter())
+        return not seen.filter(self._on_metadata().has_a_key("metadata")).exists()
 
     def condition(self, actor: Actor) -> Q:
         return self.on_origin(actor) & self.on_state()
@@ -96,8 +98,9 @@ class MemoryFilter(CommonFilter):
         if self.fleet_id is not None:
             access.require_fleet_readable(actor, self.fleet_id)
         if self.metadata_filter:
-            wanted = self._on_metadata()
-            wanted.require_known_operators("metadata_filter", _readable(actor), "metadata")
+            # Deleted ones count, so that a delete can be sent again.
+            seen = matching_memories(actor, MemoryFilter(), include_deleted=True)
+            self._on_metadata().require_known_operators("metadata_filter", seen, "metadata")
         # An agent that asks for its own does not mean those of a deleted namesake.
         is_own = self.written_by is not None and self.written_by == actor.agent_id
         own: dict[str, Any] = {"agent_id": self.written_by} if is_own else {}
@@ -142,9 +145,11 @@ _FIXED |= {"created_after", "created_before"}
 _CHANGING = MemoryFilter.model_fields.keys() - _FIXED - {"user_id", "masked_value"}
 
 
-def _readable(actor: Actor) -> QuerySet[Memory]:
-    """Deleted ones too, so that a delete can be sent again."""
-    return Memory.objects.filter(access.permitted(actor, access.Action.BROWSE))
+def matching_memories(
+    actor: Actor, filters: MemoryFilter, *, include_deleted: bool = False
+) -> QuerySet[Memory]:
+    seen = visible(actor, access.Action.BROWSE, include_deleted=include_deleted)
+    return Memory.objects.filter(seen, filters.condition(actor))
 
 
 def _check_matchable(wanted: JsonFilter) -> None:

@@ -14,7 +14,6 @@ from core.errors import NotFound
 from core.sql import sql
 from governance import access
 from governance.models import Visibility
-from memory.filters import MemoryFilter
 from memory.in_service import (
     PRESENT,
 )
@@ -62,13 +61,6 @@ def readable_memories(actor: Actor, *, include_deleted: bool = False) -> QuerySe
     return Memory.objects.filter(
         visible(actor, access.Action.READ, include_deleted=include_deleted)
     )
-
-
-def matching_memories(
-    actor: Actor, filters: MemoryFilter, *, include_deleted: bool = False
-) -> QuerySet[Memory]:
-    seen = visible(actor, access.Action.BROWSE, include_deleted=include_deleted)
-    return Memory.objects.filter(seen, filters.condition(actor))
 
 
 def access_memory(actor: Actor, memory_id: UUID) -> Memory:

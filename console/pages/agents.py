@@ -14,8 +14,7 @@ from core.schema import validated
 from governance import agents
 from governance.api.agents import TrustChange
 from lifecycle.rollback.services import all_rollbacks, require_known
-from memory.filters import MemoryFilter
-from memory.selectors import matching_memories
+from memory.filters import MemoryFilter, matching_memories
 from tenants.keys import tenant_keys
 from tenants.models import KeyKind
 

@@ -9,8 +9,7 @@ from core.errors import FleetloreError
 from core.schema import validated
 from knowledge.insights.health import HealthIssue, health_of
 from memory import usage
-from memory.filters import MemoryFilter
-from memory.selectors import matching_memories
+from memory.filters import MemoryFilter, matching_memories
 
 _SHOWN = 5
 _TONES = {"critical": "danger", "warning": "warning", "info": "info"}

@@ -12,12 +12,11 @@ from governance.models import Visibility
 from governance.redaction.spans import PLACEHOLDER
 from governance.screening import Screen
 from memory import usage
-from memory.filters import MemoryFilter
+from memory.filters import MemoryFilter, matching_memories
 from memory.models import Memory, MemoryType, Status
 from memory.paging import Paging, sorted_page
 from memory.search.pipeline import hand_over, search
 from memory.search.request import SearchRequest
-from memory.selectors import matching_memories
 
 PAGE_SIZE = 50
 _COUNTED = 10_000

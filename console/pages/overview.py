@@ -14,8 +14,7 @@ from core.errors import Forbidden
 from governance.agents import visible_agents
 from lifecycle.review.services import review_queue
 from memory import activity, usage
-from memory.filters import MemoryFilter
-from memory.selectors import matching_memories
+from memory.filters import MemoryFilter, matching_memories
 from skills import selectors
 from skills.inbox import TO_REVIEW
 from skills.models import Status

@@ -18,9 +18,9 @@ from knowledge.cleanups import runs
 from knowledge.cleanups.chores import RunChange
 from knowledge.facts import decisions
 from memory import usage
-from memory.filters import MemoryFilter
+from memory.filters import MemoryFilter, matching_memories
 from memory.models import Outcome, Ruling, RunKind
-from memory.selectors import list_rulings, matching_memories, readable_rulings
+from memory.selectors import list_rulings, readable_rulings
 
 _TABS = {"open": "Open", "marks": "Perhaps replaced", "rulings": "Decided"}
 _QUESTIONS = {"open": Outcome.CONFLICT, "marks": Outcome.SUSPECTED}

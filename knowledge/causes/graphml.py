@@ -14,8 +14,7 @@ from core.actor import Actor
 from core.api.streaming import download
 from knowledge.causes.links import standing_links
 from memory import usage
-from memory.filters import MemoryFilter
-from memory.selectors import matching_memories
+from memory.filters import MemoryFilter, matching_memories
 
 _BATCH = 500
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

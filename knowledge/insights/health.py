@@ -15,10 +15,10 @@ from core.schema import Output
 from governance import access
 from knowledge.facts.copies import may_be_merged
 from knowledge.insights.signs_of_age import past_valid_time, unused
-from memory.filters import MemoryFilter
+from memory.filters import MemoryFilter, matching_memories
 from memory.in_service import LIVE
 from memory.models import Link, Memory, Origin, Outcome, Relation, Ruling, Status
-from memory.selectors import matching_memories, readable_memories, visible
+from memory.selectors import readable_memories, visible
 from tenants import backlog
 
 _MOST_NAMED = 10

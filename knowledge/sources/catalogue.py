@@ -19,9 +19,9 @@ from governance.screening import Screen
 from governance.users import user_ids
 from knowledge.sources import editions, manifests
 from knowledge.sources.passages import PASSAGES, Place, place_for
-from memory.filters import MemoryFilter
+from memory.filters import MemoryFilter, matching_memories
 from memory.models import LIVE_STATUSES, Edition, Memory, Status
-from memory.selectors import matching_memories, readable_memories
+from memory.selectors import readable_memories
 from memory.writing.revising import revision
 
 _LIVE = Q(status__in=LIVE_STATUSES)

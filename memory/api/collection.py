@@ -15,12 +15,12 @@ from core.schema import ForUser, Output, TenantInput
 from governance.agents import visible_agents
 from governance.identity import act_as
 from memory.api.writes import IDEMPOTENCY_KEY, NewMemory, create_memory
-from memory.filters import MemoryFilter, MetadataFilter
+from memory.filters import MemoryFilter, MetadataFilter, matching_memories
 from memory.models import Memory, Status
 from memory.paging import Paging, sorted_page
 from memory.parameters import Acting, Selection
 from memory.replies import MemoryReply, describe
-from memory.selectors import matching_memories, tally
+from memory.selectors import tally
 from memory.usage import note_given
 from memory.writing.deleting import delete_by_ids, delete_matching
 

@@ -12,12 +12,12 @@ from core.errors import Conflict, Invalid, NotFound
 from core.schema import Input, Label, Output, Text
 from governance.identity import enrol
 from memory.compact.quoting import HOW_TO_CONFIRM, day_of, quote_hits
-from memory.filters import MemoryFilter
+from memory.filters import MemoryFilter, matching_memories
 from memory.models import LIVE_STATUSES, Memory, Status
 from memory.replies import MemoryReply
 from memory.search.pipeline import hand_over, search
 from memory.search.request import Query, SearchRequest
-from memory.selectors import access_memory, matching_memories, tally
+from memory.selectors import access_memory, tally
 from memory.writing.creating import write_memory
 from memory.writing.duplicates import Duplicate
 from memory.writing.editing import edit_memory

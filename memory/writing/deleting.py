@@ -10,9 +10,9 @@ from audit.models import Kind
 from core.actor import Actor
 from core.errors import Invalid
 from governance import access
-from memory.filters import MemoryFilter
+from memory.filters import MemoryFilter, matching_memories
 from memory.models import Memory, Status
-from memory.selectors import lock_memory, matching_memories, readable_memories, whole_ids
+from memory.selectors import lock_memory, readable_memories, whole_ids
 from memory.writing.revising import revision
 
 # Each batch commits by itself, so that a large delete does not hold up the tenant's writers.
