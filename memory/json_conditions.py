@@ -19,9 +19,9 @@ COMPARISONS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 
 # PostgreSQL 15 has no cast that may fail quietly, so these admit only what it can read.
 _DAY = (
-    "(?!0000)(?:[0-9]{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
+    "(?:[1-9][0-9]{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
     "|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
-    "|(?:[0-9]{2}(?:0[48]|[2468][048]|[13579][26])|(?:[02468][048]|[13579][26])00)-02-29)"
+    "|(?:[1-9][0-9](?:0[48]|[2468][048]|[13579][26])|(?:[2468][048]|[13579][26])00)-02-29)"
 )
 _TIME = (
     "[T ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,9})?)?"
@@ -32,7 +32,7 @@ _MOMENT = f"^{_DAY}(?:{_TIME})?$"
 _ONE_OF = "{value} @> ANY({scalars}::jsonb[]) OR {value} = ANY({others}::jsonb[])"
 _NUMBERS = "jsonb_typeof({value}) = 'number' AND {value} {sign} {bound}::jsonb"
 _TEXTS = """jsonb_typeof({value}) = 'string' AND {text} COLLATE "C" {sign} {bound}::text"""
-_DAYS = """{text} ~ {moment}::text AND left({text}, 10) COLLATE "C" {sign} {bound}::text"""
+_DAYS = """left({text}, 10) COLLATE "C" {sign} {bound}::text AND {text} ~ {moment}::text"""
 _MOMENTS = """
     CASE WHEN {text} ~ {moment}::text THEN {text}::timestamptz {sign} {bound}::timestamptz END
 """

@@ -9,7 +9,7 @@ from governance.screening import Screen
 from memory import json_conditions as conditions
 from memory.json_conditions import COMPARISONS, Passes, Test
 
-MAX_CONDITIONS = 100
+MAX_CONDITIONS = 50
 MAX_LISTED = 1000
 MAX_PART_LENGTH = 200
 

@@ -162,7 +162,7 @@ UNSOUND = {
         {"n": {"gt": True}},
         {"n": {"contains": ""}},
         {"n": {"exists": "no"}},
-        {"or": [{"n": n} for n in range(101)]},
+        {"or": [{"n": n} for n in range(51)]},
     ],
     "must be an object": [{"and": [{}]}, {"not": {}}, {"or": [1]}],
     "levels deep": [json.loads('{"not":' * 16 + '{"n":2}' + "}" * 16)],
