@@ -26,6 +26,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.forge import forge
     from bench.ingest import ingest
     from bench.limits import limits
+    from bench.mem0_peer import mem0
     from bench.names import names
     from bench.poisoning import poisoning
     from bench.quality import quality
@@ -43,7 +44,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     commands = [everything, quality, chats, speed, why, why_weights, forge, console, reranker]
     commands += [fit, redaction, poisoning, entities, contradictions, upkeep, truths, erasure]
     commands += [recovery, export, scale, faults, limits, names]
-    commands += [redaction_secrets, redaction_texts, ingest]
+    commands += [redaction_secrets, redaction_texts, ingest, mem0]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )
