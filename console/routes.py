@@ -98,6 +98,8 @@ _IN_A_TENANT: dict[str, tuple[str, type[View]]] = {
     "factory": ("policies/skills/", policies.Factory),
     "webhook": ("policies/skills/webhook/", policies.Webhook),
     "models": ("policies/models/", models.Models),
+    "multilingual": ("policies/embedder/multilingual/", models.UseMultilingual),
+    "server_embedder": ("policies/embedder/server/", models.UseServerEmbedder),
     "provider": ("policies/models/<role>/", models.SetProvider),
     "remove_provider": ("policies/models/<role>/remove/", models.RemoveProvider),
     "limits": ("policies/limits/", policies.Limits),

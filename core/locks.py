@@ -28,9 +28,12 @@ class Lock(NamedTuple):
     def take(self, *, shared: bool = False) -> None:
         self.statement(shared=shared).rows()
 
-    def try_to_take(self, *, until_released: bool = False) -> bool:
+    def take_until_released(self) -> None:
+        self._call("pg_advisory_lock").rows()
+
+    def try_to_take(self, *, until_released: bool = False, shared: bool = False) -> bool:
         function = "pg_try_advisory_lock" if until_released else "pg_try_advisory_xact_lock"
-        return bool(self._call(function).rows()[0][0])
+        return bool(self._call(function + "_shared" * shared).rows()[0][0])
 
     def release(self) -> None:
         self._call("pg_advisory_unlock").rows()

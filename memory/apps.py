@@ -4,6 +4,7 @@ from django.apps import AppConfig
 
 _WITH_JOBS_OR_SETTINGS = (
     "indexing.spaces",
+    "jobs.embedder_move",
     "jobs.enrichment",
     "jobs.illegible_vectors",
     "jobs.missing_vectors",

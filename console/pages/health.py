@@ -20,6 +20,7 @@ _REMEDIES = {
     "OPEN_CONFLICTS": ("conflicts", "Decide", Right.SEE),
     "HELD_MEMORIES": ("queue", "Review them", Right.SEE),
     "UNSETTLED_MEMORIES": ("overview", "See the jobs", Right.OVERSEE),
+    "OTHER_LANGUAGES": ("multilingual", "Use the multilingual embedder", Right.MANAGE),
     "DUPLICATES_WAITING": ("upkeep", "Merge them", Right.MANAGE),
 }
 

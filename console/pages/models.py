@@ -13,7 +13,9 @@ from governance import consulting
 from governance.api.llm import NewProvider
 from inference import configured
 from inference.endpoints import OPENAI, ReasoningEffort
+from memory.indexing import choice
 from tenants import providers
+from tenants.settings import change_settings
 
 _ROLES = get_args(providers.Role)
 
@@ -41,10 +43,40 @@ class Models(SettingsPage):
     def context(self) -> dict[str, Any]:
         tiers = providers.own_tiers() or consulting.tiers()
         return super().context() | {
-            "embedder": current_tenant().vector_space,
+            "embedder": choice.describe(actor=self.actor),
+            "is_multilingual": choice.wants_multilingual(current_tenant()),
             "has_reranker": configured.reranker() is not None,
             "providers": [(role, getattr(tiers, role, None)) for role in _ROLES],
         }
+
+
+class UseMultilingual(FormPage):
+    title = "Use the multilingual embedder"
+    section = "redaction"
+    intro = (
+        "It finds memories by their meaning in some fifty languages, and across them. It runs on "
+        "this server, and takes about twice as long for each text as the default one. The first "
+        "tenant to choose it starts a download of 480 MB. Every memory is then embedded again in "
+        "the background. Search and writes go on meanwhile, and you can go back at any time."
+    )
+    submit = "Switch"
+    model: choice.Choice = "multilingual"
+
+    def back(self) -> str:
+        return self.url("models")
+
+    def act(self, form: Form) -> HttpResponse:
+        change_settings(actor=self.actor, changes={"embedder": {"model": self.model}})
+        return self.done("Chosen. Search uses it once every memory is embedded.", self.back())
+
+
+class UseServerEmbedder(UseMultilingual):
+    title = "Use the server's embedder"
+    intro = (
+        "Every memory is embedded again in the background. If the server's embedder is an outside "
+        "service, their redacted text is sent there. Search and writes go on meanwhile."
+    )
+    model = "server"
 
 
 class ProviderForm(Form):

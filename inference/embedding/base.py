@@ -33,6 +33,10 @@ class Embedder(BaseModel, ABC):
         """Whether its vector would say anything of the text. An endpoint cannot be asked that."""
         return True
 
+    def finds_foreign(self, text: str) -> bool:
+        """Whether it is known to have been trained on one language, and the text is in another."""
+        return False
+
     def probe(self, text: str, use: Use) -> Vector:
         """For a plain sentence of our own, so that a failure is the embedder's and no text's."""
         return self.embed([text], use)[0]

@@ -10,12 +10,18 @@ import re
 import unicodedata
 from collections import Counter
 
+import regex
+
 from inference.runtime import Network
 
 # In the whole vocabulary. An English one has 500 Chinese letters, and fewer of any other script.
 _LETTERS_OF_A_KNOWN_SCRIPT = 1000
 # A Latin name in a Chinese sentence makes that sentence no more legible.
 _LEAST_KNOWN_SHARE = 2 / 3
+_SCRIPTS_OF_A_MULTILINGUAL_MODEL = 5
+# No name, and no part of a path or an identifier. Short words are in any vocabulary by chance.
+_PLAIN_WORD = regex.compile(r"(?<!\S)\p{Ll}{4,20}(?=[,.;:!?]?(?:\s|$))")
+_FEWEST_WORDS = 2
 
 
 def is_legible(model: Network, text: str) -> bool:
@@ -28,6 +34,17 @@ def is_legible(model: Network, text: str) -> bool:
         return True
     # Emoji alone, or one word that is too long for the tokenizer.
     return any(map(str.isalnum, model.decode([id for id in ids if id != model.unknown_id])))
+
+
+def is_foreign(model: Network, text: str) -> bool:
+    """Whether it is in another language than the model's one, whose words it mostly has whole."""
+    if len(_known_scripts(model)) >= _SCRIPTS_OF_A_MULTILINGUAL_MODEL:
+        return False
+    if not text.isascii() and _letters_by_script(text) and not is_legible(model, text):
+        return True
+    words = set(_PLAIN_WORD.findall(text))
+    whole = sum(len(model.encode(word, framed=False).ids) == 1 for word in words)
+    return len(words) >= _FEWEST_WORDS and whole < len(words) / 2
 
 
 @functools.cache

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from inference.embedding.base import Embedder, Use, Vector, unit
-from inference.embedding.legibility import is_legible
+from inference.embedding.legibility import is_foreign, is_legible
 from inference.errors import ModelUnavailable
 from inference.runtime import Files, Network, network, threads
 
@@ -67,6 +67,9 @@ class LocalEmbedder(Embedder):
     def reads(self, text: str) -> bool:
         return is_legible(network(self._files), text)
 
+    def finds_foreign(self, text: str) -> bool:
+        return is_foreign(network(self._files), text)
+
     def embed(self, texts: Sequence[str], use: Use) -> list[Vector]:
         one = functools.partial(self._embed, network(self._files), self.prefix(use))
         if len(texts) == 1:
@@ -96,6 +99,14 @@ class LocalEmbedder(Embedder):
         if self.pooling in ("cls", "last"):
             return np.asarray(output[0 if self.pooling == "cls" else -1])
         return np.asarray(output.max(axis=0) if self.pooling == "max" else output.sum(axis=0))
+
+
+# Converted here to int8, which takes a quarter of the memory of the ONNX file that is published.
+MULTILINGUAL = LocalEmbedder(
+    model="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    onnx_file="model.safetensors",
+)
 
 
 def _frame(model: Network) -> tuple[list[int], list[int]]:

@@ -14,9 +14,12 @@ from core.actor import Actor
 from core.schema import Output
 from governance import access
 from knowledge.facts.copies import may_be_merged
+from knowledge.insights.languages import foreign_memories
 from knowledge.insights.signs_of_age import past_valid_time, unused
 from memory.filters import MemoryFilter, matching_memories
 from memory.in_service import LIVE
+from memory.indexing import choice
+from memory.indexing.choice import EmbedderState
 from memory.models import Link, Memory, Origin, Outcome, Relation, Ruling, Status
 from memory.selectors import readable_memories, visible
 from tenants import backlog
@@ -57,6 +60,8 @@ class UpkeepHealth(Output):
     """In the whole tenant. Null unless the caller administers it."""
     recent_rulings: dict[str, int]
     """What upkeep decided in the last seven days, by outcome."""
+    embedder: EmbedderState | None = None
+    """Null unless the caller administers the tenant."""
 
 
 class MemoryUse(Output):
@@ -68,6 +73,14 @@ class MemoryUse(Output):
     pinned_share: float
 
 
+class Remedy(Output):
+    """A request for the tenant's administrator to send."""
+
+    method: str
+    path: str
+    body: dict[str, Any]
+
+
 class HealthIssue(Output):
     code: str
     severity: Severity
@@ -77,6 +90,7 @@ class HealthIssue(Output):
     penalty: int
     affected_ids: list[UUID]
     """The oldest of the memories concerned, ten at most."""
+    remedy: Remedy | None = None
 
 
 class HealthReport(Output):
@@ -95,6 +109,7 @@ class _Check(NamedTuple):
     """With this many for each live memory, it costs all of its points."""
     title: str
     description: str
+    remedy: Remedy | None = None
 
 
 _CHECKS = {
@@ -132,6 +147,15 @@ _CHECKS = {
         "Memories have not been compared with the rest",
         "What they correct still counts as true. Check that a worker is running.",
     ),
+    "OTHER_LANGUAGES": _Check(
+        "warning",
+        10,
+        0.5,
+        "Recent memories are in a language that the embedder does not know",
+        "Search finds them by their words, but hardly by their meaning. "
+        "The multilingual embedder knows some fifty languages.",
+        Remedy(method="PUT", path="/api/v1/settings", body={"embedder": {"model": "multilingual"}}),
+    ),
     "PAST_VALID_TIME": _Check(
         "info",
         5,
@@ -164,9 +188,16 @@ def health_of(actor: Actor, fleet_id: str | None = None) -> HealthReport:
     affected: dict[str, QuerySet[Any, Any]] = {"HELD_MEMORIES": held.values_list("id")}
     affected |= {k: live.filter(q).values_list("id") for k, q in memory_kinds.items()}
     affected |= {k: pairs.filter(q).values_list("source", "target") for k, q in pair_kinds.items()}
+    foreign = foreign_memories(live)
+    counts["OTHER_LANGUAGES"] = len(foreign.ids)
+    affected["OTHER_LANGUAGES"] = live.filter(id__in=foreign.ids).values_list("id")
+
     total = counts["live"]
+    among = {"OTHER_LANGUAGES": foreign.sampled}
     issues = [
-        _issue(code, counts[code], total, affected.get(code)) for code in _CHECKS if counts[code]
+        _issue(code, counts[code], among.get(code, total), affected.get(code))
+        for code in _CHECKS
+        if counts[code]
     ]
     severities = Counter(issue.severity for issue in issues)
     return HealthReport(
@@ -189,6 +220,7 @@ def health_of(actor: Actor, fleet_id: str | None = None) -> HealthReport:
             missing_vectors=counts["without_vector"],
             failed_jobs=failed,
             recent_rulings=_recent_rulings(actor, fleet_id),
+            embedder=choice.describe(actor=actor) if actor.is_tenant_admin else None,
         ),
         usage_data=MemoryUse(
             recalls=counts["recalls"],
@@ -213,6 +245,7 @@ def _issue(code: str, count: int, total: int, affected: QuerySet[Any, Any] | Non
         count=count,
         penalty=math.ceil(check.most_penalty * extent),
         affected_ids=list(dict.fromkeys(chain(*rows)))[:_MOST_NAMED],
+        remedy=check.remedy,
     )
 
 

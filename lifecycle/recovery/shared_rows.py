@@ -16,7 +16,7 @@ from core.models import Job
 from core.sql import Sql, sql
 from inference.embedding.survey import Survey
 from lifecycle.recovery.archive import Backup, SavedTenant, Writer
-from memory.indexing import spaces, switching
+from memory.indexing import choice, spaces, switching
 from tenants.deletion import DROP_JOB
 from tenants.models import ApiKey, KeyKind, MeteredDay, Plan, Tenant, VectorSpace
 from tenants.people.models import Membership, Person
@@ -114,7 +114,8 @@ class TenantRows:
             fitting = [row for row in live if row.survey and switching.is_space_of(row, *made_by)]
         if fitting:
             return fitting[0]
-        saved.is_default = not any(row.is_default for row in live)
+        is_own = choice.wants_multilingual(self.tenant()) and not saved.is_default
+        saved.is_default = not is_own and not any(row.is_default for row in live)
         saved.save()
         return saved
 

@@ -26,6 +26,7 @@ from lifecycle.recovery import progress, restore_checks, schemas
 from lifecycle.recovery.archive import Backup, SavedTenant
 from lifecycle.recovery.schemas import quoted
 from lifecycle.recovery.shared_rows import TenantRows
+from memory.indexing import choice
 from memory.jobs import illegible_vectors
 from memory.models import Memory
 from tenants import deletion
@@ -101,6 +102,7 @@ class Swap:
             self._record(actor, tenant, outcome)
             outcome.erasures = catch_up(actor)
             earlier_guesses.enqueue()
+            choice.resume_after_restore()
             if illegible_vectors.MIGRATION not in saved.migrations:
                 jobs.enqueue(illegible_vectors.JOB)
             outcome.memories = Memory.objects.filter(parent=None, deleted_at=None).count()

@@ -1,6 +1,7 @@
 """Changing the embedder: new vectors are built beside the old, while the old ones serve.
 
 Every step looks at what is stored to see what is left, so a run that was killed just starts again.
+This moves the whole server, but for tenants that have made a choice of their own (`choice.py`).
 """
 
 from collections.abc import Callable, Iterator
@@ -17,11 +18,13 @@ from core import jobs
 from core.actor import Actor, Credential
 from core.errors import Conflict
 from core.locks import Lock
+from core.maintenance import execute
+from core.models import Job
 from core.sql import sql
 from inference.embedding.base import Embedder
 from inference.embedding.survey import Survey, signature_of, survey
 from inference.errors import ModelUnavailable, Overloaded
-from memory.indexing import spaces, vectors
+from memory.indexing import choice, spaces, vectors
 from memory.indexing.spaces import Space
 from memory.models import Embedding, Memory
 from tenants.models import Tenant, VectorSpace
@@ -31,6 +34,7 @@ Progress = Callable[[int], object]
 _ATTEMPTS = 6
 _DELETE_BATCH = 5000
 _ONE_AT_A_TIME = Lock.of_table("tenants_vectorspace")
+_STEPS = Lock.named("steps of tenants to another embedder")
 
 
 def follow_settings(wanted: Embedder) -> VectorSpace | None:
@@ -66,9 +70,11 @@ def follow_settings(wanted: Embedder) -> VectorSpace | None:
 
 
 def spaces_in_use() -> QuerySet[VectorSpace]:
-    return VectorSpace.objects.filter(
-        Q(is_default=True) | Q(id__in=Tenant.objects.values("vector_space"))
-    )
+    """But for what a tenant has chosen, or is leaving by itself."""
+    moving = Job.objects.filter(kind__in=choice.JOBS).values("tenant")
+    tenants = Tenant.objects.exclude(id__in=choice.tenants_wanting_multilingual())
+    of_tenants = tenants.exclude(id__in=moving).values("vector_space")
+    return VectorSpace.objects.filter(Q(is_default=True) | Q(id__in=of_tenants))
 
 
 def space_for(wanted: Embedder) -> Space:
@@ -99,27 +105,34 @@ def alone() -> Iterator[None]:
     if not _ONE_AT_A_TIME.try_to_take(until_released=True):
         raise Conflict("Another `fleetlore reembed` is running.")
     try:
+        _STEPS.take_until_released()
         yield
     finally:
+        _STEPS.release()
         _ONE_AT_A_TIME.release()
 
 
+def try_to_step() -> bool:
+    """For one transaction of a tenant's own move. False while a command is `alone`."""
+    return _STEPS.try_to_take(shared=True)
+
+
 def passages_left(target: Space) -> int:
-    return sum(vectors.missing(target.id).count() for _ in _each_tenant())
+    return sum(vectors.missing(target.id).count() for _ in _each_follower())
 
 
 def switch_to(target: Space, progress: Progress) -> None:
     """A passage that the new embedder refuses is left to a job, which names it if it still does."""
-    refusals = [each for tenant in _each_tenant() for each in _build(tenant, target, progress)]
+    refusals = [each for tenant in _each_follower() for each in _build(tenant, target, progress)]
     if len(refusals) > vectors.BATCH:
         _require_most_embedded(target, refusals)
     with transaction.atomic():
         VectorSpace.objects.filter(is_default=True).update(is_default=False)
         VectorSpace.objects.filter(id=target.id).update(is_default=True)
-    for tenant in _each_tenant():
+    for tenant in _each_follower():
         if tenant.vector_space_id != target.id:
             _build(tenant, target, progress)
-            _switch(tenant, target)
+            switch(tenant, target)
             _build(tenant, target, progress)
 
 
@@ -131,27 +144,41 @@ def _require_most_embedded(target: Space, refusals: list[vectors.Refusal]) -> No
 
 
 def drop_all_but(target: Space, *, grace: float | None = None) -> None:
+    """What a tenant has chosen stays too, also if it is not there yet."""
     others = list(VectorSpace.objects.exclude(id=target.id).values_list("id", flat=True))
     if not others:
         return
     # A search that began before the switch is still reading the old vectors.
     sleep(settings.EMBEDDING_TIMEOUT + 1 if grace is None else grace)
-    for _ in _each_tenant():
-        for other in others:
-            _execute(f"DROP INDEX CONCURRENTLY IF EXISTS {spaces.index_name(other)}")
-        stale = Embedding.objects.exclude(space=target.id)
+    needed = set()
+    for tenant in _each_tenant():
+        kept = {row.id for row in (tenant.vector_space, choice.wanted_space()) if row}
+        for other in {*others} - kept:
+            execute(f"DROP INDEX CONCURRENTLY IF EXISTS {spaces.index_name(other)}")
+        stale = Embedding.objects.exclude(space__in=kept)
         while stale.filter(memory__in=stale.values("memory")[:_DELETE_BATCH]).delete()[0]:
             pass
-    VectorSpace.objects.filter(id__in=others).delete()
+        needed |= kept
+    VectorSpace.objects.filter(id__in={*others} - needed).delete()
+
+
+def has_index(space_id: int) -> bool:
+    """In the current tenant, and finished."""
+    valid = "SELECT FROM pg_index WHERE indexrelid = to_regclass({name}) AND indisvalid"
+    return bool(sql(valid, name=spaces.index_name(space_id)).rows())
+
+
+def ensure_index(tenant: Tenant, target: Space) -> None:
+    if not has_index(target.id):
+        # One whose building was cut short.
+        schema = connection.ops.quote_name(tenant.schema_name)
+        execute(f"DROP INDEX CONCURRENTLY IF EXISTS {schema}.{target.index_name}")
+        target.create_index(tenant, concurrently=True)
 
 
 def _build(tenant: Tenant, target: Space, progress: Progress) -> list[vectors.Refusal]:
     """The index comes first, so that all work done is kept and the progress shown is all of it."""
-    broken = "SELECT FROM pg_index WHERE indexrelid = to_regclass({name}) AND NOT indisvalid"
-    if sql(broken, name=target.index_name).rows():
-        _execute(f"DROP INDEX CONCURRENTLY {target.index_name}")
-    target.create_index(tenant, concurrently=True)
-
+    ensure_index(tenant, target)
     left = vectors.missing(target.id)
     batch = list(left[: vectors.BATCH])
     refusals: list[vectors.Refusal] = []
@@ -175,7 +202,7 @@ def _patiently(target: Space, batch: list[Memory]) -> dict[Memory, vectors.Refus
 
 
 @transaction.atomic
-def _switch(tenant: Tenant, target: Space) -> None:
+def switch(tenant: Tenant, target: Space) -> None:
     vectors.hold_writers()
     Tenant.objects.filter(pk=tenant.pk).update(vector_space=target.id)
     # For what was refused, or written in the last moment should this process not live to embed it.
@@ -191,6 +218,8 @@ def _each_tenant() -> Iterator[Tenant]:
             yield tenant
 
 
-def _execute(statement: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(statement)
+def _each_follower() -> Iterator[Tenant]:
+    """One that is still on its way to its own choice follows too, or the old model had to stay."""
+    for tenant in _each_tenant():
+        if not choice.wants_multilingual(tenant) or tenant.vector_space != choice.wanted_space():
+            yield tenant

@@ -53,7 +53,8 @@ RIGHTS = [
         ADMINS,
         """retry_jobs bulk edit_memory new_agent agent_rights delete_agent agent_key
         tenant_key rotate_key revoke_key deprecate_skill redaction_run new_keystone keystone
-        delete_keystone webhook provider remove_provider retract_link merge_entity split_entity""",
+        delete_keystone webhook provider remove_provider retract_link merge_entity split_entity
+        multilingual server_embedder""",
     ),
     (OVERSEERS, NOBODY, "erasures erasure upkeep_run user name_model"),
     (ADMINS, ADMINS, "erase legal_hold reassign add_source remove_source"),

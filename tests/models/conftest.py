@@ -3,6 +3,7 @@ from django.core.management import call_command
 
 from inference.embedding.local import LocalEmbedder
 from memory.indexing import spaces, switching
+from tenants.models import Tenant
 from tests.conftest import empty_tenants
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -19,6 +20,7 @@ def reembed(tenants, settings, monkeypatch):
 
     yield reembed
     empty_tenants(tenants)
+    Tenant.objects.update(settings={})
     default = switching.space_for(LocalEmbedder())
     switching.switch_to(default, lambda _: None)
     switching.drop_all_but(default)

@@ -16,7 +16,7 @@ from inference.errors import ModelUnavailable
 from lifecycle.erasure import registry
 from lifecycle.erasure.replay import catch_up, destroy_erased_keys, lacking
 from lifecycle.erasure.tenant_drop import drop
-from memory.indexing import spaces, switching
+from memory.indexing import choice, spaces, switching
 from tenants.keys import replace_operator_key
 from tenants.models import ApiKey, KeyKind, Tenant
 from tenants.people.invitations import link_for_operator
@@ -60,6 +60,9 @@ class Command(BaseCommand):
                     f"The settings ask for {embedder}, but the stored vectors are from "
                     f"{spaces.embedder_of(other)}, which stays in use.\n{spaces.REEMBED}"
                 )
+        with self._warning("Until it is here, the tenants that chose it match keywords only."):
+            if choice.tenants_wanting_multilingual() and (row := choice.multilingual_space()):
+                spaces.embedder_of(row).fetch()
         with self._warning("Search goes without it."):
             if reranker is not None:
                 reranker.fetch()

@@ -11,7 +11,7 @@ from memory.indexing import switching
 
 
 class Command(BaseCommand):
-    help = "Moves every tenant to the embedder that the settings name, while the server runs on."
+    help = "Moves the tenants to the embedder that the settings name, while the server runs on."
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -22,7 +22,7 @@ class Command(BaseCommand):
                 self.stdout.write(f"To {target.embedder}, {target.survey.dimensions} dimensions.")
                 with tqdm(total=switching.passages_left(target), unit=" passages") as bar:
                     switching.switch_to(target, bar.update)
-                self.stdout.write("Every tenant has switched. Removing the old vectors ...")
+                self.stdout.write("Switched. Removing the old vectors ...")
                 switching.drop_all_but(target)
                 if left := switching.passages_left(target):
                     self.stdout.write(

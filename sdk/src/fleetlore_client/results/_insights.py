@@ -1,3 +1,5 @@
+from typing import Any
+
 from fleetlore_client.results._base import Result
 
 
@@ -43,6 +45,7 @@ class UpkeepHealth(Result):
     missing_vectors: int
     failed_jobs: int | None
     recent_rulings: dict[str, int]
+    embedder: dict[str, Any] | None = None
 
 
 class MemoryUse(Result):
@@ -61,6 +64,7 @@ class HealthIssue(Result):
     count: int
     penalty: int
     affected_ids: list[str]
+    remedy: dict[str, Any] | None = None
 
 
 class HealthReport(Result):
