@@ -15,6 +15,7 @@ from governance.screening import Screen
 from inference.embedding.base import Vector
 from inference.embedding.survey import Survey
 from memory.indexing import dates, spaces, traits, vectors
+from memory.indexing.function_words import without_function_words
 from memory.indexing.keywords import EVERYONE
 from memory.indexing.terms import identifiers, query_terms
 from memory.models import TermCount
@@ -79,7 +80,7 @@ class Plan:
 def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
     screen = Screen("read")
     query = screen.text(request.query)
-    texts = query_terms(query)
+    texts = query_terms(without_function_words(query))
     names = dict.fromkeys(filter(None, map(_name, traits.NAME.finditer(query))))
     wanted = [TermCount.ALL_WORDS, TermCount.ALL_TOKENS, *texts]
     wanted += [TermCount.SPEAKER + name for name in names]

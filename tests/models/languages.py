@@ -9,7 +9,7 @@ GERMAN = {
     ),
     "Der Bürohund fürchtet sich vor Gewittern.": "Wovor hat das Tier Angst?",
     "Unser Lager schließt samstags um zwölf.": "Wie lange ist das Depot am Wochenende offen?",
-    "Lena verträgt keine Erdnüsse.": "Wer hat eine Allergie gegen Lebensmittel?",
+    "Lena verträgt keine Erdnüsse.": "Wer darf keine Nüsse essen?",
     "Die Datenbank wird jede Nacht gesichert.": "Wie oft läuft das Backup?",
     "Der Chef fliegt im Juli nach Portugal.": "Wohin geht die Reise im Sommer?",
     "Das Passwort muss zwölf Zeichen haben.": "Welche Regeln gelten für Kennwörter?",
@@ -23,7 +23,7 @@ SPANISH = {
         "¿Hasta qué hora abre el depósito el fin de semana?"
     ),
     "Lena no tolera los cacahuetes.": "¿Quién tiene alergia a algún alimento?",
-    "La base de datos se respalda cada noche.": "¿Con qué frecuencia hacemos copias de seguridad?",
+    "La base de datos se respalda cada noche.": "¿Con qué frecuencia se copian los datos?",
     "El jefe vuela a Portugal en julio.": "¿Adónde es el viaje de verano?",
     "La contraseña debe tener doce caracteres.": "¿Qué longitud necesita una clave de acceso?",
     "Hay una impresora nueva en el tercer piso.": None,

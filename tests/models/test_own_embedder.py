@@ -158,7 +158,7 @@ def test_the_choice_outlasts_a_restart_a_reembed_and_a_restore(
     reembed(**remote)
     assert VectorSpace.objects.count() == 1
 
-    fleetlore("restore", tmp_path / "backup.zip", "--tenant=acme", "--overwrite")
+    fleetlore("restore", tmp_path / "backup.zip", "--tenant=acme", "--replace")
     settle()
     assert in_use(acme)["model"] == MULTILINGUAL
     assert "Bürohund" in contents(alice.search("What is the animal afraid of?"))[0]

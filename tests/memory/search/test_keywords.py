@@ -2,6 +2,7 @@
 
 import pytest
 
+from memory.indexing.function_words import without_function_words
 from tests.api import contents
 
 pytestmark = pytest.mark.usefixtures("embedder_down")
@@ -48,3 +49,16 @@ def test_a_long_query_is_matched_by_its_rarest_words(alice):
     alice.write_all([f"{common} a{n}" for n in range(5)] + ["Zircon"])
 
     assert "Zircon" in contents(alice.search(f"{common} zircon", top_k=10))
+
+
+def test_a_query_loses_the_stop_words_of_its_own_language_only():
+    kept = [
+        "Did the son die in his hat?",
+        "die cast",
+        "deploy de-de in la/es",
+        "wer ist das",
+        "りんご",
+    ]
+    assert list(map(without_function_words, kept)) == kept
+    assert without_function_words("Wo ist der Hut?").split() == ["Hut?"]
+    assert without_function_words("犬の名前は何ですか").split() == ["犬", "名前", "何"]
