@@ -52,7 +52,8 @@ def wants_multilingual(tenant: Tenant) -> bool:
 
 
 def tenants_wanting_multilingual() -> QuerySet[Tenant]:
-    return Tenant.objects.filter(settings__contains={"embedder": {"model": "multilingual"}})
+    tenants: QuerySet[Tenant] = Tenant.objects.all()
+    return tenants.filter(settings__contains={embedder_settings.name: {"model": "multilingual"}})
 
 
 def multilingual_space() -> VectorSpace | None:
