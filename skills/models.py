@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from core.declarations import Declaration
 from core.ids import new_id
-from governance.models import Visibility
+from governance.models import Agent, Visibility
 from memory.models import Memory
 from skills.format.files import File, files_from_json
 from skills.format.markdown import MAX_DESCRIPTION
@@ -221,3 +221,36 @@ class Webhook(models.Model):
 
     def __str__(self) -> str:
         return self.url
+
+
+class Installation(models.Model):
+    """One place where an agent runs, as its latest heartbeat described it."""
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="installations", db_index=False)
+    user_key = models.UUIDField(null=True)
+    fingerprint = models.CharField(help_text="Tells installations apart, however they are masked.")
+    client_name = models.CharField()
+    client_version = models.CharField()
+    host_name = models.CharField(null=True)
+    # Ids, so that no heartbeat brings back the name of a skill that was erased.
+    skills = models.JSONField(null=True, help_text="By a skill's id, the hash of its copy.")
+    unknown_skills = models.PositiveIntegerField(default=0, help_text="Copies of no stored skill.")
+    fleet_id = models.CharField(null=True, help_text="The one fleet whose skills it keeps.")
+    created_at = models.DateTimeField(default=timezone.now)
+    last_seen_at = models.DateTimeField(default=timezone.now)
+
+    declared = Declaration(
+        texts=("client_name", "client_version", "host_name"),
+        plain=("fingerprint", "skills", "fleet_id"),
+        erased_by={"agent_id": "agent__agent_id"},
+        left_out="It says what is connected to this server. The next heartbeat makes it again.",
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("agent", "fingerprint", name="one_row_per_installation")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.client_name} {self.client_version}"

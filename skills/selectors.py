@@ -30,10 +30,14 @@ def installable(actor: Actor, fleet_id: str | None) -> QuerySet[SkillVersion]:
     versions = served(actor)
     if fleet_id is not None:
         access.require_fleet_readable(actor, fleet_id)
-        versions = versions.filter(
-            Q(fleet_id=fleet_id) | Q(fleet_id=None) | Q(visibility=Visibility.ORG)
-        )
-    return versions.order_by("skill__doc_id")
+    return for_fleet(versions, fleet_id).order_by("skill__doc_id")
+
+
+def for_fleet(versions: QuerySet[SkillVersion], fleet_id: str | None) -> QuerySet[SkillVersion]:
+    """That fleet's, and those for every fleet."""
+    if fleet_id is None:
+        return versions
+    return versions.filter(Q(fleet_id=fleet_id) | Q(fleet_id=None) | Q(visibility=Visibility.ORG))
 
 
 def current(actor: Actor, action: access.Action) -> QuerySet[SkillVersion]:

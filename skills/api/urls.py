@@ -1,9 +1,10 @@
 from django.urls import path
 
-from skills.api import distribution, factory, inbox, outcomes
+from skills.api import distribution, factory, inbox, outcomes, presence
 
 urlpatterns = [
     path("evolve/report", outcomes.ReportView.as_view()),
+    path("heartbeat", presence.HeartbeatView.as_view()),
     path("skills-inbox", inbox.InboxView.as_view()),
     path("skills-inbox/", inbox.InboxView.as_view()),
     path("skills-inbox/<path:slug>/approve", inbox.ApproveView.as_view()),

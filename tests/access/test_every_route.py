@@ -122,6 +122,7 @@ def walk(acme, author):
         {"focus": "patterns", "scope": "all"},
         {"session_id": "s1"},
         {"keep": "later"},
+        {"client": "walker", "version": "1", "skills": {}},
         {"selector": {"phrase": "zircon"}},
         {"selector": {"phrase": "zircon"}, "digest": "guessed"},
         {"kind": "crystallize"},
@@ -232,7 +233,8 @@ def test_no_route_lets_a_read_only_key_change_anything(walk, acme, kind):
     assert (
         reads
         <= posts
-        <= reads | {"redaction/preview", "erasures/preview", "memories/<memory_id>/reveal"}
+        <= reads
+        | {"heartbeat", "redaction/preview", "erasures/preview", "memories/<memory_id>/reveal"}
     )
     with inside():
         later = Entry.objects.filter(seq__gt=before)

@@ -79,6 +79,9 @@ def planted(acme, alice, bob):
     approved(acme, alice, content=f"# Steps\nCall {MARKER}.")
     proposed(alice, content="# Steps\nCall nobody.")
     approved(acme, alice, MARKER.lower())
+    for host in (MARKER, "laptop"):
+        beat = {"client": "c", "version": "1", "host": host, "skills": {MARKER.lower(): MARKER}}
+        ok(alice.post("/heartbeat", json=beat))
     for week in ("first", "second"):
         failed = f"The invoice run for {MARKER} failed in the {week} week."
         report(alice, "failure", failed, related_ids=[bead])

@@ -191,6 +191,24 @@ class Root(Resource[C]):
         return Request("POST", "/evolve/report", body=body)
 
     @call
+    def heartbeat(
+        self,
+        client: str,
+        version: str,
+        *,
+        host: str | None = None,
+        skills: Mapping[str, str | None] | None = None,
+        fleet_id: str | None = None,
+    ) -> Request[results.SkillDrift]:
+        """Say that the agent is running, and learn which of its skills need a sync.
+
+        `skills` has the `content_hash` of each installed skill, by its slug or its folder's name.
+        """
+        body = {"client": client, "version": version, "host": host, "fleet_id": fleet_id}
+        copies = None if skills is None else dict(skills)
+        return Request("POST", "/heartbeat", body={**body, "skills": copies}, idempotent=True)
+
+    @call
     def whoami(self) -> Request[results.Identity]:
         """What the server takes the caller to be."""
         return Request("GET", "/whoami")

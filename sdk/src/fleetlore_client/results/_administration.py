@@ -21,6 +21,12 @@ class Identity(Result):
     capabilities: list[str]
 
 
+class SkillDrift(Result):
+    out_of_date: list[str]
+    missing: list[str]
+    withdrawn: list[str]
+
+
 class Agent(Result):
     id: str
     agent_id: str

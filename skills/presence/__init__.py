@@ -1,0 +1,1 @@
+"""Which agents are running, where, and with which skills."""
