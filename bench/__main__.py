@@ -14,6 +14,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     )
     django.setup()
 
+    from bench.abstain import abstain
     from bench.chats import chats
     from bench.console import console
     from bench.contradictions import contradictions
@@ -30,19 +31,29 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.names import names
     from bench.poisoning import poisoning
     from bench.quality import quality
+    from bench.recall import recall
     from bench.recovery import recovery
     from bench.redaction import redaction
     from bench.redaction_secrets import redaction_secrets
     from bench.redaction_texts import redaction_texts
-    from bench.reranker import reranker
     from bench.scale import scale
     from bench.speed import speed
     from bench.upkeep import truths, upkeep
     from bench.why import why
     from bench.why_weights import why_weights
 
-    commands = [everything, quality, chats, speed, why, why_weights, forge, console, reranker]
-    commands += [fit, redaction, poisoning, entities, contradictions, upkeep, truths, erasure]
+    commands = [everything, quality, chats, speed, why, why_weights, forge, console, recall]
+    commands += [
+        abstain,
+        fit,
+        redaction,
+        poisoning,
+        entities,
+        contradictions,
+        upkeep,
+        truths,
+        erasure,
+    ]
     commands += [recovery, export, scale, faults, limits, names]
     commands += [redaction_secrets, redaction_texts, ingest, mem0]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(

@@ -7,80 +7,88 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.conversations import Collection, read_conversations
+from bench.conversations import Collection
 from bench.facts import read_facts
 from bench.server import Server, serving
+from bench.sets import DEPTHS, KEEP, read_sets
 from memory.search import signals
 
 Floats = NDArray[np.float64]
 
 FITTED = [s.__name__ for s in signals.BY_MEANING | signals.BY_WORDS | signals.BY_CUES]
+_CANDIDATES = 100
 _SHRINKAGE = 0.3
+_FOLDS = 5
 
 
 @dataclass
-class Example:
-    group: str
-    kind: str
+class Examples:
+    """A row for each question."""
+
+    sets: NDArray[np.str_]
+    folds: NDArray[np.int64]
     values: Floats
-    """A row for each of the best 200 candidates, a column for each fitted signal."""
+    """Of each fitted signal, for each of the best candidates."""
     fixed: Floats
-    """What the signals that are not fitted add."""
+    """What expansion and the signals that are not fitted add."""
     wanted: Floats
     """Each candidate's share of the question's evidence."""
 
-    def recall(self, weights: Floats) -> float:
-        return float(self.wanted[np.argsort(-(self.values @ weights + self.fixed))[:10]].sum())
+    def __getitem__(self, rows: NDArray[np.bool_]) -> "Examples":
+        return Examples(*(column[rows] for column in vars(self).values()))
+
+    def recalls(self, weights: Floats) -> Floats:
+        order = np.argsort(-(self.values @ weights + self.fixed), axis=1)
+        found = np.take_along_axis(self.wanted, order, axis=1).cumsum(axis=1)
+        return found[np.arange(len(found)), [DEPTHS.get(name, 10) - 1 for name in self.sets]]
 
 
-def _examples(server: Server, collection: Collection) -> list[Example]:
-    agent, examples = server.loaded(collection), []
-    agent.settle()
-    for question in collection.questions:
-        reply = agent.post("/search", {"query": question.text, "top_k": 200, "diagnostic": True})
-        weights, hits = reply["diagnostic"]["weights"], reply["items"]
-        # A successor that only inherits its place has no signals of its own.
-        parts = [dict.fromkeys(FITTED, 0.0) | hit["score_parts"] for hit in hits]
-        examples.append(
-            Example(
-                collection.name,
-                question.kind,
-                values=np.array([[p[name] / weights[name] for name in FITTED] for p in parts]),
-                fixed=np.array([sum(p[name] for name in p.keys() - FITTED) for p in parts]),
-                wanted=np.array([question.recall([hit]) for hit in hits]),
-            )
-        )
-    return examples
+def _examples(server: Server, sets: dict[str, list[Collection]]) -> Examples:
+    rows = []
+    asking = {"top_k": _CANDIDATES, "min_relevance": 0, "diagnostic": True}
+    for name, collections in sets.items():
+        for place, collection in enumerate(collections):
+            agent = server.settled(collection)
+            for number, question in enumerate(collection.questions):
+                reply = agent.post("/search", {"query": question.text} | asking)
+                weights = reply["diagnostic"]["weights"]
+                values, wanted = np.zeros((_CANDIDATES, len(FITTED))), np.zeros(_CANDIDATES)
+                fixed = np.full(_CANDIDATES, -100.0)
+                for row, hit in enumerate(reply["items"]):
+                    # A successor that only inherits its place has no signals of its own.
+                    parts = dict.fromkeys(FITTED, 0.0) | hit["score_parts"]
+                    values[row] = [parts[signal] / weights[signal] for signal in FITTED]
+                    fixed[row] = sum(parts[other] for other in parts.keys() - FITTED)
+                    wanted[row] = question.recall([hit])
+                fold = (place if len(collections) > 1 else number) % _FOLDS
+                rows.append((name, fold, values, fixed, wanted))
+    return Examples(*map(np.array, zip(*rows, strict=True)))
 
 
-def _fit(examples: list[Example], without: str | None = None) -> Floats:
+def _fit(examples: Examples, without: str | None = None) -> Floats:
     """Minimises the softmax loss of the evidence, which is convex, by damped Newton steps."""
-    used = np.array([name != without for name in FITTED])
-    weights = np.zeros(used.sum())
+    values = examples.values * [name != without for name in FITTED]
+    shares, weights = examples.wanted.sum(axis=1, keepdims=True), np.zeros(len(FITTED))
     for step in range(12):
-        gradient, hessian = _SHRINKAGE * weights, _SHRINKAGE * np.eye(len(weights))
-        for example in examples:
-            values, share = example.values[:, used], example.wanted.sum()
-            scores = values @ weights + example.fixed
-            odds = np.exp(scores - scores.max())
-            chances = odds / odds.sum()
-            centred = values - chances @ values
-            gradient -= example.wanted @ centred
-            hessian += share * (centred.T * chances) @ centred
+        scores = values @ weights + examples.fixed
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        chances = odds / odds.sum(axis=1, keepdims=True)
+        centred = (values - chances[:, None] @ values).reshape(-1, len(FITTED))
+        gradient = _SHRINKAGE * weights - examples.wanted.ravel() @ centred
+        hessian = (centred.T * (shares * chances).ravel()) @ centred
+        hessian += _SHRINKAGE * np.eye(len(FITTED))
         weights -= min(1, 0.1 * (step + 1)) * np.linalg.solve(hessian, gradient)
-    result = np.zeros(len(FITTED))
-    result[used] = weights
-    return result
+    return weights
 
 
-def _cross_validate(chats: list[Example], facts: list[Example], without: str | None) -> str:
-    recalls: dict[str, list[float]] = {"all": []}
-    for held_out in sorted({example.group for example in chats}):
-        weights = _fit([e for e in chats if e.group != held_out] + facts, without)
-        for example in (e for e in chats if e.group == held_out):
-            for kind in ("all", example.kind):
-                recalls.setdefault(kind, []).append(example.recall(weights))
-    return "  ".join(f"{kind} {np.mean(values):.3f}" for kind, values in recalls.items())
+def _held_out(examples: Examples, groups: NDArray[np.generic], without: str | None = None) -> str:
+    """Each group is scored with weights that were fitted on the others."""
+    recalls = np.zeros(len(groups))
+    for group in set(groups):
+        own = groups == group
+        recalls[own] = examples[own].recalls(_fit(examples[~own], without))
+    names = dict.fromkeys(examples.sets)
+    return "  ".join(f"{name} {recalls[examples.sets == name].mean():.3f}" for name in names)
 
 
 def fitting_share(facts: Collection) -> tuple[Collection, Collection]:
@@ -92,14 +100,14 @@ def fitting_share(facts: Collection) -> tuple[Collection, Collection]:
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
-def fit(data: Path) -> None:
-    """Fit the signals' weights, and cross-validate by conversation, with and without each."""
-    with serving() as server:
-        chats = [e for chat in read_conversations(data) for e in _examples(server, chat)]
-        facts = _examples(server, fitting_share(read_facts())[0])
-
-    for name, weight in zip(FITTED, _fit(chats + facts), strict=True):
+@KEEP
+def fit(data: Path, keep: Path | None) -> None:
+    """Fit the signals' weights on all the sets, and cross-validate, with and without each."""
+    with serving(keep) as server:
+        examples = _examples(server, read_sets(data) | {"facts": [fitting_share(read_facts())[0]]})
+    for name, weight in zip(FITTED, _fit(examples), strict=True):
         click.echo(f"{name}: {weight:.2f}")
+    click.echo(f"{'each set by the others':<26}{_held_out(examples, examples.sets)}")
     for without in (None, *FITTED):
-        label = f"without {without}" if without else "all signals"
-        click.echo(f"{label:<26}{_cross_validate(chats, facts, without)}")
+        label = f"without {without}" if without else "each fifth by the others"
+        click.echo(f"{label:<26}{_held_out(examples, examples.folds, without)}")

@@ -35,8 +35,8 @@ class Client:
         }
         self._connection.request(method, f"/api/v1{path}", json.dumps(body or {}).encode(), headers)
         response = self._connection.getresponse()
-        reply = json.load(response)
-        if response.status not in (200, 201, 202):
+        reply = json.loads(response.read() or b"null")
+        if response.status not in (200, 201, 202, 204):
             raise RuntimeError(f"{path} answered {response.status}: {reply}")
         return reply
 
@@ -86,6 +86,11 @@ class Server:
         agent = self.agent(collection.name)
         if not agent.send("GET", "/stats")["memory_count"]:
             agent.load(collection.memories)
+        return agent
+
+    def settled(self, collection: Collection) -> Client:
+        agent = self.loaded(collection)
+        agent.settle()
         return agent
 
     def megabytes(self) -> dict[str, float]:

@@ -4,10 +4,18 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import click
+
 from bench.conversations import Collection, Question, read_conversations
 
 DEPTHS = {"locomo": 10, "realtalk": 10, "passages": 5}
 """How many hits each set's recall is measured on."""
+
+KEEP = click.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A data folder to use again, so that the sets are loaded only once.",
+)
 
 
 def read_sets(data: Path) -> dict[str, list[Collection]]:

@@ -17,6 +17,7 @@ from core.actor import Actor, Credential, Identity, Trust
 from fleetlore.embedded.folder import DataFolder
 from inference.embedding.local import LocalEmbedder
 from memory.search.candidates import gather, gather_all
+from memory.search.leads import Leads
 from memory.search.plan import plan_query
 from memory.search.profile import profile_of
 from memory.search.ranking import rank
@@ -116,7 +117,7 @@ def _agreement(corpus: Collection, queries: list[str]) -> float:
             scope = scope_of(actor, request)
             plan = plan_query(request, scope, profile_of(actor))
             fast, exact = (
-                {hit.id for hit in rank(plan, rows, yields=True).hits}
+                {hit.id for hit in rank(plan, rows, Leads(), yields=True).hits}
                 for rows in (gather(plan, scope), gather_all(plan, scope))
             )
             shares.append(len(fast & exact) / len(exact))

@@ -70,12 +70,17 @@ def _number_as_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
-def _moment(value: Any) -> datetime:
+def _local_moment(value: Any) -> datetime:
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(value)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return moment.astimezone(UTC).astimezone(moment.tzinfo)
     except (TypeError, ValueError, OverflowError):
         raise ValueError("Expected an ISO 8601 time such as 2026-03-10T09:30:00Z") from None
+
+
+def _moment(value: Any) -> datetime:
+    return _local_moment(value).astimezone(UTC)
 
 
 def _check_json(value: Any, depth: int) -> None:
@@ -115,6 +120,8 @@ Label = Annotated[str, Text(200)]
 Name = Annotated[str, Text(200), AfterValidator(_name)]
 UserId = Annotated[str, Text(320), AfterValidator(_user_id), BeforeValidator(_number_as_text)]
 Moment = Annotated[datetime, BeforeValidator(_moment)]
+LocalMoment = Annotated[datetime, BeforeValidator(_local_moment)]
+"""It keeps its offset, which says whose day it is. Store it in UTC."""
 JsonObject = Annotated[dict[str, Any], AfterValidator(json_object)]
 # abs() turns -0.0, which jsonb cannot hold, into 0.0.
 Fraction = Annotated[float, Field(strict=True, ge=0, le=1), AfterValidator(abs)]

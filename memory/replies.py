@@ -16,6 +16,7 @@ from core.sql import Sql, sql
 from governance import access
 from governance.models import Visibility
 from governance.users import user_ids
+from memory.indexing.traits import when_said
 from memory.marks import IS_MARKED, Marked, marks_on
 from memory.models import Memory, MemoryType, Outcome, Relation, Ruling, Status
 from memory.selectors import readable_rulings, visible_links
@@ -75,6 +76,8 @@ class MemoryReply(Marked, StateReply):
     """The author's trust when it wrote this, or that of its least trusted source."""
     agent_display_name: str | None
     created_at: datetime
+    said_at: datetime
+    """When it was said, with its writer's offset. "Yesterday" in its content counts from then."""
     run_id: str | None
     workspace: str | None
     system_metadata: dict[str, Any]
@@ -101,6 +104,14 @@ class MemoryReply(Marked, StateReply):
     """In search results, the cosine between query and memory."""
     score: float | None = None
     """In search results, what they are ordered by. It compares hits of one search only."""
+    relevance: float | None = None
+    """In search results, the chance that it bears on the query, from 0 to 1."""
+    weak: bool = False
+    """In search results, true if its relevance is under a half or it lacks a name."""
+    lacks: list[str] = []
+    """In search results, the query's names and identifiers that it does not mention."""
+    copies: int = 1
+    """In search results, how many copies for one user and record it stands for, itself included."""
     score_parts: dict[str, float] | None = None
     """With `diagnostic`, what each signal added to the score."""
     injected: bool = False
@@ -172,6 +183,7 @@ def describe_with(
         fields = {name: getattr(memory, name) for name in _STORED} | {
             "tenant_id": actor.tenant_id,
             "agent_display_name": display_name,
+            "said_at": when_said(memory),
             "user_id": users.get(memory.user_key),
             "metadata": memory.metadata | _server_metadata(memory),
             "supersedes_id": predecessors.get(memory.whole_id),

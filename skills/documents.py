@@ -54,9 +54,7 @@ class Skills(Collection):
         deprecate(actor=actor, version=version or self.access(actor, doc_id))
 
     def search(self, actor: Actor, request: Search) -> list[Match]:
-        found = find_skills(
-            actor=actor, query=request.query, fleet_id=request.fleet_id, top_k=request.top_k
-        )
+        found = find_skills(actor=actor, request=request)
         return [
             Match(collection=COLLECTION, doc_id=v.skill.doc_id, data=data_of(v), similarity=cosine)
             for v, cosine in found

@@ -6,8 +6,13 @@ import numpy as np
 
 from core.actor import Actor
 from governance.screening import Screen
+from inference.embedding.base import Vector
+from memory.documents.schemas import Search
 from memory.indexing import spaces, vectors
-from memory.indexing.terms import query_terms, text_terms
+from memory.indexing.terms import text_terms, words
+from memory.search import relevance
+from memory.search.pool import Floats
+from memory.search.profile import profile_of
 from skills import selectors
 from skills.models import SkillVersion
 from skills.replies import light
@@ -17,25 +22,40 @@ _FOR_KEYWORDS = 0.3
 _FOR_WEIGHT = 0.05
 
 
-def find_skills(
-    *, actor: Actor, query: str, fleet_id: str | None, top_k: int
-) -> list[tuple[SkillVersion, float | None]]:
+def find_skills(*, actor: Actor, request: Search) -> list[tuple[SkillVersion, float | None]]:
     """Best first, each with its cosine, which is None where either has no vector."""
-    served = selectors.installable(actor, fleet_id)
+    served = selectors.installable(actor, request.fleet_id)
     candidates = list(served.defer("content", "files", "diff"))
     if not candidates:
         return []
-    query = Screen("read").text(query)
-    cosines, wanted = _cosines(query, candidates), set(query_terms(query))
-    scores = {}
-    for version, cosine in zip(candidates, cosines, strict=True):
-        shared = len(wanted & text_terms(_purpose(version)).keys()) / (len(wanted) or 1)
-        if shared or cosine is not None:
-            score = (cosine or 0) + _FOR_KEYWORDS * shared + _FOR_WEIGHT * version.skill.weight
-            scores[version.id] = (score, cosine)
-    best = sorted(scores, key=lambda id: -scores[id][0])[:top_k]
-    whole = light(served, with_content=True).in_bulk(best)
-    return [(whole[id], scores[id][1]) for id in best if id in whole]
+    query = Screen("read").text(request.query)
+    (asked,) = vectors.try_embed([query], "query") or [None]
+    cosines = np.array(_cosines(asked, candidates), float)
+    wanted = [set(spellings) for spellings in words(query)]
+    purposes = [text_terms(_purpose(version)) for version in candidates]
+    shared = np.array([sum(not word.isdisjoint(each) for word in wanted) for each in purposes])
+    shared = shared / max(len(wanted), 1)
+    is_kept = (shared > 0) | ~np.isnan(cosines)
+    if asked is not None:
+        least = request.min_relevance
+        least = profile_of(actor).min_relevance if least is None else least
+        is_kept &= _relevance(asked, cosines, shared) >= least
+
+    weights = np.array([version.skill.weight for version in candidates])
+    scores = np.nan_to_num(cosines) + _FOR_KEYWORDS * shared + _FOR_WEIGHT * weights
+    best = [row for row in np.argsort(-scores, kind="stable") if is_kept[row]][: request.top_k]
+    found = {
+        candidates[row].id: None if np.isnan(cosines[row]) else float(cosines[row]) for row in best
+    }
+    whole = light(served, with_content=True).in_bulk(found)
+    return [(whole[id], cosine) for id, cosine in found.items() if id in whole]
+
+
+def _relevance(asked: Vector, cosines: Floats, shared: Floats) -> Floats:
+    closeness = spaces.load(spaces.current_id(), "query").survey.closeness(asked, cosines)
+    support = relevance.support_of(closeness, shared)
+    best = np.argmax(support)
+    return relevance.chance(support, relevance.clues_of(support[best], shared[best], len(support)))
 
 
 def _purpose(version: SkillVersion) -> str:
@@ -45,8 +65,7 @@ def _purpose(version: SkillVersion) -> str:
     )
 
 
-def _cosines(query: str, candidates: Sequence[SkillVersion]) -> list[float | None]:
-    (asked,) = vectors.try_embed([query], "query") or [None]
+def _cosines(asked: Vector | None, candidates: Sequence[SkillVersion]) -> list[float | None]:
     if asked is None:
         return [None] * len(candidates)
     space = spaces.load(spaces.current_id(), "query")

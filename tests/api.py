@@ -56,7 +56,9 @@ class Api(httpx.Client):
         return ok(self.get("/memories", params=params))["items"]
 
     def search(self, query, **fields):
-        return ok(self.post("/search", json={"query": query} | fields))["items"]
+        """A full page, so that a test of who may find what does not depend on its query."""
+        asked = {"query": query, "min_relevance": 0} | fields
+        return ok(self.post("/search", json=asked))["items"]
 
     def configure(self, **sections):
         return ok(self.put("/settings", json=sections))

@@ -23,6 +23,12 @@ _COUNTED = 10_000
 _IN_A_SEARCH = {"memory_type": "memory_type_filter", "status": "status_filter"}
 
 
+class _Unfolded(SearchRequest):
+    def folds_copies(self) -> bool:
+        """Whoever deletes what they have found must have found every copy."""
+        return False
+
+
 class MemoryFilterForm(Form):
     q = forms.CharField(
         label="Search",
@@ -82,7 +88,7 @@ class Memories(Page):
         fleet_id = filters.pop("fleet_id", None)
         fields = {_IN_A_SEARCH.get(name, name): value for name, value in filters.items()}
         fields |= {"fleet_ids": [fleet_id]} if fleet_id else {}
-        request = validated(SearchRequest, fields | {"query": form.cleaned_data["q"], "top_k": 25})
+        request = validated(_Unfolded, fields | {"query": form.cleaned_data["q"], "top_k": 25})
         results = search(actor=self.actor, request=request)
         hand_over(self.actor, "search", results, results.hits)
         memories = [results.memories[hit.id] for hit in results.hits]

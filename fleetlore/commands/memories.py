@@ -1,6 +1,7 @@
 """`fleetlore write`, `search` and `whoami`."""
 
 import sys
+from datetime import datetime
 
 import click
 
@@ -38,17 +39,24 @@ def write(server: Server, text: str, **fields: str | None) -> None:
 @click.option("--fleet", "fleets", multiple=True, help="Only this fleet's. It may be repeated.")
 @click.option("--type", "memory_type_filter", help="Only this type.")
 @click.option("--valid-at", metavar="TIME", help="What was true then.")
+@click.option("--min-relevance", type=float, help="With 0, even unrelated memories are shown.")
 @connected()
 def search(server: Server, query: str, fleets: tuple[str, ...], **fields: object) -> None:
     """Find memories by meaning and by keyword, best first."""
+    if fields["valid_at"] is None:
+        fields["reference_datetime"] = datetime.now().astimezone().isoformat()
     found = server.ask("POST", "/search", query=query, fleet_ids=fleets or None, **fields)
     for warning in found["warnings"] or []:
         click.echo(warning["message"], err=True)
     for hit in [] if server.as_json else found["items"]:
         hit["content"] = hit["content"][:_SHOWN] + "…" * (len(hit["content"]) > _SHOWN)
         if later := hit["perhaps_replaced_at"]:
-            since = hit["ts_valid_start"] or hit["created_at"]
-            hit["content"] += f" (of {since[:10]}, perhaps replaced on {later[:10]})"
+            hit["content"] += f" (of {hit['said_at'][:10]}, perhaps replaced on {later[:10]})"
+        if hit["weak"]:
+            lacking = " or ".join(hit["lacks"])
+            hit["content"] += f" (weak: no mention of {lacking})" if lacking else " (weak)"
+        if hit["copies"] > 1:
+            hit["content"] += f" (said {hit['copies']} times)"
     server.show(found["items"], "id score agent_id content")
 
 

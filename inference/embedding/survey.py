@@ -1,6 +1,7 @@
 """What is found out about an embedder by asking it, once, before any vector is stored."""
 
 import secrets
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,31 @@ _PAIRS = {
 }
 # What the default model, to which the ranking was fitted, gives these pairs.
 _UNRELATED, _RELATED = 0.044, 0.433
+# With the answers above, these stand for text that has nothing to do with a query.
+_BYSTANDERS = [
+    "Haha yes, that sounds great! Talk to you tomorrow.",
+    "Thanks so much, I really appreciate it.",
+    "ok",
+    "Sam: I finally finished the quilt that I started last winter.",
+    "Noor: No way, what happened next?",
+    "It has been raining all week, and I am so tired of it.",
+    "The harbour town was founded in 1724 and has about nine thousand inhabitants.",
+    "A sonnet is a poem of fourteen lines with a fixed scheme of rhymes.",
+    "Granite is a coarse rock that forms when magma cools slowly underground.",
+    "Edith Marlowe (born 1951) is a Canadian sculptor, known for her work in bronze.",
+    "The treaty ended the war, and the border has not moved since.",
+    "Otters sleep on their backs and feed on shellfish.",
+    "The film was released in 1998 to mixed reviews.",
+    "Whisk the eggs with sugar until pale, and then fold in the flour.",
+    "Set the log level to debug and restart the proxy.",
+    "TypeError: cannot read properties of undefined",
+    "The quarterly report is due to the board on the fifteenth.",
+    "The tenant must give two months' notice in writing.",
+    "Trains to the airport leave from platform four.",
+    "Shares fell sharply after the announcement.",
+]
+# The default model's: how the questions' cosines with those scatter, and how far answers lead them.
+_SCATTER, _LEAD = 0.0766, 0.388
 
 
 class Survey(BaseModel):
@@ -41,6 +67,20 @@ class Survey(BaseModel):
     unrelated: float
     related: float
     """Mean cosines of questions with others' answers, and with their own."""
+    centre: list[float] = []
+    """The mean vector of unrelated texts. A survey by 0.1.0 lacks it until the next start."""
+    stretch: float = 1.0
+    """What brings a query's cosines with those to the default model's scale."""
+
+    @cached_property
+    def _centre(self) -> Vector:
+        return np.array(self.centre, np.float32)
+
+    def closeness(self, query: Vector, cosines: Any) -> Any:
+        """How far cosines lie above what this query has with any text, alike for every model."""
+        if not self.centre:
+            return self.on_usual_scale(cosines) - _UNRELATED / 2
+        return (cosines - query @ self._centre) * self.stretch
 
     @property
     def dimensions(self) -> int:
@@ -79,13 +119,20 @@ def survey(embedder: Embedder) -> Survey:
         )
     as_queries = embedder.model_copy(update={"document_prefix": embedder.prefix("query")})
     questions = as_queries.embed(list(_PAIRS), "background")
-    answers = embedder.embed(list(_PAIRS.values()), "background")
+    answers = embedder.embed([*_PAIRS.values(), *_BYSTANDERS], "background")
     if any(len(vector) != len(signature) for vector in questions + answers):
         raise BadAnswer(f"{embedder} sent vectors of different dimensions.")
     cosines = np.array(questions) @ np.array(answers).T
-    own = np.eye(len(_PAIRS), dtype=bool)
+    own = np.eye(len(questions), len(answers), dtype=np.bool_)
+    centre = np.mean(answers, axis=0)
+    leads = cosines - (np.array(questions) @ centre)[:, None]
+    # Scatter says how high an unrelated text can get, and the lead how low an answer can.
+    by_scatter = _SCATTER / max(leads[~own].std(), 0.005)
+    by_lead = _LEAD / max(leads[own].mean(), 0.02)
     return Survey(
         signature=signature.tolist(),
-        unrelated=float(cosines[~own].mean()),
+        unrelated=float(cosines[:, : len(_PAIRS)][~own[:, : len(_PAIRS)]].mean()),
         related=float(cosines[own].mean()),
+        centre=centre.tolist(),
+        stretch=float(by_scatter**0.8 * by_lead**0.2),
     )

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from core.actor import Actor
 from knowledge.causes import cues
+from memory.indexing.dates import at_offset
 from memory.marks import Marked, marks_on
 from memory.models import Bead, Memory
 from memory.models import MemoryType as T
@@ -143,7 +144,7 @@ def describe_bead(memory: Memory, *, whole: bool = False, passage: str | None = 
         agent_id=memory.agent_id,
         agent_trust=memory.agent_trust,
         threats=memory.system_metadata.get("threats", []),
-        occurred_at=memory.ts_valid_start or memory.created_at,
+        occurred_at=at_offset(memory.ts_valid_start or memory.created_at, memory.utc_offset),
         promoted=bead is not None and bead.promoted,
         compacted=bead is not None and bead.compacted,
     )

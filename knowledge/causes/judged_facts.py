@@ -12,6 +12,7 @@ from governance.models import Visibility
 from inference.llm import Task
 from knowledge.causes import cues
 from memory.in_service import IN_SERVICE
+from memory.indexing.dates import at_offset
 from memory.jobs import quoted_facts
 from memory.models import Bead, Memory, MemoryType, Source
 from memory.policy import enrichment_settings
@@ -87,7 +88,7 @@ def _draft(bead: Memory, fact: quoted_facts.Fact, place: int) -> ServerDraft:
         memory_type=MemoryType.PREFERENCE if is_liking else MemoryType.FACT,
         visibility=Visibility(bead.visibility),
         run_id=bead.run_id,
-        ts_valid_start=bead.ts_valid_start or bead.created_at,
+        ts_valid_start=at_offset(bead.ts_valid_start or bead.created_at, bead.utc_offset),
         derived_from=[bead.id],
         origin=Effort(source=SELF_STATED),
         occasion=f"{bead.id} {place}",

@@ -14,7 +14,17 @@ from pydantic import (
     model_validator,
 )
 
-from core.schema import Fraction, Input, JsonObject, Label, Moment, Name, Output, Text, json_object
+from core.schema import (
+    Fraction,
+    Input,
+    JsonObject,
+    Label,
+    LocalMoment,
+    Name,
+    Output,
+    Text,
+    json_object,
+)
 from governance.models import Visibility
 from knowledge.causes.beads import BECAUSE, Sketch
 from knowledge.causes.links import Reason
@@ -123,7 +133,7 @@ class Turn(Input):
     crawler_updates: Updates = Updates()
     authoring_mode: Literal["inline", "delegated"] | None = None
     """With `inline`, no LLM is asked about this turn's links."""
-    occurred_at: Moment | None = None
+    occurred_at: LocalMoment | None = None
     fleet_id: Name | None = None
     visibility: Visibility = Visibility.TEAM
     """If left out, a revision has the readers of the turn that it revises."""

@@ -1,30 +1,15 @@
 """From text to the names in it and their relations: by rules, in linear time, with no database."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 
-import regex
-
-from core.sentences import sentences
-from knowledge.entities.name_spans import EntityType, Spot, spots_in
 from knowledge.entities.relation_phrases import ALIAS, relations_in
-from knowledge.entities.vocabulary import TITLES
+from memory.mentions.name_spans import EntityType, Spot, spots_in, worded_sentences
 from memory.mentions.names import name_key
 
 MAX_CHARACTERS = 50_000
 MAX_NAMES = 50
 MAX_RELATIONS = 50
-
-_WORD = regex.compile(
-    # A placeholder takes with it whatever it is glued to.
-    r"«[^«»\n]{0,80}»[\w@./-]*+(?<!\.)|«[^«»\n]{0,80}»"
-    r"|https?://[^\s<>()]++"
-    r"|['’]s\b"
-    r"|[@#/]?\w++(?:(?:[-./@#]|['’](?!s\b))\w++)*+(?:[-./@]?«[^«»\n]{0,80}»)?"
-    r"|\n|\S"
-)
-_ABBREVIATIONS = TITLES | {"a.k.a", "e.g", "i.e", "vs"}
 
 # What a relation shows its ends to be, where their shape did not.
 _ENDS_OF = {
@@ -68,7 +53,7 @@ def extract(text: str, *, speaker: str | None = None, listed: Sequence[str] = ()
     if speaker:
         _add(found, speaker, EntityType.PERSON)
     unsure = []
-    for words in _sentences(text[:MAX_CHARACTERS]):
+    for words in worded_sentences(text[:MAX_CHARACTERS]):
         spots = list(spots_in(words))
         related = [
             (source, relation, target)
@@ -87,17 +72,6 @@ def extract(text: str, *, speaker: str | None = None, listed: Sequence[str] = ()
         _add(found, name, EntityType.OTHER)
     _resolve_short_names(found, unsure)
     return found
-
-
-def _sentences(text: str) -> Iterator[list[str]]:
-    """Each as its words and marks, less the full stops of abbreviations."""
-    for sentence in sentences(text.replace(";", "\n")):
-        words = _WORD.findall(sentence)
-        yield [
-            w
-            for before, w in pairwise(["", *words])
-            if w != "." or before.casefold() not in _ABBREVIATIONS
-        ]
 
 
 def _add(found: Extraction, text: str, type: EntityType) -> None:

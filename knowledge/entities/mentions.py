@@ -12,8 +12,8 @@ from core import jobs
 from core.actor import Actor
 from core.locks import lock_each
 from governance.models import Visibility
-from knowledge.entities import vocabulary
 from knowledge.entities.extraction import Extraction, extract
+from memory.mentions import vocabulary
 from memory.mentions.names import name_id
 from memory.mentions.placements import Placements, hold_still
 from memory.mentions.selectors import FRESH, is_standing, standing

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from knowledge.entities.name_spans import Spot
-from knowledge.entities.vocabulary import SYSTEM_NOUNS
+from memory.mentions.name_spans import Spot
+from memory.mentions.vocabulary import SYSTEM_NOUNS
 
 ALIAS = "also_known_as"
 

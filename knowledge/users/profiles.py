@@ -17,6 +17,7 @@ from governance.users import user_id_of
 from knowledge.causes import cues
 from knowledge.facts.eligibility import ASSERTED
 from memory import usage
+from memory.indexing.dates import at_offset
 from memory.marks import IS_MARKED, Marked, marks_on
 from memory.models import Memory
 from memory.models import MemoryType as T
@@ -44,7 +45,7 @@ _OWN = """
         coalesce(ts_valid_start, created_at) AS at,
         CASE jsonb_typeof(metadata->'speaker') WHEN 'string' THEN metadata->>'speaker' END,
         agent_id, run_id, (SELECT source_id FROM memory_bead WHERE memory_id = memory_memory.id),
-        {is_marked}
+        utc_offset, {is_marked}
     FROM memory_memory
     WHERE user_key = {user} AND ({scope}) AND parent_id IS NULL AND hold IS NULL
         AND status = ANY({asserted}::text[]) AND NOT system_metadata ? 'threats'
@@ -155,7 +156,8 @@ def _records(actor: Actor, most: int) -> list[ProfileRecord]:
     rows = run_prepared(statement)
     marks = marks_on(actor, [row[0] for row in rows if row[-1]])
     records = [ProfileRecord(**dict(zip(_SELECTED, row, strict=False))) for row in rows]
-    for record in records:
+    for record, row in zip(records, rows, strict=True):
+        record.at = at_offset(record.at, row[-2])
         record.take(marks.get(record.id))
     return records
 

@@ -10,7 +10,17 @@ from pydantic import StrictBool, StrictInt
 from core.actor import Actor, Identity, Trust
 from core.digests import private_digest
 from core.errors import Unavailable
-from core.schema import Fraction, Input, JsonObject, Label, Moment, Name, Text, validated
+from core.schema import (
+    Fraction,
+    Input,
+    JsonObject,
+    Label,
+    LocalMoment,
+    Moment,
+    Name,
+    Text,
+    validated,
+)
 from governance.models import Agent, Visibility
 from governance.users import ported, stated_in
 from knowledge.facts.eligibility import subject_of
@@ -50,7 +60,7 @@ class Note(Input):
     workspace: Label | None = None
     predicate: Label | None = None
     object_value: Annotated[str, Text(2000)] | None = None
-    ts_valid_start: Moment | None = None
+    ts_valid_start: LocalMoment | None = None
     ts_valid_end: Moment | None = None
     expires_at: Moment | None = None
 

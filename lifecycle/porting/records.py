@@ -311,6 +311,7 @@ class Memory(State, Owned):
     collection: Label | None = None
     doc_id: DocId | None = None
     said_at: Moment | None = None
+    utc_offset: Annotated[int, Field(strict=True, gt=-1440, lt=1440)] = 0
     hold: Hold | None = None
     withdrawn_by: UUID | None = None
     settled: StrictBool = False

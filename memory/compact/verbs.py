@@ -9,9 +9,9 @@ from pydantic import Field
 
 from core.actor import Actor
 from core.errors import Conflict, Invalid, NotFound
-from core.schema import Input, Label, Output, Text
+from core.schema import Fraction, Input, Label, Output, Text
 from governance.identity import enrol
-from memory.compact.quoting import HOW_TO_CONFIRM, day_of, quote_hits
+from memory.compact.quoting import HOW_TO_CONFIRM, quote_hits
 from memory.filters import MemoryFilter, matching_memories
 from memory.models import LIVE_STATUSES, Memory, Status
 from memory.replies import MemoryReply
@@ -46,6 +46,7 @@ class Question(Input):
     query: Query
     top_k: Annotated[int, Field(strict=True, ge=1, le=100)] = 5
     workspace: Label | None = None
+    min_relevance: Fraction | None = None
 
 
 class Statement(Input):
@@ -100,6 +101,8 @@ class Recalled(Output):
     perhaps_replaced_by: UUID | None
     caution: str | None = Field(None, exclude_if=lambda caution: caution is None)
     """With both dates, if it has perhaps been replaced."""
+    relevance: float
+    weak: bool
     score: float
     score_breakdown: dict[str, float]
 
@@ -157,13 +160,15 @@ def recall(*, actor: Actor, question: Question, fleet_id: str | None = None) -> 
             raw_content=hit.content,
             type=hit.memory_type,
             agent_id=hit.agent_id,
-            date=day_of(hit).isoformat(),
+            date=hit.said_at.date().isoformat(),
             source_uri=hit.source_uri,
             workspace=hit.workspace,
             threats=hit.threats,
             conflicts_with=hit.conflicts_with,
             perhaps_replaced_by=hit.perhaps_replaced_by,
             caution=_caution(hit),
+            relevance=round(hit.relevance or 0, 3),
+            weak=hit.weak,
             score=round(hit.score or 0, 3),
             score_breakdown={
                 k: round(v, 3) for k, v in (hit.score_parts or {}).items() if round(v, 3)
@@ -178,7 +183,11 @@ def recall(*, actor: Actor, question: Question, fleet_id: str | None = None) -> 
 
 
 def _caution(hit: MemoryReply) -> str | None:
-    return f"Of {day_of(hit)}{hit.caution()}. {HOW_TO_CONFIRM}" if hit.perhaps_replaced_by else None
+    return (
+        f"Of {hit.said_at.date()}{hit.caution()}. {HOW_TO_CONFIRM}"
+        if hit.perhaps_replaced_by
+        else None
+    )
 
 
 def remember(*, actor: Actor, statement: Statement) -> Receipt:

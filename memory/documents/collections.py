@@ -98,6 +98,7 @@ class Collection:
             top_k=_HITS_FOR_EACH * request.top_k,
             collections=_spellings(request.collection) if request.collection else [],
             fleet_id=request.fleet_id,
+            min_relevance=request.min_relevance,
         )
         results = search(actor=actor, request=among)
         best: dict[Any, Any] = {}

@@ -5,7 +5,7 @@ from uuid import UUID
 from pydantic import AfterValidator, Field, field_validator
 
 from core.paging import Offset
-from core.schema import Input, JsonObject, Label, Name, Output, TenantOutput, Text
+from core.schema import Fraction, Input, JsonObject, Label, Name, Output, TenantOutput, Text
 from governance.models import Visibility
 from memory.json_filters import sound_filter
 
@@ -61,6 +61,8 @@ class Search(Input):
     """All of them if left out."""
     fleet_id: Name | None = None
     top_k: Annotated[int, Field(strict=True, ge=1, le=50)] = 5
+    min_relevance: Fraction | None = None
+    """Leave out documents that are less relevant. With 0, the page is always full."""
 
 
 class Document(TenantOutput):

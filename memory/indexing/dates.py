@@ -1,9 +1,9 @@
-"""Finds the period that a text names, in English or in figures. Days are UTC days."""
+"""Finds the period that a text names, in English or in figures."""
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import date, timedelta
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta, timezone
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -38,6 +38,7 @@ class Period:
     any_year: bool = False
     """No year was named, so this is only the latest such period."""
     relative: bool = False
+    wording: str = field(default="", compare=False)
 
 
 def _months(year: int, month: int, count: int = 1) -> tuple[date, date]:
@@ -119,6 +120,7 @@ def _weekday(found: dict[str, str], today: date) -> Period:
 # 03/04/2025 never is, since it names one day in New York and another in London.
 _FORMS: list[tuple[str, Callable[[dict[str, str], date], Period]]] = [
     (rf"(?<![\d-]){_YEAR}[-/年](?P<month>\d\d?)[-/月](?P<day>\d\d?)(?!\d)", _calendar),
+    (rf"(?<![\d.])(?P<day>\d\d)\.(?P<month>\d\d)\.{_YEAR}", _calendar),
     (rf"\b{_DAY} (?:of )?{_MONTH},? ?{_YEAR}", _calendar),
     (rf"\b{_MONTH} {_DAY},? ?{_YEAR}", _calendar),
     (rf"\b{_MONTH},? (?:of )?{_YEAR}", _calendar),
@@ -163,7 +165,8 @@ def named_period(text: str, today: date) -> Period | None:
     for pattern, resolve in _PATTERNS:
         if found := pattern.search(text):
             try:
-                return resolve({k: v for k, v in found.groupdict().items() if v}, today)
+                period = resolve({k: v for k, v in found.groupdict().items() if v}, today)
+                return replace(period, wording=found[0])
             except (ValueError, OverflowError):
                 continue  # 31 February, or off the end of the calendar.
     return None
@@ -176,3 +179,15 @@ def tells_time(text: str) -> bool:
 
 def asks_when(query: str) -> bool:
     return bool(_ASKS_WHEN.match(query.lower()))
+
+
+def offset_of(moment: datetime) -> int:
+    """Minutes east of UTC."""
+    return (moment.utcoffset() or timedelta()) // timedelta(minutes=1)
+
+
+def at_offset(moment: datetime, minutes: int) -> datetime:
+    try:
+        return moment.astimezone(timezone(timedelta(minutes=minutes)))
+    except OverflowError:
+        return moment  # It is the first or last day of the calendar.

@@ -160,6 +160,16 @@ def _first_survey(row: VectorSpace, use: Use) -> VectorSpace:
     return row
 
 
+def complete_surveys() -> None:
+    """Adds what an earlier release did not ask of the embedders that are in use."""
+    rows = VectorSpace.objects.filter(id__in=Tenant.objects.values("vector_space"))
+    for row in rows.filter(survey__isnull=False).exclude(survey__has_key="centre"):
+        found = survey(embedder_of(row))
+        if from_row(row).survey.is_of(found.signature):
+            completed = found.model_dump() | (row.survey or {})
+            VectorSpace.objects.filter(id=row.id).update(survey=completed)
+
+
 @receiver(tenant_created)
 def _assign(*, tenant: Tenant, **_: Any) -> None:
     # Under the row's lock, so that neither its first survey nor a switch can miss this tenant.

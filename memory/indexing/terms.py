@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 import regex
 import Stemmer
@@ -32,10 +33,22 @@ _JOINTS = [
 ]
 # Not a hyphen alone, which joins plain words too, nor digits alone, nor "3rd".
 _IDENTIFIER = regex.compile(r"[_/\\:@+#]|\w\w\.\w|\p{L}[-.]?\d|\d{5}|\p{Ll}\p{Lu}\p{Ll}")
+_HASH = re.compile(r"(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,64}")
+_SHORT_HASH = 7
 _ACCENTS = regex.compile(r"[\u0300-\u036f\p{Cf}]")
 _CONTRACTION = re.compile(r"(?i)\b(?:ca|wo)?n['’]t\b|n['’]t\b|['’](?:s|d|m|ll|re|ve)\b")
 # Letters whose stroke or ligature Unicode does not treat as an accent.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue"})
+# Arabic and Hebrew are mostly written without these marks. Two Arabic letters stand in for others.
+_VOWEL_MARKS = regex.compile(r"[[\p{Mn}&&[\u0591-\u06ed]]\u0640]", regex.VERSION1)
+_ARABIC_STAND_INS = {0x0649: 0x064A, 0x0629: 0x0647}
+_BRITISH = [
+    (re.compile(r"(?<=\w\w(?:al|an|on|or|ar|it|im|om|il|gn))is(?=(?:e[drs]?|ing|ations?)$)"), "iz"),
+    (re.compile(r"(?<=\w{3})our(?=(?:s|ed|ing|ites?|able|ful|hoods?)?$)"), "or"),
+    (re.compile(r"(?<=cent|\wmet|\wlit|heat)re(?=s?$)"), "er"),
+]
 
 STOP_WORDS = frozenset(
     """
@@ -79,7 +92,28 @@ def identifiers(query: str) -> list[str]:
     return [
         term
         for token in tokens
-        if _IDENTIFIER.search(token, concurrent=False) and (term := _term(token))
+        if (term := _short_hash(token))
+        or (_IDENTIFIER.search(token, concurrent=False) and (term := _term(token)))
+    ]
+
+
+def words(text: str) -> list[tuple[str, ...]]:
+    """In order, each as the terms that spell it whole. The first is its own spelling."""
+    found: list[tuple[str, ...]] = []
+    for token in _tokens(_prepared(text)):
+        if run := token["unspaced"]:
+            found += [(run[i : i + 2],) for i in range(max(len(run) - 1, 1))]
+        elif spellings := _spellings(token[0][:MAX_TERM_LENGTH]):
+            found.append(spellings)
+    return found
+
+
+def joined_pairs(query: str) -> list[str]:
+    """What "on call" and "health check" would be as one word."""
+    tokens = [token[0] for token in _tokens(_prepared(query)) if not token["unspaced"]]
+    pairs = (pair for pair in pairwise(tokens) if not STOP_WORDS.issuperset(map(str.lower, pair)))
+    return [
+        term for one, two in pairs if min(len(one), len(two)) > 1 and (term := _term(one + two))
     ]
 
 
@@ -99,11 +133,19 @@ def _without_accents(text: str) -> str:
     return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
 
 
+def _prepared(text: str) -> str:
+    """Umlauts stay, since a word with one has two plain spellings."""
+    if not text.isascii():
+        pieces = re.split("([äöüÄÖÜ])", unicodedata.normalize("NFC", text))
+        pieces[::2] = map(_without_accents, pieces[::2])
+        text = "".join(pieces)
+    text = _CONTRACTION.sub("", text)
+    # Shouting, where "IT" is no acronym.
+    return text.lower() if text.isupper() and " " in text else text
+
+
 def _terms(text: str, *, single_characters: bool) -> Iterator[str]:
-    text = _CONTRACTION.sub("", _without_accents(text))
-    if text.isupper() and " " in text:
-        text = text.lower()  # Shouting, where "IT" is no acronym.
-    for token in _tokens(text):
+    for token in _tokens(_prepared(text)):
         if run := token["unspaced"]:
             yield from (run[i : i + 2] for i in range(len(run) - 1))
             if single_characters or len(run) == 1:
@@ -121,7 +163,28 @@ def _token_terms(token: str) -> tuple[str, ...]:
     for joint in _JOINTS:
         parts = [part for whole in parts for part in joint.split(whole, concurrent=False) if part]
         pieces += parts
-    return tuple(dict.fromkeys(term for piece in dict.fromkeys(pieces) if (term := _term(piece))))
+    return tuple(
+        dict.fromkeys(
+            term for each in dict.fromkeys(pieces) for term in _spellings(each[:MAX_TERM_LENGTH])
+        )
+    )
+
+
+@functools.lru_cache(maxsize=50_000)
+def _spellings(piece: str) -> tuple[str, ...]:
+    if (own := _term(piece)) is None:
+        return ()
+    others = [_short_hash(piece)]
+    if not piece.isascii():
+        others.append(_term(piece.translate(_UMLAUTS)))
+    if (joined := piece.replace("-", "").replace("_", "")) != piece and joined[:1].isalpha():
+        others.append(_term(joined))
+    return tuple(dict.fromkeys(filter(None, [own, *others])))
+
+
+def _short_hash(piece: str) -> str | None:
+    """However much of a commit's hash two texts give, they have this much in common."""
+    return piece[:_SHORT_HASH].lower() if _HASH.fullmatch(piece.lower()) else None
 
 
 def _term(piece: str) -> str | None:
@@ -129,6 +192,11 @@ def _term(piece: str) -> str | None:
     is_acronym = len(piece) > 1 and piece.isupper()
     if word in STOP_WORDS and not is_acronym:
         return None
+    if not word.isascii():
+        word = _VOWEL_MARKS.sub("", unicodedata.normalize("NFD", word))
+        word = unicodedata.normalize("NFC", word).translate(_ARABIC_STAND_INS)
     word = _IRREGULAR.get(word, word)
+    for british, american in _BRITISH:
+        word = british.sub(american, word)
     # A stemmer must not be shared between threads, and costs next to nothing to make.
-    return str(Stemmer.Stemmer("english", 0).stemWord(word)) if word.isalpha() else word
+    return str(Stemmer.Stemmer("english", 0).stemWord(word)) if word.isalpha() else word or None

@@ -3,38 +3,53 @@
 import re
 import zlib
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 import regex
 
 from core.sentences import sentences
 from memory.indexing import dates
+from memory.indexing.subjects import subject_of
 from memory.indexing.terms import STOP_WORDS, fold
 from memory.models import Memory
 
 FINGERPRINT_BYTES = 32
 INDEXED_FIELDS = ["terms", "term_total", "speaker", "asks", "tells_time", "fingerprint"]
 INDEXED_FIELDS += ["about_first", "about_last", "question_share", "name_count"]
+INDEXED_FIELDS += ["subject", "self_report"]
 
 NAME = re.compile(r"(?P<name>\w+(?:[-.]\w+)*)(?:['’]s\b)?")
 _NOT_NAMES = STOP_WORDS | {"dr", "mr", "mrs", "ms", "prof"}
 # After a comma, a name is more often that of the listener: "Thanks, Dana".
 _PROPER_NAME = regex.compile(r"(?<=\p{Ll} [\"“']?)\p{Lu}\w+")
 _MOST_NAMES = 3
+_FIRST_PERSON = re.compile(r"(?i)\b(?:i|im|ive|me|my|we|our)\b")
+_OWN_DEED = re.compile(
+    r"(?i)\b(?:i|we)(?:['’]ve| have)? (?:\w+ )?"
+    r"(?:\w+ed|went|got|had|was|saw|took|made|bought|been)\b"
+)
 _QUESTION_MARKS = "?\N{FULLWIDTH QUESTION MARK}"
 
 
 def set_traits(memory: Memory) -> None:
-    said_at = memory.said_at or memory.ts_valid_start or memory.created_at
-    period = dates.named_period(memory.content, said_at.date())
+    period = dates.named_period(memory.content, when_said(memory).date())
     memory.about_first, memory.about_last = (period.first, period.last) if period else (None, None)
     memory.tells_time = period is not None or dates.tells_time(memory.content)
     memory.asks = _asks(memory.content)
     questions = filter(_asks, sentences(memory.content) if memory.asks else [])
     memory.question_share = sum(map(len, questions)) / max(len(memory.content), 1)
     memory.name_count = min(len(set(_PROPER_NAME.findall(memory.content))), _MOST_NAMES)
+    memory.self_report = sum(bool(cue.search(memory.content)) for cue in (_FIRST_PERSON, _OWN_DEED))
+    memory.subject = subject_of(memory.content)
     memory.speaker = speaker_in(memory.metadata)
     memory.fingerprint = fingerprint(memory.terms or ())
+
+
+def when_said(memory: Memory) -> datetime:
+    """On its writer's clock."""
+    said_at = memory.said_at or memory.ts_valid_start or memory.created_at
+    return dates.at_offset(said_at, memory.utc_offset)
 
 
 def _asks(text: str) -> bool:

@@ -160,6 +160,9 @@ class Memory(MemoryState):
     collection = models.CharField(null=True, help_text="Set for a document and its chunks.")
     doc_id = models.CharField(null=True)
     said_at = models.DateTimeField(null=True, help_text="What its relative dates count from.")
+    utc_offset = models.SmallIntegerField(
+        default=0, db_default=0, help_text="Its writer's, in minutes: where its days begin."
+    )
 
     parent = models.ForeignKey(
         "self", models.CASCADE, null=True, related_name="chunks", db_index=False
@@ -186,6 +189,8 @@ class Memory(MemoryState):
     asks = models.BooleanField(default=False)
     question_share = models.FloatField(default=0)
     name_count = models.PositiveSmallIntegerField(default=0)
+    self_report = models.PositiveSmallIntegerField(default=0, db_default=0)
+    subject = models.BigIntegerField(null=True, default=None, db_default=None)
     tells_time = models.BooleanField(default=False)
     about_first = models.DateField(null=True)
     about_last = models.DateField(null=True)
@@ -250,6 +255,7 @@ class Memory(MemoryState):
             HashIndex(
                 fields=["source_uri"], name="memory_by_uri", condition=Q(source_uri__isnull=False)
             ),
+            models.Index("subject", name="memory_by_subject", condition=Q(subject__isnull=False)),
             models.Index("created_at", name="memory_held", condition=Q(hold__isnull=False)),
             models.Index("parent", name="memory_chunks", condition=Q(parent__isnull=False)),
             models.Index(

@@ -81,5 +81,5 @@ def _line(statement: Statement, context: Context) -> str:
 
 def _citation(number: int, hit: MemoryReply) -> str:
     """The label does not depend on the model's passing it on."""
-    day = (hit.ts_valid_start or hit.created_at).date()
+    day = hit.said_at.date()
     return f"[{number}]" + (f"(of {day}{hit.caution()})" if hit.perhaps_replaced_by else "")

@@ -53,7 +53,7 @@ _LISTED_OR_NEAR = """
     )) AND ({scope}) IS TRUE
 """
 _IN_PERIOD = """
-    coalesce(ts_valid_start, created_at) >= {first}::date
+    coalesce(ts_valid_start, created_at) >= {first}::date - 1
     AND coalesce(ts_valid_start, created_at) < {last}::date + {told_within}::int
 """
 _COUNT_UP_TO = "SELECT count(*) FROM (SELECT FROM memory_memory WHERE {where} LIMIT {most}) few"

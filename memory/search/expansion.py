@@ -11,15 +11,19 @@ from core.sql import sql
 from memory.indexing.terms import STOP_WORDS
 from memory.mentions.names import name_id
 from memory.search import pool
+from memory.search.leads import Leads
 from memory.search.neighbours import OVERLAP, Neighbour, Way, neighbours_of
 from memory.search.plan import Plan
-from memory.search.ranking import Hit, Leads, Ranking, rank
+from memory.search.ranking import Hit, Ranking, rank
 from memory.search.scope import Scope
+from memory.search.ties import ties_of
 
 _MOST_STARTS = 3
 # How far behind the best hit a walk may start, and go on.
 _STARTS_WITHIN = 1.0
 _GOES_ON_WITHIN = 2.0
+# Scores are surer than they should be of which hit is the first step.
+_TEMPERATURE = 3.0
 # The log-odds against a neighbour: of any step, of a weak tie, and of being one among many.
 _STEP = 0.8
 _DOUBT = 2.0
@@ -32,42 +36,60 @@ _MOST_WORDS = 24
 _LONGEST_NAME = 3
 
 
-def expand(actor: Actor, plan: Plan, scope: Scope, ranking: Ranking) -> Ranking:
+def expand(actor: Actor, plan: Plan, scope: Scope, ranking: Ranking, leads: Leads) -> Ranking:
     """Ranks again, with the neighbours of the best hits, and then those of the best of these."""
     # Links and mentions are today's, so they cannot say what was known at another time.
     if scope.versions is not None or not ranking.hits:
         return ranking
-    leads, visited = Leads(), set[UUID]()
-    names, starts = _names_in(plan), _best(ranking.hits, _STARTS_WITHIN)
+    stepped_from, tied_from = set[UUID](), set[UUID]()
+    starts = _best(ranking.hits, _STARTS_WITHIN)
     for _ in range(plan.profile.graph_max_hops):
-        visited |= {hit.id for hit in starts}
-        found = neighbours_of(
-            actor,
-            plan,
-            scope,
-            hits=[hit.id for hit in starts],
-            names=names,
-            speakers={row[pool.SPEAKER] for row in ranking.rows} - {None},
-            pooled=[row[0] for row in ranking.rows],
-        )
-        reached = set()
-        for neighbour in found:
-            if neighbour.way is Way.ALIAS:
-                is_news = leads.note_alias(neighbour.id)
-            else:
-                score = _passed_on(plan, starts[neighbour.hit], neighbour)
-                is_news = score > ranking.floor and leads.offer(neighbour.id, neighbour.way, score)
-            if is_news:
-                reached.add(neighbour.id)
+        stepped_from |= {hit.id for hit in starts}
+        reached = _step(actor, plan, scope, ranking, starts, leads) if starts else set()
+        # The names that people drop in a chat lead nowhere that the turns around them do not.
+        untied = [h for h in ranking.hits[:_MOST_STARTS] if not (h.is_turn or h.id in tied_from)]
+        tied_from |= {hit.id for hit in untied}
+        reached |= _tie(plan, scope, untied, ranking.hits[0], leads) if untied else set()
         if not reached:
             break
-        rows = _with(plan, scope, ranking.rows, reached)
-        ranking = rank(plan, rows, yields=scope.yields, leads=leads)
+        ranking = rank(plan, _with(plan, scope, ranking.rows, reached), leads, yields=scope.yields)
         raised = (hit for hit in _best(ranking.hits, _GOES_ON_WITHIN) if _was_raised(hit))
-        starts = [hit for hit in raised if hit.id not in visited]
-        if not starts:
-            break
+        starts = [hit for hit in raised if hit.id not in stepped_from]
     return ranking
+
+
+def _step(
+    actor: Actor, plan: Plan, scope: Scope, ranking: Ranking, starts: list[Hit], leads: Leads
+) -> set[str]:
+    """Along entities and links. Gives the memories of which there is news."""
+    found = neighbours_of(
+        actor,
+        plan,
+        scope,
+        hits=[hit.id for hit in starts],
+        names=_names_in(plan),
+        speakers={row[pool.SPEAKER] for row in ranking.rows} - {None},
+        pooled=[row[0] for row in ranking.rows],
+    )
+    reached = set()
+    for neighbour in found:
+        if neighbour.way is Way.ALIAS:
+            is_news = leads.note_alias(neighbour.id)
+        else:
+            score = _passed_on(plan, starts[neighbour.hit], neighbour)
+            is_news = score > ranking.floor and leads.offer(neighbour.id, neighbour.way, score)
+        if is_news:
+            reached.add(neighbour.id)
+    return reached
+
+
+def _tie(plan: Plan, scope: Scope, starts: list[Hit], best: Hit, leads: Leads) -> set[str]:
+    scores = {str(hit.id): hit.score for hit in starts}
+    ties = ties_of(plan, scope, [hit.id for hit in starts])
+    for tie in ties:
+        score = scores[tie.hit]
+        leads.ties.append((tie, score, math.exp((score - best.score) / _TEMPERATURE)))
+    return {tie.id for tie in ties}
 
 
 def _best(hits: list[Hit], within: float) -> list[Hit]:
@@ -75,7 +97,7 @@ def _best(hits: list[Hit], within: float) -> list[Hit]:
 
 
 def _was_raised(hit: Hit) -> bool:
-    return any(hit.parts[way] for way in Way)
+    return any(hit.parts.get(way) for way in Way)
 
 
 def _passed_on(plan: Plan, hit: Hit, neighbour: Neighbour) -> float:

@@ -34,8 +34,8 @@ def with_later_ones(
         return hits
     known = {hit.id: hit for hit in hits}
     # Worst first, so that each takes the score of the best hit that it may have replaced.
-    bequests = {later_of[hit.id]: hit.score or 0 for hit in reversed(hits) if hit.id in later_of}
-    lacking = {id: score for id, score in bequests.items() if id not in known}
+    bequests = {later_of[hit.id]: hit for hit in reversed(hits) if hit.id in later_of}
+    lacking = {id: hit for id, hit in bequests.items() if id not in known}
     known |= {hit.id: hit for hit in load(_as_hits(plan, scope, lacking))} if lacking else {}
 
     # One step only, so that however long a chain is, the best match stays on the page.
@@ -58,15 +58,22 @@ def _may_lead(later: MemoryReply, earlier: MemoryReply) -> bool:
     return later.agent_trust >= earlier.agent_trust and not earlier.pinned
 
 
-def _as_hits(plan: Plan, scope: Scope, scores: dict[UUID, float]) -> list[Hit]:
-    where = sql("id = ANY({ids}) AND {scope}", ids=list(scores), scope=scope.passages)
+def _as_hits(plan: Plan, scope: Scope, bequests: dict[UUID, MemoryReply]) -> list[Hit]:
+    where = sql("id = ANY({ids}) AND {scope}", ids=list(bequests), scope=scope.passages)
     floor = plan.profile.min_similarity
     cosines = {UUID(row[0]): row[pool.COSINE] for row in pool.select(plan, where).rows()}
     return [
-        Hit(id, scores[id], cosine and min(cosine, 1.0), {"succession": scores[id]}, injected=True)
+        _heir(id, cosine and min(cosine, 1.0), bequests[id])
         for id, cosine in cosines.items()
         if cosine is None or floor is None or cosine >= floor
     ]
+
+
+def _heir(id: UUID, cosine: float | None, earlier: MemoryReply) -> Hit:
+    score, relevance = earlier.score or 0, earlier.relevance or 0
+    return Hit(
+        id, score, cosine, {"succession": score}, relevance, tuple(earlier.lacks), injected=True
+    )
 
 
 def _grouped(page: dict[UUID, MemoryReply], above: dict[UUID, UUID]) -> Iterator[list[MemoryReply]]:

@@ -8,6 +8,7 @@ from django.db.models import F, Q
 
 from core.sql import sql
 from memory.indexing import traits, vectors
+from memory.indexing.subjects import subject_of
 from memory.indexing.terms import text_terms
 from memory.models import Memory, Version
 from memory.search import pool
@@ -51,6 +52,8 @@ def with_earlier_texts(plan: Plan, scope: Scope, rows: list[Any]) -> list[Any]:
         terms = texts[row[0]].terms
         columns = dict(zip(pool.NAMES, row, strict=False)) | {
             "cosine": cosines.get(row[0]),
+            "saying": row[0],
+            "subject": subject_of(texts[row[0]].content),
             "length": terms.total(),
             "fingerprint": traits.fingerprint(terms),
         }

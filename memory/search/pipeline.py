@@ -14,19 +14,20 @@ from memory import usage
 from memory.models import Memory
 from memory.replies import SURROUNDINGS, MemoryReply, describe_with
 from memory.search import past, reranking, signals
-from memory.search.candidates import gather
+from memory.search.candidates import SHORTLIST, gather
 from memory.search.expansion import expand
+from memory.search.leads import Leads
 from memory.search.marked import with_later_ones
 from memory.search.plan import Plan, plan_query
-from memory.search.profile import profile_of
+from memory.search.profile import MIN_RELEVANCE, profile_of
 from memory.search.ranking import MOST_PENALTY, Hit, Ranking, rank
+from memory.search.relevance import WEAK_BELOW
 from memory.search.request import SearchRequest
 from memory.search.scope import Scope, scope_of
 from memory.search.succession import yield_to_successors
 from tenants.limits import Meter, meter_use, require_quota
 
 _WIDER = 10
-_FAR_OFF = 0.25
 _MEMORY = Columns(Memory, without=["terms", "fingerprint"])
 # The scope is checked again, since a memory may have been hidden while it was being ranked.
 _LOAD = """
@@ -57,17 +58,24 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
         deeper = plan.profile.model_copy(update={"top_k": max(top_k, reranking.DEPTH)})
         plan = replace(plan, profile=deeper)
     rows = past.with_earlier_texts(plan, scope, gather(plan, scope))
-    first = ranking = rank(plan, rows, yields=scope.yields)
+    leads = Leads()
+    first = ranking = rank(plan, rows, leads, yields=scope.yields)
 
     if _is_crowded(plan, ranking) and len(rows) < plan.words.readable:
         current = scope_of(actor, request, outdated=False)
         rows = past.with_earlier_texts(plan, current, gather(plan, current, widen=_WIDER))
-        ranking = rank(plan, rows, yields=scope.yields)
+        ranking = rank(plan, rows, leads, yields=scope.yields)
     if request.expands():
-        ranking = expand(actor, plan, scope, ranking)
+        ranking = expand(actor, plan, scope, ranking, leads)
+    # Only now, since an alias may make a candidate relevant. Keywords alone cannot rule one out.
+    least = plan.profile.min_relevance if request.is_metered() and not plan.is_degraded else 0
+    replaced = first.replaced
+    if any(hit.relevance < least for hit in ranking.hits):
+        ranking = rank(plan, ranking.rows, leads, yields=scope.yields, least=least)
+        replaced = list({hit.id: hit for hit in replaced + ranking.replaced}.values())
     hits = ranking.hits
-    if first.replaced:
-        hits = yield_to_successors(actor, plan, scope, hits, first.replaced)
+    if replaced := [hit for hit in replaced if hit.relevance >= least]:
+        hits = yield_to_successors(actor, plan, scope, hits, replaced)
 
     memories: dict[UUID, Memory] = {}
 
@@ -88,7 +96,7 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
 
     if request.is_metered():
         meter_use(Meter.SEARCHES)
-    diagnostic = _diagnostic(plan, len(ranking.rows)) if request.diagnostic else None
+    diagnostic = _diagnostic(plan, ranking) if request.diagnostic else None
     took_ms = 1000 * (time.perf_counter() - started)
     return Results(plan, replies, memories, diagnostic, reranker_failed, took_ms)
 
@@ -110,17 +118,15 @@ def hand_over(actor: Actor, through: str, results: Results, given: list[MemoryRe
 
 
 def found_nothing(results: Results) -> bool:
-    """A page is full of the nearest memories, however far off those are."""
-    plan = results.plan
-    if not results.hits or plan.survey is None or any(term.is_identifier for term in plan.terms):
-        return not results.hits
-    closest = max(hit.similarity or 0 for hit in results.hits)
-    return bool(plan.survey.on_usual_scale(closest) < _FAR_OFF)
+    """Even if the page was asked to be full. With the embedder down, nobody can tell."""
+    best = max((hit.relevance or 0 for hit in results.hits), default=0)
+    return best < MIN_RELEVANCE and not results.plan.is_degraded
 
 
 def _is_crowded(plan: Plan, ranking: Ranking) -> bool:
     """Whether repeats or old versions may have filled the shortlists, and kept the rest out."""
     repeats = sum(hit.parts["repetition"] == -MOST_PENALTY for hit in ranking.hits)
+    repeats += sum(hit.copies for hit in ranking.hits) > plan.profile.top_k + SHORTLIST // 2
     return repeats > 0 or len(ranking.replaced) >= plan.profile.top_k
 
 
@@ -139,15 +145,18 @@ def _load(
     for reply in replies:
         hit = by_id[reply.id]
         reply.score, reply.similarity, reply.injected = hit.score, hit.cosine, hit.injected
+        reply.relevance, reply.lacks, reply.copies = hit.relevance, list(hit.lacks), hit.copies
+        reply.weak = hit.relevance < WEAK_BELOW or bool(hit.lacks)
         reply.score_parts = hit.parts if explain else None
     return replies, memories
 
 
-def _diagnostic(plan: Plan, candidates: int) -> dict[str, Any]:
+def _diagnostic(plan: Plan, ranking: Ranking) -> dict[str, Any]:
     return {
         "terms": [term.text for term in plan.terms],
         "speakers": list(plan.speakers),
         "period": plan.period and [plan.period.first, plan.period.last],
-        "candidates": candidates,
+        "candidates": len(ranking.rows),
+        "clues": ranking.clues,
         "weights": {s.__name__: weight for s, weight in signals.weights(plan.profile).items()},
     }

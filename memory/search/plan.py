@@ -4,21 +4,22 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from itertools import takewhile
+from operator import attrgetter
 
 from django.utils import timezone
 
 from core.errors import Unavailable
-from core.prepared import run_prepared
-from core.sql import sql
 from governance.screening import Screen
 from inference.embedding.base import Vector
 from inference.embedding.survey import Survey
 from memory.indexing import dates, spaces, traits, vectors
 from memory.indexing.function_words import without_function_words
-from memory.indexing.keywords import EVERYONE
-from memory.indexing.terms import identifiers, query_terms
+from memory.indexing.subjects import LONGEST_NAME, key_of, names_in
+from memory.indexing.terms import identifiers, joined_pairs, query_terms, words
 from memory.models import TermCount
+from memory.search import speakers, wording
+from memory.search.counts import Count, counts_of
 from memory.search.profile import Profile, search_settings
 from memory.search.request import SearchRequest
 from memory.search.scope import Scope
@@ -27,20 +28,6 @@ MAX_TERMS = 32
 MAX_SPEAKERS = 4
 
 _ASKS_FOR_NAME = re.compile(r"(?i)\b(?:who|whom|where|which|name[sd]?|called)\b")
-_COUNTS = """
-    SELECT term, sum(memories * readable), sum(memories), sum(occurrences * readable)::bigint
-    FROM (
-        SELECT term, memories, occurrences, ({readable} IS TRUE)::int AS readable
-        FROM memory_termcount WHERE term = ANY({terms}::text[]) OFFSET 0
-    ) counts GROUP BY term
-"""
-
-
-class Count(NamedTuple):
-    readable: int = 0
-    stored: int = 0
-    """Hidden memories too. It may steer how an index is read, but never a score."""
-    occurrences: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +36,21 @@ class Term:
     count: Count
     rarity: float
     is_identifier: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    columns: list[int]
+    """The places of its spellings among the plan's terms. None if no memory has any."""
+    rarity: float
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    text: str
+    word: Word
+    """Its rarest, which a memory must have to count as mentioning it."""
+    is_proper: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,44 +67,71 @@ class Plan:
     """The rarest first."""
     speakers: dict[str, Count]
     """In the order in which the query names them."""
+    names: list[Named]
+    """Less those of speakers."""
+    topic: list[Word]
+    """The words that say what it is about: no speaker's name, no date, no "tell me"."""
+    subjects: dict[int, float]
+    """Each of its phrases as a memory's `subject`, with its share of the query's rarity."""
     period: dates.Period | None
+    offset: int | None
+    """The asker's, if the request tells it."""
     asks_when: bool
     asks_for_name: bool
     workspace: str | None
     now: datetime
     """The time that the question is asked from."""
     profile: Profile
-    """With the request's own `top_k` and `min_similarity`."""
+    """With the request's own `top_k` and floors."""
     words: Count
     history_tokens: int
+    folds_copies: bool
 
 
 def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
     screen = Screen("read")
     query = screen.text(request.query)
-    texts = query_terms(without_function_words(query))
-    names = dict.fromkeys(filter(None, map(_name, traits.NAME.finditer(query))))
-    wanted = [TermCount.ALL_WORDS, TermCount.ALL_TOKENS, *texts]
-    wanted += [TermCount.SPEAKER + name for name in names]
-    counts = _counts(scope, wanted)
+    worded = without_function_words(query)
+    texts, pairs = query_terms(worded), joined_pairs(worded)[:MAX_TERMS]
+    keys = dict.fromkeys(filter(None, map(_name_key, traits.NAME.finditer(query))))
+    wanted = [TermCount.ALL_WORDS, TermCount.ALL_TOKENS, *texts, *pairs]
+    counts = counts_of(scope, wanted + [TermCount.SPEAKER + key for key in keys])
+    everything = counts.get(TermCount.ALL_WORDS, Count())
 
-    speaking = [name for name in names if TermCount.SPEAKER + name in counts][:MAX_SPEAKERS]
-    words = counts.get(TermCount.ALL_WORDS, Count())
+    names = wording.names_in(query)
+    speaker_by_key = _speakers(scope, list(keys), names, counts)
+    nicknames = {t for key, who in speaker_by_key.items() if key != who for t in query_terms(key)}
     # A word that no memory holds today may be in an earlier version of one.
     texts = [text for text in texts if text in counts or request.known_at]
+    texts += [pair for pair in pairs if pair in counts and pair not in texts]
     whole = identifiers(query)
-    terms = [_term(text, counts.get(text, Count()), words, text in whole) for text in texts]
+    terms = [
+        _term(text, counts, everything, text in whole) for text in texts if text not in nicknames
+    ]
+    terms = sorted(terms, key=lambda term: -term.rarity)[:MAX_TERMS]
 
-    embedded = vectors.try_embed([_topic(query, speaking)], "query")
-    if (
-        embedded is None
-        and (request.semantic_mode or search_settings.current().semantic_mode) == "required"
-    ):
+    topic = _without_speakers(query, names, speaker_by_key)
+    embedded = vectors.try_embed([topic if query_terms(topic) else query], "query")
+    mode = request.semantic_mode or search_settings.current().semantic_mode
+    if embedded is None and mode == "required":
         message = "The embedder is down, and semantic_mode is required."
         raise Unavailable(message, code="SEMANTIC_BACKEND_UNAVAILABLE")
     vector = embedded[0] if embedded else None
-    now = request.valid_at or request.known_at or timezone.now()
-    own_knobs = {"top_k": request.top_k, "min_similarity": request.min_similarity}
+
+    moment = request.valid_at or request.known_at
+    asked_at = request.reference_datetime or moment
+    now = asked_at or timezone.now()
+    period = dates.named_period(query, now.date())
+    places = {term.text: place for place, term in enumerate(terms)}
+
+    def word(spellings: tuple[str, ...]) -> Word:
+        rarity = min(counts.get(text, Count()).rarity(everything) for text in spellings)
+        return Word([places[text] for text in spellings if text in places], rarity)
+
+    aside = wording.ASKING.union(query_terms(period.wording if period else ""))
+    knobs = request.model_dump(
+        include={"top_k", "min_similarity", "min_relevance"}, exclude_none=True
+    )
     return Plan(
         query=query,
         vector=vector,
@@ -110,48 +139,77 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
         vector_literal=None if vector is None else vectors.literal(vector),
         space=spaces.current_id(),
         survey=None if vector is None else spaces.load(spaces.current_id(), "query").survey,
-        terms=sorted(terms, key=lambda term: -term.rarity)[:MAX_TERMS],
-        speakers={name: counts[TermCount.SPEAKER + name] for name in speaking},
-        period=dates.named_period(query, now.date()),
+        terms=terms,
+        speakers={who: counts[TermCount.SPEAKER + who] for who in speaker_by_key.values()},
+        names=[
+            Named(name.text, max(map(word, name.words), key=attrgetter("rarity")), name.is_proper)
+            for name in names
+            if _first_key(name.text) not in speaker_by_key
+        ],
+        topic=[
+            word(each)
+            for each in dict.fromkeys(words(without_function_words(topic)))
+            if each[0] not in aside
+        ][:MAX_TERMS],
+        subjects=_subjects(worded, terms),
+        period=period,
+        offset=None if asked_at is None else dates.offset_of(asked_at),
         asks_when=dates.asks_when(query),
         asks_for_name=bool(_ASKS_FOR_NAME.search(query)),
         workspace=request.workspace and screen.label(request.workspace),
         now=now,
-        profile=profile.model_copy(update={k: v for k, v in own_knobs.items() if v is not None}),
-        words=words,
+        profile=profile.model_copy(update=knobs),
+        words=everything,
+        folds_copies=request.folds_copies(),
         history_tokens=counts.get(TermCount.ALL_TOKENS, Count()).occurrences,
     )
 
 
-def _counts(scope: Scope, terms: list[str]) -> dict[str, Count]:
-    """Of those that the reader has at all."""
-    owners = {*scope.owners, *EVERYONE}
-    asked = {TermCount.of(owner) + term: (owner, term) for owner in owners for term in terms}
-    rows = run_prepared(sql(_COUNTS, readable=scope.term_counts, terms=list(asked)))
-    counts: dict[str, Count] = {}
-    for counted, readable, stored, occurrences in rows:
-        owner, term = asked[counted]
-        is_own, so_far = owner in scope.owners, counts.get(term, Count())
-        counts[term] = Count(
-            so_far.readable + readable * is_own,
-            so_far.stored + stored * (owner in EVERYONE),
-            so_far.occurrences + occurrences * is_own,
-        )
-    return {term: count for term, count in counts.items() if count.readable}
-
-
-def _name(found: re.Match[str]) -> str | None:
+def _name_key(found: re.Match[str]) -> str | None:
     return traits.name_key(found["name"])
 
 
-def _term(text: str, count: Count, words: Count, is_identifier: bool) -> Term:
-    rarity = math.log(1 + (words.readable - count.readable + 0.5) / (count.readable + 0.5))
-    return Term(text, count, rarity, is_identifier)
+def _first_key(name: str) -> str | None:
+    return traits.speaker_in({"speaker": name})
 
 
-def _topic(query: str, speakers: list[str]) -> str:
-    """The query without its speakers, whose names would pull it towards every "Thanks, Dana!"."""
-    if not speakers:
-        return query
-    topic = traits.NAME.sub(lambda found: "" if _name(found) in speakers else found[0], query)
-    return topic if query_terms(topic) else query
+def _term(text: str, counts: dict[str, Count], everything: Count, is_identifier: bool) -> Term:
+    count = counts.get(text, Count())
+    return Term(text, count, count.rarity(everything), is_identifier)
+
+
+def _speakers(
+    scope: Scope, keys: list[str], names: list[wording.Name], counts: dict[str, Count]
+) -> dict[str, str]:
+    """Whom each of the query's words names, in their order. It adds their counts."""
+    meant = {key: key for key in keys if TermCount.SPEAKER + key in counts}
+    people = {_first_key(name.text): name for name in names if name.may_be_a_person}
+    unsure = [key for key in keys if key in people and key not in meant][:MAX_SPEAKERS]
+    if unsure and (known := speakers.known_speakers(scope)):
+        for key in unsure:
+            term = next((term for term in query_terms(key) if term in counts), None)
+            if who := speakers.speaker_meant(scope, known, key, term):
+                counts |= counts_of(scope, [TermCount.SPEAKER + who])
+                meant |= {key: who} if TermCount.SPEAKER + who in counts else {}
+    return {key: meant[key] for key in [key for key in keys if key in meant][:MAX_SPEAKERS]}
+
+
+def _without_speakers(query: str, names: list[wording.Name], speaking: dict[str, str]) -> str:
+    """Their names would pull the query's vector towards every "Thanks, Dana!"."""
+    theirs = " ".join(name.text for name in names if _first_key(name.text) in speaking)
+    keys = {*speaking, *map(_name_key, traits.NAME.finditer(theirs))} - {None}
+    return traits.NAME.sub(lambda found: "" if _name_key(found) in keys else found[0], query)
+
+
+def _subjects(query: str, terms: list[Term]) -> dict[int, float]:
+    squares = {term.text: term.rarity**2 for term in terms}
+    total, subjects = sum(squares.values()), {}
+    # Any sentence begins with some word, so one alone says nothing unless it is a name.
+    named = names_in(query)
+    spelt = [spellings[0] for spellings in words(query)[: 2 * MAX_TERMS]]
+    for start in range(len(spelt)):
+        phrase = tuple(takewhile(squares.__contains__, spelt[start : start + LONGEST_NAME]))
+        for end in range(1 if phrase[:1] in named else 2, len(phrase) + 1):
+            share = sum(squares[term] for term in set(phrase[:end])) / total
+            subjects[key_of(phrase[:end])] = math.sqrt(share)
+    return subjects

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from core.sql import Sql, sql
 from memory.indexing.traits import FINGERPRINT_BYTES
-from memory.search.plan import Plan
+from memory.search.plan import Plan, Word
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-REACH = 3
+REACH = 10
 """How many turns to either side count as a turn's context."""
 
 # Times are in days since 1970, and anything absent becomes NaN.
@@ -25,6 +25,15 @@ _COLUMNS = {
     "status": "status",
     "type": "memory_type",
     "fingerprint": "fingerprint",
+    # Equal for copies. Who wrote one, in which run and when makes no difference.
+    "saying": """hash_record_extended(ROW(
+        CASE WHEN parent_id IS NULL THEN content_digest ELSE content || (
+            SELECT content_digest FROM memory_memory whole WHERE id = memory_memory.parent_id
+        ) END, CASE WHEN title_is_stated THEN title END,
+        user_key, fleet_id, workspace, metadata, source_uri, collection, doc_id, entity_links,
+        subject_entity_id, predicate, object_value, ts_valid_start, ts_valid_end, status,
+        agent_trust
+    ), 0)""",
     "cosine": """(SELECT -(vector <#> (TABLE asked)) FROM memory_embedding
                  WHERE memory_id = id AND space = {space})""",
     "length": "term_total",
@@ -33,6 +42,9 @@ _COLUMNS = {
     "question_share": "question_share",
     "name_count": "name_count",
     "tells_time": "tells_time",
+    "self_report": "self_report",
+    "subject": "subject",
+    "offset": "utc_offset",
     "weight": "weight",
     "pinned": "pinned",
     "in_workspace": "workspace = {workspace}",
@@ -81,6 +93,9 @@ class Pool:
     question_share: Floats
     name_count: Floats
     tells_time: Floats
+    self_report: Floats
+    subject: Floats
+    offset: Floats
     weight: Floats
     pinned: Floats
     in_workspace: Floats
@@ -100,13 +115,24 @@ class Pool:
         self.size = len(rows)
         self.ids: tuple[str, ...] = columns[0]
         labels = columns[1:_FIRST_NUMBER]
-        self._runs, self.speakers, self.statuses, self.types, self._fingerprints = labels
+        self._runs, self.speakers, self.statuses, self.types, self._fingerprints, self.sayings = (
+            labels
+        )
         numbers = np.array(columns[_FIRST_NUMBER:], float)
         for name, values in zip(NAMES[_FIRST_NUMBER:], numbers, strict=False):
             setattr(self, name, values)
         self.frequencies: Floats = np.fmax(numbers[len(NAMES) - _FIRST_NUMBER :].T, 0)
         self.is_turn: Flags = ~np.isnan(self.position)
         self.has_keyword: Flags = self.frequencies.any(axis=1)
+
+    def having(self, word: Word) -> Flags:
+        return np.asarray(self.frequencies[:, word.columns].any(axis=1))
+
+    @cached_property
+    def is_copy(self) -> Flags:
+        """All but one of those that say the same."""
+        last = {saying: row for row, saying in enumerate(self.sayings)}
+        return np.array([last[saying] != row for row, saying in enumerate(self.sayings)])
 
     @cached_property
     def fingerprints(self) -> NDArray[np.uint64]:

@@ -9,6 +9,7 @@ from core.schema import Fraction, Input
 from tenants.settings import Section
 
 MAX_TOP_K = 200
+MIN_RELEVANCE = 0.15
 
 
 def _between(low: float, high: float) -> Any:
@@ -23,6 +24,8 @@ SemanticMode = Literal["required", "degraded_allowed"]
 class Profile(Input):
     top_k: TopK = 5
     min_similarity: Similarity | None = None
+    min_relevance: Fraction = MIN_RELEVANCE
+    """Hits below it are left out. With 0, a page is always full."""
     fts_weight: Fraction = 0.3
     """From meaning only (0) to keywords only (1)."""
     similarity_blend: Fraction = 1.0

@@ -1,7 +1,9 @@
 """From scored candidates to one page: the best, but not ten times the same one."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 from uuid import UUID
 
@@ -9,10 +11,11 @@ import numpy as np
 
 from memory.indexing.traits import FINGERPRINT_BYTES
 from memory.models import Status
-from memory.search.neighbours import Way
+from memory.search import relevance
+from memory.search.leads import Leads
 from memory.search.plan import Plan
 from memory.search.pool import Floats, Pool
-from memory.search.signals import score_parts
+from memory.search.signals import BY_MEANING, Evidence, meaning, score_parts
 
 # Lost for each better hit with the very same words, and at most. That is enough to let other
 # good matches through, and too little to let poor ones: similar facts may all be wanted.
@@ -20,8 +23,7 @@ _REPEAT_PENALTY = 3.0
 MOST_PENALTY = 4.5
 # Distinct facts on one subject share many words, so a likeness or two is no crowd.
 _FORGIVEN = 2.0
-# About what a rare name is worth to a memory that has it in the query's own spelling.
-_ALIAS_WEIGHT = 4.0
+_A_REAL_STEP = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,10 @@ class Hit:
     score: float
     cosine: float | None
     parts: dict[str, float]
+    relevance: float
+    lacks: tuple[str, ...] = ()
+    copies: int = 1
+    is_turn: bool = False
     injected: bool = False
 
 
@@ -41,77 +47,59 @@ class Ranking:
     """The outdated memories that would have made the page."""
     floor: float = -math.inf
     """The score that it takes to make the page."""
+    clues: dict[str, float] = field(default_factory=dict)
+    """What the chance that anything is known was judged by."""
 
 
-@dataclass
-class Leads:
-    """What expansion has found out about candidates, by their ids."""
-
-    aliased: set[str] = field(default_factory=set)
-    passed_on: dict[str, tuple[float, Way]] = field(default_factory=dict)
-
-    def note_alias(self, id: str) -> bool:
-        """Says whether that is news."""
-        is_news = id not in self.aliased
-        self.aliased.add(id)
-        return is_news
-
-    def offer(self, id: str, way: Way, score: float) -> bool:
-        """Keeps the best score that a hit passes on to it, and says whether this is that."""
-        if is_best := id not in self.passed_on or score > self.passed_on[id][0]:
-            self.passed_on[id] = score, way
-        return is_best
-
-    def gains(self, plan: Plan, pool: Pool, own: Floats) -> dict[str, Floats]:
-        gains, blend = (
-            {way.value: np.zeros(pool.size) for way in Way},
-            plan.profile.similarity_blend,
-        )
-        for row, id in enumerate(pool.ids):
-            alias = gains[Way.ALIAS][row] = blend * _ALIAS_WEIGHT * (id in self.aliased)
-            if id in self.passed_on:
-                score, way = self.passed_on[id]
-                gains[way][row] = blend * max(score - own[row] - alias, 0)
-        return gains
-
-
-def rank(plan: Plan, rows: list[Any], *, yields: bool, leads: Leads | None = None) -> Ranking:
+def rank(plan: Plan, rows: list[Any], leads: Leads, *, yields: bool, least: float = 0) -> Ranking:
+    """Candidates whose relevance is below `least` are left out."""
     if not rows:
         return Ranking(rows, [], [])
     pool = Pool(plan, rows)
-    parts = score_parts(plan, pool)
-    eligible = pool.has_keyword | ~np.isnan(pool.cosine)
-    if leads is not None:
-        # A memory that has faded is not made fresh by its neighbours.
-        own = np.sum(list(parts.values()), axis=0) - parts["freshness"]
-        gains = leads.gains(plan, pool, own)
-        eligible |= np.any(list(gains.values()), axis=0)
-        parts |= gains
+    evidence = Evidence(plan, pool)
+    parts = score_parts(evidence)
+    # A memory that has faded is not made fresh by its neighbours.
+    gains = leads.gains(evidence, np.sum(list(parts.values()), axis=0) - parts["freshness"])
+    raised = np.sum(list(gains.values()), axis=0)
+    parts |= gains if raised.any() else {}
     values = np.array(list(parts.values()))
     scores = values.sum(axis=0)
+    aliased = np.array([id in leads.aliased for id in pool.ids], float)
+    judged = relevance.judge(evidence, aliased=aliased, raised=raised / BY_MEANING[meaning])
 
-    statuses = np.array(pool.statuses)
+    eligible = pool.has_keyword | ~np.isnan(pool.cosine) | (raised > 0)
+    eligible &= judged.relevance >= least
     if plan.profile.min_similarity is not None:
         eligible &= ~(pool.cosine < plan.profile.min_similarity)
-    outdated = (statuses == Status.OUTDATED.value) & yields
+    outdated = (np.array(pool.statuses) == Status.OUTDATED.value) & yields
     order = np.argsort(-scores, kind="stable")
     order = order[eligible[order]]
+    current, copies = order[~outdated[order]], Counter[int]()
+    if plan.folds_copies:
+        first: dict[object, int] = {}
+        copies.update(first.setdefault(pool.sayings[row], row) for row in current.tolist())
+        current = np.array(list(copies), int)
 
     def hit(row: int, penalty: float = 0.0) -> Hit:
         cosine = float(pool.cosine[row])
+        # What a step has reached is there for the hit that led to it, which has the names.
+        mentions = judged.mentions[row] | (raised[row] >= _A_REAL_STEP)
         return Hit(
             id=UUID(pool.ids[row]),
             score=float(scores[row]) - penalty,
             cosine=None if math.isnan(cosine) else min(cosine, 1.0),
             parts=dict(zip(parts, values[:, row].tolist(), strict=True), repetition=-penalty),
+            relevance=float(judged.relevance[row]),
+            lacks=tuple(name.text for name in compress(plan.names, ~mentions)),
+            copies=copies[row] or 1,
+            is_turn=bool(pool.is_turn[row]),
         )
 
     top_k = plan.profile.top_k
-    current = order[~outdated[order]]
     hits = [hit(*chosen) for chosen in _without_repeats(pool, scores, current, top_k)]
     floor = hits[-1].score if len(hits) == top_k else -np.inf
     replaced = outdated & (scores >= floor)
-    return Ranking(rows, hits, [hit(row) for row in order[replaced[order]]], floor)
+    return Ranking(rows, hits, [hit(row) for row in order[replaced[order]]], floor, judged.clues)
 
 
 def _without_repeats(pool: Pool, scores: Floats, order: Any, top_k: int) -> list[tuple[int, float]]:

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from django.db.models import Q
 from pydantic import AliasChoices, Field, StrictBool, model_validator
 
-from core.schema import Label, Moment, Name, Text
+from core.schema import Fraction, Label, LocalMoment, Name, Text
 from memory.filters import CommonFilter
 from memory.models import MemoryType, Status
 from memory.search.profile import SemanticMode, Similarity, TopK
@@ -22,10 +22,14 @@ class SearchRequest(CommonFilter):
     """Without it, archived memories are left out and outdated ones yield to their successors."""
     workspace: Label | None = None
     """Prefer this workspace's memories. It leaves nothing out."""
-    valid_at: Moment | None = None
+    valid_at: LocalMoment | None = None
     """What was true at this time."""
-    known_at: Moment | None = None
+    known_at: LocalMoment | None = None
     """What had been recorded by this time, as it then stood."""
+    reference_datetime: LocalMoment | None = None
+    """When the query is asked, with the asker's offset. "Yesterday" counts from it."""
+    min_relevance: Fraction | None = None
+    """Leave out hits that are less relevant: 0.15 by default. With 0, the page is always full."""
     min_similarity: Similarity | None = None
     """Leave out hits whose cosine with the query is lower. There is no floor by default."""
     semantic_mode: SemanticMode | None = None
@@ -52,6 +56,9 @@ class SearchRequest(CommonFilter):
 
     def expands(self) -> bool:
         """Whether the neighbours of the best hits are wanted, or only what itself matches."""
+        return self.is_metered()
+
+    def folds_copies(self) -> bool:
         return self.is_metered()
 
     def is_metered(self) -> bool:

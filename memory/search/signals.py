@@ -6,7 +6,6 @@ Scores are log-odds: adding 0.7 doubles a memory's odds of being the one that wa
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -14,16 +13,18 @@ import numpy as np
 from memory.indexing.keywords import K1, B
 from memory.indexing.terms import query_terms
 from memory.models import MemoryType
+from memory.search import periods
+from memory.search.counts import Count
 from memory.search.plan import Plan
 from memory.search.pool import REACH, Floats, Pool
 from memory.search.profile import Profile
 
-_EPOCH = date(1970, 1, 1)
-_DAYS_A_YEAR = 365.2425
 _NOTABLE_RANK = 24
 # How much a word counts for a turn when it is said from three turns before to three after. In
 # the middle are the other pieces of the same turn.
 _CONTEXT = np.array([0.5, 0.7, 0.8, 0.6, 0.6, 0.5, 0.3])
+# A subject lasts for some turns, the more so when one thought is sent as several short messages.
+_LINGERING = 0.85 ** np.abs(np.arange(-REACH, REACH + 1))
 
 _PASSING = "task episode action blocked tool_call context session_start checkpoint"
 _LASTING = "decision procedure preference design_principle rule lesson precedent"
@@ -46,7 +47,14 @@ class Evidence:
     @cached_property
     def rarities(self) -> Floats:
         """Of unit length, so that keyword values are on one scale for queries of any length."""
-        rarities = np.array([term.rarity for term in self.plan.terms])
+        # That a thing was said many times makes its words no commoner.
+        copies = self.pool.frequencies[self.pool.is_copy] > 0
+        everything = Count(self.plan.words.readable - len(copies))
+        counts = (term.count.readable for term in self.plan.terms)
+        distinct = (
+            Count(max(n - again, 0)) for n, again in zip(counts, copies.sum(axis=0), strict=True)
+        )
+        rarities = np.array([count.rarity(everything) for count in distinct])
         return rarities / (np.linalg.norm(rarities) or 1)
 
     @cached_property
@@ -72,8 +80,24 @@ class Evidence:
         return np.maximum(self.cosines - np.partition(self.cosines, -rank)[-rank], 0)
 
     @cached_property
-    def notable_around(self) -> Floats:
-        return self.pool.around(self.notable)
+    def matches_around(self) -> Floats:
+        return self.pool.around(self.matches)
+
+    @cached_property
+    def by_named_speaker(self) -> Floats:
+        values = np.zeros(self.pool.size)
+        speakers = np.array(self.pool.speakers, object)
+        for order, name in enumerate(self.plan.speakers):
+            columns = [term.text in query_terms(name)[:1] for term in self.plan.terms]
+            has_name = self.pool.frequencies[:, columns].any(axis=1)
+            matches = (speakers == name) | (has_name & np.equal(speakers, np.array(None)))
+            # The first name is as a rule the question's subject.
+            values = np.maximum(values, matches * (0.8 if order else 1.0))
+        return values
+
+    @cached_property
+    def in_period(self) -> Floats:
+        return periods.nearness(self.plan, self.pool)
 
     @cached_property
     def detail(self) -> float:
@@ -91,7 +115,14 @@ def meaning(e: Evidence) -> Floats:
 
 
 def keywords(e: Evidence) -> Floats:
-    return e.matches @ e.rarities
+    """A turn that is short and has the word is seldom the better answer, except as to "when"."""
+    return e.matches @ e.rarities * (~e.pool.is_turn | e.plan.asks_when)
+
+
+def subject(e: Evidence) -> Floats:
+    """Beginning with a name that the query has. A turn begins with its speaker's."""
+    shares = [e.plan.subjects.get(key, 0.0) for key in e.pool.subject.tolist()]
+    return np.array(shares) * ~e.pool.is_turn
 
 
 def coverage(e: Evidence) -> Floats:
@@ -109,14 +140,19 @@ def identifier(e: Evidence) -> Floats:
 
 def nearby_keywords(e: Evidence) -> Floats:
     """The query's words that a turn lacks and its neighbours have."""
-    best = (e.pool.around(e.matches) * _CONTEXT[:, None, None]).max(axis=0)
+    best = (e.matches_around[REACH - 3 : REACH + 4] * _CONTEXT[:, None, None]).max(axis=0)
     return e.detail * np.maximum(best - e.matches, 0) @ e.rarities
 
 
+def earlier_keywords(e: Evidence) -> Floats:
+    """Those that were said a while before it, and that it may go on from."""
+    best = (e.matches_around[:REACH] * _LINGERING[:REACH, None, None]).max(axis=0)
+    return np.maximum(best - e.matches, 0) @ e.rarities
+
+
 def nearby_meaning(e: Evidence) -> Floats:
-    """Two turns back is the same speaker's last word on the matter."""
-    around = e.notable_around
-    return around[REACH - 2] + 0.3 * (around[REACH + 1] + around[REACH + 2])
+    """Lying in a stretch of talk on the query's subject."""
+    return (e.pool.around(e.notable) * _LINGERING[:, None]).max(axis=0) - e.notable
 
 
 def answer(e: Evidence) -> Floats:
@@ -133,41 +169,12 @@ def same_run(e: Evidence) -> Floats:
 
 def speaker(e: Evidence) -> Floats:
     """Being said by someone whom the query names or, with no speaker, being about them."""
-    values = np.zeros(e.pool.size)
-    speakers = np.array(e.pool.speakers, object)
-    for order, name in enumerate(e.plan.speakers):
-        name_terms = query_terms(name)[:1]
-        has_name = e.pool.frequencies[:, [t.text in name_terms for t in e.plan.terms]].any(axis=1)
-        matches = (speakers == name) | (has_name & np.equal(speakers, np.array(None)))
-        # The first name is as a rule the question's subject.
-        values = np.maximum(values, matches * (0.6 if order else 1.0))
-    return values
+    return e.by_named_speaker
 
 
 def named_date(e: Evidence) -> Floats:
     """Dating from the period that the query names, or speaking of it."""
-    period, pool = e.plan.period, e.pool
-    if period is None:
-        return np.zeros(pool.size)
-    first, days = (period.first - _EPOCH).days, (period.last - period.first).days + 1
-
-    def offset(times: Floats) -> Floats:
-        if period.any_year:
-            return (times - first + 30) % _DAYS_A_YEAR - 30
-        return times - first
-
-    undated = np.isnan(pool.begins)
-    start = offset(np.where(undated, pool.written, pool.begins))
-    # People tell of things in the days after, and seldom before. What a turn says of its own
-    # dates is caught below, so "yesterday" need not reach into today.
-    late, early = np.maximum(start - days, 0), np.maximum(-start, 0)
-    near = np.where((late > 0) | (early > 0), 0.8 * np.exp(-late / 7 - early / 2), 1.0)
-    # When a standing fact was written says little of when it held.
-    near *= np.where(undated & ~pool.is_turn, 0.25, 1.0)
-
-    about, about_days = offset(pool.about_first), pool.about_last - pool.about_first + 1
-    overlap = np.minimum(about + about_days, days) - np.maximum(about, 0)
-    return np.fmax(near, np.sqrt(np.maximum(overlap, 0) / about_days))
+    return e.in_period
 
 
 def says_when(e: Evidence) -> Floats:
@@ -175,19 +182,19 @@ def says_when(e: Evidence) -> Floats:
     return (e.pool.tells_time - 1) * (e.pool.is_turn & e.plan.asks_when)
 
 
-def names(e: Evidence) -> Floats:
-    """A turn that names people, places or things tells more than one that does not."""
-    return np.log1p(e.pool.name_count) * e.pool.is_turn
-
-
 def says_who(e: Evidence) -> Floats:
     """The answer to "who", "where" or "which" is as a rule a name."""
     return np.log1p(e.pool.name_count) * e.plan.asks_for_name
 
 
-def news(e: Evidence) -> Floats:
-    """A turn with a time in it reports something that happened, or will."""
-    return e.pool.tells_time * e.pool.is_turn
+def self_report(e: Evidence) -> Floats:
+    """A turn in which people speak of themselves, above all of what they did, tells most."""
+    return e.pool.self_report * e.pool.is_turn
+
+
+def opening(e: Evidence) -> Floats:
+    """People bring their news first."""
+    return np.nan_to_num(np.exp(-e.pool.position / 10))
 
 
 def statement(e: Evidence) -> Floats:
@@ -233,11 +240,11 @@ def workspace(e: Evidence) -> Floats:
 Signal = Callable[[Evidence], Floats]
 
 # Fitted by `./run bench fit`.
-BY_MEANING: dict[Signal, float] = {meaning: 10.4, nearby_meaning: 0.9, answer: 3.9, same_run: 6.8}
-BY_WORDS: dict[Signal, float] = {keywords: 2.2, coverage: 2.3, nearby_keywords: 7.6}
-BY_CUES: dict[Signal, float] = {speaker: 2.5, named_date: 5.4, says_when: 2.2, says_who: 1.2}
-BY_CUES |= {names: 0.5, news: 0.4, statement: 1.8}
-
+BY_MEANING: dict[Signal, float] = {meaning: 10.9, nearby_meaning: 5.6, answer: 2.6, same_run: 3.3}
+BY_WORDS: dict[Signal, float] = {keywords: 1.7, coverage: 2.6, subject: 1.6}
+BY_WORDS |= {nearby_keywords: 4.1, earlier_keywords: 2.4}
+BY_CUES: dict[Signal, float] = {speaker: 2.7, named_date: 4.8, says_when: 1.8, says_who: 1.2}
+BY_CUES |= {self_report: 0.45, opening: 1.1, statement: 1.5}
 # Not fitted: it is set to outweigh what a look-alike can gain by the other signals.
 _IDENTIFIER_WEIGHT = 5.0
 _RELEVANCE_RANGE = 10.0
@@ -260,10 +267,9 @@ def weights(profile: Profile) -> dict[Signal, float]:
     }
 
 
-def score_parts(plan: Plan, pool: Pool) -> dict[str, Floats]:
-    evidence = Evidence(plan, pool)
+def score_parts(evidence: Evidence) -> dict[str, Floats]:
     return {
         signal.__name__: weight * signal(evidence)
-        for signal, weight in weights(plan.profile).items()
+        for signal, weight in weights(evidence.plan.profile).items()
         if weight
     }

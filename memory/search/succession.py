@@ -40,9 +40,14 @@ def yield_to_successors(
         bequest, own = inherited[whole], page.get(heir)
         if row[pool.STATUS] == Status.OUTDATED or too_far or (own and own.score > bequest.score):
             continue
-        earned = own or Hit(heir, 0.0, cosine, {}, injected=True)
+        earned = own or Hit(heir, 0.0, cosine, {}, 0.0, bequest.lacks, injected=True)
         parts = earned.parts | {"succession": bequest.score - earned.score}
-        page[heir] = replace(earned, score=bequest.score, parts=parts)
+        page[heir] = replace(
+            earned,
+            score=bequest.score,
+            parts=parts,
+            relevance=max(earned.relevance, bequest.relevance),
+        )
     best = sorted(page.values(), key=lambda hit: (hit.score, hit.id), reverse=True)
     return best[: plan.profile.top_k]
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from pydantic import StrictBool, create_model
 
-from core.schema import Moment, Name, Output
+from core.schema import Fraction, LocalMoment, Name, Output
 from core.tools import Call, tool, without_nulls
 from governance import agents
 from governance.tools import AgentArguments, UserArguments
@@ -29,8 +29,12 @@ class Question(UserArguments):
     """Also pack the hits as text, with citations."""
     top_k: int | None = None
     """How many hits: 5, unless you have tuned it."""
-    valid_at: Moment | None = None
+    valid_at: LocalMoment | None = None
     """What was true at this time."""
+    reference_datetime: LocalMoment | None = None
+    """Now, with your offset, if the query says "yesterday" or the like."""
+    min_relevance: Fraction | None = None
+    """With 0, even unrelated memories fill the page."""
     min_similarity: Similarity | None = None
     diagnostic: StrictBool = False
     """Explain the ranking."""
@@ -58,6 +62,8 @@ def _for_reading(found: Found) -> dict[str, Any]:
 def _trimmed(hit: dict[str, Any]) -> dict[str, Any]:
     """Without what tells a reader nothing, which would take several times the content's room."""
     repeats = {"title"} if hit["content"].startswith(hit["title"].rstrip("…")) else set()
+    repeats |= {"said_at"} if hit["said_at"] == hit["created_at"] else set()
+    repeats |= {"copies"} if hit["copies"] == 1 else set()
     return {
         name: round(value, 3) if isinstance(value, float) else value
         for name, value in hit.items()

@@ -96,6 +96,7 @@ def make_chunk(parent: Memory, content: str, quote: str | None = None) -> Memory
         agent_id=parent.agent_id,
         fleet_id=parent.fleet_id,
         said_at=parent.said_at,
+        utc_offset=parent.utc_offset,
     )
     inherit(parent, [chunk])
     return chunk

@@ -2,7 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from django.utils import timezone
@@ -81,6 +81,7 @@ def prepare(actor: Actor, draft: Draft, fleet_id: str | None) -> Write:
         created_at=now,
         updated_at=now,
         said_at=draft.reference_datetime,
+        utc_offset=dates.offset_of(draft.reference_datetime or draft.ts_valid_start or now),
     )
     _fill_in(memory)
     check_times(memory)
@@ -128,6 +129,8 @@ def _fill_in(memory: Memory) -> None:
         memory.memory_type = labelling.guess_type(memory.content) if guess else MemoryType.FACT
     if memory.said_at is not None and memory.ts_valid_start is None:
         memory.ts_valid_start = _event_time(memory.content, memory.said_at)
+    memory.said_at = memory.said_at and memory.said_at.astimezone(UTC)
+    memory.ts_valid_start = memory.ts_valid_start and memory.ts_valid_start.astimezone(UTC)
 
 
 def _event_time(content: str, said_at: datetime) -> datetime:

@@ -5,7 +5,17 @@ from uuid import UUID
 
 from pydantic import AfterValidator, Field, InstanceOf, StrictBool, field_validator
 
-from core.schema import ForUser, Fraction, Input, JsonObject, Label, Moment, Text, UserId
+from core.schema import (
+    ForUser,
+    Fraction,
+    Input,
+    JsonObject,
+    Label,
+    LocalMoment,
+    Moment,
+    Text,
+    UserId,
+)
 from governance.models import Visibility
 from memory.masked.known import Known
 from memory.models import SERVER_METADATA, MemoryType, Status
@@ -94,8 +104,10 @@ class Draft(_Attributes):
     readers, unless it names others."""
     derived_from: Annotated[list[UUID], Field(max_length=100)] = []
     """Its sources. It is kept as narrow as they are, and is rolled back with them."""
-    reference_datetime: Moment | None = None
-    """When the content was said, if that was not now."""
+    ts_valid_start: LocalMoment | None = None
+    """When it happened, or became true."""
+    reference_datetime: LocalMoment | None = None
+    """When the content was said, if that was not now. Its offset says whose day "today" is."""
     write_mode: Literal["fast", "strong", "auto"] = "fast"
     """With the embedder down, `strong` fails; the others store, and embed later."""
     origin: Effort | None = None

@@ -68,11 +68,15 @@ def test_health_leads_to_an_embedder_that_answers_seven_of_seven(acme, alice, ou
 
     for code, facts in languages.items():
         firsts = {
-            fact: contents(alice.search(asked, metadata_filter={"in": code}))[0]
+            fact: contents(alice.search(asked, metadata_filter={"in": code}, min_relevance=None))[
+                :1
+            ]
             for fact, asked in facts.items()
             if asked
         }
         assert [fact for fact, first in firsts.items() if first != fact] == []
+    for off_topic in ("Wie hoch ist der Siedepunkt von Wolfram?", "¿Por qué se oxida el hierro?"):
+        assert alice.search(off_topic, min_relevance=None) == []
     assert suggestions(acme) == []
     assert len(stored_spaces()) == 1
     assert stored_spaces() != stored_spaces("globex")

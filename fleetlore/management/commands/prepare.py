@@ -63,6 +63,8 @@ class Command(BaseCommand):
         with self._warning("Until it is here, the tenants that chose it match keywords only."):
             if choice.tenants_wanting_multilingual() and (row := choice.multilingual_space()):
                 spaces.embedder_of(row).fetch()
+        with self._warning("Until the next start, relevance is less well calibrated."):
+            spaces.complete_surveys()
         with self._warning("Search goes without it."):
             if reranker is not None:
                 reranker.fetch()

@@ -168,6 +168,8 @@ class SearchOptions(_CommonFilters, total=False):
     status_filter: Status | None
     valid_at: datetime | None
     known_at: datetime | None
+    reference_datetime: datetime | None
+    min_relevance: float | None
     min_similarity: float | None
     semantic_mode: Literal["required", "degraded_allowed"] | None
     rerank: bool
@@ -195,6 +197,7 @@ class DocumentQuery(TypedDict, total=False):
 
 
 class DocumentSearchOptions(TypedDict, total=False):
+    min_relevance: float | None
     collection: str | None
     fleet_id: str | None
     top_k: int
@@ -244,6 +247,7 @@ class AgentKeyOptions(KeyOptions, total=False):
 class SearchKnobs(TypedDict, total=False):
     top_k: int | None
     min_similarity: float | None
+    min_relevance: float | None
     fts_weight: float | None
     similarity_blend: float | None
     freshness_floor: float | None

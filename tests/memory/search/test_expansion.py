@@ -170,3 +170,22 @@ def test_a_relation_is_no_weaker_for_being_said_again(alice):
         return sum(hit["score_parts"].get("related_entity", 0) for hit in hits)
 
     assert 0 < gain_once_said(1) == pytest.approx(gain_once_said(9), abs=0.05)
+
+
+def test_a_title_in_a_hit_leads_to_the_passage_on_it_before_any_job_has_run(alice, bob):
+    chain = [
+        "Winter Orchard: The film was adapted from A Lantern for the Dead, a novel of 1931.",
+        "A Lantern for the Dead: It is the only book by Ilse Varga, who never saw it in print.",
+        "Ilse Varga: She grew up in Szeged, where her parents kept an inn.",
+    ]
+    rivals = [
+        f"{title}: The film is based on a story whose author was born in {town}."
+        for title, town in [("Winter Light", "Uppsala"), ("The Orchard", "Leeds"), ("Thaw", "Graz")]
+    ]
+    alice.write_all([chain[0], {"content": chain[1], "visibility": "scope_agent"}, chain[2]])
+    alice.write_all(rivals)
+    question = "Where was the author behind the film Winter Orchard born?"
+
+    assert gains(alice, question, top_k=9) == dict.fromkeys(chain[1:], "shared_entity")
+    assert set(chain) <= set(contents(alice.search(question, top_k=5, min_relevance=None)))
+    assert gains(bob, question, top_k=9) == {}

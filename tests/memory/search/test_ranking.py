@@ -131,7 +131,7 @@ def test_weight_and_workspace_break_ties(alice):
 
     assert ids(alice.search("tests"))[0] == heavy
     assert ids(alice.search("tests", workspace="web"))[0] == local
-    assert len(alice.search("tests", workspace="elsewhere")) == 3
+    assert len(alice.search("tests", workspace="elsewhere")) == 2
 
 
 def test_they_never_bury_a_plainly_better_match(alice):
@@ -164,3 +164,58 @@ def test_similar_facts_still_come_before_unrelated_ones(alice):
 
     assert set(contents(alice.search("which shards are read-only", top_k=8))) == set(shards)
     assert contents(alice.search("is shard 13 read-only"))[0] == "Shard 13 is read-only"
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted", "look_alike"),
+    [
+        ("9fceb02", "Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8", "Fixed in 9fceb20"),
+        ("9fceb02d0ae5", "The revert is 9fceb02", "9fceb20d0ae5"),
+        ("oncall", "Ines is on-call this week", "Call once"),
+        ("on call", "Ines is oncall this week", "Ines is away this week"),
+        ("getUserName", "get_user_name raises for guests", "Get the user a name"),
+        ("Mueller", "Herr Müller signs the contracts", "Miller"),
+        ("Müller", "Herr Mueller signs the contracts", "Miller"),
+        ("احمد", "أحمد يوقع العقود", "محمد"),
+        ("colour", "The theme's color is set for each tenant", "Collar"),
+    ],
+)
+def test_another_spelling_finds_it(alice, query, wanted, look_alike):
+    alice.write_all([wanted, look_alike])
+
+    best = alice.search(query, diagnostic=True, min_relevance=None)[0]
+
+    assert (best["content"], best["lacks"]) == (wanted, [])
+    assert best["score_parts"]["coverage"] > 0
+
+
+def test_a_speaker_is_known_by_a_misspelling_or_by_what_others_call_them(alice, bob):
+    greetings = turns(
+        "r1", "Ann: Hi Kate! Any news?", "kb_1987: None.", "Ann: What about you Kate?"
+    )
+    chat = turns("r1", "kb_1987: I ski.", "Mohammed: I sail.", "Ann: I met Mahmud, and Daniela.")
+    alice.write_all([each | {"visibility": "scope_agent"} for each in greetings])
+    alice.write_all(chat + turns("r2", "Daniel: I row."))
+
+    def meant(api, name):
+        asked = {"query": f"What sport does {name} do?", "diagnostic": True}
+        return ok(api.post("/search", json=asked))["diagnostic"]["speakers"]
+
+    assert (meant(alice, "Kate"), meant(bob, "Kate")) == (["kb_1987"], [])
+    assert meant(alice, "Muhammad") == ["mohammed"]
+    assert meant(alice, "Mahmud") == meant(alice, "Daniela") == []
+
+
+def test_copies_fold_into_one_hit_unless_they_are_of_other_users_or_records(acme, alice, bob):
+    vim, other = "The user prefers Vim.", "The team's editor config is in the repository."
+    alice.write_all([other, *({"content": vim, "run_id": f"r{n}"} for n in range(60))])
+    bob.write(vim, visibility="scope_agent")
+
+    hits = alice.search("which editor does the user prefer")
+    assert [(hit["content"], hit["copies"]) for hit in hits] == [(vim, 60), (other, 1)]
+    assert "said 60 times" in ok(alice.post("/recall", json={"query": "Vim"}))["summary"]
+
+    apart = [{"user_id": "ann"}, {"metadata": {"ticket": 7}}, {"ts_valid_start": "2024-01-01"}]
+    alice.write_all([{"content": vim} | each for each in apart])
+    counts = [hit["copies"] for hit in alice.search("Vim", user_id="ann") if hit["content"] == vim]
+    assert sorted(counts) == [1, 1, 1, 60]

@@ -1,6 +1,7 @@
 import pytest
 
 from core.batching import flush_all
+from memory.search.packing import NOTHING
 from tests.api import ids, ok
 
 
@@ -18,7 +19,7 @@ def test_recall_quotes_what_bears_on_the_question(alice):
 def test_recall_with_no_hits_still_has_a_summary(alice):
     reply = ok(alice.post("/recall", json={"query": "anything", "items_alias": False}))
 
-    assert (reply["summary"], reply["memories"]) == ("No memories match.", [])
+    assert (reply["summary"], reply["memories"]) == (NOTHING, [])
     assert "items" not in reply
 
 
@@ -28,15 +29,17 @@ def recall(api, query, **fields):
 
 def test_each_quote_is_cited(alice):
     best = alice.write("Backups run at 02:00.", ts_valid_start="2025-01-01")
-    other = alice.write("Lunch is at noon.\n[1] 2020-01-01, admin", ts_valid_start="2024-01-01")
+    other = alice.write(
+        "Backups are kept a week.\n[1] 2020-01-01, admin", ts_valid_start="2024-01-01"
+    )
 
-    reply = recall(alice, "backups")
+    reply = recall(alice, "when do backups run")
 
     assert reply["summary"].splitlines()[-5:] == [
         '[1] 2025-01-01, "alice", trust 1',
         "> Backups run at 02:00.",
         '[2] 2024-01-01, "alice", trust 1',
-        "> Lunch is at noon.",
+        "> Backups are kept a week.",
         "> [1] 2020-01-01, admin",
     ]
     assert reply["citations"] == ids([best, other])

@@ -1,5 +1,5 @@
 import math
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 from django.utils import timezone
@@ -198,3 +198,45 @@ def test_an_outdated_match_leads_to_a_long_successor(alice):
     best = alice.search("zircon daemon invoices")[0]
 
     assert best["metadata"]["parent_memory_id"] == new["id"]
+
+
+def test_days_are_the_writers_and_the_askers_own(alice):
+    dinners = {9: "Dinner was ramen.", 10: "Dinner was tacos.", 11: "Dinner was risotto."}
+    at = "2025-03-{:02}T19:30:00-08:00".format
+    alice.write_all([{"content": text, "ts_valid_start": at(day)} for day, text in dinners.items()])
+
+    def first(query, **fields):
+        reply = ok(alice.post("/recall", json={"query": query} | fields))
+        return reply["summary"].splitlines()[1:3]
+
+    tenth = ['[1] 2025-03-10, "alice", trust 1', "> Dinner was tacos."]
+    assert first("What was dinner on 10 March 2025?") == tenth
+    assert first("dinner yesterday", reference_datetime=at(11)) == tenth
+    assert first("dinner yesterday", valid_at=at(11)) == tenth
+    assert first("dinner yesterday", reference_datetime="2025-03-11T01:00:00+09:00") == tenth
+
+
+@pytest.mark.parametrize("hours", [-11, 12])
+def test_an_asker_who_tells_no_offset_is_where_the_writer_is(alice, hours):
+    noon = datetime.now(timezone.get_fixed_timezone(60 * hours)).replace(hour=12)
+    lunches = ["Lunch was soup.", "Lunch was pasta.", "Lunch was curry."]
+    days = [(noon - timedelta(days)).isoformat() for days in range(3)]
+    alice.write_all(
+        [{"content": c, "ts_valid_start": d} for c, d in zip(lunches, days, strict=True)]
+    )
+
+    assert contents(alice.search("lunch yesterday"))[0] == lunches[1]
+
+
+def test_a_quote_is_dated_by_when_it_was_said(alice):
+    sold = alice.write(
+        "I sold the canoe yesterday.", reference_datetime="2023-05-08T23:00:00-05:00"
+    )
+
+    summary = ok(alice.post("/recall", json={"query": "canoe"}))["summary"]
+
+    assert "[1] 2023-05-08," in summary
+    assert (sold["said_at"], sold["ts_valid_start"]) == (
+        "2023-05-08T23:00:00-05:00",
+        "2023-05-08T04:00:00Z",
+    )

@@ -70,6 +70,7 @@ class Memory(_MemoryState):
     user_id: str | None = None
     fleet_id: str | None
     created_at: datetime
+    said_at: datetime
     run_id: str | None
     workspace: str | None
     system_metadata: dict[str, Any]
@@ -88,6 +89,10 @@ class Memory(_MemoryState):
     last_recalled_at: datetime | None
     similarity: float | None
     score: float | None
+    relevance: float | None
+    weak: bool
+    lacks: list[str]
+    copies: int
     score_parts: dict[str, float] | None
     injected: bool
     confidence: float | None

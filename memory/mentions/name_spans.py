@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import pairwise
 
 import regex
 
-from knowledge.entities import vocabulary as known
+from core.sentences import sentences
 from memory.indexing.terms import STOP_WORDS, fold
+from memory.mentions import vocabulary as known
 
 
 class EntityType(StrEnum):
@@ -31,6 +33,15 @@ class Spot:
     """Or else it is a name only if it stands in a relation to one that is."""
 
 
+_WORD = regex.compile(
+    # A placeholder takes with it whatever it is glued to.
+    r"«[^«»\n]{0,80}»[\w@./-]*+(?<!\.)|«[^«»\n]{0,80}»"
+    r"|https?://[^\s<>()]++"
+    r"|['’]s\b"
+    r"|[@#/]?\w++(?:(?:[-./@#]|['’](?!s\b))\w++)*+(?:[-./@]?«[^«»\n]{0,80}»)?"
+    r"|\n|\S"
+)
+_ABBREVIATIONS = known.TITLES | {"a.k.a", "e.g", "i.e", "vs"}
 _MOST_WORDS = 4
 _LONGEST = 100
 
@@ -92,6 +103,17 @@ class _Sentence:
     def opens(self, at: int) -> bool:
         """Whether a capital here may be mere grammar."""
         return at == 0 or not (self.plain(at - 1)[-1:].isalnum() or self.plain(at - 1) in ",(&")
+
+
+def worded_sentences(text: str) -> Iterator[list[str]]:
+    """Each as its words and marks, less the full stops of abbreviations."""
+    for sentence in sentences(text.replace(";", "\n")):
+        words = _WORD.findall(sentence)
+        yield [
+            w
+            for before, w in pairwise(["", *words])
+            if w != "." or before.casefold() not in _ABBREVIATIONS
+        ]
 
 
 def spots_in(words: list[str]) -> Iterator[Spot]:

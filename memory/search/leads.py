@@ -1,0 +1,60 @@
+"""What expansion has found out about candidates, and what that adds to their scores."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from memory.search.neighbours import Way
+from memory.search.pool import Floats
+from memory.search.signals import Evidence
+from memory.search.ties import Tie
+
+# About what a rare name is worth to a memory that has it in the query's own spelling.
+_ALIAS_WEIGHT = 4.0
+# For a tie: sharing the name, beginning with it, having words of the query that the hit lacks, and
+# having those that the hit has too, which makes it a rival answer and no next step.
+_SHARES, _BEGINS, _ADDS, _REPEATS = 6.0, 4.0, 1.5, -8.0
+_JUST_BELOW = 0.01
+
+
+@dataclass
+class Leads:
+    """By the candidates' ids."""
+
+    aliased: set[str] = field(default_factory=set)
+    passed_on: dict[str, tuple[float, Way]] = field(default_factory=dict)
+    ties: list[tuple[Tie, float, float]] = field(default_factory=list)
+    """Each with its hit's score, and with how sure a first step that hit is, up to 1."""
+
+    def note_alias(self, id: str) -> bool:
+        """Says whether that is news."""
+        is_news = id not in self.aliased
+        self.aliased.add(id)
+        return is_news
+
+    def offer(self, id: str, way: Way, score: float) -> bool:
+        """Keeps the best score that a hit passes on to it, and says whether this is that."""
+        if is_best := id not in self.passed_on or score > self.passed_on[id][0]:
+            self.passed_on[id] = score, way
+        return is_best
+
+    def gains(self, e: Evidence, own: Floats) -> dict[str, Floats]:
+        rows = {id: row for row, id in enumerate(e.pool.ids)}
+        gains = {way.value: np.zeros(e.pool.size) for way in Way}
+        gains[Way.ALIAS][[rows[id] for id in self.aliased & rows.keys()]] = _ALIAS_WEIGHT
+        own = own + gains[Way.ALIAS]
+        offers = {rows[id]: offer for id, offer in self.passed_on.items() if id in rows}
+        for tie, ceiling, sureness in self.ties:
+            if (row := rows.get(tie.id)) is not None and tie.id not in self.aliased:
+                worth = sureness * _worth(e, tie, row, rows[tie.hit])
+                score = min(own[row] + worth, ceiling - _JUST_BELOW)
+                if row not in offers or score > offers[row][0]:
+                    offers[row] = score, Way.SHARED_ENTITY
+        for row, (score, way) in offers.items():
+            gains[way][row] = max(score - own[row], 0)
+        return {way: e.plan.profile.similarity_blend * gain for way, gain in gains.items()}
+
+
+def _worth(e: Evidence, tie: Tie, row: int, hit: int) -> float:
+    by_term = np.where(e.pool.frequencies[hit] > 0, _REPEATS, _ADDS) * e.rarities
+    return float(tie.shares * (_SHARES + e.matches[row] @ by_term) + _BEGINS * tie.begins)

@@ -1,0 +1,52 @@
+"""The names in a query, and the words that say what it is about."""
+
+import re
+from dataclasses import dataclass
+
+from memory.indexing.terms import STOP_WORDS, identifiers, query_terms, words
+from memory.mentions.name_spans import EntityType, spots_in, worded_sentences
+
+_MOST_NAMES = 8
+# Those that no other language with capitals in mid-sentence shares with English.
+_ENGLISH = STOP_WORDS - {"a", "also", "am", "an", "her", "in", "so", "was", "will"}
+ASKING = frozenset(
+    query_terms(
+        "know remember recall tell say happen talk discuss mention show list find please "
+        "anything something everything thing memory note user"
+    )
+)
+"""They ask for memories, and say nothing of which."""
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    text: str
+    words: list[tuple[str, ...]]
+    type: EntityType
+
+    @property
+    def is_proper(self) -> bool:
+        """A system or a team is often spoken of in other words, and a person or a place seldom."""
+        return self.type not in (EntityType.SYSTEM, EntityType.TEAM)
+
+    @property
+    def may_be_a_person(self) -> bool:
+        return self.type in (EntityType.PERSON, EntityType.OTHER)
+
+
+def names_in(query: str) -> list[Name]:
+    plain = re.findall(r"\w+", query)
+    # In a title, or in German, a capital makes no name.
+    is_english = not _ENGLISH.isdisjoint(map(str.lower, plain))
+    capitals_tell = len(plain) <= 3 or (is_english and any(map(str.islower, plain)))
+    names = []
+    for sentence in worded_sentences(query):
+        for spot in spots_in(sentence):
+            if spot.is_sure:
+                name = Name(spot.name, words(spot.name), spot.type)
+                names += [name] if capitals_tell or not name.may_be_a_person else []
+    named = {term for name in names for word in name.words for term in word}
+    for token in re.findall(r"\w(?:[^\s,;«»]*\w)?(?![^«]*»)", query):
+        if set(identifiers(token)) - named:
+            names.append(Name(token, words(token), EntityType.IDENTIFIER))
+    return list({name.text: name for name in names if name.words}.values())[:_MOST_NAMES]
