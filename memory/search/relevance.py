@@ -30,6 +30,8 @@ _SIZES = 10, 2000
 
 # Support is on the scale of `Survey.closeness`. At the first figure, the odds are even.
 _EVEN, _STEEPNESS = 0.2, 20.0
+# Beside a close match, it takes more to be worth reading.
+_SHARE_OF_BEST = 0.4
 _FOR_EVERY_WORD = 0.6
 _FOR_IDENTIFIER = 0.55
 _FOR_CUE = 0.13
@@ -77,7 +79,8 @@ def clues_of(support: float, coverage: float, size: int) -> dict[str, float]:
 
 def chance(support: Floats, clues: Mapping[str, float]) -> Floats:
     known = sum(KNOWN[name] * value for name, value in clues.items())
-    return np.asarray(1 / (1 + np.exp(-np.minimum(known, _STEEPNESS * (support - _EVEN)))))
+    on_subject = _STEEPNESS * (support - max(_EVEN, _SHARE_OF_BEST * clues["support"]))
+    return np.asarray(1 / (1 + np.exp(-np.minimum(known, on_subject))))
 
 
 def support_of(closeness: Floats, coverage: Floats) -> Floats:

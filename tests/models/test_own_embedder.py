@@ -68,9 +68,7 @@ def test_health_leads_to_an_embedder_that_answers_seven_of_seven(acme, alice, ou
 
     for code, facts in languages.items():
         firsts = {
-            fact: contents(alice.search(asked, metadata_filter={"in": code}, min_relevance=None))[
-                :1
-            ]
+            fact: contents(alice.search(asked, metadata_filter={"in": code}))[0]
             for fact, asked in facts.items()
             if asked
         }

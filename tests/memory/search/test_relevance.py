@@ -51,7 +51,7 @@ def test_every_door_says_that_nothing_is_known(acme, alice):
     ok(alice.patch("/agents/alice/tune", json={"min_relevance": 0}))
     assert len(ask(alice, OFF_TOPIC)["items"]) == 5
     flush_all()
-    assert all(entry["found_nothing"] for entry in ok(acme.get("/recall-log"))["items"])
+    assert all(entry["found_nothing"] for entry in ok(acme.get("/recall-log")))
 
 
 def test_what_bears_on_the_query_stays_and_the_rest_goes(alice):
