@@ -33,22 +33,34 @@ def export_graph(*, actor: Actor) -> StreamingHttpResponse:
 def _lines(actor: Actor, memories: QuerySet[Any]) -> Iterator[str]:
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     yield '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
-    for owner, names in (("node", _NODE), ("edge", _EDGE)):
-        for name in names:
-            kind = "double" if name == "confidence" else "string"
-            yield f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{kind}"/>\n'
+    keys = {"labels": "node"} | dict.fromkeys(_NODE, "node") | dict.fromkeys(_EDGE, "edge")
+    for name, owner in (keys | {"label": "all"}).items():
+        kind = "double" if name == "confidence" else "string"
+        yield f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{kind}"/>\n'
     yield '<graph edgedefault="directed">\n'
     # Kept, so that a link which is made meanwhile cannot name a node that the file lacks.
     written = set()
     for batch in _batches(memories.only("parent", *_NODE.values())):
         usage.note_given(actor, "export", batch)
         written |= {memory.id for memory in batch}
-        yield from (f'<node id="{memory.id}">{_data(memory, _NODE)}</node>\n' for memory in batch)
+        yield from map(_node, batch)
     for batch in _batches(standing_links(actor)):
         for link in (link for link in batch if {link.source_id, link.target_id} <= written):
-            ends = f'id="{link.id}" source="{link.source_id}" target="{link.target_id}"'
-            yield f"<edge {ends}>{_data(link, _EDGE)}</edge>\n"
+            yield _edge(link)
     yield "</graph>\n</graphml>\n"
+
+
+def _node(memory: Any) -> str:
+    """Neo4j's importer makes a node's labels of `labels`."""
+    labels = f'<data key="labels">:Memory:{escape(memory.memory_type.title())}</data>'
+    return f'<node id="{memory.id}">{labels}{_data(memory, _NODE)}</node>\n'
+
+
+def _edge(link: Any) -> str:
+    """Neo4j's importer takes the first datum for the type, and drops it unless it is `label`."""
+    ends = f'id="{link.id}" source="{link.source_id}" target="{link.target_id}"'
+    label = f'<data key="label">{escape(link.relation.upper())}</data>'
+    return f"<edge {ends}>{label}{_data(link, _EDGE)}</edge>\n"
 
 
 def _batches(rows: QuerySet[Any]) -> Iterator[list[Any]]:

@@ -73,6 +73,9 @@ def test_graphml_holds_what_the_reader_may_see_as_text(acme, alice, bob):
     assert [node.get("id") for node in graph.findall("{*}node")] == [a, b]
     assert [(e.get("source"), e.get("target")) for e in graph.findall("{*}edge")] == [(a, b)]
     assert graph.find("{*}node/{*}data[@key='content']").text == "A </data> & �"
+    assert graph.find("{*}node/{*}data[@key='labels']").text.startswith(":Memory:")
+    first = graph.find("{*}edge")[0]
+    assert (first.get("key"), first.text) == ("label", "CAUSED_BY")
     assert acme.audit()[0]["action"] == "export"
 
 
