@@ -25,6 +25,9 @@ _FEWEST_WORDS = 2
 
 
 def is_legible(model: Network, text: str) -> bool:
+    # Punctuation alone, as in a document with nothing to index, is a little like every query.
+    if text.isascii() and not any(map(str.isalnum, text)):
+        return False
     if not text.isascii() and (letters := _letters_by_script(text)):
         known = sum(letters[script] for script in _known_scripts(model))
         if known <= _LEAST_KNOWN_SHARE * letters.total():

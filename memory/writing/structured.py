@@ -5,6 +5,9 @@ from typing import Any
 
 from governance.screening import Screen
 
+UNINDEXED = "_unindexed"
+"""The key of what a document keeps for a program, and no search should find."""
+
 
 def screened(screen: Screen, fields: Mapping[str, Any]) -> dict[str, Any]:
     """The text is made after masking, since keys give away values that the text would not."""
@@ -15,6 +18,7 @@ def screened(screen: Screen, fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def text_of(data: dict[str, Any]) -> str:
+    data = {key: value for key, value in data.items() if key != UNINDEXED}
     summary = data.get("summary")
     if not isinstance(summary, str):
         return "\n".join(_lines(data)).strip() or "{}"

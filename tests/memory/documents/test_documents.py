@@ -4,6 +4,7 @@ import pytest
 
 from tests.api import ok, refused
 from tests.conftest import everything_stored, sweep
+from tests.lifecycle.erasure.steps import finish, suppress
 
 
 def put(api, doc_id, data, collection="runbooks", **fields):
@@ -208,3 +209,21 @@ def test_collections_are_listed_with_what_the_reader_sees(alice, bob, carol):
         [{"name": "notes", "count": 1}],
         [],
     ]
+
+
+def test_unindexed_data_is_governed_but_not_found(acme, alice):
+    alice.write("The checkout timeout is 30 seconds.")
+    for name, said in (("a", "Zircon's checkout timeout, by ann@example.com"), ("b", "Other")):
+        document = {"collection": "chat", "doc_id": name, "data": {"_unindexed": [said]}}
+        ok(alice.post("/documents", json=document))
+    ok(acme.post("/crystallize", json={}))
+
+    def kept():
+        listed = ok(alice.post("/documents/query", json={"collection": "chat"}))
+        return [each["data"]["_unindexed"][0] for each in listed]
+
+    assert kept() == ["Zircon's checkout timeout, by «EMAIL»", "Other"]
+    found = alice.search("Zircon's checkout timeout")
+    assert [hit["content"] for hit in found] == ["The checkout timeout is 30 seconds."]
+    finish(acme, suppress(acme, phrase="zircon"))
+    assert kept() == ["Other"]
