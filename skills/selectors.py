@@ -26,6 +26,11 @@ def served(actor: Actor, action: access.Action = access.Action.BROWSE) -> QueryS
     return _versions(actor, action).filter(_SERVED)
 
 
+def served_to_anyone() -> QuerySet[SkillVersion]:
+    """For a caller that applies several agents' grants itself."""
+    return SkillVersion.objects.filter(_SERVED)
+
+
 def installable(actor: Actor, fleet_id: str | None) -> QuerySet[SkillVersion]:
     versions = served(actor)
     if fleet_id is not None:

@@ -1,4 +1,5 @@
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from django import forms
 from django.db.models import Count, Max
@@ -13,8 +14,10 @@ from console.views import FormPage, Page
 from core.schema import validated
 from governance import agents
 from governance.api.agents import TrustChange
+from governance.installations import InstallationReply
 from lifecycle.rollback.services import all_rollbacks, require_known
 from memory.filters import MemoryFilter, matching_memories
+from skills.presence.status import installations_of
 from tenants.keys import tenant_keys
 from tenants.models import KeyKind
 
@@ -30,6 +33,24 @@ class AgentFilterForm(Form):
     name = forms.CharField(required=False)
     fleet = forms.CharField(required=False)
     trust = forms.TypedChoiceField(required=False, choices=TRUST, coerce=int)
+
+
+@dataclass(frozen=True)
+class Presence:
+    """An agent's installations in one row of a table."""
+
+    latest: InstallationReply
+    others: int
+    skills_behind: int | None
+
+    @classmethod
+    def of(cls, installations: list[InstallationReply]) -> Self | None:
+        """A laptop that is gone for good must not mark a running agent as behind for ever."""
+        if not installations:
+            return None
+        shown = [each for each in installations if each.alive] or installations[:1]
+        behind = [each.skills_behind for each in shown if each.skills_behind is not None]
+        return cls(shown[0], len(shown) - 1, max(behind, default=None))
 
 
 class Agents(Page):
@@ -49,8 +70,12 @@ class Agents(Page):
         counts = written.values("agent_id").annotate(count=Count("id"), last_at=Max("created_at"))
         by_agent = {row["agent_id"]: row for row in counts}
         fleets = everyone.exclude(fleet_id=None).values("fleet_id").annotate(agents=Count("id"))
+        running = installations_of(self.actor, listed)
         return {
-            "agents": [(agent, by_agent.get(agent.agent_id)) for agent in listed],
+            "agents": [
+                (agent, by_agent.get(agent.agent_id), Presence.of(running.get(agent.id, [])))
+                for agent in listed
+            ],
             "listed": listed,
             "fleets": fleets.order_by("fleet_id")[:40],
             "is_filtered": bool(form.given()),
@@ -83,7 +108,8 @@ class AgentPage(OfAnAgent):
 
     def context(self) -> dict[str, Any]:
         actor, agent_id = self.actor, self.agent.agent_id
-        context = {"agent": self.agent, "trust": TRUST[self.agent.trust_level]}
+        context: dict[str, Any] = {"agent": self.agent, "trust": TRUST[self.agent.trust_level]}
+        context["installations"] = installations_of(actor, [self.agent]).get(self.agent.id)
         if not self.may(Right.OVERSEE):
             return context
         entries = audit_entries(actor=actor, filters=AuditFilter(agent_id=agent_id))

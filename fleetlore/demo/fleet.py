@@ -22,6 +22,7 @@ class Fleet:
         self._client = httpx2.Client(base_url=f"{url}/api/v1", timeout=60, trust_env=False)
         self._keys = {"operator": operator_key}
         self._memories: dict[str, str] = {}
+        self._heartbeats: dict[str, dict[str, str]] = {}
         self._chance = random.Random(0)
 
     def _send(self, who: str, path: str, body: Any, method: str = "POST") -> httpx2.Response:
@@ -64,6 +65,8 @@ class Fleet:
         for agent, queries in STORY["searches"].items():
             for query in queries:
                 self._do(agent, "/search", {"query": query})
+        for agent, installation in STORY["installations"].items():
+            self._install(agent, **installation)
         self._overstep()
 
     def _set_up(self) -> None:
@@ -104,6 +107,12 @@ class Fleet:
         body = {"session_id": session, "turn_id": turn_id, "turns": turns}
         self._do(agent, "/memory/turn-finalized", body)
 
+    def _install(self, agent: str, is_synced: bool = True, **heartbeat: str) -> None:
+        served = self._do(agent, "/skills/installable", {}) if is_synced else []
+        skills = {skill["doc_id"]: skill["data"]["content_hash"] for skill in served}
+        self._do(agent, "/heartbeat", heartbeat | {"skills": skills})
+        self._heartbeats[agent] = heartbeat
+
     def _overstep(self) -> None:
         """The server refuses this, and the console shows that."""
         self._send(
@@ -119,6 +128,8 @@ class Fleet:
                 self._send(
                     agent, "/search", {"query": self._chance.choice(STORY["searches"][agent])}
                 )
+                if agent in self._heartbeats:
+                    self._send(agent, "/heartbeat", self._heartbeats[agent])
                 if (roll := self._chance.random()) < 0.3:
                     agent, text = self._chance.choice(STORY["routine"])
                     self._send(agent, "/memories", {"content": text.format(number)})

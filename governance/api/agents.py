@@ -12,6 +12,8 @@ from core.api.endpoint import endpoint
 from core.schema import Name, Output, TenantInput, TenantOutput
 from governance import access, agents
 from governance.api.authentication import OptionalAuthentication
+from governance.installations import INSTALLATIONS, InstallationReply
+from governance.models import Agent
 from governance.policy import KindNames
 from governance.users import user_id_of
 
@@ -50,6 +52,19 @@ class AgentReply(TenantOutput):
     search_profile: dict[str, Any]
     created_at: datetime
     updated_at: datetime
+    installations: list[InstallationReply]
+    """Where it has sent heartbeats from, the latest first."""
+
+
+def describe_agents(actor: Actor, *listed: Agent) -> list[AgentReply]:
+    sources = [source(actor, listed) for source in INSTALLATIONS]
+    return [
+        AgentReply.model_validate(
+            vars(agent)
+            | {"installations": [each for found in sources for each in found.get(agent.id, [])]}
+        )
+        for agent in listed
+    ]
 
 
 class FleetReply(Output):
@@ -79,14 +94,14 @@ class AgentsView(APIView):
         if query.fleet_id is not None:
             access.require_fleet_readable(actor, query.fleet_id)
             found = found.filter(fleet_id=query.fleet_id)
-        return [AgentReply.model_validate(agent) for agent in found]
+        return describe_agents(actor, *found)
 
 
 class AgentView(APIView):
     @endpoint("get_agent")
     def get(self, actor: Actor, agent_id: Name) -> AgentReply:
         """One agent."""
-        return AgentReply.model_validate(agents.access_agent(actor, agent_id))
+        return describe_agents(actor, agents.access_agent(actor, agent_id))[0]
 
     @endpoint("delete_agent", status=204)
     def delete(self, actor: Actor, agent_id: Name) -> None:
@@ -100,7 +115,7 @@ class TrustView(APIView):
         """Change an agent's trust, home fleet or reach. It holds from the next request."""
         changes = body.model_dump(exclude={"tenant_id"}, exclude_none=True)
         agent = agents.change_agent(actor=actor, agent_id=agent_id, **changes)
-        return AgentReply.model_validate(agent)
+        return describe_agents(actor, agent)[0]
 
 
 class FleetsView(APIView):

@@ -8,7 +8,7 @@ from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.schema import Name, TenantInput
 from governance import agents
-from governance.api.agents import AgentReply
+from governance.api.agents import AgentReply, describe_agents
 from memory.search.profile import Profile
 
 KNOBS: dict[str, Any] = {
@@ -28,14 +28,14 @@ class TuneView(APIView):
     @endpoint("get_agent_tuning")
     def get(self, actor: Actor, agent_id: Name) -> AgentReply:
         """An agent, with its own search knobs in `search_profile`."""
-        return AgentReply.model_validate(agents.access_agent(actor, agent_id))
+        return describe_agents(actor, agents.access_agent(actor, agent_id))[0]
 
     @endpoint("tune_agent")
     def patch(self, actor: Actor, agent_id: Name, query: TuneQuery, body: Knobs) -> AgentReply:
         """Change an agent's search knobs. An agent's key tunes only that agent."""
         knobs = body.model_dump(exclude={"tenant_id"}, exclude_unset=True)
         agent = agents.tune_agent(actor=actor, agent_id=agent_id, knobs=knobs, reset=query.reset)
-        return AgentReply.model_validate(agent)
+        return describe_agents(actor, agent)[0]
 
 
 urlpatterns = [

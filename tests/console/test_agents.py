@@ -1,5 +1,6 @@
 from tests.api import Api, contents, ok
 from tests.conftest import everything_stored
+from tests.skills.steps import approved
 
 
 def test_a_new_agents_key_is_shown_once_and_works(owner, acme):
@@ -79,3 +80,17 @@ def test_an_old_key_behind_many_newer_ones_can_still_be_revoked(owner, acme, ali
         acme.provision("alice")
     owner.open("t/acme/agents/alice/").follow("Next").follow("Revoke").press("Revoke")
     assert alice.get("/memories").status_code == 401
+
+
+def test_the_pages_show_who_is_alive_and_whose_skills_are_behind(owner, reviewer, acme, alice, bob):
+    beat = {"client": "openclaw", "version": "0.1.0", "host": "<b>runner", "skills": {}}
+    ok(alice.post("/heartbeat", json=beat))
+    listed = owner.open("t/acme/agents/")
+    assert all(said in listed for said in ("alive", "openclaw 0.1.0", "Up to date", "No heartbeat"))
+
+    approved(acme, alice, "rotate-certs")
+    assert "1 behind" in owner.open("t/acme/agents/")
+    assert "Missing: rotate-certs" in owner.open("t/acme/agents/alice/")
+    to_reviewer = reviewer.open("t/acme/agents/alice/")
+    assert "<b>runner" in to_reviewer
+    assert "rotate-certs" not in to_reviewer

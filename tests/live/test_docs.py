@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[2]
     [
         "docs/sdk.md",
         "docs/frameworks.md",
+        "docs/heartbeats.md",
         "docs/mcp.md",
         "docs/caura.md",
         "docs/users.md",

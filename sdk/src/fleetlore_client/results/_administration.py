@@ -27,6 +27,21 @@ class SkillDrift(Result):
     withdrawn: list[str]
 
 
+class SkillsReport(SkillDrift):
+    current: int
+    unknown: int
+
+
+class Installation(Result):
+    client: str
+    version: str
+    host: str | None
+    last_seen_at: datetime
+    alive: bool
+    skills_behind: int | None
+    skills: SkillsReport | None
+
+
 class Agent(Result):
     id: str
     agent_id: str
@@ -35,6 +50,7 @@ class Agent(Result):
     trust_level: int
     reads_all_users: bool = False
     reveals: list[str] = field(default_factory=list)
+    installations: list[Installation] = field(default_factory=list)
     search_profile: dict[str, Any]
     created_at: datetime
     updated_at: datetime
