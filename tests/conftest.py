@@ -29,6 +29,9 @@ from tests.api import APPLICATION, Api, ok
 from tests.provider import Provider
 from tests.settings import OPERATOR_KEY, folder
 
+# These download Node and its packages, so they run only when they are named.
+collect_ignore = ["node"]
+
 # So that no process is left alone with one of these at the end.
 SLOWEST_FIRST = ["serving", "live", "console", "access", "search"]
 

@@ -51,7 +51,7 @@ class _Comparison:
             return []
         within = (*within, references) if any(references) else within
         found = []
-        if self.is_input and "default" in old and old["default"] != new.get("default"):
+        if self.is_input and old.keys() & _DEFAULTS and _default(old) != _default(new):
             found.append(f"{place}: has another default")
         olds, news = _choices(old, self.old_root), _choices(new, self.new_root)
         # What a client may send must still be taken. What it may be sent, it must already know.
@@ -98,6 +98,11 @@ class _Comparison:
 
 
 _WIDER = {"integer": "number"}
+_DEFAULTS = {"default", "x-default"}
+
+
+def _default(schema):
+    return schema.get("default", schema.get("x-default"))
 
 
 def _values(schema):

@@ -42,6 +42,7 @@ TEXT, NULL = {"type": "string"}, {"type": "null"}
         ("takes", {"a": {"items": {"enum": ["x"]}}}, {"a": {"items": {"enum": ["x", "y"]}}}),
         ("takes", {"a": {"type": "integer"}}, {"a": {"type": "number"}}),
         ("takes", {"a": {}}, {"a": {"default": 1}}),
+        ("takes", {"a": {}}, {"a": {"x-default": 1}}),
         ("gives", {}, {"a": TEXT}),
         ("gives", {"a": {"anyOf": [TEXT, NULL]}}, {"a": TEXT}),
     ],
