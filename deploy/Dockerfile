@@ -2,7 +2,7 @@
 FROM python:3.11-slim-bookworm AS build
 COPY . /source
 RUN python -m venv /opt/fleetlore \
-    && /opt/fleetlore/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[otel]"
+    && /opt/fleetlore/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source/sdk "/source[otel]"
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --create-home --home-dir /var/lib/fleetlore fleetlore

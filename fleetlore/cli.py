@@ -1,10 +1,8 @@
-"""The `fleetlore` command. It stays small for as long as it serves, so it imports no Django."""
+"""The server's commands. It stays small for as long as it serves, so it imports no Django."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
-from keyword import iskeyword
 from pathlib import Path
 
 import click
@@ -18,6 +16,7 @@ from fleetlore.embedded.locks import open_lock
 from fleetlore.embedded.management import manage
 from fleetlore.errors import StartError
 from fleetlore.production import require_safe_if_on
+from fleetlore_cli.group import CLIENT_COMMANDS, LazyGroup
 
 host_option = click.option("--host", default="127.0.0.1", help="The address to listen on.")
 port_option = click.option(
@@ -36,36 +35,15 @@ data_dir_option = click.option(
 )
 
 
-_LAZY_COMMANDS = {
-    **dict.fromkeys(["tenants", "agents", "keys"], "administering"),
-    **dict.fromkeys(["write", "search", "whoami"], "memories"),
-    **dict.fromkeys(["connect", "mcp"], "connecting"),
-    **dict.fromkeys(["crystallize", "dream", "readjudicate"], "upkeep"),
-    **dict.fromkeys(["web", "worker", "beat"], "production"),
-    **dict.fromkeys(["backup", "restore", "compact", "rebuild"], "recovering"),
-    "skills": "skills",
-    "trace": "tracing",
-    "ingest": "ingesting",
-    "import": "importing",
-    "export": "exporting",
+_SERVER_COMMANDS = {
+    **dict.fromkeys(["web", "worker", "beat"], "fleetlore.commands.production"),
+    **dict.fromkeys(["backup", "restore", "compact", "rebuild"], "fleetlore.commands.recovering"),
+    "import": "fleetlore.commands.porting",
+    "export": "fleetlore.commands.exporting",
 }
 
 
-class _Commands(click.Group):
-    """Loads a command's code only when it is asked for."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*super().list_commands(ctx), *_LAZY_COMMANDS])
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if module := _LAZY_COMMANDS.get(cmd_name):
-            name = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
-            command: click.Command = getattr(import_module(f"fleetlore.commands.{module}"), name)
-            return command
-        return super().get_command(ctx, cmd_name)
-
-
-@click.group(cls=_Commands, context_settings={"show_default": True})
+@click.group(cls=LazyGroup, modules=CLIENT_COMMANDS | _SERVER_COMMANDS)
 @click.version_option(package_name="fleetlore")
 def main() -> None:
     """Governed shared memory for fleets of AI agents."""

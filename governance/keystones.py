@@ -11,10 +11,10 @@ from audit.models import Kind
 from core.actor import Actor, Trust
 from core.errors import Forbidden, NotFound
 from core.schema import Input, Label, Name, Text
+from fleetlore_common.redaction.spans import CONTACT_DETAILS
 from governance import access
 from governance.models import Keystone
 from governance.policy import governance_settings
-from governance.redaction.spans import CONTACT_DETAILS
 from governance.screening import Purpose, Screen, suspect_content, threats_in
 
 MOST_RULES = 50

@@ -10,8 +10,8 @@ from pydantic import AfterValidator, Field, StrictBool, field_validator
 
 from core.errors import Invalid
 from core.schema import Input, Text
+from fleetlore_common.redaction.spans import NEVER_VAULTED
 from governance.redaction import Kind
-from governance.redaction.spans import NEVER_VAULTED
 from inference import names
 from tenants.settings import Section
 

@@ -7,11 +7,11 @@ from uuid import UUID
 from core.declarations import declaration
 from core.models import Job
 from core.tenancy import current_tenant
+from fleetlore_common.skills.files import files_from_json
 from lifecycle.erasure.finder import Finder, texts_in
 from lifecycle.erasure.stores import Store
 from memory.writing.revising import Revision
 from skills import webhook
-from skills.format.files import files_from_json
 from skills.models import Skill, SkillVersion
 from skills.policy import schedule_forge
 from skills.staleness import go_stale

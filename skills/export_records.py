@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from core.ids import new_id
 from core.schema import Fraction, Input, JsonObject, Label, Moment, Name
+from fleetlore_common.skills.files import MAX_FILES
 from governance.models import Visibility
 from lifecycle.porting.records import (
     Author,
@@ -19,7 +20,6 @@ from lifecycle.porting.records import (
     Short,
 )
 from skills import models as skills
-from skills.format.files import MAX_FILES
 from skills.schemas import Slug as SkillSlug
 from skills.schemas import SupportFile, Verbatim
 

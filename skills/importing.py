@@ -4,14 +4,16 @@ from pydantic import ValidationError
 
 from core.actor import Actor
 from core.errors import Invalid
-from skills.format.archive import from_zip, unusable
-from skills.format.files import MAIN
-from skills.format.markdown import folder_name, front_matter
+from fleetlore_common.skills.archive import from_zip, unusable
+from fleetlore_common.skills.files import MAIN
+from fleetlore_common.skills.markdown import folder_name, front_matter
 from skills.models import SkillVersion
 from skills.proposing import propose
+from skills.refusals import refusing_unusable_skills
 from skills.schemas import SkillData
 
 
+@refusing_unusable_skills()
 def import_zip(
     *, actor: Actor, data: bytes, slug: str | None, fleet_id: str | None, visibility: str | None
 ) -> SkillVersion:

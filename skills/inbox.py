@@ -11,11 +11,11 @@ from django.db.models import F, QuerySet
 from audit.models import Kind
 from core.actor import Actor
 from core.errors import Conflict, Forbidden, RefusedByPolicy
+from fleetlore_common.skills.markdown import front_matter, with_description
 from governance.screening import Screen
 from memory.writing.judging import WIDTH
 from memory.writing.revising import Revision, revision
 from skills import selectors, versions
-from skills.format.markdown import front_matter, with_description
 from skills.models import LIVE, OPEN, SkillVersion, Status
 from skills.policy import factory_settings
 from skills.states import Move, activate, move, require_start

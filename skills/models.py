@@ -5,11 +5,11 @@ from django.utils import timezone
 
 from core.declarations import Declaration
 from core.ids import new_id
+from fleetlore_common.skills.files import File, files_from_json
+from fleetlore_common.skills.markdown import MAX_DESCRIPTION
+from fleetlore_common.skills.mending import Mended, mended, skill_md
 from governance.models import Agent, Visibility
 from memory.models import Memory
-from skills.format.files import File, files_from_json
-from skills.format.markdown import MAX_DESCRIPTION
-from skills.format.mending import Mended, mended, skill_md
 
 
 class Status(models.TextChoices):

@@ -8,7 +8,7 @@ from pydantic import Field, StrictBool
 
 from core import jobs
 from core.schema import Input
-from skills.format.markdown import MAX_BODY_BYTES, MAX_DESCRIPTION
+from fleetlore_common.skills.markdown import MAX_BODY_BYTES, MAX_DESCRIPTION
 from tenants.settings import Section
 
 FORGE_JOB = "forge_skills"

@@ -6,6 +6,7 @@ from uuid import UUID
 from audit.models import Kind
 from core.actor import Actor, Trust
 from core.errors import Conflict, Forbidden, Invalid, NotFound
+from fleetlore_common.skills.markdown import MAX_DESCRIPTION, front_matter
 from governance import access
 from governance.identity import as_author, enrol, save_enrolment
 from governance.models import Visibility
@@ -13,7 +14,6 @@ from memory.models import Memory
 from memory.selectors import lock_memories, readable_memories, whole_ids
 from memory.writing.revising import Revision, revision
 from skills import versions
-from skills.format.markdown import MAX_DESCRIPTION, front_matter
 from skills.models import LIVE, OPEN, SkillVersion, Status
 from skills.policy import factory_settings
 from skills.schemas import SkillData

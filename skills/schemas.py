@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, StrictBool, WithJsonSchema, model_validator
 
 from core.schema import Input, Label, Text, storable
-from skills.format.files import MAX_FILES
+from fleetlore_common.skills.files import MAX_FILES
 
 _SLUG = re.compile(r"(?:forge/|agent/)?[a-z0-9][a-z0-9._-]{0,99}")
 # Dropped, not refused, so that a skill can be read, changed and sent back.

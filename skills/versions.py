@@ -8,17 +8,18 @@ from typing import Any
 
 from core.errors import Conflict, Invalid, RefusedByPolicy
 from core.schema import json_object, storable
+from fleetlore_common.skills.files import File, check_paths, check_size
+from fleetlore_common.skills.markdown import MAX_DESCRIPTION, folder_name, front_matter
 from governance.screening import Screen
 from memory.models import Memory
 from memory.writing.deriving import widest_visibility
 from memory.writing.judging import WIDTH
 from memory.writing.revising import Revision
 from skills import scanning
-from skills.format.difference import difference
-from skills.format.files import File, check_paths, check_size
-from skills.format.markdown import MAX_DESCRIPTION, folder_name, front_matter
+from skills.difference import difference
 from skills.models import OPEN, Outcome, Skill, SkillVersion, Status
 from skills.policy import factory_settings
+from skills.refusals import refusing_unusable_skills
 from skills.selectors import folder_is_taken
 from skills.states import Move, move
 
@@ -91,8 +92,9 @@ def _check_limits(version: SkillVersion) -> None:
     stated = front_matter(version.content)
     for description in (version.description, stated.description if stated else ""):
         _check_description(description, limits.description_max_bytes)
-    check_paths(["SKILL.md", *(file["path"] for file in version.files)])
-    check_size([len(file.data) for file in version.package()])
+    with refusing_unusable_skills():
+        check_paths(["SKILL.md", *(file["path"] for file in version.files)])
+        check_size([len(file.data) for file in version.package()])
     try:
         json_object(version.metadata)
     except ValueError as error:

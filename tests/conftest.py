@@ -6,7 +6,7 @@ import shutil
 from contextlib import closing, contextmanager
 from ipaddress import ip_network
 
-import httpx2
+import httpx
 import pytest
 from django.apps import apps
 from django.conf import settings
@@ -230,7 +230,7 @@ def loopback_allowed(settings):
 @pytest.fixture
 def here(monkeypatch, tmp_path):
     """An empty working folder, for commands whose requests go to Django in this process."""
-    client = functools.partial(httpx2.Client, transport=httpx2.WSGITransport(APPLICATION))
-    monkeypatch.setattr(httpx2, "Client", client)
+    client = functools.partial(httpx.Client, transport=httpx.WSGITransport(APPLICATION))
+    monkeypatch.setattr(httpx, "Client", client)
     monkeypatch.chdir(tmp_path)
     return tmp_path

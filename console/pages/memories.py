@@ -8,8 +8,8 @@ from console.views import Page
 from core.actor import Actor
 from core.errors import FleetloreError
 from core.schema import validated
+from fleetlore_common.redaction.spans import PLACEHOLDER
 from governance.models import Visibility
-from governance.redaction.spans import PLACEHOLDER
 from governance.screening import Screen
 from memory import usage
 from memory.filters import MemoryFilter, matching_memories

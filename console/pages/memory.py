@@ -13,6 +13,7 @@ from console.views import STALE_EDIT, FormPage, Page
 from core.actor import Actor
 from core.errors import NotFound
 from core.schema import validated
+from fleetlore_common.skills.files import File
 from governance.models import Visibility
 from knowledge.facts.claims.replies import describe_claims
 from knowledge.reveals.services import may_reveal
@@ -30,8 +31,7 @@ from memory.selectors import (
 from memory.writing.editing import edit_memory
 from memory.writing.schemas import Edit
 from skills import selectors
-from skills.format.difference import difference
-from skills.format.files import File
+from skills.difference import difference
 
 _SHOWN = 20
 _COMPARED = (

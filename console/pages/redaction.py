@@ -11,11 +11,11 @@ from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import FleetloreError, Invalid
 from core.schema import validated
+from fleetlore_common.redaction.spans import NEVER_VAULTED
 from governance import name_model
 from governance.policy import NEEDS_MODEL, PiiPolicy, governance_settings
 from governance.previewing import preview
 from governance.redaction import Kind
-from governance.redaction.spans import NEVER_VAULTED
 from inference import names
 from inference.names import download
 from lifecycle.redaction import runs

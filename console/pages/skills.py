@@ -9,10 +9,10 @@ from console.rights import Right
 from console.views import STALE_EDIT, FormPage, Page
 from core.actor import Actor
 from core.schema import validated
+from fleetlore_common.skills.markdown import parted
 from skills import inbox, selectors
 from skills.api.inbox import SkillEdit
 from skills.forge.forging import forge, held_back
-from skills.format.markdown import parted
 from skills.models import SkillVersion, Status
 from skills.policy import factory_settings
 from skills.proposing import deprecate

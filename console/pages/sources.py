@@ -9,11 +9,12 @@ from console.previews import PreviewedPage
 from console.views import FormPage, Page
 from core.actor import Actor
 from core.schema import validated
+from fleetlore_common.sources import SUFFIXES
 from governance.identity import as_author
 from governance.models import Visibility
 from knowledge.sources import catalogue, commits, proposals
 from knowledge.sources.api import CommitBody, caveats_of
-from knowledge.sources.formats import SUFFIXES, Source
+from knowledge.sources.formats import Source
 from memory import usage
 
 _FACTS = TypeAdapter(list[proposals.Proposal])

@@ -11,8 +11,9 @@ from typing import IO, Any
 import click
 
 from core.ids import new_id
-from fleetlore.commands.remote import Command, Refused, Server, connected, printable
-from fleetlore.commands.sending import Report, Sent, patiently, send
+from fleetlore_cli.commands import importing
+from fleetlore_cli.commands.remote import Command, Refused, Server, connected, printable
+from fleetlore_cli.commands.sending import Report, Sent, patiently, send
 from knowledge.sources.unreadable import Unreadable
 from lifecycle.porting.files import exports
 from lifecycle.porting.files.caura import read_caura
@@ -206,4 +207,6 @@ def markdown(path: Path, encoding: str | None) -> Listing:
     return read_markdown(path, encoding=encoding)
 
 
-COMMANDS = [jsonl, mem0, caura, csv, markdown]
+import_ = click.Group(
+    "import", [importing.transcript, jsonl, mem0, caura, csv, markdown], help=importing.import_.help
+)

@@ -1,8 +1,9 @@
 """Finds personal data and credentials in text, and replaces them with placeholders."""
 
-from governance.redaction.detection import RedactionFailed, find, find_in_field, warm_up
-from governance.redaction.masking import Redactor, mask
-from governance.redaction.spans import Kind, Span, merge, placeholder
+from fleetlore_common.redaction.detection import RedactionFailed
+from fleetlore_common.redaction.spans import Kind, Span, mask, merge, placeholder
+from governance.redaction.detection import find, find_in_field, warm_up
+from governance.redaction.masking import Redactor
 
 __all__ = [
     "Kind",

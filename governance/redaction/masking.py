@@ -1,11 +1,12 @@
 """From spans to placeholders, in text and in JSON values."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
-from governance.redaction.detection import RedactionFailed, find_in_field
-from governance.redaction.spans import Span, merge, placeholder
+from fleetlore_common.redaction.detection import RedactionFailed
+from fleetlore_common.redaction.spans import Span, mask, merge
+from governance.redaction.detection import find_in_field
 from governance.redaction.traces import Path, Trace, step
 
 _MAX_PASSES = 8
@@ -15,16 +16,6 @@ _UNPLACED: Path = (None,)
 _NEUTRAL_KEYS = frozenset(
     {"value", "number", "home", "work", "primary", "current", "old", "new", "default"}
 )
-
-
-def mask(text: str, spans: Iterable[Span]) -> str:
-    """Replace each span with its placeholder, and overlapping spans with a single one."""
-    pieces: list[str] = []
-    position = 0
-    for span in merge(spans):
-        pieces += text[position : span.start], placeholder(span.kind)
-        position = span.end
-    return "".join(pieces) + text[position:]
 
 
 class Redactor:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from zlib import crc32
 
-from governance.redaction.spans import NEVER_VAULTED, PLACEHOLDER, Span, merge
+from fleetlore_common.redaction.spans import NEVER_VAULTED, PLACEHOLDER, Span, merge
 
 Path = tuple[str | int | None, ...]
 """A field's name, and the keys and indexes that lead to a string in it. None is the key itself."""

@@ -7,8 +7,8 @@ see from what upkeep makes of it whether that is what another has written.
 from itertools import count
 from typing import NamedTuple
 
+from fleetlore_common.redaction.spans import PLACEHOLDER
 from governance.redaction import Kind, placeholder
-from governance.redaction.spans import PLACEHOLDER
 from governance.redaction.traces import Path
 from knowledge.facts.comparison import says_the_same
 from memory.masked.values import LABELS, Masked, Value, masked_in

@@ -11,9 +11,9 @@ from audit import services as audit
 from core.actor import Actor, Credential
 from core.errors import Forbidden, NotFound, Unavailable
 from core.schema import Input, Label, Output
+from fleetlore_common.redaction.spans import PLACEHOLDER
 from governance import access
 from governance.policy import KindNames, require_vaultable
-from governance.redaction.spans import PLACEHOLDER
 from governance.screening import Screen
 from knowledge.causes.sources import readable_sources
 from memory import usage

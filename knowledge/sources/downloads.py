@@ -6,8 +6,8 @@ from django.conf import settings
 
 from core import outbound
 from core.errors import Forbidden, Invalid, TooLarge
+from fleetlore_common.sources import MAX_BYTES
 from knowledge.sources.formats import Source
-from knowledge.sources.limits import MAX_BYTES
 from memory.policy import ingest_settings
 
 _SECONDS = 15

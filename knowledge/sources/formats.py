@@ -12,9 +12,10 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from core.errors import Invalid, TooLarge
+from fleetlore_common.sources import MAX_BYTES
 from knowledge.sources.decoding import decode
 from knowledge.sources.delimited import read_table
-from knowledge.sources.limits import MAX_BYTES, MAX_LINES, require_short
+from knowledge.sources.limits import MAX_LINES, require_short
 from knowledge.sources.losses import Loss, Losses
 from knowledge.sources.unreadable import Unreadable
 from knowledge.sources.zip_limits import unpacked
@@ -25,7 +26,6 @@ Format = Literal["markdown", "text", "csv", "html", "pdf", "docx", "xlsx", "pptx
 _BY_SUFFIX: dict[str, Format] = {".md": "markdown", ".markdown": "markdown"}
 _BY_SUFFIX |= {".html": "html", ".htm": "html", ".csv": "csv", ".tsv": "csv"}
 _NO_TEXT = {".pdf", ".docx", ".xlsx", ".pptx"}
-SUFFIXES = {*_BY_SUFFIX, ".txt", *_NO_TEXT}
 
 _BY_FOLDER: dict[str, Format] = {"word": "docx", "xl": "xlsx", "ppt": "pptx"}
 _PICTURES = re.compile(r"(word|xl)/(media|charts|diagrams|embeddings)/.")

@@ -1,6 +1,6 @@
 from core.errors import TooLarge
+from fleetlore_common.sources import MAX_BYTES
 
-MAX_BYTES = 3 * 1024 * 1024
 MAX_CHARACTERS = 500_000
 MAX_PAGES = 500
 MAX_UNPACKED_BYTES = 10 * MAX_BYTES

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from core.digests import private_digest
 from core.errors import Invalid
-from governance.redaction.spans import PLACEHOLDER
+from fleetlore_common.redaction.spans import PLACEHOLDER
 from governance.screening import Screen
 from memory.masked.gathering import traced
 from memory.masked.values import Masked, Value

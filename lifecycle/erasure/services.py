@@ -18,7 +18,7 @@ from core.errors import Conflict, Invalid, NotFound
 from core.ids import new_id
 from core.tenancy import current_tenant
 from core.users import User
-from governance.redaction.spans import PLACEHOLDER
+from fleetlore_common.redaction.spans import PLACEHOLDER
 from governance.screening import Screen
 from governance.users import is_known
 from lifecycle.erasure import logs, registry, suppression

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from uuid import UUID
 
 from core.digests import private_digest
-from governance.redaction.spans import PLACEHOLDER
+from fleetlore_common.redaction.spans import PLACEHOLDER
 from governance.redaction.traces import Path, Taken, Trace
 from governance.screening import Screen
 from memory.masked.digests import digests_to_keep

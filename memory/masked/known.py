@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from governance.redaction.spans import PLACEHOLDER
+from fleetlore_common.redaction.spans import PLACEHOLDER
 from governance.redaction.traces import Path
 from memory.masked.values import Masked, Value
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from core.actor import DELETED
+from fleetlore_common.redaction.spans import PLACEHOLDER
 from governance import vault
-from governance.redaction.spans import PLACEHOLDER
 from governance.redaction.traces import Path, step
 from memory.models import MemoryState, Source
 

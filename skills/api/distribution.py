@@ -12,6 +12,7 @@ from core.api.json import Parser, UploadParser
 from core.errors import NotFound
 from core.paging import Offset, page
 from core.schema import Name
+from fleetlore_common.skills.archive import to_zip
 from governance.identity import act_as
 from governance.models import Visibility
 from knowledge.sources.api import File
@@ -19,7 +20,6 @@ from memory.api.writes import Authored
 from memory.documents.schemas import Document, Limit
 from memory.parameters import Acting
 from skills import selectors
-from skills.format.archive import to_zip
 from skills.importing import import_zip
 from skills.models import SkillVersion
 from skills.replies import document_of, light

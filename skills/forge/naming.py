@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from core.sentences import sentences
+from fleetlore_common.skills.markdown import MAX_DESCRIPTION
 from memory.indexing.terms import STOP_WORDS, fold, text_terms
 from skills.forge.placeholders import PLACEHOLDER
 from skills.forge.procedure import Procedure
 from skills.forge.reading import phrases
 from skills.forge.reading.commands import CODE, is_command, words_of
-from skills.format.markdown import MAX_DESCRIPTION
 
 MAX_TITLE = 100
 _FOLDER_LENGTH = 58

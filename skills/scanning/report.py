@@ -7,9 +7,9 @@ from typing import Any
 from django.utils import timezone
 
 from core.errors import Unavailable
+from fleetlore_common.skills.files import MAIN, File
 from governance.redaction import RedactionFailed
 from governance.screening import strings_in
-from skills.format.files import MAIN, File
 from skills.scanning.findings import Finding
 from skills.scanning.own_patterns import own_patterns
 from skills.scanning.sensitive import sensitive_data

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from fleetlore.commands.connecting import SKILL
+from fleetlore_cli.commands.connecting import SKILL
 from tests.api import Api
 from tests.serving.server import free_port
 from tests.settings import OPERATOR_KEY

@@ -12,8 +12,9 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from fleetlore.cli import main
+from fleetlore.mcp.surfaces import FULL
 from tests.api import Api, contents, ok
-from tests.serving.server import FLEETLORE, free_port
+from tests.serving.server import FLEETLORE, environment, free_port
 from tests.settings import OPERATOR_KEY
 
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
@@ -92,15 +93,20 @@ def test_the_printed_configuration_connects(server, agent, client, variable):
     assert "total" in asyncio.run(stats()).structured_content
 
 
-def test_the_stdio_bridge_forwards_and_says_when_the_server_is_away(server, agent):
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_the_stdio_bridge_forwards_and_says_when_the_server_is_away(server, agent, mode):
+    instructions = []
+
     async def through(url, tool, arguments):
         command, *options = FLEETLORE
-        variables = {"FLEETLORE_URL": url, "FLEETLORE_API_KEY": agent.key}
+        variables = environment({"FLEETLORE_URL": url, "FLEETLORE_API_KEY": agent.key})
         bridge = StdioServerParameters(command=command, args=[*options, "mcp"], env=variables)
-        async with Client(bridge, mode="legacy") as client:
+        async with Client(bridge, mode=mode) as client:
+            instructions.append(client.instructions)
             return await client.call_tool(tool, arguments)
 
-    written = asyncio.run(through(server.url, "caura_write", {"content": "Über stdio."}))
-    assert agent.read(written.structured_content)["content"] == "Über stdio."
+    written = asyncio.run(through(server.url, "caura_write", {"content": f"Über stdio, {mode}."}))
+    assert agent.read(written.structured_content)["content"] == f"Über stdio, {mode}."
     away = asyncio.run(through(f"http://127.0.0.1:{free_port()}", "caura_list", {}))
     assert (away.is_error, "cannot be reached" in away.content[0].text) == (True, True)
+    assert instructions == [FULL.instructions, None]

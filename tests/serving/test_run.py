@@ -25,8 +25,9 @@ def checkout(tmp_path):
     python.parent.mkdir(parents=True)
     python.write_text(REPORTING_PYTHON)
     python.chmod(0o755)
-    for name in ("run", "pyproject.toml", "constraints.txt"):
-        shutil.copy(ROOT / name, checkout)
+    (checkout / "sdk").mkdir()
+    for name in ("run", "pyproject.toml", "sdk/pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, checkout / name)
     return checkout
 
 

@@ -6,8 +6,8 @@ import zipfile
 import pytest
 import yaml
 
-from skills.format.difference import difference
-from skills.format.files import File
+from fleetlore_common.skills.files import File
+from skills.difference import difference
 from skills.models import SkillVersion
 from tests.api import ok, refused
 from tests.conftest import inside

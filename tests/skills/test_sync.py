@@ -1,10 +1,10 @@
 import json
 
 import pytest
+from click import ClickException
 
-from core.errors import Conflict
-from skills.format.files import File
-from skills.sync import MANIFEST, Approved, sync
+from fleetlore_cli.skill_sync import MANIFEST, Approved, sync
+from fleetlore_common.skills.files import File
 
 
 def run(root, **skills):
@@ -98,7 +98,7 @@ def test_a_failed_download_stops_no_withdrawal_and_loses_nothing(tmp_path):
 def test_a_damaged_manifest_stops_it(tmp_path, damaged):
     (tmp_path / MANIFEST).write_text(damaged)
 
-    with pytest.raises(Conflict, match="damaged"):
+    with pytest.raises(ClickException, match="damaged"):
         run(tmp_path, a={"SKILL.md": "1"})
 
 

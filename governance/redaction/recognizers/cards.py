@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from governance.redaction.recognizers.base import Bounds, Recognizer, pattern, scan
-from governance.redaction.recognizers.context import (
+from fleetlore_common.redaction.recognizers.base import Bounds, pattern, scan
+from fleetlore_common.redaction.recognizers.context import (
     LINK,
     NUMBER_START,
     before,
@@ -12,7 +12,8 @@ from governance.redaction.recognizers.context import (
     digits_of,
     is_reference,
 )
-from governance.redaction.spans import Kind
+from fleetlore_common.redaction.spans import Kind
+from governance.redaction.recognizers.base import PersonalDataRecognizer
 
 _CANDIDATE = pattern(rf"""
     {NUMBER_START}
@@ -38,7 +39,7 @@ _TOPIC = cue(rf"{_CARD}|\b(?:paid|pay|charge|refund)")
 _DOUBLED = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)
 
 
-class CardRecognizer(Recognizer):
+class CardRecognizer(PersonalDataRecognizer):
     kind = Kind.CREDIT_CARD
     trigger = re.compile("[0-9]{4}")
     label = _LABEL

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from governance.redaction.recognizers.base import Bounds, Match, Recognizer, pattern, scan
-from governance.redaction.recognizers.context import after, cue
-from governance.redaction.spans import Kind
+from fleetlore_common.redaction.recognizers.base import Bounds, Match, pattern, scan
+from fleetlore_common.redaction.recognizers.context import after, cue
+from fleetlore_common.redaction.spans import Kind
+from governance.redaction.recognizers.base import PersonalDataRecognizer
 
 # Scripts that put spaces between words. In the others, an address ends where its letters do.
 _LETTER = r"A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0300-\u052f\u1e00-\u1eff"
@@ -47,7 +48,7 @@ _PASSWORD_AND_HOST = cue(r":[^\s/]*@")
 _COMMAND_REACH = 200
 
 
-class EmailRecognizer(Recognizer):
+class EmailRecognizer(PersonalDataRecognizer):
     kind = Kind.EMAIL
     trigger = re.compile("@|%40")
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from presidio_analyzer.predefined_recognizers.generic.iban_patterns import regex_per_country
 
-from governance.redaction.recognizers.base import Bounds, Recognizer, pattern, scan
-from governance.redaction.recognizers.context import LINK, before, cue
-from governance.redaction.spans import Kind
+from fleetlore_common.redaction.recognizers.base import Bounds, pattern, scan
+from fleetlore_common.redaction.recognizers.context import LINK, before, cue
+from fleetlore_common.redaction.spans import Kind
+from governance.redaction.recognizers.base import PersonalDataRecognizer
 
 _CANDIDATE = pattern(r"""
     (?<![A-Za-z0-9]) [A-Za-z]{2}\d\d
@@ -20,7 +21,7 @@ _LABEL = cue(rf"iban{LINK}\Z")
 _SHORTEST = 15
 
 
-class IbanRecognizer(Recognizer):
+class IbanRecognizer(PersonalDataRecognizer):
     kind = Kind.IBAN
     trigger = re.compile("[0-9][0-9](?<=[a-z][a-z][0-9][0-9])")
     label = _LABEL

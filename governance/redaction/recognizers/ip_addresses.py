@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from ipaddress import AddressValueError, IPv4Address, IPv6Address, ip_network
 
-from governance.redaction.recognizers.base import Bounds, Match, Recognizer, pattern, scan
-from governance.redaction.recognizers.context import LINK, after, before, cue
-from governance.redaction.spans import Kind
+from fleetlore_common.redaction.recognizers.base import Bounds, Match, pattern, scan
+from fleetlore_common.redaction.recognizers.context import LINK, after, before, cue
+from fleetlore_common.redaction.spans import Kind
+from governance.redaction.recognizers.base import PersonalDataRecognizer
 
 _OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
 _V4 = pattern(rf"""
@@ -64,7 +65,7 @@ _VERSION_SUFFIX = cue(r"""
 _PRODUCT_TOKEN = pattern(r"(?<=(?<![\w/])[A-Z][a-z]\w{0,30}/)")
 
 
-class IpAddressRecognizer(Recognizer):
+class IpAddressRecognizer(PersonalDataRecognizer):
     kind = Kind.IP_ADDRESS
     trigger = re.compile(r"\.[0-9]{1,3}\.[0-9]|:[0-9a-f]{0,4}:")
 

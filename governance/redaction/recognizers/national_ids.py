@@ -12,8 +12,8 @@ from presidio_analyzer.predefined_recognizers import (
     KrRrnRecognizer,
 )
 
-from governance.redaction.recognizers.base import Bounds, Recognizer, pattern, scan
-from governance.redaction.recognizers.context import (
+from fleetlore_common.redaction.recognizers.base import Bounds, pattern, scan
+from fleetlore_common.redaction.recognizers.context import (
     LINK,
     NUMBER_END,
     NUMBER_START,
@@ -22,7 +22,8 @@ from governance.redaction.recognizers.context import (
     digits_of,
     is_reference,
 )
-from governance.redaction.spans import Kind
+from fleetlore_common.redaction.spans import Kind
+from governance.redaction.recognizers.base import PersonalDataRecognizer
 
 
 class _Scheme(NamedTuple):
@@ -88,7 +89,7 @@ _DATE_OR_PERIOD = pattern(r"\d{4}-\d\d-\d\d|\d\d[.-]\d\d[.-]\d{4}|20\d\d-20\d\d|
 _BARE_ID = cue(rf"id{LINK}\Z")
 
 
-class NationalIdRecognizer(Recognizer):
+class NationalIdRecognizer(PersonalDataRecognizer):
     kind = Kind.NATIONAL_ID
     trigger = re.compile("[0-9](?:[ .a-z-]?[0-9]){2}")
     label = _LABEL

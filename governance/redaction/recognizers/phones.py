@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import phonenumbers
 
-from governance.redaction.recognizers.base import Bounds, Match, Recognizer, pattern, scan
-from governance.redaction.recognizers.context import (
+from fleetlore_common.redaction.recognizers.base import Bounds, Match, pattern, scan
+from fleetlore_common.redaction.recognizers.context import (
     LINK,
     NUMBER_END,
     NUMBER_START,
@@ -16,7 +16,8 @@ from governance.redaction.recognizers.context import (
     digits_of,
     is_reference,
 )
-from governance.redaction.spans import Kind
+from fleetlore_common.redaction.spans import Kind
+from governance.redaction.recognizers.base import PersonalDataRecognizer
 
 _EXTENSION = r"(?i:,?\ ?(?:x|ext\.?|extension)\ ?\d{1,6})?"
 _DATE_OR_TIME = r"""(?:
@@ -106,7 +107,7 @@ _UNIT = cue(r"""
 _LIST_GAP = cue(r",?\ (?:or|and)\ |\ ?[,;/]\ ?|\ ")
 
 
-class PhoneRecognizer(Recognizer):
+class PhoneRecognizer(PersonalDataRecognizer):
     kind = Kind.PHONE
     trigger = re.compile("[0-9](?:[ ()./-]{0,2}[0-9]){6}")
     label = _LABEL_BEFORE

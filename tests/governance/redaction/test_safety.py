@@ -7,7 +7,7 @@ import pytest
 
 from governance.redaction import RedactionFailed, Redactor
 
-BASE = "governance.redaction.recognizers.base"
+BASE = "fleetlore_common.redaction.recognizers.base"
 ADDRESS = "ops@example.com"
 
 

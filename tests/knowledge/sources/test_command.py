@@ -3,7 +3,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-from fleetlore.commands import ingesting
+from fleetlore_cli.commands import ingesting
 from tests.api import contents, ok
 from tests.lifecycle.porting.steps import run
 

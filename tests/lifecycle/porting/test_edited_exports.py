@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from fleetlore.commands import sending
+from fleetlore_cli.commands import sending
 from tests.api import contents, ok, refused
 from tests.conftest import everything_stored
 from tests.knowledge.causes.steps import link, tell

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from fleetlore.commands import sending
+from fleetlore_cli.commands import sending
 from lifecycle.porting.files.markdown import read_markdown
 from tests.api import at, contents, ok
 from tests.conftest import everything_stored

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 
+from fleetlore_common.redaction.spans import PLACEHOLDER
 from governance import vault
 from governance.redaction import Redactor
-from governance.redaction.spans import PLACEHOLDER
 from memory.models import Memory
 from tests.api import Api, at, ok, refused
 from tests.conftest import inside, sweep

@@ -68,7 +68,7 @@ def test_masked_run_ids_stay_distinct_and_can_be_filtered_by(alice):
 
 
 def test_a_write_fails_if_redaction_does(alice, monkeypatch):
-    monkeypatch.setattr("governance.redaction.recognizers.base.TIMEOUT_SECONDS", 1e-6)
+    monkeypatch.setattr("fleetlore_common.redaction.recognizers.base.TIMEOUT_SECONDS", 1e-6)
 
     refused(alice.post("/memories", json={"content": f"{EMAIL} " * 999}), 503, "REDACTION_FAILED")
 
