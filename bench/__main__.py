@@ -25,6 +25,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.faults.command import faults
     from bench.fit import fit
     from bench.forge import forge
+    from bench.hooks import hooks
     from bench.ingest import ingest
     from bench.limits import limits
     from bench.mem0_peer import mem0
@@ -55,7 +56,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
         erasure,
     ]
     commands += [recovery, export, scale, faults, limits, names]
-    commands += [redaction_secrets, redaction_texts, ingest, mem0]
+    commands += [redaction_secrets, redaction_texts, ingest, hooks, mem0]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )

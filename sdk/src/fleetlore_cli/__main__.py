@@ -1,7 +1,18 @@
 """Where every `fleetlore` command starts. Only this package installs the script."""
 
+import sys
+import time
+
 
 def main() -> None:
+    began = time.monotonic()
+    match sys.argv[1:]:
+        case ["hook", name] if not name.startswith("-"):
+            # An agent is waiting, so this path does without click.
+            from fleetlore_cli.hooks.running import run
+
+            run(name, began)
+
     from importlib.metadata import entry_points
 
     from fleetlore_cli.group import client

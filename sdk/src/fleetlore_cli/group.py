@@ -12,6 +12,7 @@ _MODULES = {
     **dict.fromkeys(["write", "search", "whoami"], "memories"),
     **dict.fromkeys(["connect", "mcp"], "connecting"),
     **dict.fromkeys(["crystallize", "dream", "readjudicate"], "upkeep"),
+    **dict.fromkeys(["hook", "folders"], "hooks"),
     "skills": "skills",
     "trace": "tracing",
     "ingest": "ingesting",

@@ -7,13 +7,18 @@ from urllib.parse import urlencode
 import click
 
 from fleetlore_cli.bridge import bridge
+from fleetlore_cli.commands.hooks import plain_errors
 from fleetlore_cli.commands.remote import (
     agent_option,
     headers_for,
     key_option,
+    printable,
     url_option,
     user_option,
 )
+from fleetlore_cli.hooks.events import AGENTS, SHELLS
+from fleetlore_cli.hooks.home import load_config
+from fleetlore_cli.setup import installing
 
 SKILL = Path(__file__).parents[1] / "shared-memory" / "SKILL.md"
 _VARIABLE = "FLEETLORE_API_KEY"
@@ -23,7 +28,6 @@ _FILES = {
     "codex": ("~/.codex/config.toml", ".agents"),
 }
 
-compact_option = click.option("--compact", is_flag=True, help="The few small tools, not all.")
 fleet_option = click.option("--fleet", help="The fleet to read, where a call names none.")
 
 
@@ -33,18 +37,60 @@ def _endpoint(url: str, compact: bool, fleet: str | None) -> str:
 
 
 @click.command()
-@click.argument("client", type=click.Choice(list(_FILES)))
+@click.argument("client", type=click.Choice([*AGENTS, *SHELLS]))
 @url_option
-@compact_option
+@key_option(required=False)
+@click.option("--compact/--full", default=True, help="The few small tools, or all of them.")
 @fleet_option
 @click.option("--skill", is_flag=True, help="Print the skill that teaches an agent to use memory.")
-def connect(client: str, url: str, compact: bool, fleet: str | None, skill: bool) -> None:
-    """Print the configuration that connects a coding agent. It holds no key."""
+@click.option("--install", is_flag=True, help="Add MCP and hooks to your own settings.")
+@click.option("--remove", is_flag=True, help="Take out what --install added.")
+@click.option("--status", is_flag=True, help="Send what waits, and show what went wrong.")
+@click.option(
+    "--wait-ms",
+    default=260,
+    type=click.IntRange(1, 60_000),
+    help="How long after its start a hook stops waiting for the server.",
+)
+def connect(
+    client: str,
+    url: str,
+    key: str | None,
+    compact: bool,
+    fleet: str | None,
+    wait_ms: int,
+    **actions: bool,
+) -> None:
+    """Connect a coding agent or a shell.
+
+    With no option, this prints an agent's MCP configuration, which holds no key.
+    """
+    chosen = [name for name, is_given in actions.items() if is_given]
+    if chosen[1:]:
+        raise click.UsageError(f"Choose one of --{' and --'.join(chosen)}.")
+    if chosen in ([], ["skill"]):
+        if client in SHELLS:
+            raise click.UsageError("A shell takes --install, --remove or --status.")
+        _print(client, url, compact, fleet, skill=actions["skill"])
+        return
+
+    if actions["install"]:
+        key = key or click.prompt("The agent's key", hide_input=True).strip()
+        lines = installing.install(client, url, key, fleet=fleet, compact=compact, wait_ms=wait_ms)
+    else:
+        lines = (installing.remove if actions["remove"] else installing.status)(client)
+    with plain_errors():
+        for line in lines:
+            click.echo(printable(line))
+
+
+def _print(client: str, url: str, compact: bool, fleet: str | None, *, skill: bool) -> None:
     file, folder = _FILES[client]
     if skill:
         click.echo(f"Save this as {folder}/skills/shared-memory/SKILL.md:\n", err=True)
         click.echo(SKILL.read_text("utf-8"), nl=False)
         return
+    click.echo("With --install, this sets itself up, with hooks. To do it by hand:", err=True)
     click.echo(f"Export an agent's key as {_VARIABLE}, and add this to {file}:\n", err=True)
     endpoint = _endpoint(url, compact, fleet)
     if client == "codex":
@@ -61,13 +107,33 @@ def connect(client: str, url: str, compact: bool, fleet: str | None, skill: bool
 
 @click.command()
 @url_option
-@key_option()
+@key_option(required=False)
 @agent_option
 @user_option
-@compact_option
+@click.option("--compact", is_flag=True, help="The few small tools, not all.")
 @fleet_option
+@click.option(
+    "--for",
+    "client",
+    type=click.Choice(AGENTS),
+    help="Take the server, key, tools and fleet that `connect --install` saved for this client.",
+)
 def mcp(
-    url: str, key: str, agent: str | None, user: str | None, compact: bool, fleet: str | None
+    url: str,
+    key: str | None,
+    agent: str | None,
+    user: str | None,
+    compact: bool,
+    fleet: str | None,
+    client: str | None,
 ) -> None:
     """Serve a server's MCP tools on standard input and output."""
+    if client:
+        with plain_errors():
+            saved = load_config()["connections"].get(client)
+        if not saved:
+            raise click.ClickException(f"Run `fleetlore connect {client} --install` first.")
+        url, key, compact, fleet = saved["url"], saved["key"], saved["compact"], saved["fleet"]
+    if not key:
+        raise click.UsageError(f"Give --key, or set {_VARIABLE}.")
     bridge(_endpoint(url, compact, fleet), headers_for(key, agent, user))

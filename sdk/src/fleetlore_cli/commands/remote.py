@@ -26,16 +26,18 @@ agent_option = click.option("--agent", help="With the tenant's key, the agent wh
 user_option = click.option("--user", help="The end user that it is for, and is held to.")
 
 
-def _checked_key(_context: click.Context, _option: click.Parameter, key: str) -> str:
+def _checked_key(_context: click.Context, _option: click.Parameter, key: str | None) -> str | None:
+    if key is None:
+        return None
     if not (key.strip().isascii() and key.strip().isprintable()):
         raise click.BadParameter("It holds a character that no key has.")
     return key.strip()
 
 
-def key_option(*variables: str) -> Callable[[Command], Command]:
+def key_option(*variables: str, required: bool = True) -> Callable[[Command], Command]:
     return click.option(
         "--key",
-        required=True,
+        required=required,
         envvar=[*variables, "FLEETLORE_API_KEY"],
         show_envvar=True,
         callback=_checked_key,
@@ -62,9 +64,9 @@ class Unreachable(click.ClickException):
 
 
 class Refused(click.ClickException):
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, code: str | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.code = status, code
 
 
 class Server:
@@ -91,16 +93,17 @@ class Server:
             return reply
         reply.read()
         try:
-            cause = "{message} ({code})".format(**reply.json()["error"])
+            error = reply.json()["error"]
+            cause, code = "{message} ({code})".format(**error), error["code"]
         except (ValueError, KeyError, TypeError):
-            cause = "Is this Fleetlore's address?"
+            cause, code = "Is this Fleetlore's address?", None
         message = f"{self._base} answered {reply.status_code}. {printable(cause)}"
         if reply.status_code in (429, 502, 503, 504):
             failure = Unreachable(message)
             if (seconds := reply.headers.get("Retry-After", "")).isdecimal():
                 failure.retry_after = int(seconds)
             raise failure
-        raise Refused(message, reply.status_code)
+        raise Refused(message, reply.status_code, code)
 
     def ask(self, method: str, path: str, *names: str, **fields: Any) -> Any:
         """Each `{}` in the path takes a name. Fields that are None are left out."""

@@ -50,13 +50,13 @@ def typed_in(record: Record) -> str:
     if not (_is_the_persons(record) and _is_the_persons(attachment)):
         return ""
     if record.get("type") == "queue-operation":
-        return _typed(record.get("content"))
+        return typed_text(record.get("content"))
     if attachment.get("type") == "queued_command":
-        return _typed(attachment.get("prompt"))
+        return typed_text(attachment.get("prompt"))
     content = object_at(record, "message").get("content")
     results = [part for part in objects(content) if part.get("type") == "tool_result"]
     # Beside a tool's result, a plain string is more of its output, and a text part is a remark.
-    remark = _typed(objects(content) if record.get("toolUseResult") else content)
+    remark = typed_text(objects(content) if record.get("toolUseResult") else content)
     answers = _answers(object_at(record, "toolUseResult"))
     return "\n".join(filter(None, [*map(_reason_to_refuse, results), *answers, remark]))
 
@@ -69,7 +69,7 @@ def _is_the_persons(record: Record) -> bool:
     )
 
 
-def _typed(content: Any) -> str:
+def typed_text(content: Any) -> str:
     text = "\n".join(filter(None, map(_typed_part, texts_of(content))))
     return "" if _BARE_COMMAND.fullmatch(text) else text
 
