@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from fleetlore_cli.commands.remote import Server, connected
+from fleetlore_cli.remote import Server, connected
 from knowledge.sources.unreadable import Unreadable
 from lifecycle.porting.files.exports import require_whole
 from lifecycle.porting.files.vault import write_vault

@@ -12,8 +12,8 @@ import click
 
 from core.ids import new_id
 from fleetlore_cli.commands import importing
-from fleetlore_cli.commands.remote import Command, Refused, Server, connected, printable
 from fleetlore_cli.commands.sending import Report, Sent, patiently, send
+from fleetlore_cli.remote import Command, Refused, Server, connected, printable
 from knowledge.sources.unreadable import Unreadable
 from lifecycle.porting.files import exports
 from lifecycle.porting.files.caura import read_caura

@@ -7,7 +7,7 @@ from django.conf import settings
 
 from fleetlore_cli.commands.transcript_events import unsent_events, windows_of
 from fleetlore_cli.commands.transcript_formats import read_transcript
-from fleetlore_cli.commands.transcript_readers.messages import UnusableTranscript
+from fleetlore_cli.transcript_readers.messages import UnusableTranscript
 from knowledge.causes.transcripts import Window
 from tests.sdk.transcripts import (
     chatgpt,

@@ -61,8 +61,9 @@ class _Relay:
             return _stand_in(method, params, f"Fleetlore cannot be reached at {self._url}.")
         cause = f"Fleetlore answered {response.status_code} at {self._url}."
         with suppress(ValueError):
+            reply: Message = response.json()
             match response.json():
-                case {"jsonrpc": _, **reply}:
+                case {"jsonrpc": _}:
                     if method == "initialize":
                         self._agreed_version = reply.get("result", {}).get("protocolVersion")
                     return reply

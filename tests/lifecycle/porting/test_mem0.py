@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fleetlore_cli.commands.remote import Server, Unreachable
+from fleetlore_cli.remote import Server, Unreachable
 from knowledge.sources.unreadable import Unreadable
 from lifecycle.porting.files.mem0 import read_mem0
 from tests.api import at, contents, ok

@@ -4,7 +4,7 @@ from uuid import UUID
 
 import click
 
-from fleetlore_cli.commands.remote import Refused, Server, connected
+from fleetlore_cli.remote import Refused, Server, connected
 
 _TENANT = "tenant_id plan created_at suspended_at delete_after"
 _AGENT = "agent_id fleet_id trust_level display_name"

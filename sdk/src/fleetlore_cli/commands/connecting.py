@@ -8,7 +8,9 @@ import click
 
 from fleetlore_cli.bridge import bridge
 from fleetlore_cli.commands.hooks import plain_errors
-from fleetlore_cli.commands.remote import (
+from fleetlore_cli.hooks.events import AGENTS, SHELLS
+from fleetlore_cli.hooks.home import load_config
+from fleetlore_cli.remote import (
     agent_option,
     headers_for,
     key_option,
@@ -16,8 +18,6 @@ from fleetlore_cli.commands.remote import (
     url_option,
     user_option,
 )
-from fleetlore_cli.hooks.events import AGENTS, SHELLS
-from fleetlore_cli.hooks.home import load_config
 from fleetlore_cli.setup import installing
 
 SKILL = Path(__file__).parents[1] / "shared-memory" / "SKILL.md"

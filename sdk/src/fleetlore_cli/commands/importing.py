@@ -8,10 +8,10 @@ from pathlib import Path
 
 import click
 
-from fleetlore_cli.commands.remote import Refused, Server, connected, printable
 from fleetlore_cli.commands.transcript_events import Event, unsent_events, windows_of
 from fleetlore_cli.commands.transcript_formats import Transcript, read_transcript
-from fleetlore_cli.commands.transcript_readers.messages import UnusableTranscript
+from fleetlore_cli.remote import Refused, Server, connected, printable
+from fleetlore_cli.transcript_readers.messages import UnusableTranscript
 
 # Any other refusal is of the key or the tenant, and would meet every conversation alike.
 _ABOUT_ONE_CONVERSATION = (409, 413, 422)

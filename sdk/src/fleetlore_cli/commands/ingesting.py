@@ -11,9 +11,9 @@ from typing import Any
 import click
 from tqdm import tqdm
 
-from fleetlore_cli.commands.remote import Refused, Server, Unreachable, connected, printable
 from fleetlore_cli.commands.sending import patiently
 from fleetlore_cli.commands.source_files import Listing, Tree
+from fleetlore_cli.remote import Refused, Server, Unreachable, connected, printable
 from fleetlore_common.sources import MAX_BYTES
 
 _AT_ONCE = 1000

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import click
 
-from fleetlore_cli.commands.remote import Server, connected
+from fleetlore_cli.remote import Server, connected
 
 _SHOWN = 200
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import click
 from tqdm import tqdm
 
-from fleetlore_cli.commands.remote import Server, Unreachable, printable
+from fleetlore_cli.remote import Server, Unreachable, printable
 
 _BATCH_ROWS = 200
 # Little enough to be embedded within the client's timeout.

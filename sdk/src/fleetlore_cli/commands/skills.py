@@ -1,49 +1,14 @@
 """`fleetlore skills`."""
 
-import functools
-from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
 import click
 
 from fleetlore_cli import skill_sync
 from fleetlore_cli.commands.memories import visibility_option
-from fleetlore_cli.commands.remote import Server, connected
+from fleetlore_cli.remote import Server, connected
+from fleetlore_cli.served_skills import approved_skills, zipped
 from fleetlore_common.skills.archive import from_folder, from_zip, to_zip
-from fleetlore_common.skills.files import File
-
-_PAGE = 1000
-
-
-def _installable(server: Server, fleet_id: str | None) -> Iterator[dict[str, Any]]:
-    asked = {"fleet_id": fleet_id, "include_content": False, "limit": _PAGE}
-    for offset in count(0, _PAGE):
-        page = server.ask("POST", "/skills/installable", **asked, offset=offset)
-        yield from page
-        if len(page) < _PAGE:
-            return
-
-
-def _zipped(server: Server, doc_id: str, *, served_only: bool = False) -> bytes:
-    path = f"/skills/{quote(doc_id)}/export"
-    return server.send("GET", path, params={"served_only": served_only}).content
-
-
-def _served_files(server: Server, doc_id: str) -> list[File]:
-    """A skill that is withdrawn during a sync must not give way to one that waits."""
-    return from_zip(_zipped(server, doc_id, served_only=True))[1]
-
-
-def approved_skills(server: Server, fleet_id: str | None) -> dict[str, skill_sync.Approved]:
-    return {
-        skill["data"]["folder"]: skill_sync.Approved(
-            skill["data"]["content_hash"], functools.partial(_served_files, server, skill["doc_id"])
-        )
-        for skill in _installable(server, fleet_id)
-    }
 
 
 @click.group()
@@ -103,7 +68,7 @@ def export(server: Server, slug: str, path: Path) -> None:
     """Save a skill as a new folder or, if PATH ends in .zip, as a new zip."""
     if path.exists():
         raise click.ClickException(f"{path} exists already.")
-    data = _zipped(server, slug)
+    data = zipped(server, slug)
     if path.suffix == ".zip":
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from fleetlore_cli.commands.remote import Server, connected, printable
+from fleetlore_cli.remote import Server, connected, printable
 
 _SHOWN = 300
 _CLOSEST = 3

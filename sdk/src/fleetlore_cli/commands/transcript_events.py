@@ -18,7 +18,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from fleetlore_cli.commands.transcript_readers.messages import (
+from fleetlore_cli.transcript_readers.messages import (
     Conversation,
     Message,
     UnusableTranscript,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from fleetlore_cli.commands.transcript_readers import (
+from fleetlore_cli.transcript_readers import (
     chatgpt,
     claude_code,
     codex,
@@ -16,7 +16,7 @@ from fleetlore_cli.commands.transcript_readers import (
     gemini_cli,
     openai,
 )
-from fleetlore_cli.commands.transcript_readers.messages import (
+from fleetlore_cli.transcript_readers.messages import (
     Conversation,
     Record,
     UnusableTranscript,

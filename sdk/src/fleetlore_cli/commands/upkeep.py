@@ -4,7 +4,7 @@ import time
 
 import click
 
-from fleetlore_cli.commands.remote import Server, connected
+from fleetlore_cli.remote import Server, connected
 
 _POLL_SECONDS = 0.3
 

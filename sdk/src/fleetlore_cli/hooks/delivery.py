@@ -11,8 +11,6 @@ import httpx
 from fleetlore_client import __version__
 
 from fleetlore_cli import skill_sync
-from fleetlore_cli.commands.remote import Refused, Server, headers_for
-from fleetlore_cli.commands.skills import approved_skills
 from fleetlore_cli.hooks import sessions, spool
 from fleetlore_cli.hooks.context import KEYSTONES
 from fleetlore_cli.hooks.home import (
@@ -24,6 +22,8 @@ from fleetlore_cli.hooks.home import (
     log,
     save_json,
 )
+from fleetlore_cli.remote import Refused, Server, headers_for
+from fleetlore_cli.served_skills import approved_skills
 from fleetlore_common.skills.files import UnusableSkill
 
 # Any other refusal is of the key or the tenant, and may be put right.

@@ -63,7 +63,7 @@ def _from_claude_or_codex(client: str, payload: Payload) -> Event:
         case "SessionEnd", _:
             return event._replace(kind="end")
         case "UserPromptSubmit", _ if client == "claude-code":
-            from fleetlore_cli.commands.transcript_readers.claude_code_prompts import typed_text
+            from fleetlore_cli.transcript_readers.claude_code_prompts import typed_text
 
             return event._replace(kind="prompt", text=typed_text(payload["prompt"]))
         case "UserPromptSubmit", _:

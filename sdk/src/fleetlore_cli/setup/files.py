@@ -130,7 +130,7 @@ class JsonFile(SettingsFile):
                 raise self.unusable(
                     f"{name} is not {'an array' if wanted is list else 'an object'}"
                 )
-            if path[depth:]:
+            if path[depth:] and isinstance(value, dict):
                 if path[depth] not in value:
                     return None
                 value = value[path[depth]]
@@ -202,4 +202,6 @@ def _our_places(entries: list[Any]) -> Iterator[list[Key]]:
             yield [place]
         else:
             # The person has put a hook of their own beside ours.
-            yield from ([place, "hooks", n] for n, each in enumerate(handlers) if _is_ours(each))
+            for number, handler in enumerate(handlers):
+                if _is_ours(handler):
+                    yield [place, "hooks", number]

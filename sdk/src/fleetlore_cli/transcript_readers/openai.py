@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fleetlore_cli.commands.transcript_readers.messages import (
+from fleetlore_cli.transcript_readers.messages import (
     SPEAKERS,
     Conversation,
     Message,

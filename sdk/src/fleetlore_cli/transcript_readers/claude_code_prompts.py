@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fleetlore_cli.commands.transcript_readers.messages import (
+from fleetlore_cli.transcript_readers.messages import (
     Record,
     object_at,
     objects,

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from fleetlore_cli.commands.transcript_readers.claude_code_prompts import typed_in
-from fleetlore_cli.commands.transcript_readers.messages import (
+from fleetlore_cli.transcript_readers.claude_code_prompts import typed_in
+from fleetlore_cli.transcript_readers.messages import (
     SPEAKERS,
     Conversation,
     Message,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from fleetlore_cli.commands.transcript_readers import openai
-from fleetlore_cli.commands.transcript_readers.messages import (
+from fleetlore_cli.transcript_readers import openai
+from fleetlore_cli.transcript_readers.messages import (
     SPEAKERS,
     Conversation,
     Message,
