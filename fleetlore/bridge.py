@@ -10,6 +10,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any
 from wsgiref.types import WSGIApplication
 
+from django.http import HttpResponse
 from pydantic_core import to_json
 
 from core.errors import BadRequest, FleetloreError, TooLarge
@@ -103,6 +104,11 @@ class WsgiBridge:
 def reply(status: int, content_type: str, body: bytes) -> list[Message]:
     start = _start(status, [("Content-Type", content_type)])
     return [start, {"type": "http.response.body", "body": body}]
+
+
+def messages_of(response: HttpResponse) -> list[Message]:
+    start = _start(response.status_code, list(response.items()))
+    return [start, {"type": "http.response.body", "body": response.content}]
 
 
 def refusal(error: FleetloreError) -> list[Message]:

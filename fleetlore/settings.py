@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
+from django.conf import global_settings
 
 from fleetlore.embedded.folder import DataFolder
 from fleetlore.production import require_safe
@@ -65,6 +66,7 @@ SHARED_APPS = [
     "allauth.mfa",
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
+    "oauth2_provider",
     "unfold.apps.BasicAppConfig",
     "django_tenants",
     "django.contrib.admin.apps.SimpleAdminConfig",
@@ -236,6 +238,46 @@ if OIDC_ISSUER:
         "settings": {"server_url": OIDC_ISSUER, "oauth_pkce_enabled": True},
     }
     SOCIALACCOUNT_PROVIDERS["openid_connect"] = {"APPS": [provider]}
+
+# OAuth, for MCP clients
+
+OAUTH2_PROVIDER = {
+    "OIDC_ISS_ENDPOINT": PUBLIC_URL,
+    "OAUTH2_VALIDATOR_CLASS": "governance.oauth.validator.GrantValidator",
+    "OAUTH2_RESPONSE_TYPES_SUPPORTED": ["code"],
+    "OAUTH2_GRANT_TYPES_SUPPORTED": ["authorization_code", "refresh_token"],
+    "OAUTH2_TOKEN_ENDPOINT_AUTH_METHODS_SUPPORTED": [
+        "none",
+        "client_secret_basic",
+        "client_secret_post",
+    ],
+    "OAUTH2_PROTECTED_RESOURCE_NAME": "Fleetlore",
+    "SCOPES": {"read": "Read memories", "write": "Write and change memories"},
+    "ACCESS_TOKEN_GENERATOR": "governance.oauth.credentials.new_access_token",
+    "ACCESS_TOKEN_EXPIRE_SECONDS": 3600,
+    "REFRESH_TOKEN_GENERATOR": "governance.oauth.credentials.new_refresh_token",
+    "REFRESH_TOKEN_EXPIRE_SECONDS": 30 * 24 * 3600,
+    "REFRESH_TOKEN_REUSE_PROTECTION": True,
+    "CLIENT_SECRET_HASHER": "client_secret",
+    "ALLOW_LOCALHOST_LOOPBACK": True,
+    "DCR_ENABLED": True,
+    "CIMD_ENABLED": env.bool("FLEETLORE_OAUTH_CLIENT_DOCUMENTS", True),
+    "CIMD_METADATA_FETCHER": "governance.oauth.client_documents.Fetcher",
+    "CIMD_REGISTRATION_PERMISSION_CLASSES": ["governance.oauth.client_documents.OnlyAtConsent"],
+    "COMPLIANT_BCP_RFC9700_IMPLICIT_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PASSWORD_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PKCE_METHOD": True,
+    "COMPLIANT_BCP_RFC9700_ACCESS_TOKEN_TRANSPORT": True,
+    "COMPLIANT_BCP_RFC9700_AUTHZ_RESPONSE_ISS": True,
+    "COMPLIANT_BCP_RFC9700_TOKEN_STORAGE": True,
+}
+PASSWORD_HASHERS = [
+    *global_settings.PASSWORD_HASHERS,
+    "governance.oauth.credentials.ClientSecretHasher",
+]
+ACCOUNT_RATE_LIMITS = {"register_client": "20/m/ip"}
+# It warns of redirects to `http`, which governance/oauth/clients.py allows only on loopback.
+SILENCED_SYSTEM_CHECKS = ["oauth2_provider.W008"]
 
 # Background work
 

@@ -49,6 +49,7 @@ api: list[URLPattern | URLResolver] = [
 
 urlpatterns = [
     path("api/v1/", include(api)),
+    path("", include("fleetlore.mcp.oauth_urls")),
     path("console/", include("console.urls")),
     re_path("^(?:console)?$", RedirectView.as_view(pattern_name="console:index")),
 ]

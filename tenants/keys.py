@@ -20,15 +20,28 @@ from core.sql import Columns, sql
 from core.tenancy import current_tenant
 from tenants.models import ApiKey, KeyKind, Plan, Tenant
 
+ACCESS_TOKEN_HEAD = "fl_oauth_"
 _SHOWN_CHARACTERS = 6
 _USUAL_FOR_A_USER, _LONGEST_FOR_A_USER = timedelta(hours=1), timedelta(hours=24)
 
 _KEY, _TENANT, _PLAN = Columns(ApiKey), Columns(Tenant), Columns(Plan)
-_FIND_KEY = """
-    SELECT {key}, {tenant}, {plan} FROM tenants_apikey
+_JOINS = """
     LEFT JOIN tenants_tenant ON tenants_tenant.id = tenant_id
-    LEFT JOIN tenants_plan ON name = plan_id WHERE digest = {digest}
+    LEFT JOIN tenants_plan ON name = plan_id
 """
+_FIND_KEY = (
+    "SELECT {key}, {tenant}, {plan} FROM tenants_apikey" + _JOINS + "WHERE digest = {digest}"
+)
+# A grant's tokens are one family, which has the id of its key.
+_FIND_BY_TOKEN = (
+    """
+    SELECT {key}, {tenant}, {plan}, access.scope FROM oauth2_provider_accesstoken access
+    JOIN oauth2_provider_refreshtoken refresh ON refresh.access_token_id = access.id
+    JOIN tenants_apikey ON tenants_apikey.id = refresh.token_family
+    """
+    + _JOINS
+    + "WHERE access.token_checksum = {digest} AND access.expires > now()"
+)
 
 
 class IssuedKey(NamedTuple):
@@ -36,7 +49,7 @@ class IssuedKey(NamedTuple):
     raw: str
 
 
-def _digest(raw: str) -> str:
+def digest_of(raw: str) -> str:
     # A key holds 192 random bits, so a slow hash would add nothing.
     return hashlib.sha256(raw.encode()).hexdigest()
 
@@ -44,7 +57,7 @@ def _digest(raw: str) -> str:
 def _mint(kind: KeyKind, **fields: object) -> IssuedKey:
     head, secret = f"fl_{kind}_", secrets.token_hex(24)
     raw, prefix = head + secret, head + secret[:_SHOWN_CHARACTERS]
-    key = ApiKey.objects.create(kind=kind, key_prefix=prefix, digest=_digest(raw), **fields)
+    key = ApiKey.objects.create(kind=kind, key_prefix=prefix, digest=digest_of(raw), **fields)
     return IssuedKey(key, raw)
 
 
@@ -53,7 +66,9 @@ def find_key(raw: str) -> ApiKey | None:
     if settings.ADMIN_API_KEY and constant_time_compare(raw, settings.ADMIN_API_KEY):
         return ApiKey(id=None, kind=KeyKind.OPERATOR)
     columns = {"key": _KEY.sql, "tenant": _TENANT.sql, "plan": _PLAN.sql}
-    rows = run_prepared(sql(_FIND_KEY, **columns, digest=_digest(raw)))
+    is_token = raw.startswith(ACCESS_TOKEN_HEAD)
+    query = _FIND_BY_TOKEN if is_token else _FIND_KEY
+    rows = run_prepared(sql(query, **columns, digest=digest_of(raw)))
     if not rows:
         return None
     key = _KEY.instance(rows[0])
@@ -61,7 +76,9 @@ def find_key(raw: str) -> ApiKey | None:
         return None if settings.ADMIN_API_KEY else key
     key.tenant = tenant = _TENANT.instance(rows[0][_KEY.count :])
     if tenant.plan_id is not None:
-        tenant.plan = _PLAN.instance(rows[0][-_PLAN.count :])
+        tenant.plan = _PLAN.instance(rows[0][_KEY.count + _TENANT.count :])
+    if is_token and "write" not in rows[0][-1].split():
+        key.read_only = True
     return key
 
 
@@ -116,6 +133,8 @@ def _end_of_a_users_key(wanted: datetime | None) -> datetime:
 def rotate_key(*, actor: Actor, kind: KeyKind, key_id: UUID, grace: timedelta) -> IssuedKey:
     """Issues a successor with the same terms. The old key works on for `grace`."""
     old = _access_key(actor, kind, key_id)
+    if old.is_grant:
+        raise Conflict("An OAuth client renews its own tokens. Revoke its grant to end them.")
     if not old.is_usable:
         raise Conflict("The key is revoked or expired. Issue a new one.")
     kept = ("tenant", "agent_id", "user_key", "label", "expires_at", "read_only")
@@ -134,11 +153,15 @@ def rotate_key(*, actor: Actor, kind: KeyKind, key_id: UUID, grace: timedelta) -
 
 @transaction.atomic
 def revoke_key(*, actor: Actor, kind: KeyKind, key_id: UUID) -> None:
-    key = _access_key(actor, kind, key_id)
+    end_key(actor, _access_key(actor, kind, key_id))
+
+
+def end_key(actor: Actor, key: ApiKey, **detail: str) -> None:
+    """Call it inside the key's tenant, in a transaction that has locked the key."""
     if key.revoked_at is None:
         key.revoked_at = timezone.now()
         key.save(update_fields=["revoked_at"])
-        audit.record(actor, "revoke", "key", key.id, agent_id=key.agent_id)
+        audit.record(actor, "revoke", "key", key.id, agent_id=key.agent_id, **detail)
 
 
 def _access_key(actor: Actor, kind: KeyKind, key_id: UUID) -> ApiKey:

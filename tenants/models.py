@@ -82,10 +82,14 @@ class ApiKey(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
+    # An OAuth grant is an agent's key with these three. It has no secret but its tokens.
+    oauth_client_id = models.CharField(null=True, default=None, db_default=None)
+    granted_by = models.CharField(null=True, default=None, db_default=None)
+    audience = models.CharField(null=True, default=None, db_default=None)
 
     declared = Declaration(
         texts=("label",),
-        plain=("agent_id", "key_prefix", "digest"),
+        plain=("agent_id", "key_prefix", "digest", "oauth_client_id", "granted_by", "audience"),
         outlives_erasure=True,
         left_out="A key is this server's.",
         counted_as={"erasure": "key_labels", "redaction": "keys"},
@@ -108,6 +112,13 @@ class ApiKey(models.Model):
     def is_usable(self) -> bool:
         expired = self.expires_at is not None and self.expires_at <= timezone.now()
         return self.revoked_at is None and not expired
+
+    @property
+    def is_grant(self) -> bool:
+        return self.oauth_client_id is not None
+
+    def works_at(self, path: str) -> bool:
+        return self.audience is None or f"{path}/".startswith(f"{self.audience}/")
 
 
 class MeteredDay(models.Model):

@@ -37,7 +37,7 @@ def completion(content, finish_reason="stop", tokens=100):
 class Provider:
     """`answers` maps a path to what it gives: an answer, or a function of the request's body."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests = []
         self.answers = {"/v1/embeddings": self.embeddings}
         self.dimensions, self.seed, self.read_words = 96, 0, None
@@ -45,6 +45,9 @@ class Provider:
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.provider = self
         self.origin = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+            self.origin = f"https://localhost:{self._server.server_port}"
         self.url = f"{self.origin}/v1"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
 

@@ -26,4 +26,4 @@ ENTAILMENT_MODEL = ""
 # Converting it takes longer than most test files.
 CONVERTED_MODELS_DIR = Path(__file__).parents[1] / ".venv" / "converted-models"
 
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher", *PASSWORD_HASHERS]  # noqa: F405

@@ -15,9 +15,10 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from core.errors import BadRequest, FleetloreError, Forbidden
-from fleetlore.bridge import Message, Receive, Send, environ_of, refusal
+from fleetlore.bridge import Message, Receive, Send, environ_of, messages_of, refusal
 from fleetlore.lanes import BulkLanes
 from fleetlore.mcp.calling import call_tool
+from fleetlore.mcp.challenging import challenge_if_unknown
 from fleetlore.mcp.describing import describe
 from fleetlore.mcp.surfaces import SURFACES, Surface
 from tenants.limits import Rate
@@ -74,13 +75,21 @@ class McpMount:
         return scope["path"].removesuffix("/") in self._managers
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        if error := _misaddressed(scope):
-            for message in refusal(error):
+        if refused := await self._refusal(scope):
+            for message in refused:
                 await send(message)
         else:
             await self._managers[scope["path"].removesuffix("/")].handle_request(
                 scope, receive, send
             )
+
+    async def _refusal(self, scope: Message) -> list[Message]:
+        if error := _misaddressed(scope):
+            return refusal(error)
+        challenge = await asyncio.get_running_loop().run_in_executor(
+            self._threads, challenge_if_unknown, environ_of(scope, b"")
+        )
+        return messages_of(challenge) if challenge else []
 
 
 def _misaddressed(scope: Message) -> FleetloreError | None:

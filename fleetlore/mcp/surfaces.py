@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from core.tools import Tool
 from governance import tools as governance
+from governance.oauth.resources import COMPACT_PATH, FULL_PATH
 from knowledge.causes import tools as causes
 from knowledge.entities import tools as entities
 from knowledge.facts import tools as facts
@@ -60,4 +61,4 @@ COMPACT = Surface(
     ],
     "Memory that you share with other agents. Recall before a task; remember what lasts.",
 )
-SURFACES = {"/mcp": FULL, "/mcp/compact": COMPACT}
+SURFACES = {FULL_PATH: FULL, COMPACT_PATH: COMPACT}

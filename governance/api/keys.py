@@ -55,6 +55,12 @@ class KeyReply(TenantOutput):
     revoked_at: datetime | None
     user_id: str | None = None
     """The end user that it is bound to."""
+    oauth_client_id: str | None = None
+    """Set if this is an OAuth grant. `label` is then the name that the client gave itself."""
+    granted_by: str | None = None
+    """The person who consented to the grant."""
+    audience: str | None = None
+    """The path at and under which the grant's tokens work."""
 
     @classmethod
     def of(cls, key: ApiKey) -> Self:

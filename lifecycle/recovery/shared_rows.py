@@ -11,6 +11,7 @@ from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
 from django.db import transaction
 from django.db.models import AutoField, Model
+from django.utils import timezone
 
 from core.models import Job
 from core.sql import Sql, sql
@@ -124,6 +125,9 @@ class TenantRows:
         (tenant,) = self.of(Tenant, vector_space_id=space.id)
         tenant.save()
         ApiKey.objects.bulk_create(self.of(ApiKey, tenant_id=tenant.pk))
+        # A backup has no OAuth tokens, and their clients must ask a person again.
+        grants = tenant.keys.filter(revoked_at=None).exclude(oauth_client_id=None)
+        grants.update(revoked_at=timezone.now())
         MeteredDay.objects.bulk_create(self.of(MeteredDay, tenant_id=tenant.pk))
         return tenant
 

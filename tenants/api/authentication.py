@@ -47,6 +47,8 @@ class KeyAuthentication(BaseAuthentication):
             note_caller(request, key.tenant, replace(actor, agent=holder))
         if not key.is_usable:
             raise invalid
+        if not key.works_at(request.path):
+            raise Unauthorized(f"This token is only for {key.audience}.", code="INVALID_API_KEY")
         return None, self.admit(request, key, actor)
 
     def admit(self, request: Request, key: ApiKey, actor: Actor) -> Actor:

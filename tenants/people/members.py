@@ -4,13 +4,16 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django_tenants.utils import tenant_context
 
 from audit import services as audit
 from core.actor import Actor
 from core.errors import Conflict, NotFound
 from core.tenancy import current_tenant
+from tenants.keys import end_key
+from tenants.models import ApiKey, Tenant
 from tenants.people.models import Invitation, Membership, Person, Role
-from tenants.people.roles import require_owner
+from tenants.people.roles import ISSUING_ROLES, require_owner
 
 
 def members(*, actor: Actor) -> QuerySet[Membership]:
@@ -42,6 +45,7 @@ def set_role(*, actor: Actor, member_id: UUID, role: Role | None) -> None:
         member.delete()
     else:
         Membership.objects.filter(id=member.id).update(role=role)
+    _end_grants_beyond_role(actor, email)
     audit.record(actor, "update" if role else "delete", "member", email, role=[before, role])
 
 
@@ -70,3 +74,21 @@ def remove_operator(*, actor: Actor, person_id: UUID) -> None:
         raise Conflict("This is the last operator.")
     Person.objects.filter(id=person_id).update(is_operator=False)
     Invitation.objects.filter(invited_by=everyone[person_id].email).delete()
+    _end_grants_beyond_role(actor, everyone[person_id].email)
+
+
+def may_issue_keys(email: str, tenant: Tenant | None) -> bool:
+    """The answer holds until the transaction ends."""
+    roles = Membership.objects.filter(tenant=tenant, role__in=ISSUING_ROLES, person__email=email)
+    operator = Person.objects.filter(email=email, is_operator=True)
+    return roles.select_for_update(of=["self"]).exists() or (
+        operator.select_for_update(no_key=True).exists()
+    )
+
+
+def _end_grants_beyond_role(actor: Actor, email: str) -> None:
+    """A key belongs to the tenant, but an OAuth grant serves the person's own assistant."""
+    granted = ApiKey.objects.filter(granted_by=email, revoked_at=None).order_by("id")
+    for key in [k for k in granted.select_for_update() if not may_issue_keys(email, k.tenant)]:
+        with tenant_context(key.tenant):
+            end_key(actor, key, reason="role_lost")

@@ -14,6 +14,7 @@ _RIGHTS: dict[str, dict[str, Any]] = {
     Role.REVIEWER: {"administers": False, "reviews": True},
     Role.AUDITOR: {"read_only": True},
 }
+ISSUING_ROLES = (Role.OWNER, Role.ADMIN)
 
 
 def memberships_of(person: Person) -> list[Membership]:

@@ -16,6 +16,7 @@ from tests.console.visitor import Visitor, signed_in
 from tests.knowledge.causes.steps import link, tell
 from tests.knowledge.facts.steps import conflicts, resolve, rulings, settled
 from tests.lifecycle.erasure.steps import suppress
+from tests.oauth.steps import Assistant
 from tests.skills.steps import proposed
 from tests.users.steps import chat
 
@@ -54,7 +55,7 @@ RIGHTS = [
         """retry_jobs bulk edit_memory new_agent agent_rights delete_agent agent_key
         tenant_key rotate_key revoke_key deprecate_skill redaction_run new_keystone keystone
         delete_keystone webhook provider remove_provider retract_link merge_entity split_entity
-        multilingual server_embedder""",
+        multilingual server_embedder consent""",
     ),
     (OVERSEERS, NOBODY, "erasures erasure upkeep_run user name_model"),
     (ADMINS, ADMINS, "erase legal_hold reassign add_source remove_source"),
@@ -130,6 +131,7 @@ def urls(acme, operator, alice, bob, host):
     queries = {
         "bulk": f"?to=archived&id={memory['id']}",
         "search_as": "?q=marmot&agent=bob",
+        "consent": f"?{Assistant(client_name=SCRIPT).query()}",
     }
 
     def url(name):
@@ -212,7 +214,7 @@ def test_markup_shows_as_text_and_pages_load_only_our_own_files(urls, host):
         if SCRIPT in page:
             shown.add(name)
     assert shown >= {"overview", "memories", "memory", "search_as", "skill", "review", "keystones"}
-    assert shown >= {"conflicts", "undo_ruling", "timeline", "causes", "users", "user"}
+    assert shown >= {"conflicts", "undo_ruling", "timeline", "causes", "users", "user", "consent"}
 
 
 def test_opening_pages_changes_no_memory(urls, acme, owner):

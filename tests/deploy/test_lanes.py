@@ -6,6 +6,7 @@ import pytest
 from mcp import types
 
 from fleetlore.lanes import BulkLanes
+from fleetlore.mcp.calling import call_tool
 from fleetlore.mcp.mounting import McpMount
 
 BULK = "/api/v1/memories/bulk"
@@ -62,10 +63,11 @@ class NotedCalls(Executor):
     def __init__(self):
         self.arguments = []
 
-    def submit(self, _call_tool, _surface, _name, given, _environ):
-        self.arguments += given
+    def submit(self, step, *arguments):
         answer = Future()
-        answer.set_result(types.CallToolResult(content=[]))
+        if step is call_tool:
+            self.arguments += arguments[2]
+        answer.set_result(types.CallToolResult(content=[]) if step is call_tool else None)
         return answer
 
 

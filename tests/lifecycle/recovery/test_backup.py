@@ -301,7 +301,8 @@ def test_a_lost_server_comes_back_on_a_database_of_ones_own(
 NOT_WORTH_KEEPING = """
     people_invitation people_cached tenants_ratewindow account_emailconfirmation django_session
     socialaccount_socialapp socialaccount_socialtoken django_admin_log auth_permission auth_group
-    django_content_type
+    django_content_type oauth2_provider_application oauth2_provider_grant oauth2_provider_idtoken
+    oauth2_provider_accesstoken oauth2_provider_refreshtoken oauth2_provider_devicegrant
 """
 
 
