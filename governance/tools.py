@@ -56,6 +56,24 @@ def caura_keystones(call: Call, given: Audience) -> Rules:
     return Rules(count=len(rules), truncated=truncated, rules=rules)
 
 
+class ShortRule(Output):
+    title: str
+    content: str
+    threats: list[str]
+
+
+class ShortRules(Output):
+    rules: list[ShortRule]
+    truncated: bool
+
+
+@tool("reads", Rate.READ)
+def read_keystones(call: Call, given: Arguments) -> ShortRules:
+    """The rules that bind you, weightiest first. Read them once, as a session begins."""
+    rules, truncated = rules_in_force(call.actor, call.fleet_id, None)
+    return ShortRules(rules=[ShortRule.model_validate(r.data) for r in rules], truncated=truncated)
+
+
 class RuleChange(Arguments):
     op: Literal["set", "delete"]
     doc_id: keystones.Slug

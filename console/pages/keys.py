@@ -13,6 +13,7 @@ from core.errors import Invalid, NotFound
 from core.schema import validated
 from governance.agents import provision_agent, visible_agents
 from governance.api import keys as api
+from governance.oauth.resources import COMPACT_PATH
 from tenants import keys
 from tenants.models import KeyKind
 
@@ -58,6 +59,7 @@ class IssuesAKey(FormPage):
             issued.raw,
             "Copy it now. Fleetlore keeps only a hash, and cannot show it again.",
             api=self.absolute("/api/v1") if agent_id else None,
+            mcp=self.absolute(COMPACT_PATH),
             onward=self.url("agent", agent_id) if agent_id else self.url("tenant_keys"),
         )
 

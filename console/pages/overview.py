@@ -12,6 +12,7 @@ from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import Forbidden
 from governance.agents import visible_agents
+from governance.oauth.resources import COMPACT_PATH
 from lifecycle.review.services import review_queue
 from memory import activity, usage
 from memory.filters import MemoryFilter, matching_memories
@@ -53,6 +54,7 @@ class Overview(Page):
         context = {
             "is_empty": not matching_memories(actor, MemoryFilter()).exists(),
             "api": self.absolute("/api/v1"),
+            "mcp": self.absolute(COMPACT_PATH),
             "most_used": most_used,
             "waiting": self._waiting(),
         }

@@ -21,6 +21,7 @@ from fleetlore.mcp.calling import call_tool
 from fleetlore.mcp.challenging import challenge_if_unknown
 from fleetlore.mcp.describing import describe
 from fleetlore.mcp.surfaces import SURFACES, Surface
+from governance.oauth.clients import is_loopback
 from tenants.limits import Rate
 
 
@@ -97,11 +98,15 @@ def _misaddressed(scope: Message) -> FleetloreError | None:
     request = WSGIRequest(environ_of(scope, b"") | {"CONTENT_TYPE": ""})
     origin = request.headers.get("Origin", "")
     try:
-        ours = [request.get_host(), urlsplit(settings.PUBLIC_URL).netloc]
-    except DisallowedHost:
+        own = request.get_host()
+        is_local = is_loopback(f"//{own}")
+    except (DisallowedHost, ValueError):
         return BadRequest("The request's Host is not allowed.")
     if settings.SECURE_SSL_REDIRECT and not request.is_secure():
         return BadRequest(f"Use {settings.PUBLIC_URL}: this server takes no plain HTTP.")
+    # With any Host allowed, a page could point its own name at this server and pass for ours.
+    is_vetted = "*" not in settings.ALLOWED_HOSTS or is_local
+    ours = [urlsplit(settings.PUBLIC_URL).netloc, *([own] if is_vetted else [])]
     # Desktop clients send origins of their own schemes, which no web page can have.
     scheme, _, host = origin.partition("://")
     if origin == "null" or (scheme in ("http", "https") and host not in ours):

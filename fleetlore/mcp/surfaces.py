@@ -48,7 +48,8 @@ FULL = Surface(
     ],
     "Memory that you share with other agents. Read caura_keystones as you begin, and use "
     "caura_recall before each task. Save what will matter again with caura_write, and say how "
-    "recalled advice worked with caura_evolve.",
+    "recalled advice worked with caura_evolve. If the user asks how to spend fewer tokens on these "
+    "tools, the recommended address is /mcp/compact.",
 )
 COMPACT = Surface(
     [
@@ -58,7 +59,11 @@ COMPACT = Surface(
         compact.forget_memory,
         facts.confirm_memory,
         compact.memory_stats,
+        governance.read_keystones,
+        skills.report_outcome,
     ],
-    "Memory that you share with other agents. Recall before a task; remember what lasts.",
+    "Memory that you share with other agents. Call read_keystones as you begin, and "
+    "recall_memory before each task. Save what will matter again with remember_memory, and say "
+    "how recalled advice worked with report_outcome.",
 )
 SURFACES = {FULL_PATH: FULL, COMPACT_PATH: COMPACT}

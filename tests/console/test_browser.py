@@ -2,8 +2,10 @@
 
 import os
 import re
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from unittest import mock
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -12,6 +14,8 @@ from playwright.sync_api import expect, sync_playwright
 from bench.debian import chromium, playwright_environment
 from tests.api import Api, contents
 from tests.console.visitor import PASSWORD
+from tests.oauth.official_client import OfficialClient
+from tests.provider import Answer
 from tests.serving.server import Server
 
 PHONE, DESK = {"width": 375, "height": 700}, {"width": 1280, "height": 800}
@@ -138,3 +142,54 @@ def test_walk_the_graph_of_causes(page):
     assert Axe().run(page).response["violations"] == []
     root.click()
     expect(root).to_have_attribute("aria-current", "true")
+
+
+def test_the_official_client_signs_in_refreshes_and_is_revoked(session, demo, provider):
+    name = "Notes <script>alert(1)</script>"
+    # Another origin, which passes the person on to a third: a form's redirects could not go there.
+    onward = provider.origin.replace("127.0.0.1", "localhost") + "/v1/done"
+    provider.on("callback", Answer("", 302, {"Location": onward}))
+    provider.on("done", Answer("Connected", headers={"Content-Type": "text/plain"}))
+    client = OfficialClient(f"{demo.url}/mcp/compact", name, f"{provider.url}/callback")
+    page = session.browser.new_page(viewport=DESK)
+
+    def call(tool, **arguments):
+        return thread.submit(client.call, tool, **arguments)
+
+    def answer(button):
+        page.get_by_role("button", name=button).dblclick()
+        page.wait_for_url(onward)
+        return dict(
+            parse_qsl(urlsplit([at for at, *_ in provider.requests if "?" in at][-1]).query)
+        )
+
+    with ThreadPoolExecutor(1) as thread, closing(page):
+        writing = call("remember_memory", content="The hovercraft leaves at dawn.")
+        page.goto(client.to_open.get(timeout=60))
+        page.get_by_label("Email").fill("operator@example.com")
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text(name)).to_be_visible()
+        assert Axe().run(page).response["violations"] == []
+        page.get_by_label("Act as").select_option("helpdesk")
+        client.answers.put(answer("Allow"))
+        assert writing.result()["outcome"] == "created"
+
+        first, client.auth.context.token_expiry_time = client.tokens, 1
+        assert (
+            call("recall_memory", query="hovercraft").result()["memories"][0]["agent_id"]
+            == "helpdesk"
+        )
+        assert client.tokens.refresh_token != first.refresh_token
+
+        page.goto(f"{demo.url}/console/t/default/agents/helpdesk/")
+        page.get_by_role("row").filter(has_text="Allowed by").get_by_role(
+            "link", name="Revoke"
+        ).click()
+        page.get_by_role("button", name="Revoke").click()
+        expect(page.get_by_text("Revoked oauth_")).to_be_visible()
+        counting = call("memory_stats")
+        page.goto(client.to_open.get(timeout=60))
+        assert answer("Deny")["error"] == "access_denied"
+        client.answers.put({"code": ""})
+        assert counting.exception()

@@ -130,3 +130,24 @@ def test_a_model_reads_quotes_under_their_id_date_author_and_source(acme, alice,
     assert len(headings) == 2
     assert max(map(len, headings)) < 95
     assert any('-17"' in heading for heading in headings)
+
+
+def test_an_agent_reads_its_keystones_and_reports_an_outcome(acme, alice, carol):
+    for name, weight, fleet in [("Be kind", "low", "ops"), ("Ask first", "high", "ops")]:
+        rule = {"doc_id": weight, "title": name, "content": f"{name}.", "weight": weight}
+        ok(acme.post("/keystones", json=rule | {"scope": "fleet", "fleet_id": fleet}))
+    used, hidden = alice.write("Warm the cache first."), carol.write("Call on Mondays.")
+
+    rules = use(alice, "read_keystones")["rules"]
+    recorded = use(
+        alice,
+        "report_outcome",
+        outcome="The deploy went through.",
+        outcome_type="success",
+        related_ids=[used["id"], hidden["id"]],
+    )
+
+    assert [rule["content"] for rule in rules] == ["Ask first.", "Be kind."]
+    assert use(carol, "read_keystones")["rules"] == []
+    assert (recorded["adjusted"], recorded["unknown"]) == (1, 1)
+    assert alice.read(used)["weight"] > used["weight"]

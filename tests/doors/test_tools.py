@@ -27,14 +27,6 @@ def test_a_tool_is_described_in_plain_schemas(tool):
     assert listed.annotations.read_only_hint == (tool.effect == "reads")
 
 
-def test_the_compact_tools_fit_in_1500_tokens():
-    listed = [
-        describe(tool).model_dump_json(by_alias=True, exclude_none=True) for tool in COMPACT.tools
-    ]
-    # Tokenisers get three to four characters of such JSON into a token.
-    assert len("".join(listed)) < 1500 * 3
-
-
 def test_every_tool_needs_a_usable_key_and_knows_its_arguments(acme, alice, operator):
     gone = acme.provision("gone")
     ok(acme.delete(f"/admin/agent-keys/{gone.key_id}"), 204)

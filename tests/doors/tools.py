@@ -11,7 +11,7 @@ from fleetlore.mcp.surfaces import COMPACT, FULL
 
 
 def result_of(api, name, *, url="/mcp", **arguments):
-    surface = COMPACT if "memory" in name else FULL
+    surface = COMPACT if COMPACT.find(name) else FULL
     environ = RequestFactory().post(url, headers=dict(api.headers)).environ
     result = call_tool(surface, name, arguments, environ | {"CONTENT_LENGTH": "0"})
     if not result.is_error:

@@ -8,12 +8,12 @@ from contextlib import asynccontextmanager
 import httpx2
 import pytest
 from click.testing import CliRunner
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from fleetlore.cli import main
 from fleetlore.mcp.surfaces import FULL
-from tests.api import Api, contents, ok
+from tests.api import Api, contents, ok, refused
 from tests.serving.server import FLEETLORE, environment, free_port
 from tests.settings import OPERATOR_KEY
 
@@ -46,7 +46,8 @@ def test_two_tenants_at_once_each_see_their_own(server, tenant):
                 if not result.is_error:
                     assert contents(result.structured_content["results"]) == [secret]
             ok(owner.delete(f"/admin/agent-keys/{agent.key_id}"), 204)
-            assert "INVALID_API_KEY" in (await client.call_tool("caura_list", {})).content[0].text
+            with pytest.raises(MCPError):
+                await client.call_tool("caura_list", {})
 
     async def both():
         await asyncio.gather(work(tenant, "Code red.", "auto"), work(other, "Code blue.", "legacy"))
@@ -63,9 +64,29 @@ def test_two_tenants_at_once_each_see_their_own(server, tenant):
         ("/mcp", {"Origin": "https://elsewhere.example"}, 403),
     ],
 )
-def test_a_bare_request_needs_no_session_and_meets_no_redirect(server, path, headers, status):
-    accept = {"Accept": "application/json, text/event-stream"}
-    assert httpx2.post(server.url + path, json=LIST, headers=accept | headers).status_code == status
+def test_a_bare_request_needs_no_session_and_meets_no_redirect(
+    server, agent, path, headers, status
+):
+    usual = {"Accept": "application/json, text/event-stream", "X-API-Key": agent.key}
+    assert httpx2.post(server.url + path, json=LIST, headers=usual | headers).status_code == status
+
+
+def test_a_missing_or_wrong_key_is_a_401_that_says_where_to_sign_in(server, tenant):
+    gone = tenant.provision("gone")
+    ok(tenant.delete("/agents/gone"), 204)
+    for path in ("/mcp", "/mcp/compact"):
+        metadata = f'resource_metadata="{server.url}/.well-known/oauth-protected-resource{path}"'
+        for key, code in [
+            ("", "MISSING_API_KEY"),
+            *((k, "INVALID_API_KEY") for k in ("x", gone.key)),
+        ]:
+            reply = httpx2.post(server.url + path, json=LIST, headers={"X-API-Key": key})
+            refused(reply, 401, code)
+            error = 'error="invalid_token",' if key else ""
+            assert (
+                reply.headers["WWW-Authenticate"] == f'Bearer {error}scope="read write",{metadata}'
+            )
+    assert len(tenant.audit(action="refuse")) == 2
 
 
 @pytest.mark.parametrize(
