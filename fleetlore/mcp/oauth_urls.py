@@ -1,9 +1,9 @@
 """The toolkit's metadata finds each endpoint by its name in this namespace."""
 
-from console.pages.consent import ChooseTenant
 from django.urls import path, re_path
 from oauth2_provider.views import OAuthServerMetadataView
 
+from console.pages.consent import ChooseTenant
 from console.site import site
 from governance.oauth import views
 

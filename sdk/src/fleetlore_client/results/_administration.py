@@ -83,6 +83,9 @@ class Key(Result):
     created_at: datetime
     expires_at: datetime | None
     revoked_at: datetime | None
+    oauth_client_id: str | None = None
+    granted_by: str | None = None
+    audience: str | None = None
 
 
 class IssuedKey(Key):
