@@ -44,7 +44,7 @@ class ResourceMetadata(OAuthProtectedResourceMetadataView):
 
 @method_decorator([csrf_exempt, never_cache], "dispatch")
 class Register(View):
-    """The toolkit's own view takes any redirect address, and lets a client change it later."""
+    """The toolkit's own view cannot hold `http` to loopback, nor limit what a client sends."""
 
     def post(self, request: HttpRequest) -> HttpResponse:
         if not ratelimit.consume(request, action="register_client"):

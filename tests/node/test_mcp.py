@@ -5,9 +5,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from tests.node.tools import node, npm
 
 from tests.api import ok
+from tests.node.tools import node, npm
 
 SUITE = "node_modules/@modelcontextprotocol/conformance/dist/index.js"
 # The rest need the suite's own sample tools, or capabilities that this server does not claim.
