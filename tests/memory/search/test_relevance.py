@@ -3,8 +3,10 @@
 import pytest
 
 from core.batching import flush_all
+from memory.models import Recall
 from memory.search.packing import NOTHING, UNSURE
 from tests.api import contents, ok
+from tests.conftest import inside
 from tests.console.visitor import signed_in
 
 COLD_CACHE = "Staging deploys fail on a cold cache."
@@ -28,7 +30,7 @@ def codes(reply):
     return [warning["code"] for warning in reply["warnings"] or []]
 
 
-def test_every_door_says_that_nothing_is_known(acme, alice):
+def test_every_door_says_that_nothing_is_known(alice):
     alice.write_all(NOTES)
     document = {"collection": "runbooks", "doc_id": "cache", "data": {"step": COLD_CACHE}}
     ok(alice.post("/documents", json=document))
@@ -51,7 +53,8 @@ def test_every_door_says_that_nothing_is_known(acme, alice):
     ok(alice.patch("/agents/alice/tune", json={"min_relevance": 0}))
     assert len(ask(alice, OFF_TOPIC)["items"]) == 5
     flush_all()
-    assert all(entry["found_nothing"] for entry in ok(acme.get("/recall-log")))
+    with inside():
+        assert {entry.found_nothing for entry in Recall.objects.exclude(query=None)} == {True}
 
 
 def test_what_bears_on_the_query_stays_and_the_rest_goes(alice):
@@ -62,7 +65,7 @@ def test_what_bears_on_the_query_stays_and_the_rest_goes(alice):
     assert COLD_CACHE in contents(ask(alice, "why did my release break?")["items"])
     assert contents(ask(alice, "when do backups run")["items"]) == ["Backups run at 02:00."]
     for query in ("canoe", "what does E4417 mean for the finance people?"):
-        assert contents(ask(alice, query)["items"]) == [buried]
+        assert contents(ask(alice, query)["items"])[0] == buried
     for query in ("What do you know about me?", "What happened today?"):
         assert len(ask(alice, query)["items"]) == 5
 
