@@ -5,10 +5,14 @@ from typing import Any, cast
 
 from django import forms
 from django.forms.renderers import BaseRenderer
+from django.http import QueryDict
 from django.template.loader import get_template
 
+from console.wording import problem_in_words
 from core.errors import FleetloreError, Invalid
 from governance.policy import governance_settings
+
+_CONTESTED = "Someone else has changed this since you opened it. Save again to replace their value:"
 
 
 class Renderer(BaseRenderer):
@@ -30,17 +34,27 @@ class Form(forms.Form):
         if not isinstance(error, Invalid):
             self.add_error(None, error.message)
             return
+        labels = {name: str(self[name].label) for name in self.fields}
         for problem in error.details["errors"]:
-            names = [part for part in problem["loc"] if part in self.fields]
-            place = ".".join(map(str, problem["loc"][1:]))
-            if names:
-                self.add_error(names[-1], problem["msg"])
-            else:
-                self.add_error(None, f"{place}: {problem['msg']}" if place else problem["msg"])
+            name, within = self._field_at(problem["loc"][1:])
+            self.add_error(name, problem_in_words(problem, within, labels))
+
+    def _field_at(self, place: list[Any]) -> tuple[str | None, list[Any]]:
+        """The innermost field on the way there, and the rest of the way."""
+        for end in range(len(place), 0, -1):
+            # The name of a setting's field is its whole path.
+            for name in ("__".join(map(str, place[:end])), place[end - 1]):
+                if name in self.fields:
+                    return name, place[end:]
+        return None, place[-1:]
 
 
 class Amendment(Form):
-    """A field that was left alone keeps what is stored now, which may be newer than the page."""
+    """For changing what is stored, which someone else may have changed since the page was opened.
+
+    A field that was left alone keeps their value. One that both have changed is refused once, with
+    theirs shown beside it.
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -51,6 +65,25 @@ class Amendment(Form):
         for field in self.visible_fields():
             if field.name not in self.changed_data:
                 self.cleaned_data[field.name] = field.initial
+            elif field.html_initial_name in self.data and self._is_contested(field):
+                self._refuse_once(field)
+
+    def _is_contested(self, field: forms.BoundField) -> bool:
+        hidden = field.field.hidden_widget()
+        seen = hidden.value_from_datadict(self.data, self.files, field.html_initial_name)
+        # As it would come back from a browser, without the spaces at its ends.
+        is_text = isinstance(field.field, forms.CharField)
+        stored = field.field.to_python(field.initial) if is_text else field.initial
+        return all(field.field.has_changed(stored, each) for each in (seen, field.data))
+
+    def _refuse_once(self, field: forms.BoundField) -> None:
+        theirs = field.field.prepare_value(field.initial)
+        values = theirs if isinstance(theirs, list) else ["" if theirs is None else theirs]
+        self.data = data = cast(QueryDict, self.data).copy()
+        data.setlist(field.html_initial_name, list(map(str, values)))
+        names = {str(value): name for value, name in getattr(field.field, "choices", [])}
+        shown = ", ".join(str(names.get(str(value), value)) for value in values) or "(nothing)"
+        self.add_error(field.name, [_CONTESTED, shown])
 
 
 class NameForm(Form):

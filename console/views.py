@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from http import HTTPStatus
 from typing import Any, ClassVar, TypeVar, cast
 
 from django.conf import settings
@@ -22,6 +23,8 @@ from console.forms import Form
 from console.masking_notice import say_what_was_masked
 from console.rights import Right
 from console.site import site
+from console.submissions import HAS_ACTED
+from console.wording import in_words
 from core.actor import Actor
 from core.errors import Conflict, FleetloreError, NotFound
 from core.middleware import request_id
@@ -59,17 +62,27 @@ class Page(View):
     def dispatch(self, request: HttpRequest, *args: Any, **path: Any) -> HttpResponseBase:
         self.person = cast(Person, request.user)
         self.memberships = roles.memberships_of(self.person)
+        is_inside = False
         try:
             if "\0" in request.path:
                 raise NotFound("There is no such page.")
             self._enter(path.get("tenant"))
+            is_inside = True
             self.right.require(self.actor)
             self.load()
             with watching(), tallying():
                 return super().dispatch(request)
         except FleetloreError as error:
             self.record(error)
-            return error_page(request, error)
+            return self._refused(error) if is_inside else error_page(request, error)
+
+    def _refused(self, error: FleetloreError) -> HttpResponse:
+        """Inside the frame, and with a way on."""
+        self.title = HTTPStatus(error.status).phrase
+        context = site.each_context(self.request) | self._frame() | {"message": in_words(error)}
+        items = (pair for group in context["navigation"].values() for pair in group)
+        context["onward"] = next((pair for pair in items if pair[0].page == self.section), None)
+        return render(self.request, "console/refused.html", context, status=error.status)
 
     def _enter(self, slug: str | None) -> None:
         if slug is None:
@@ -195,6 +208,8 @@ class FormPage(Page):
         return self.show(form=form, status=status)
 
     def show_once(self, title: str, secret: str, note: str, **more: Any) -> HttpResponse:
-        """In the reply itself, so that the secret is never stored, not even in a session."""
+        """In the reply itself, so that no session or address holds the secret."""
         say_what_was_masked(self.request)
-        return self.show("console/secret.html", title=title, secret=secret, note=note, **more)
+        response = self.show("console/secret.html", title=title, secret=secret, note=note, **more)
+        setattr(response, HAS_ACTED, True)
+        return response

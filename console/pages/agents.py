@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 from audit.selectors import AuditFilter, audit_entries, with_names
 from console.charts import activity_charts
 from console.forms import Amendment, Form, RevealRights
+from console.pickers import FleetField
 from console.rights import Right
 from console.views import FormPage, Page
 from core.schema import validated
@@ -126,7 +127,9 @@ class RightsForm(Amendment, RevealRights):
     trust_level = forms.TypedChoiceField(
         label="Trust", choices=TRUST, coerce=int, widget=forms.RadioSelect
     )
-    fleet_id = forms.CharField(label="Home fleet", required=False)
+    fleet_id = FleetField(
+        label="Home fleet", may_be_new=True, help_text="Pick one, or name a new one."
+    )
     reads_all_users = forms.BooleanField(
         label="Reads across end users",
         required=False,

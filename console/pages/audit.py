@@ -7,6 +7,7 @@ from audit.export import FORMATS, export_log
 from audit.selectors import AuditFilter, audit_entries, with_names
 from audit.verification import verify_chain
 from console.forms import Form, Moment
+from console.pickers import AuthorField
 from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import FleetloreError
@@ -18,7 +19,7 @@ _VERIFIED_AT_ONCE = 200_000
 
 
 class AuditForm(Form):
-    agent_id = forms.CharField(label="Agent", required=False)
+    agent_id = AuthorField()
     person = forms.CharField(required=False)
     action = forms.CharField(required=False)
     resource_type = forms.CharField(label="Kind of thing", required=False)

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 
 from console import entity_graph
 from console.forms import Form
+from console.pickers import FleetField
 from console.views import FormPage, Page
 from core.errors import Invalid
 from knowledge.entities import merges, profiles
@@ -19,7 +20,7 @@ _CANDIDATES = 20
 
 
 class FleetForm(Form):
-    fleet_id = forms.CharField(label="Fleet", required=False)
+    fleet_id = FleetField()
 
 
 class EntityFilterForm(FleetForm):

@@ -1,8 +1,7 @@
 from typing import Any
 
-from django import forms
-
 from console.forms import Form
+from console.pickers import FleetField
 from console.rights import Right
 from console.views import Page
 from core.errors import FleetloreError
@@ -26,7 +25,7 @@ _REMEDIES = {
 
 
 class FleetForm(Form):
-    fleet_id = forms.CharField(label="Fleet", required=False)
+    fleet_id = FleetField()
 
 
 class Health(Page):

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 
 from console.forms import Form, Moment
 from console.pages.agents import TRUST, OfAnAgent
+from console.pickers import FleetField
 from console.rights import Right
 from console.views import FormPage, Page
 from core.actor import Trust
@@ -26,8 +27,8 @@ class KeyForm(Form):
 
 class AgentForm(KeyForm):
     agent_id = forms.CharField(label="Agent", help_text="A name, such as deploy-bot.")
-    initial_fleet = forms.CharField(
-        label="Fleet", required=False, help_text="Agents of one fleet share what they write."
+    initial_fleet = FleetField(
+        may_be_new=True, help_text="Its agents share what they write. Pick one, or name a new one."
     )
     initial_trust = forms.TypedChoiceField(
         label="Trust", choices=TRUST, coerce=int, initial=1, widget=forms.RadioSelect

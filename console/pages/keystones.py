@@ -3,12 +3,14 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
-from console.forms import Form, LongText
+from console.forms import Amendment, Form, LongText
 from console.pages.policies import PolicyTab
+from console.pickers import AgentField, FleetField
 from console.views import FormPage, one
 from core.errors import Invalid
 from core.schema import validated
 from governance import keystones
+from governance.agents import access_agent
 from governance.models import Keystone
 
 
@@ -20,15 +22,15 @@ class Keystones(PolicyTab):
         return super().context() | {"listed": self.paged(keystones.all_rules(actor=self.actor))}
 
 
-class KeystoneForm(Form):
+class KeystoneForm(Amendment):
     doc_id = forms.CharField(label="Slug", help_text="Lower-case letters, digits and hyphens.")
     title = forms.CharField()
     content = LongText(label="Rule")
     weight = forms.ChoiceField(
         choices={"high": "High", "med": "Medium", "low": "Low"}, initial="med"
     )
-    fleet_id = forms.CharField(label="Only for this fleet", required=False)
-    agent_id = forms.CharField(label="Only for this agent of that fleet", required=False)
+    fleet_id = FleetField(label="Only for this fleet", none="Every fleet")
+    agent_id = AgentField(label="Only for this agent", none="Every agent")
 
 
 class OfAKeystone(FormPage):
@@ -65,8 +67,8 @@ class SetKeystone(OfAKeystone):
         given, rules = form.given(), keystones.all_rules(actor=self.actor)
         if not self.keystone and rules.filter(doc_id=given["doc_id"]).exists():
             raise Invalid.field("doc_id", "Another keystone has this slug.")
-        if "agent_id" in given and "fleet_id" not in given:
-            raise Invalid.field("fleet_id", "Name the agent's fleet too.")
+        if "agent_id" in given:
+            given["fleet_id"] = access_agent(self.actor, given["agent_id"]).fleet_id
         scope = "agent" if "agent_id" in given else "fleet" if "fleet_id" in given else "tenant"
         keystones.set_keystone(
             actor=self.actor, rule=validated(keystones.Rule, given | {"scope": scope})

@@ -4,6 +4,7 @@ from django import forms
 from django.db.models import QuerySet
 
 from console.forms import Form, Moment, any_of
+from console.pickers import AuthorField, FleetField
 from console.views import Page
 from core.actor import Actor
 from core.errors import FleetloreError
@@ -35,8 +36,8 @@ class MemoryFilterForm(Form):
         required=False,
         widget=forms.SearchInput({"placeholder": "Ask as an agent would", "data-key": "/"}),
     )
-    fleet_id = forms.CharField(label="Fleet", required=False)
-    written_by = forms.CharField(label="Agent", required=False)
+    fleet_id = FleetField()
+    written_by = AuthorField()
     memory_type = forms.ChoiceField(label="Type", required=False, choices=any_of(MemoryType.values))
     status = forms.ChoiceField(required=False, choices=any_of(Status.values))
     visibility = forms.ChoiceField(

@@ -79,7 +79,7 @@ class UseServerEmbedder(UseMultilingual):
     model = "server"
 
 
-class ProviderForm(Form):
+class ProviderForm(Amendment):
     base_url = forms.CharField(
         label="Base URL", initial=OPENAI, help_text="Any OpenAI-compatible endpoint."
     )

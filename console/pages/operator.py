@@ -131,14 +131,16 @@ class Plans(Page):
         return {"plans": plans.all_plans(actor=self.actor)}
 
 
-class PlanForm(Form):
+class PlanForm(Amendment):
     plan = forms.CharField(label="Name", help_text=_NAME_HELP)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         for name in Limits.model_fields:
             label = name.replace("max_", "").replace("_", " ").capitalize().replace("Llm", "LLM")
-            self.fields[name] = forms.IntegerField(label=label, required=False, min_value=0)
+            self.fields[name] = forms.IntegerField(
+                label=label, required=False, min_value=0, show_hidden_initial=True
+            )
 
 
 class OfAPlan(FormPage):

@@ -5,7 +5,7 @@ from django.db import transaction
 from django.http import HttpResponse
 from django.urls import reverse
 
-from console.forms import Form, RevealRights
+from console.forms import Amendment, Form, RevealRights
 from console.rights import Right
 from console.views import FormPage, Page, one
 from tenants.people import invitations, members
@@ -56,7 +56,7 @@ class Invite(FormPage):
         )
 
 
-class RoleForm(RevealRights):
+class RoleForm(Amendment, RevealRights):
     role = forms.ChoiceField(
         choices=[*Role.choices, ("none", "None: remove them from this tenant")],
         widget=forms.RadioSelect,

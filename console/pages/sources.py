@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from pydantic import TypeAdapter, ValidationError
 
 from console.forms import Form
+from console.pickers import FleetField
 from console.previews import PreviewedPage
 from console.views import FormPage, Page
 from core.actor import Actor
@@ -69,7 +70,7 @@ class ReadersForm(Form):
         max_length=2000,
         help_text="The file's name if left out. The same address and readers replace a source.",
     )
-    fleet_id = forms.CharField(label="Fleet", required=False, help_text="All fleets if left out.")
+    fleet_id = FleetField(none="All fleets")
     visibility = forms.ChoiceField(label="Shared with", choices=Visibility.choices[1:])
 
 

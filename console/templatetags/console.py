@@ -17,6 +17,7 @@ from django.utils.timesince import timesince
 from markdown_it import MarkdownIt
 
 from audit.changes.outcomes import EffectReply
+from console.glossary import TERMS
 from governance.models import EndUser, Visibility
 from memory.marks import marks_on
 
@@ -109,6 +110,21 @@ def revealed(text: str) -> str:
 
 
 @register.filter
+def clipped(text: str, most: int) -> str:
+    """Its start, which a click opens to the whole. Where a link leads to the rest, truncate."""
+    text = revealed(str(text))
+    if len(text) <= most:
+        return text
+    whole = '<details class="clipped"><summary>{}…</summary>{}</details>'
+    return format_html(whole, text[:most], text)
+
+
+@register.inclusion_tag("console/parts/legend.html")
+def legend(*terms: str) -> dict[str, Any]:
+    return {"terms": {term: TERMS[term] for term in terms}}
+
+
+@register.filter
 def on_one_line(text: str) -> str:
     """Revealed, and so that a tab or a line break does not pass for a space."""
     return revealed(text).translate(str.maketrans("\t\r\n", "⇥␍↵"))
@@ -189,7 +205,11 @@ def in_brief(detail: dict[str, Any]) -> str:
             return ", ".join(f"{key} ×{count}" for key, count in value.items())
         return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
-    return " · ".join(f"{name}: {shown(name, value)}" for name, value in detail.items() if value)
+    return " · ".join(
+        f"{name}: {shown(name, value)}"
+        for name, value in detail.items()
+        if value not in (None, "", [], {})
+    )
 
 
 @register.inclusion_tag("console/parts/mark.html", takes_context=True)

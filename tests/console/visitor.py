@@ -3,6 +3,7 @@
 import httpx
 from bs4 import BeautifulSoup
 from django.conf import settings
+from django.middleware.csrf import _mask_cipher_secret
 from django.test import Client
 
 from tenants.models import Tenant
@@ -84,7 +85,9 @@ class Visitor(httpx.Client):
         """With a true CSRF token, but without opening the form."""
         if settings.CSRF_COOKIE_NAME not in self.cookies:
             self.get("accounts/logout/")
-        token = {"csrfmiddlewaretoken": self.cookies[settings.CSRF_COOKIE_NAME]}
+        token = {
+            "csrfmiddlewaretoken": _mask_cipher_secret(self.cookies[settings.CSRF_COOKIE_NAME])
+        }
         return Page(self, self.post(path, data=fields | token))
 
     def join(self, link, **typed):

@@ -67,5 +67,22 @@ async function poll() {
 }
 if (document.querySelector("[data-poll]")) poll();
 
-// Reloading would send the form again, and make a second secret.
+function fitTables() {
+  for (const table of document.querySelectorAll("main table")) {
+    table.classList.remove("stacked");
+    const { clientWidth, offsetLeft } = table.parentElement;
+    const room = Math.min(clientWidth, document.documentElement.clientWidth - offsetLeft);
+    if (table.offsetWidth <= room + 1) continue;
+    const labels = [...(table.tHead?.rows[0].cells ?? [])].map((cell) => (cell.querySelector(".sr-only") ? "" : cell.textContent.trim()));
+    for (const cell of table.querySelectorAll("td:not([colspan])")) {
+      if (labels[cell.cellIndex]) cell.dataset.label = labels[cell.cellIndex];
+    }
+    table.classList.add("stacked");
+  }
+}
+fitTables();
+document.fonts.ready.then(fitTables);
+addEventListener("resize", fitTables);
+
+// Reloading would ask to send the form again.
 if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);
