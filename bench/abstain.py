@@ -28,13 +28,14 @@ def _ask(agent: Client, query: str) -> dict[str, Any]:
 def _of_sets(server: Server, sets: dict[str, list[Collection]]) -> Iterator[Asked]:
     chance = random.Random(0)
     for name, collections in sets.items():
+        share = _FROM_EACH_OTHER_SET // len(collections)
         for collection in collections:
             agent = server.settled(collection)
             for question in collection.questions:
                 yield f"{name}'s own questions", True, _ask(agent, question.text)
             for other in sorted(sets.keys() - {name}):
                 questions = [question for each in sets[other] for question in each.questions]
-                for question in chance.sample(questions, _FROM_EACH_OTHER_SET // len(collections)):
+                for question in chance.sample(questions, min(share, len(questions))):
                     yield f"{other}'s, asked of {name}", False, _ask(agent, question.text)
         for query in _WRITTEN["unanswered"]:
             yield "questions that name nobody", False, _ask(agent, query)
