@@ -27,6 +27,15 @@ def test_the_openapi_schema_is_valid_and_describes_every_route(tenants):
         assert paths[path][method.lower()]["summary"]
 
 
+def test_no_request_field_has_a_default_for_a_generator_to_take_for_required(tenants):
+    schemas = ok(Api().get("/openapi.json"))["components"]["schemas"]
+    turn = schemas["FinishedTurn"]
+
+    assert schemas["Message"]["properties"]["role"]["x-default"] == "other"
+    assert [name for name, field in turn["properties"].items() if "default" in field] == []
+    assert schemas["TurnReceipt"]["properties"]["ok"]["default"] is True
+
+
 def test_every_setting_is_documented():
     read = environment()
     documented = (ROOT / "docs/settings.md").read_text() + (ROOT / "docs/models.md").read_text()

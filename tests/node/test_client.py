@@ -19,7 +19,7 @@ def test_the_pages_samples_and_these_tests_are_well_typed_and_print_what_they_sa
         source = "\n".join(samples(page, "ts"))
         (project / name).write_text(source)
         keys = {"FLEETLORE_API_KEY": tenant.provision(name, name).key, "TENANT_KEY": tenant.key}
-        printed = node(project, "--import=./model.ts", name, FLEETLORE_URL=server.url, **keys)
+        printed = node(project, name, FLEETLORE_URL=server.url, **keys)
         for promised in re.findall(r"console\.log\(.*\); // (.*)", source):
             assert promised in printed
 

@@ -1,12 +1,14 @@
 """Node from conda-forge, so that these tests need none on the machine."""
 
 import functools
+import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
-from fleetlore.embedded.programs import installed
+from fleetlore.embedded.programs import cached, installed
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
@@ -38,6 +40,20 @@ def node(folder, *arguments, **variables):
 
 def npm(folder, *arguments):
     return run(folder, "npm", *arguments, "--no-audit", "--no-fund", "--prefer-offline")
+
+
+def installed_openclaw():
+    """It is most of a gigabyte, so it is kept in the cache."""
+    manifest = HERE / "openclaw/package.json"
+
+    def install(folder, _lock):
+        folder.mkdir()
+        shutil.copy(manifest, folder)
+        npm(folder, "install", "--ignore-scripts")
+
+    return cached(
+        f"openclaw-{json.loads(manifest.read_text())['dependencies']['openclaw']}", install
+    )
 
 
 def samples(page, language):

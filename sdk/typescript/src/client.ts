@@ -130,7 +130,17 @@ export class Fleetlore extends Calls {
     ): Promise<Reply<"search_anchors">> =>
       this.call("search_anchors", { request: { ...within, query_text: query }, explain }),
     hydrate: this.bind("hydrate", "bead_ids"),
-    submitTranscript: this.bind("submit_transcript", "node_id", "events"),
+    /** The cursors default to the events' span. */
+    submitTranscript: async (
+      node_id: string,
+      events: Arguments<"submit_transcript">["events"],
+      window: Partial<Without<Arguments<"submit_transcript">, "node_id" | "events">> = {},
+    ): Promise<Reply<"submit_transcript">> => {
+      const [first, last] = [events[0], events.at(-1)];
+      if (!first || !last) throw new TypeError("There are no events to submit.");
+      const span = { cursor_from: first.seq, cursor_to: last.seq };
+      return this.call("submit_transcript", { ...span, ...window, node_id, events });
+    },
   };
   readonly users = {
     list: this.bindPages("list_users"),

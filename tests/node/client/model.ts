@@ -1,5 +1,5 @@
 import { simulateReadableStream } from "ai";
-import { MockLanguageModelV4, MockProviderV4 } from "ai/test";
+import { MockLanguageModelV4 } from "ai/test";
 
 type Step = string | { tool: string; input: object };
 
@@ -42,7 +42,5 @@ export function scripted(...steps: Step[]): MockLanguageModelV4 {
   });
 }
 
-// The samples in the docs name their model, and the AI SDK looks it up here.
-globalThis.AI_SDK_DEFAULT_PROVIDER = new MockProviderV4({
-  languageModels: { "provider/model": scripted() },
-});
+/** For the samples in the docs. */
+export const model = scripted();
