@@ -39,6 +39,12 @@ def by_kind(*, actor: Actor) -> list[Any]:
     return [{**each, "stuck": _stuck(each["kind"]) if each["error"] else []} for each in kinds]
 
 
+def failed(*, actor: Actor) -> QuerySet[Job]:
+    """Those that are not tried again until someone asks."""
+    actor.require_tenant_admin()
+    return _jobs().filter(_FAILED)
+
+
 def _stuck(kind: str) -> list[dict[str, Any]]:
     return [
         {"ids": job.stuck_on, "error": job.last_error, "failed": job.failed_at is not None}
