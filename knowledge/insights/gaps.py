@@ -1,0 +1,182 @@
+"""Gaps: questions that found nothing, grouped by their words and by who asked.
+
+Nothing is stored. A question is answered once a search for it, with its asker's rights, finds
+something. So it makes no difference who wrote the answer, and to undo that opens the gap again.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from datetime import datetime
+from math import sqrt
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import Count, Max, QuerySet
+
+from core.actor import Actor, Trust
+from core.errors import NotFound
+from core.users import User
+from governance import access
+from governance.identity import identity_of
+from governance.models import Agent
+from memory.indexing.terms import query_terms
+from memory.models import Memory, Recall
+from memory.search.pipeline import found_nothing, search
+from memory.search.request import SearchRequest
+from memory.selectors import recall_log
+
+_MOST_READ = 1000
+_MOST_ASKED_AGAIN = 200
+# Two words of three in common are too few: "refunds policy Japan", "refunds policy Peru".
+_ALIKE = 0.7
+
+
+class Question(NamedTuple):
+    """One wording, from one asker."""
+
+    id: int
+    """Its latest entry in the recall log."""
+    text: str
+    asker: Actor
+    times: int
+    last_at: datetime
+
+
+@dataclass(frozen=True)
+class Gap:
+    questions: list[Question]
+    """The commonest first. All come from one fleet, and are for one end user or for none."""
+
+    @property
+    def id(self) -> int:
+        return self.questions[0].id
+
+    @property
+    def question(self) -> str:
+        return self.questions[0].text
+
+    @property
+    def other_wordings(self) -> list[str]:
+        return list(dict.fromkeys(each.text for each in self.questions))[1:]
+
+    @property
+    def times(self) -> int:
+        return sum(each.times for each in self.questions)
+
+    @property
+    def last_at(self) -> datetime:
+        return max(each.last_at for each in self.questions)
+
+    @property
+    def agent_ids(self) -> list[str]:
+        return sorted({each.asker.agent_id or "" for each in self.questions} - {""})
+
+    @property
+    def fleet_id(self) -> str | None:
+        return _home_of(self.questions[0].asker)
+
+    @property
+    def user_key(self) -> UUID | None:
+        return self.questions[0].asker.user_key
+
+
+class _AskedAgain(SearchRequest):
+    def is_metered(self) -> bool:
+        return False
+
+
+def gaps_of(
+    actor: Actor,
+    *,
+    fleet_id: str | None = None,
+    agent_id: str | None = None,
+    since: datetime | None = None,
+    limit: int = 20,
+) -> list[Gap]:
+    """Those still open, the most asked first. For administrators. Each costs a search."""
+    log = _unanswered(actor, agent_id=agent_id, since=since)
+    if fleet_id is not None:
+        log = log.filter(agent_id__in=Agent.objects.filter(fleet_id=fleet_id).values("agent_id"))
+    waiting, gaps, searches = _grouped(_questions(actor, log)), list[Gap](), 0
+    while waiting and len(gaps) < limit:
+        gap, searches = waiting.pop(0), searches + 1
+        answer = answer_to(gap.questions[0]) if searches <= _MOST_ASKED_AGAIN else None
+        if answer is None:
+            gaps.append(gap)
+        elif left := [each for each in gap.questions[1:] if not _is_settled(each, answer)]:
+            waiting = _most_asked_first(waiting + _grouped(left))
+    return gaps
+
+
+def access_question(actor: Actor, question_id: int) -> Question:
+    for question in _questions(actor, _unanswered(actor).filter(id=question_id)):
+        return question
+    raise NotFound("No such question. The recall log may no longer reach back to it.")
+
+
+def answer_to(question: Question) -> Memory | None:
+    """What its asker would find now."""
+    request = _AskedAgain.model_construct(query=question.text, rerank=False)
+    results = search(actor=question.asker, request=request)
+    # By keywords alone, any word in common looks relevant.
+    hits = [hit for hit in results.hits if not (results.plan.is_degraded and hit.weak)]
+    if not hits or found_nothing(results):
+        return None
+    return results.memories[max(hits, key=lambda hit: hit.relevance or 0).id]
+
+
+def _is_settled(question: Question, answer: Memory) -> bool:
+    """Another wording goes with its gap, unless it has failed again since the answer came."""
+    is_for_them = access.allows(question.asker, access.Action.BROWSE, answer)
+    return is_for_them and question.last_at < answer.updated_at
+
+
+def _unanswered(
+    actor: Actor, *, agent_id: str | None = None, since: datetime | None = None
+) -> QuerySet[Recall]:
+    within_reach = access.users(actor, access.Action.BROWSE).condition()
+    log = recall_log(actor, agent_id=agent_id, since=since)
+    return log.filter(within_reach, found_nothing=True, person=None, query__gt="")
+
+
+def _questions(actor: Actor, log: QuerySet[Recall]) -> list[Question]:
+    counted = log.values_list("query", "agent_id", "user_key").annotate(
+        latest=Max("id"), times=Count("id"), last_at=Max("created_at")
+    )
+    rows = list(counted.order_by("-times", "-latest")[:_MOST_READ])
+    agents = {name: identity_of(name) for name in {row[1] for row in rows} if name}
+    # No answer could reach an agent that may no longer read.
+    barred = {name for name, agent in agents.items() if agent.trust is Trust.RESTRICTED}
+    return [
+        Question(id, text or "", asker, times, last_at)
+        for text, agent_id, user_key, id, times, last_at in rows
+        if agent_id not in barred
+        for user in [User(user_key) if user_key else None]
+        for asker in [replace(actor, agent=agents.get(agent_id or ""), user=user)]
+    ]
+
+
+def _grouped(questions: list[Question]) -> list[Gap]:
+    """Each is like the first of its group, so no chain of neighbours joins two subjects."""
+    times = Counter[str]()
+    for question in questions:
+        times[question.text] += question.times
+    groups: dict[object, list[tuple[set[str], Gap]]] = defaultdict(list)
+    for question in sorted(questions, key=lambda each: (-times[each.text], -each.id)):
+        terms = set(query_terms(question.text)) or {question.text}
+        own = groups[question.asker.user_key, _home_of(question.asker)]
+        for first, gap in own:
+            if len(terms & first) >= _ALIKE * sqrt(len(terms) * len(first)):
+                gap.questions.append(question)
+                break
+        else:
+            own.append((terms, Gap([question])))
+    return _most_asked_first([gap for own in groups.values() for _, gap in own])
+
+
+def _most_asked_first(gaps: list[Gap]) -> list[Gap]:
+    return sorted(gaps, key=lambda gap: (gap.times, gap.last_at), reverse=True)
+
+
+def _home_of(asker: Actor) -> str | None:
+    return asker.agent.fleet_id if asker.agent else None
