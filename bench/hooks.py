@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -37,6 +38,11 @@ def _events(number: int) -> dict[str, dict[str, Any]]:
     }
 
 
+def _children_ms() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (usage.ru_utime + usage.ru_stime) * 1000
+
+
 @click.command()
 @click.option("--rounds", default=20)
 def hooks(rounds: int) -> None:
@@ -56,14 +62,17 @@ def hooks(rounds: int) -> None:
         run("connect", "claude-code", "--install", url, f"--key={agent.key}")
         run("folders", "approve", home)
         timings: defaultdict[str, Timings] = defaultdict(Timings)
+        processor: defaultdict[str, Timings] = defaultdict(Timings)
         answered: Counter[str] = Counter()
         for number in range(rounds):
             for name, event in _events(number).items():
                 given = json.dumps({"session_id": f"s-{number}", "cwd": home, **event})
+                used = _children_ms()
                 with timings[name].measure():
                     answered[name] += bool(run("hook", "claude-code", given=given))
+                processor[name].milliseconds.append(_children_ms() - used)
                 # As an agent would, which leaves the delivery time to finish.
                 time.sleep(1)
         run("connect", "claude-code", "--remove")
     for name, timing in timings.items():
-        click.echo(f"{name}: {timing}; context given {answered[name]} times in {rounds}")
+        click.echo(f"{name}: {timing}; of CPU, {processor[name]}; {answered[name]} gave context")

@@ -109,6 +109,9 @@ def test_an_agent_is_given_what_is_known_and_only_what_is_new_is_kept(laptop, te
     assert "warm-up job" in laptop.hook("SessionStart", session="s2")
     proxy.away = True
     assert "- Fridays: Never deploy." in laptop.hook("SessionStart", session="s3")
+    proxy.away = False
+    assert tenant.delete(f"/admin/agent-keys/{alice.key_id}").is_success
+    assert laptop.hook("SessionStart", session="s4").startswith("Fleetlore refused its key.")
 
 
 def test_nothing_leaves_a_folder_that_is_not_approved(laptop, tenant, proxy):
@@ -173,14 +176,15 @@ def test_three_clients_fixes_become_a_skill_that_reaches_the_disk(laptop, tenant
 def test_bash_reports_its_commands_and_keeps_their_status(laptop, tenant):
     (laptop.home / ".bashrc").write_text("PROMPT_COMMAND='echo was $?;'\n")
     laptop.connect("bash", alice := tenant.provision("alice"))
-    typed = f"sh -c 'exit 3'\n\n echo private\nexport TOKEN={KEY}\ncd ..\necho outside\n"
+    lines = ["sh -c 'exit 3'", "", " echo private", f"export TOKEN={KEY}", "sh -c 'exit 3'"]
+    typed = "\n".join([*lines, "cd ..", "echo outside", ""])
 
     shell = {"cwd": laptop.project, "env": laptop.variables, "capture_output": True, "text": True}
     assert (
         "was 3"
         in subprocess.run(["bash", "-i"], input=typed, start_new_session=True, **shell).stdout
     )
-    laptop.send("bash")
+    assert "dropped" not in laptop.send("bash")
 
     assert stored(alice) == [
         "`sh -c 'exit 3'` exited with status 3 in shop.",

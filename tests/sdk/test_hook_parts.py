@@ -35,6 +35,8 @@ def test_shortening_leaves_no_half_of_a_key():
         (["!npm ci", "sudo npm ci --omit dev"], ["Ran `sudo npm ci --omit dev`."]),
         (["!make", "cat a > b", "make 2>&1"], ["Ran `cat a > b`."]),
         (["!make", "make"], []),
+        (["!make", "npm ci in /b", "npm i in /a/web", "make"], ["Ran `npm i`."]),
+        (["!make", "make in /b"], None),
         (["!make", "make", "make"], None),
         (["!pytest", "pytest tests/a.py"], None),
         (["!pytest", "pytest --help"], None),
@@ -44,7 +46,8 @@ def test_shortening_leaves_no_half_of_a_key():
 def test_only_the_same_task_working_later_is_a_fix(commands, remedy):
     steps = []
     for command in commands:
-        fix = fixes.follow(steps, fixes.command_step(command.lstrip("!"), command[0] == "!", ""))
+        text, _, folder = command.lstrip("!").partition(" in ")
+        fix = fixes.follow(steps, fixes.command_step(folder or "/a", text, command[0] == "!", ""))
 
     assert (fix and fix.remedy()) == remedy
 

@@ -48,7 +48,7 @@ def _endpoint(url: str, compact: bool, fleet: str | None) -> str:
 @click.option("--status", is_flag=True, help="Send what waits, and show what went wrong.")
 @click.option(
     "--wait-ms",
-    default=260,
+    default=250,
     type=click.IntRange(1, 60_000),
     help="How long after its start a hook stops waiting for the server.",
 )

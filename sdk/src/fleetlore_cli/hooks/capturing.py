@@ -48,12 +48,12 @@ def note_edits(client: str, event: Event) -> None:
     names = [masked(os.path.relpath(file, event.folders[0])) for file in event.files]
     with sessions.opened(client, event.session) as session:
         for name in names:
-            fixes.follow(session.setdefault("steps", []), fixes.edit_step(name))
+            fixes.follow(session.setdefault("steps", []), fixes.edit_step(event.folders[0], name))
 
 
 def note_command(client: str, event: Event) -> None:
     output = masked(event.output) if event.status else ""
-    step = fixes.command_step(masked(event.text), event.status, output)
+    step = fixes.command_step(event.folders[0], masked(event.text), event.status, output)
     if not step["text"]:
         return
     items = [_shell_command(client, event, step)] if client in SHELLS else []

@@ -13,6 +13,7 @@ from fleetlore_cli.hooks import quoting, sessions
 from fleetlore_cli.hooks.home import Connection, folder_of, log, save_json
 
 KEYSTONES = "keystones.json"
+_STATUS = "fleetlore connect {} --status"
 _MIN_RELEVANCE = 0.5
 _TOKEN_BUDGET = 800
 _LONGEST_QUERY = 2000
@@ -73,6 +74,11 @@ def at_start(
     listed = "\n".join("- {title}: {content}".format(**rule["data"]) for rule in keystones)
     binding = listed and f"Your organisation's rules. They bind you.\n{listed}"
     blocks = [quoting.block("rules", binding), quoting.block("memories", continuity["text"])]
+    if rules.is_refused:
+        # Or memory would stop, and nobody would know.
+        blocks.append(
+            f"Fleetlore refused its key. Tell the user to run `{_STATUS.format(client)}`."
+        )
     return "\n".join(filter(None, blocks))
 
 

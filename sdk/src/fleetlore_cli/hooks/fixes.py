@@ -2,6 +2,7 @@
 
 import re
 import time
+from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 _MOST_STEPS = 60
@@ -27,6 +28,7 @@ _ERROR_SIGNS = (
 class Step(TypedDict):
     text: str
     """A command, or the name of a file."""
+    folder: str
     is_edit: bool
     status: int
     error: str
@@ -47,14 +49,15 @@ class Fix(NamedTuple):
         return list(dict.fromkeys(told))[-_MOST_TOLD:]
 
 
-def command_step(command: str, status: int, output: str) -> Step:
+def command_step(folder: str, command: str, status: int, output: str) -> Step:
     line = " ".join(command.replace("\\\n", " ").replace("`", "'").split())
     text = line[:_LONGEST_COMMAND] + "…" * (len(line) > _LONGEST_COMMAND)
-    return Step(text=text, is_edit=False, status=status, error=_error_in(output), at=time.time())
+    error, now = _error_in(output), time.time()
+    return Step(text=text, folder=folder, is_edit=False, status=status, error=error, at=now)
 
 
-def edit_step(name: str) -> Step:
-    return Step(text=name, is_edit=True, status=0, error="", at=time.time())
+def edit_step(folder: str, name: str) -> Step:
+    return Step(text=name, folder=folder, is_edit=True, status=0, error="", at=time.time())
 
 
 def follow(steps: list[Step], step: Step) -> Fix | None:
@@ -63,14 +66,21 @@ def follow(steps: list[Step], step: Step) -> Fix | None:
         return None
     steps[:] = [s for s in steps[-_MOST_STEPS:] if step["at"] - s["at"] < _FORGOTTEN_AFTER_SECONDS]
     worked = not (step["status"] or step["is_edit"])
-    failures = [s for s in steps if worked and s["status"] and _retries(s["text"], step["text"])]
+    # In another folder, the same words are another task.
+    failed_here = (s for s in steps if s["status"] and s["folder"] == step["folder"])
+    failures = [s for s in failed_here if worked and _retries(s["text"], step["text"])]
     if not failures:
         steps.append(step)
         return None
-    between = [s for s in steps[steps.index(failures[0]) :] if not s["status"]]
+    since = steps[steps.index(failures[0]) :]
+    between = [s for s in since if not s["status"] and _are_nested(s["folder"], step["folder"])]
     steps[:] = [*(s for s in steps if s not in failures), step]
     is_corrected = _words(step["text"]) != _words(failures[0]["text"])
     return Fix(failures[0], between + [step] * is_corrected)
+
+
+def _are_nested(one: str, other: str) -> bool:
+    return Path(one).is_relative_to(other) or Path(other).is_relative_to(one)
 
 
 def _only_looks(command: str) -> bool:

@@ -27,9 +27,10 @@ def run(client: str, began: float) -> NoReturn:
             wait = connection["wait_ms"] / 1000
             signal.setitimer(signal.ITIMER_REAL, wait + GRACE_SECONDS)
             event = read_event(client, data)
-            context = _handle(client, config, event, began + wait)
-            print(answer(client, event.kind, context), end="", flush=True)
-            _start_delivery(client, event)
+            if event.session:
+                context = _handle(client, config, event, began + wait)
+                print(answer(client, event.kind, context), end="", flush=True)
+                _start_delivery(client, event)
     except BaseException as error:
         with suppress(BaseException):
             if client in load_config()["connections"]:
