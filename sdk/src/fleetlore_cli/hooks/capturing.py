@@ -10,14 +10,12 @@ from fleetlore_cli.hooks.events import SHELLS, Event
 from fleetlore_cli.hooks.masking import masked
 
 
-def note_prompt(client: str, event: Event) -> str:
-    """Gives it masked."""
+def note_prompt(client: str, event: Event) -> None:
     prompt = masked(quoting.without_blocks(event.text))
     with sessions.opened(client, event.session) as session:
         # A prompt that is typed during a turn, or after an interruption, joins the one before.
         session["prompt"] = "\n\n".join(filter(None, [session.get("prompt", "")[-8000:], prompt]))
         session.pop("reply", None)
-    return prompt
 
 
 def note_reply(client: str, event: Event) -> None:

@@ -16,11 +16,10 @@ KEYSTONES = "keystones.json"
 _STATUS = "fleetlore connect {} --status"
 _MIN_RELEVANCE = 0.5
 _TOKEN_BUDGET = 800
-_LONGEST_QUERY = 2000
 _MOST_REMEMBERED = 300
 
 
-class _Call(threading.Thread):
+class Call(threading.Thread):
     """A socket's timeout would bound neither the look-up of a name nor a reply that trickles."""
 
     def __init__(self, connection: Connection, path: str, body: Any = None) -> None:
@@ -59,13 +58,15 @@ class _Call(threading.Thread):
 def at_start(
     client: str, connection: Connection, name: str, deadline: float, *, is_approved: bool
 ) -> str:
-    rules = _Call(connection, "/keystones")
+    rules = Call(connection, "/keystones")
+    windows = [Call(connection, "/memory/continuity")]
     if is_approved:
-        window = _Call(connection, "/memory/session-start", {"session_id": name, "source": client})
-    else:
-        window = _Call(connection, "/memory/continuity")
+        # This chooses a fresh window, which takes longer. If it is late, the last one serves.
+        start = {"session_id": name, "source": client}
+        windows.insert(0, Call(connection, "/memory/session-start", start))
     keystones = _or_last_known(client, rules.reply(client, deadline), is_refused=rules.is_refused)
-    continuity = window.reply(client, deadline) or {"text": "", "included_bead_ids": []}
+    replies = filter(None, (window.reply(client, deadline) for window in windows))
+    continuity: dict[str, Any] = next(replies, {"text": "", "included_bead_ids": []})
     if is_approved:
         with sessions.opened(client, name) as session:
             # A start also follows a compaction, which takes what was given out of the context.
@@ -92,9 +93,9 @@ def _or_last_known(client: str, keystones: Any, *, is_refused: bool) -> Any:
     return []
 
 
-def for_prompt(client: str, connection: Connection, name: str, prompt: str, deadline: float) -> str:
+def start_recall(connection: Connection, query: str) -> Call:
     asked = {
-        "query": prompt[:_LONGEST_QUERY],
+        "query": query,
         "fleet_ids": [connection["fleet"]] if connection["fleet"] else None,
         "min_relevance": _MIN_RELEVANCE,
         "reference_datetime": datetime.now().astimezone().isoformat(),
@@ -105,7 +106,11 @@ def for_prompt(client: str, connection: Connection, name: str, prompt: str, dead
         "rerank": False,
         "items_alias": False,
     }
-    if not (found := _Call(connection, "/recall", asked).reply(client, deadline)):
+    return Call(connection, "/recall", asked)
+
+
+def recalled(client: str, name: str, recall: Call, deadline: float) -> str:
+    if not (found := recall.reply(client, deadline)):
         return ""
     with sessions.opened(client, name) as session:
         known = {hit["id"] for hit in found["memories"] if hit["run_id"] == name}

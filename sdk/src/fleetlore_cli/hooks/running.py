@@ -9,12 +9,21 @@ from typing import NoReturn
 
 from fleetlore_cli.hooks import sessions, spool
 from fleetlore_cli.hooks.events import Event, answer, read_event
-from fleetlore_cli.hooks.home import Config, are_approved, folder_of, home, load_config, log
+from fleetlore_cli.hooks.home import (
+    Config,
+    Connection,
+    are_approved,
+    folder_of,
+    home,
+    load_config,
+    log,
+)
 
 # For what has no deadline of its own, such as an input that is never closed.
 GRACE_SECONDS = 3
 _HEARTBEAT_SECONDS = 120
 _RETRY_SECONDS = 30
+_LONGEST_QUERY = 1500
 
 
 def run(client: str, began: float) -> NoReturn:
@@ -61,10 +70,8 @@ def _handle(client: str, config: Config, event: Event, deadline: float) -> str:
     from fleetlore_cli.hooks import capturing
 
     match event.kind:
-        case "prompt" if prompt := capturing.note_prompt(client, event):
-            from fleetlore_cli.hooks.context import for_prompt
-
-            return for_prompt(client, connection, event.session, prompt, deadline)
+        case "prompt":
+            return _on_prompt(client, connection, event, deadline)
         case "command":
             capturing.note_command(client, event)
         case "edit" if are_approved(config, event.files):
@@ -76,6 +83,16 @@ def _handle(client: str, config: Config, event: Event, deadline: float) -> str:
         case "end":
             capturing.end_session(client, event)
     return ""
+
+
+def _on_prompt(client: str, connection: Connection, event: Event, deadline: float) -> str:
+    from fleetlore_cli.hooks import capturing, context, masking, quoting
+
+    query = masking.masked(quoting.without_blocks(event.text), _LONGEST_QUERY)
+    recall = context.start_recall(connection, query) if query else None
+    # While the server searches, since a long prompt takes as long to mask.
+    capturing.note_prompt(client, event)
+    return context.recalled(client, event.session, recall, deadline) if recall else ""
 
 
 def _start_delivery(client: str, event: Event) -> None:
