@@ -75,7 +75,8 @@ def assert_whole(api, release):
         assert as_far_as(known, answers[path]) == as_far_as(known, known), path
     for query, best in expected["best_hits"].items():
         assert best in contents(api.search(query))
-    assert ERASED not in str(api.search(ERASED))
+    # `lacks` repeats the query's own names.
+    assert ERASED not in str([hit | {"lacks": []} for hit in api.search(ERASED)])
     for ruling in (each for each in rulings(api) if not each["ended_at"]):
         ok(undo(api, ruling))
         assert (
