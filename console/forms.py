@@ -26,6 +26,9 @@ class Renderer(BaseRenderer):
 
 
 class Form(forms.Form):
+    status = 422
+    """Of the page that shows its errors."""
+
     def given(self) -> dict[str, Any]:
         """The fields that were filled in."""
         return {name: value for name, value in self.cleaned_data.items() if value not in ("", None)}
@@ -84,6 +87,7 @@ class Amendment(Form):
         names = {str(value): name for value, name in getattr(field.field, "choices", [])}
         shown = ", ".join(str(names.get(str(value), value)) for value in values) or "(nothing)"
         self.add_error(field.name, [_CONTESTED, shown])
+        self.status = 409
 
 
 class NameForm(Form):

@@ -194,7 +194,7 @@ class FormPage(Page):
 
     def post(self, request: HttpRequest) -> HttpResponseBase:
         self.post_right.require(self.actor)
-        form, status = self.make_form(request.POST), 422
+        form = self.make_form(request.POST)
         if form.is_valid():
             try:
                 return self.act(form)
@@ -204,8 +204,8 @@ class FormPage(Page):
                 self.record(error)
                 is_stale = error.code in ("VERSION_CONFLICT", "HASH_MISMATCH")
                 form.add_refusal(Conflict(self.if_stale) if is_stale else error)
-                status = error.status
-        return self.show(form=form, status=status)
+                form.status = error.status
+        return self.show(form=form, status=form.status)
 
     def show_once(self, title: str, secret: str, note: str, **more: Any) -> HttpResponse:
         """In the reply itself, so that no session or address holds the secret."""

@@ -33,6 +33,9 @@ class Embedder(BaseModel, ABC):
         """Whether its vector would say anything of the text. An endpoint cannot be asked that."""
         return True
 
+    def knows_one_language(self) -> bool:
+        return False
+
     def finds_foreign(self, text: str) -> bool:
         """Whether it is known to have been trained on one language, and the text is in another."""
         return False

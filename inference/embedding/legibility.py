@@ -39,9 +39,13 @@ def is_legible(model: Network, text: str) -> bool:
     return any(map(str.isalnum, model.decode([id for id in ids if id != model.unknown_id])))
 
 
+def is_monolingual(model: Network) -> bool:
+    return len(_known_scripts(model)) < _SCRIPTS_OF_A_MULTILINGUAL_MODEL
+
+
 def is_foreign(model: Network, text: str) -> bool:
     """Whether it is in another language than the model's one, whose words it mostly has whole."""
-    if len(_known_scripts(model)) >= _SCRIPTS_OF_A_MULTILINGUAL_MODEL:
+    if not is_monolingual(model):
         return False
     if not text.isascii() and _letters_by_script(text) and not is_legible(model, text):
         return True

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from inference.embedding.base import Embedder, Use, Vector, unit
-from inference.embedding.legibility import is_foreign, is_legible
+from inference.embedding.legibility import is_foreign, is_legible, is_monolingual
 from inference.errors import ModelUnavailable
 from inference.runtime import Files, Network, network, threads
 
@@ -66,6 +66,9 @@ class LocalEmbedder(Embedder):
 
     def reads(self, text: str) -> bool:
         return is_legible(network(self._files), text)
+
+    def knows_one_language(self) -> bool:
+        return is_monolingual(network(self._files))
 
     def finds_foreign(self, text: str) -> bool:
         return is_foreign(network(self._files), text)

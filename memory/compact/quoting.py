@@ -6,7 +6,7 @@ from uuid import UUID
 
 from memory.models import Status
 from memory.replies import MemoryReply
-from memory.search.packing import NOTHING, UNSURE, doubts_and_copies, quoted
+from memory.search.packing import NOTHING, doubts_and_copies, quoted
 
 HOW_TO_CONFIRM = "If you know whether it still holds, call confirm_memory."
 
@@ -17,12 +17,12 @@ _LONGEST_NAME = 32
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
-def quote_hits(hits: Sequence[tuple[UUID, MemoryReply]], *, degraded: bool) -> str:
+def quote_hits(hits: Sequence[tuple[UUID, MemoryReply]], *, doubt: str | None) -> str:
     """Each hit comes with the id that the other tools take: for a chunk, its whole memory's."""
     if not hits:
-        return UNSURE if degraded else NOTHING
+        return doubt or NOTHING
     entries = "".join(f"{heading(id, hit)}\n{quoted(hit.content)}" for id, hit in hits)
-    notes = [UNSURE] * degraded
+    notes = [doubt] if doubt else []
     if any(hit.perhaps_replaced_by for _, hit in hits):
         notes.append(f"A memory is perhaps replaced. {HOW_TO_CONFIRM}")
     return (_PREAMBLE + entries + "\n".join(notes)).rstrip("\n")

@@ -1,27 +1,38 @@
 """The few verbs that a simple agent needs: ingest, recall, remember, replace, forget, stats."""
 
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Annotated, Literal
 from uuid import UUID
 
+from django.db import transaction
 from django.utils import timezone
 from pydantic import Field
 
+from audit.changes.journal import as_one, new_change
+from audit.models import Kind as ChangeKind
 from core.actor import Actor
 from core.errors import Conflict, Invalid, NotFound
 from core.schema import Fraction, Input, Label, Output, Text
+from governance import access
 from governance.identity import enrol
 from memory.compact.quoting import HOW_TO_CONFIRM, quote_hits
 from memory.filters import MemoryFilter, matching_memories
 from memory.models import LIVE_STATUSES, Memory, Status
 from memory.replies import MemoryReply
+from memory.search.copies import copies_of
+from memory.search.packing import doubt_of
 from memory.search.pipeline import hand_over, search
 from memory.search.request import Query, SearchRequest
-from memory.selectors import access_memory, tally
+from memory.selectors import access_memory, lock_memories, tally
 from memory.writing.creating import write_memory
 from memory.writing.duplicates import Duplicate
 from memory.writing.editing import edit_memory
+from memory.writing.revising import revision
 from memory.writing.schemas import MAX_CONTENT_LENGTH, Content, Draft, Edit
+from memory.writing.status_changes import set_statuses
+from memory.writing.superseding import supersede
 
 Kind = Literal["fact", "preference", "procedure", "episode"]
 Note = Annotated[str, Text(2000)]
@@ -178,7 +189,7 @@ def recall(*, actor: Actor, question: Question, fleet_id: str | None = None) -> 
     ]
     degraded = results.plan.is_degraded
     return Recollection(
-        memories=memories, degraded=degraded, text=quote_hits(hits, degraded=degraded)
+        memories=memories, degraded=degraded, text=quote_hits(hits, doubt=doubt_of(results.plan))
     )
 
 
@@ -221,14 +232,45 @@ def replace(*, actor: Actor, replacement: Replacement) -> Receipt:
     ).model_copy(update={"memory_type": replacement.memory_type or old.memory_type})
     if replacement.content.strip() == old.content.strip():
         return Receipt(outcome="rejected", memory_id=old.id, message="It says that already.")
+    author, copies = _author(actor), copies_of(actor, old)
     try:
-        new = write_memory(actor=_author(actor), draft=draft)
+        with _with_copies(author, ChangeKind.WRITE, copies):
+            new = write_memory(actor=author, draft=draft)
+            left = _outdate_copies(author, copies, new) if copies and not new.hold else 0
     except Duplicate as repeat:
         message = "This memory says that already. Forget the old one instead."
         return Receipt(outcome="rejected", memory_id=repeat.original.id, message=message)
     except Conflict as error:
         return Receipt(outcome="rejected", memory_id=old.id, message=error.message)
-    return _stored("replaced", new)
+    receipt = _stored("replaced", new)
+    return receipt.model_copy(update={"message": receipt.message + _about_copies(left)})
+
+
+@contextmanager
+def _with_copies(actor: Actor, kind: ChangeKind, copies: list[UUID]) -> Iterator[None]:
+    """A hit stands for its copies, so they change with it, and are undone with it."""
+    with ExitStack() as together:
+        if copies:
+            together.enter_context(transaction.atomic())
+            together.enter_context(as_one(new_change(actor, kind)))
+        yield
+
+
+def _outdate_copies(actor: Actor, ids: list[UUID], new: Memory) -> int:
+    """Returns how many stay. Those who could not read the new one must keep theirs."""
+    with revision(actor) as pending:
+        replaced = [
+            copy
+            for copy in lock_memories(actor, ids).values()
+            if copy.visibility == new.visibility and access.allows(actor, access.Action.EDIT, copy)
+        ]
+        for copy in replaced:
+            supersede(pending, old=copy, new=new)
+    return len(ids) - len(replaced)
+
+
+def _about_copies(left: int) -> str:
+    return f" Copies that are not yours to change are still recalled: {left}." if left else ""
 
 
 def forget(*, actor: Actor, retirement: Retirement) -> Receipt:
@@ -238,8 +280,12 @@ def forget(*, actor: Actor, retirement: Retirement) -> Receipt:
     edit = Edit.model_validate(
         {"status": Status.ARCHIVED, "expected_version": memory.version} | why
     )
-    edit_memory(actor=actor, memory_id=memory.id, edit=edit)
-    message = "It is archived, and no longer recalled. Its text is kept."
+    copies, left = copies_of(actor, memory), 0
+    with _with_copies(actor, ChangeKind.ARCHIVE, copies):
+        edit_memory(actor=actor, memory_id=memory.id, edit=edit)
+        if copies:
+            left = set_statuses(actor=actor, ids=copies, status=Status.ARCHIVED).total()
+    message = "It is archived, and no longer recalled. Its text is kept." + _about_copies(left)
     return Receipt(outcome="forgotten", memory_id=memory.id, message=message)
 
 

@@ -121,6 +121,8 @@ def _weekday(found: dict[str, str], today: date) -> Period:
 _FORMS: list[tuple[str, Callable[[dict[str, str], date], Period]]] = [
     (rf"(?<![\d-]){_YEAR}[-/年](?P<month>\d\d?)[-/月](?P<day>\d\d?)(?!\d)", _calendar),
     (rf"(?<![\d.])(?P<day>\d\d)\.(?P<month>\d\d)\.{_YEAR}", _calendar),
+    (rf"\b(?P<day>1[3-9]|[23]\d)/(?P<month>\d\d?)/{_YEAR}", _calendar),
+    (rf"\b(?P<month>\d\d?)/(?P<day>1[3-9]|[23]\d)/{_YEAR}", _calendar),
     (rf"\b{_DAY} (?:of )?{_MONTH},? ?{_YEAR}", _calendar),
     (rf"\b{_MONTH} {_DAY},? ?{_YEAR}", _calendar),
     (rf"\b{_MONTH},? (?:of )?{_YEAR}", _calendar),
@@ -128,7 +130,7 @@ _FORMS: list[tuple[str, Callable[[dict[str, str], date], Period]]] = [
     (rf"\b(?:q(?P<quarter>[1-4])|(?P<season>{'|'.join(_SEASONS)})),? (?:of )?{_YEAR}", _quarter),
     (rf"\b(?:on|of|by|since|until) (?:the )?{_DAY} (?:of )?{_MONTH}", _calendar),
     (rf"\b{_MONTH} {_DAY}(?![:.]\d)", _calendar),
-    (rf"\b(?:in|during|of|last|early|late|mid)[ -]{_MONTH}", _calendar),
+    (rf"\b(?:in|during|of|last|early|late|mid|my|our)[ -]{_MONTH}", _calendar),
     (rf"\b(?P<name>{'|'.join(_NEAR_DAYS)})\b", _near_day),
     (rf"\b{_AMOUNT} ago\b", _ago),
     (rf"\b(?:last|past) {_AMOUNT}\b", _trailing),
@@ -152,6 +154,10 @@ _TELLS_TIME = re.compile(
     rf"|(?:last|next|this|past) (?:{'|'.join(_SEASONS)}|{'|'.join(day[:3] for day in _WEEKDAYS)})"
     r"|ago|for (?:\w+ ){1,2}(?:year|month|week|day)s?)\b"
 )
+_LATEST_DAY = re.compile(
+    rf"\bon (?:(?P<weekday>{'|'.join(_WEEKDAYS)})\b|the (?P<day>\d\d?)(?:st|nd|rd|th)\b(?! \w))"
+)
+_PAST = re.compile(r"\b(?:did|was|were|had|happened)\b")
 _ASKS_WHEN = re.compile(
     r"\W*(?:when|how long|(?:\w+ )?(?:what|which) (?:year|month|date|day|time))\b"
 )
@@ -169,6 +175,17 @@ def named_period(text: str, today: date) -> Period | None:
                 return replace(period, wording=found[0])
             except (ValueError, OverflowError):
                 continue  # 31 February, or off the end of the calendar.
+    return None
+
+
+def asked_period(query: str, today: date) -> Period | None:
+    """Also "on Tuesday" and "on the 10th", which in a question about the past mean the latest."""
+    if period := named_period(query, today):
+        return period
+    if (found := _LATEST_DAY.search(query.lower())) and _PAST.search(query.lower()):
+        for day in (today - timedelta(back) for back in range(min(62, today.toordinal()))):
+            if found["weekday"] == _WEEKDAYS[day.weekday()] or found["day"] == str(day.day):
+                return Period(day, day, relative=True, wording=found[0])
     return None
 
 

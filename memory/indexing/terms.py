@@ -32,7 +32,9 @@ _JOINTS = [
     regex.compile(r"(?<=^\p{L}{2,20})(?=\d+$)"),
 ]
 # Not a hyphen alone, which joins plain words too, nor digits alone, nor "3rd".
-_IDENTIFIER = regex.compile(r"[_/\\:@+#]|\w\w\.\w|\p{L}[-.]?\d|\d{5}|\p{Ll}\p{Lu}\p{Ll}")
+_IDENTIFIER = regex.compile(
+    r"[_/\\:@+#]|\w\w\.\w|\p{L}[-.]?\d|\d{5}|\p{Ll}\p{Lu}\p{Ll}|\p{Lu}{3}\p{Ll}{3}"
+)
 _HASH = re.compile(r"(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,64}")
 _SHORT_HASH = 7
 _ACCENTS = regex.compile(r"[\u0300-\u036f\p{Cf}]")
@@ -44,6 +46,8 @@ _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": 
 # Arabic and Hebrew are mostly written without these marks. Two Arabic letters stand in for others.
 _VOWEL_MARKS = regex.compile(r"[[\p{Mn}&&[\u0591-\u06ed]]\u0640]", regex.VERSION1)
 _ARABIC_STAND_INS = {0x0649: 0x064A, 0x0629: 0x0647}
+# A script stands for its commonest language. Any other word is stemmed as English.
+_STEMMED_AS = {"russian": regex.compile(r"\p{Cyrillic}+"), "arabic": regex.compile(r"\p{Arabic}+")}
 _BRITISH = [
     (re.compile(r"(?<=\w\w(?:al|an|on|or|ar|it|im|om|il|gn))is(?=(?:e[drs]?|ing|ations?)$)"), "iz"),
     (re.compile(r"(?<=\w{3})our(?=(?:s|ed|ing|ites?|able|ful|hoods?)?$)"), "or"),
@@ -134,9 +138,9 @@ def _without_accents(text: str) -> str:
 
 
 def _prepared(text: str) -> str:
-    """Umlauts stay, since a word with one has two plain spellings."""
+    """Umlauts stay, since a word with one has two plain spellings, and й for its stemmer."""
     if not text.isascii():
-        pieces = re.split("([äöüÄÖÜ])", unicodedata.normalize("NFC", text))
+        pieces = re.split("([äöüÄÖÜйЙ])", unicodedata.normalize("NFC", text))
         pieces[::2] = map(_without_accents, pieces[::2])
         text = "".join(pieces)
     text = _CONTRACTION.sub("", text)
@@ -194,7 +198,13 @@ def _term(piece: str) -> str | None:
         return None
     if not word.isascii():
         word = _VOWEL_MARKS.sub("", unicodedata.normalize("NFD", word))
-        word = unicodedata.normalize("NFC", word).translate(_ARABIC_STAND_INS)
+        word = unicodedata.normalize("NFC", word)
+        for language, script in _STEMMED_AS.items():
+            if script.fullmatch(word):
+                stem = Stemmer.Stemmer(language, 0).stemWord(
+                    piece.casefold() if "й" in piece else word
+                )
+                return fold(stem).translate(_ARABIC_STAND_INS) or word
     word = _IRREGULAR.get(word, word)
     for british, american in _BRITISH:
         word = british.sub(american, word)

@@ -17,7 +17,7 @@ from inference.errors import ModelUnavailable, warn_of
 from memory.policy import recall_settings
 from memory.replies import MemoryReply
 from memory.search.briefing import write_brief
-from memory.search.packing import MIN_BUDGET, NOTHING, Context, pack
+from memory.search.packing import MIN_BUDGET, NOTHING, UNREAD, Context, pack
 from memory.search.pipeline import Results, hand_over, search
 from memory.search.profile import MAX_TOP_K
 from memory.search.request import SearchRequest
@@ -50,6 +50,7 @@ class Caveat(Output):
 
 _DEGRADED = Caveat(code="SEMANTIC_DEGRADED", message="The embedder is down: keywords only.")
 _NOTHING_KNOWN = Caveat(code="NOTHING_KNOWN", message=NOTHING)
+_UNREAD = Caveat(code="KEYWORDS_ONLY", message=UNREAD)
 _NOT_RERANKED = Caveat(code="RERANK_SKIPPED", message="The reranker gave no answer in time.")
 
 
@@ -100,7 +101,9 @@ def _search(actor: Actor, body: SearchBody) -> tuple[Actor, Results]:
 
 def _state(results: Results, *caveats: Caveat) -> dict[str, Any]:
     degraded = results.plan.is_degraded
-    warnings = [_DEGRADED] * degraded + [_NOTHING_KNOWN] * (not results.hits and not degraded)
+    warnings = [_DEGRADED] * degraded
+    if not results.hits and not degraded:
+        warnings.append(_UNREAD if results.plan.vector is None else _NOTHING_KNOWN)
     warnings += [_NOT_RERANKED] * results.reranker_failed + [*caveats]
     return {"degraded": degraded, "warnings": warnings or None, "diagnostic": results.diagnostic}
 

@@ -11,7 +11,7 @@ from core.sql import sql
 from memory.indexing.terms import STOP_WORDS
 from memory.mentions.names import name_id
 from memory.search import pool
-from memory.search.leads import Leads
+from memory.search.leads import Leads, Offer
 from memory.search.neighbours import OVERLAP, Neighbour, Way, neighbours_of
 from memory.search.plan import Plan
 from memory.search.ranking import Hit, Ranking, rank
@@ -76,8 +76,9 @@ def _step(
         if neighbour.way is Way.ALIAS:
             is_news = leads.note_alias(neighbour.id)
         else:
-            score = _passed_on(plan, starts[neighbour.hit], neighbour)
-            is_news = score > ranking.floor and leads.offer(neighbour.id, neighbour.way, score)
+            start = starts[neighbour.hit]
+            offer = Offer(_passed_on(plan, start, neighbour), neighbour.way, str(start.id))
+            is_news = offer.score > ranking.floor and leads.offer(neighbour.id, offer)
         if is_news:
             reached.add(neighbour.id)
     return reached

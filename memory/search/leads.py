@@ -1,6 +1,7 @@
 """What expansion has found out about candidates, and what that adds to their scores."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,14 @@ _ALIAS_WEIGHT = 4.0
 # having those that the hit has too, which makes it a rival answer and no next step.
 _SHARES, _BEGINS, _ADDS, _REPEATS = 6.0, 4.0, 1.5, -8.0
 _JUST_BELOW = 0.01
+_A_REAL_STEP = 1.0
+
+
+class Offer(NamedTuple):
+    score: float
+    way: Way
+    hit: str
+    """The one that it comes from."""
 
 
 @dataclass
@@ -22,7 +31,7 @@ class Leads:
     """By the candidates' ids."""
 
     aliased: set[str] = field(default_factory=set)
-    passed_on: dict[str, tuple[float, Way]] = field(default_factory=dict)
+    passed_on: dict[str, Offer] = field(default_factory=dict)
     ties: list[tuple[Tie, float, float]] = field(default_factory=list)
     """Each with its hit's score, and with how sure a first step that hit is, up to 1."""
 
@@ -32,13 +41,14 @@ class Leads:
         self.aliased.add(id)
         return is_news
 
-    def offer(self, id: str, way: Way, score: float) -> bool:
+    def offer(self, id: str, offer: Offer) -> bool:
         """Keeps the best score that a hit passes on to it, and says whether this is that."""
-        if is_best := id not in self.passed_on or score > self.passed_on[id][0]:
-            self.passed_on[id] = score, way
+        if is_best := id not in self.passed_on or offer.score > self.passed_on[id].score:
+            self.passed_on[id] = offer
         return is_best
 
-    def gains(self, e: Evidence, own: Floats) -> dict[str, Floats]:
+    def gains(self, e: Evidence, own: Floats) -> tuple[dict[str, Floats], dict[int, int]]:
+        """By way. Also the row of the hit that has raised each row, if it is by a real step."""
         rows = {id: row for row, id in enumerate(e.pool.ids)}
         gains = {way.value: np.zeros(e.pool.size) for way in Way}
         gains[Way.ALIAS][[rows[id] for id in self.aliased & rows.keys()]] = _ALIAS_WEIGHT
@@ -48,11 +58,15 @@ class Leads:
             if (row := rows.get(tie.id)) is not None and tie.id not in self.aliased:
                 worth = sureness * _worth(e, tie, row, rows[tie.hit])
                 score = min(own[row] + worth, ceiling - _JUST_BELOW)
-                if row not in offers or score > offers[row][0]:
-                    offers[row] = score, Way.SHARED_ENTITY
-        for row, (score, way) in offers.items():
+                if row not in offers or score > offers[row].score:
+                    offers[row] = Offer(score, Way.SHARED_ENTITY, tie.hit)
+        sources = {}
+        # The best first, since it may be the source of another.
+        for row, (score, way, hit) in sorted(offers.items(), key=lambda pair: -pair[1].score):
             gains[way][row] = max(score - own[row], 0)
-        return {way: e.plan.profile.similarity_blend * gain for way, gain in gains.items()}
+            sources |= {row: rows[hit]} if gains[way][row] >= _A_REAL_STEP else {}
+        blend = e.plan.profile.similarity_blend
+        return {way: blend * gain for way, gain in gains.items()}, sources
 
 
 def _worth(e: Evidence, tie: Tie, row: int, hit: int) -> float:

@@ -20,7 +20,7 @@ def nearness(plan: Plan, pool: Pool) -> Floats:
     # An asker who tells no offset is taken to be where the writer is.
     values = np.zeros(pool.size)
     for offset in set(pool.offset.tolist()):
-        period = dates.named_period(plan.period.wording, dates.at_offset(plan.now, offset).date())
+        period = dates.asked_period(plan.query, dates.at_offset(plan.now, offset).date())
         values = np.where(pool.offset == offset, _to(period or plan.period, pool), values)
     return values
 

@@ -68,7 +68,7 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
     if request.expands():
         ranking = expand(actor, plan, scope, ranking, leads)
     # Only now, since an alias may make a candidate relevant. Keywords alone cannot rule one out.
-    least = plan.profile.min_relevance if request.is_metered() and not plan.is_degraded else 0
+    least = plan.profile.min_relevance if request.is_metered() and plan.vector is not None else 0
     replaced = first.replaced
     if any(hit.relevance < least for hit in ranking.hits):
         ranking = rank(plan, ranking.rows, leads, yields=scope.yields, least=least)

@@ -50,7 +50,8 @@ class Named:
     text: str
     word: Word
     """Its rarest, which a memory must have to count as mentioning it."""
-    is_proper: bool
+    is_the_subject: bool
+    """Whether the query is about it, as far as can be told. Or else it may be an aside."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,8 @@ class Plan:
     """None while the embedder is down, and for a query that it cannot read."""
     is_degraded: bool
     """Whether the embedder is down."""
+    is_foreign: bool
+    """Whether the embedder reads its letters, but knows little of its language."""
     vector_literal: str | None
     space: int
     survey: Survey | None
@@ -117,17 +120,19 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
         message = "The embedder is down, and semantic_mode is required."
         raise Unavailable(message, code="SEMANTIC_BACKEND_UNAVAILABLE")
     vector = embedded[0] if embedded else None
+    space = None if vector is None else spaces.load(spaces.current_id(), "query")
 
     moment = request.valid_at or request.known_at
     asked_at = request.reference_datetime or moment
     now = asked_at or timezone.now()
-    period = dates.named_period(query, now.date())
+    period = dates.asked_period(query, now.date())
     places = {term.text: place for place, term in enumerate(terms)}
 
     def word(spellings: tuple[str, ...]) -> Word:
         rarity = min(counts.get(text, Count()).rarity(everything) for text in spellings)
         return Word([places[text] for text in spellings if text in places], rarity)
 
+    is_personal = wording.is_personal(query)
     aside = wording.ASKING.union(query_terms(period.wording if period else ""))
     knobs = request.model_dump(
         include={"top_k", "min_similarity", "min_relevance"}, exclude_none=True
@@ -136,13 +141,18 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
         query=query,
         vector=vector,
         is_degraded=embedded is None,
+        is_foreign=space is not None and worded != query and space.embedder.knows_one_language(),
         vector_literal=None if vector is None else vectors.literal(vector),
         space=spaces.current_id(),
-        survey=None if vector is None else spaces.load(spaces.current_id(), "query").survey,
+        survey=space.survey if space else None,
         terms=terms,
         speakers={who: counts[TermCount.SPEAKER + who] for who in speaker_by_key.values()},
         names=[
-            Named(name.text, max(map(word, name.words), key=attrgetter("rarity")), name.is_proper)
+            Named(
+                name.text,
+                max(map(word, name.words), key=attrgetter("rarity")),
+                name.is_proper and not is_personal,
+            )
             for name in names
             if _first_key(name.text) not in speaker_by_key
         ],

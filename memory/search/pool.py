@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from core.sql import Sql, sql
 from memory.indexing.traits import FINGERPRINT_BYTES
+from memory.search.copies import SAYING
 from memory.search.plan import Plan, Word
 
 Floats = NDArray[np.float64]
@@ -25,15 +26,7 @@ _COLUMNS = {
     "status": "status",
     "type": "memory_type",
     "fingerprint": "fingerprint",
-    # Equal for copies. Who wrote one, in which run and when makes no difference.
-    "saying": """hash_record_extended(ROW(
-        CASE WHEN parent_id IS NULL THEN content_digest ELSE content || (
-            SELECT content_digest FROM memory_memory whole WHERE id = memory_memory.parent_id
-        ) END, CASE WHEN title_is_stated THEN title END,
-        user_key, fleet_id, workspace, metadata, source_uri, collection, doc_id, entity_links,
-        subject_entity_id, predicate, object_value, ts_valid_start, ts_valid_end, status,
-        agent_trust
-    ), 0)""",
+    "saying": SAYING,
     "cosine": """(SELECT -(vector <#> (TABLE asked)) FROM memory_embedding
                  WHERE memory_id = id AND space = {space})""",
     "length": "term_total",

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import compress
 from typing import Any
 from uuid import UUID
 
@@ -15,7 +14,8 @@ from memory.search import relevance
 from memory.search.leads import Leads
 from memory.search.plan import Plan
 from memory.search.pool import Floats, Pool
-from memory.search.signals import BY_MEANING, Evidence, meaning, score_parts
+from memory.search.profile import MIN_RELEVANCE
+from memory.search.signals import Evidence, score_parts
 
 # Lost for each better hit with the very same words, and at most. That is enough to let other
 # good matches through, and too little to let poor ones: similar facts may all be wanted.
@@ -23,7 +23,8 @@ _REPEAT_PENALTY = 3.0
 MOST_PENALTY = 4.5
 # Distinct facts on one subject share many words, so a likeness or two is no crowd.
 _FORGIVEN = 2.0
-_A_REAL_STEP = 2.0
+_KEPT_BY_A_STEP = 0.6
+_MOST_LACKS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,15 +60,25 @@ def rank(plan: Plan, rows: list[Any], leads: Leads, *, yields: bool, least: floa
     evidence = Evidence(plan, pool)
     parts = score_parts(evidence)
     # A memory that has faded is not made fresh by its neighbours.
-    gains = leads.gains(evidence, np.sum(list(parts.values()), axis=0) - parts["freshness"])
+    gains, sources = leads.gains(
+        evidence, np.sum(list(parts.values()), axis=0) - parts["freshness"]
+    )
     raised = np.sum(list(gains.values()), axis=0)
     parts |= gains if raised.any() else {}
     values = np.array(list(parts.values()))
     scores = values.sum(axis=0)
     aliased = np.array([id in leads.aliased for id in pool.ids], float)
-    judged = relevance.judge(evidence, aliased=aliased, raised=raised / BY_MEANING[meaning])
+    judged = relevance.judge(evidence, aliased=aliased)
+    # What a step has reached is there for the hit that led to it, and is no surer than that.
+    for row, source in sources.items():
+        judged.relevance[row] = max(
+            judged.relevance[row], _KEPT_BY_A_STEP * judged.relevance[source]
+        )
+        for lacks in judged.lacking.values():
+            lacks[row] &= lacks[source]
 
     eligible = pool.has_keyword | ~np.isnan(pool.cosine) | (raised > 0)
+    eligible |= judged.relevance >= MIN_RELEVANCE
     eligible &= judged.relevance >= least
     if plan.profile.min_similarity is not None:
         eligible &= ~(pool.cosine < plan.profile.min_similarity)
@@ -82,15 +93,17 @@ def rank(plan: Plan, rows: list[Any], leads: Leads, *, yields: bool, least: floa
 
     def hit(row: int, penalty: float = 0.0) -> Hit:
         cosine = float(pool.cosine[row])
-        # What a step has reached is there for the hit that led to it, which has the names.
-        mentions = judged.mentions[row] | (raised[row] >= _A_REAL_STEP)
+        lacks = [name for name, lacking in judged.lacking.items() if lacking[row]]
+        # A pasted error has many names, and its remedy few of them.
+        if len(judged.lacking) > _MOST_LACKS and len(lacks) < len(judged.lacking):
+            lacks = []
         return Hit(
             id=UUID(pool.ids[row]),
             score=float(scores[row]) - penalty,
             cosine=None if math.isnan(cosine) else min(cosine, 1.0),
             parts=dict(zip(parts, values[:, row].tolist(), strict=True), repetition=-penalty),
             relevance=float(judged.relevance[row]),
-            lacks=tuple(name.text for name in compress(plan.names, ~mentions)),
+            lacks=tuple(lacks[:_MOST_LACKS]),
             copies=copies[row] or 1,
             is_turn=bool(pool.is_turn[row]),
         )

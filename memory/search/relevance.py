@@ -36,34 +36,49 @@ _FOR_EVERY_WORD = 0.6
 _FOR_IDENTIFIER = 0.55
 _FOR_CUE = 0.13
 _FROM_NEIGHBOUR = 0.8
+_DOUBTFUL = 0.4
+_OFF_THE_DATE = 0.3
 
 
 @dataclass(frozen=True)
 class Judgement:
     relevance: Floats
-    mentions: Flags
-    """Whether each candidate has each of the plan's names, or a turn beside it does."""
+    lacking: dict[str, Flags]
+    """For each name in the query, and for its date, the candidates that have nothing of it."""
     clues: dict[str, float]
 
 
-def judge(e: Evidence, *, aliased: Floats, raised: Floats) -> Judgement:
-    """`raised` is what a step from another hit has added to the score, in units of support."""
+def judge(e: Evidence, *, aliased: Floats) -> Judgement:
     plan, pool = e.plan, e.pool
-    has_name = np.array([pool.having(name.word) for name in plan.names], float)
-    has_name = np.maximum(has_name.reshape(-1, pool.size).T, aliased[:, None])
     coverage = _coverage(e)
-    support = np.maximum(_support(e, coverage), _FOR_EVERY_WORD * aliased)
+    by_words = np.maximum(_FOR_IDENTIFIER * (identifier(e) > 0), _FOR_EVERY_WORD * aliased)
+    support = np.maximum(support_of(_closeness(e), coverage), by_words) + _FOR_CUE * _cued(e)
 
     best = int(np.argmax(KNOWN["support"] * support + KNOWN["coverage"] * coverage))
-    proper = [name.is_proper for name in plan.names]
+    subjects = [name for name in plan.names if name.is_the_subject]
     clues = clues_of(support[best], coverage[best], plan.words.readable) | {
-        "named": float(any(proper)),
-        "unknown_names": min(sum(n.is_proper and not n.word.columns for n in plan.names), 3),
+        "named": float(bool(subjects)),
+        "unknown_names": min(sum(not name.word.columns for name in subjects), 3),
     }
-    beside = slice(REACH - 3, REACH + 4)
-    in_context = np.maximum(support, _FROM_NEIGHBOUR * pool.around(support)[beside].max(axis=0))
-    mentions = pool.around(has_name)[beside].max(axis=0) > 0
-    return Judgement(chance(in_context + raised, clues), mentions, clues)
+    in_context = np.maximum(support, _FROM_NEIGHBOUR * _beside(e, support))
+    relevance = chance(in_context, clues)
+    if plan.is_foreign:
+        # To the embedder, any two texts in that language are close.
+        is_shown_by_words = (coverage >= 0.5) | (by_words > 0)
+        relevance = np.where(is_shown_by_words, relevance, np.minimum(relevance, _DOUBTFUL))
+    if not (plan.topic or plan.speakers or plan.period or plan.is_degraded):
+        # "What do you know about me?" rules nothing out.
+        relevance = np.maximum(relevance, _DOUBTFUL)
+
+    lacking = {name.text: _beside(e, pool.having(name.word) + aliased) == 0 for name in plan.names}
+    if plan.period is not None:
+        lacking[plan.period.wording] = (e.in_period < _OFF_THE_DATE) & ~np.isnan(pool.begins)
+    return Judgement(relevance, lacking, clues)
+
+
+def _beside(e: Evidence, values: Floats) -> Floats:
+    """The greatest of its own and those of the turns next to it."""
+    return np.asarray(e.pool.around(values)[REACH - 3 : REACH + 4].max(axis=0))
 
 
 def clues_of(support: float, coverage: float, size: int) -> dict[str, float]:
@@ -93,8 +108,7 @@ def _coverage(e: Evidence) -> Floats:
     """The share of the topic that each has. A word that nobody has used weighs most."""
     if not e.plan.topic:
         # "What did Dana say yesterday?" is answered by whatever she said then.
-        has_cue = bool(e.plan.speakers or e.plan.period)
-        return np.maximum(_cued(e), not has_cue)
+        return _cued(e)
     rarities = np.array([word.rarity for word in e.plan.topic])
     having = np.array([e.pool.having(word) for word in e.plan.topic])
     return np.asarray(rarities @ having / rarities.sum())
@@ -104,9 +118,7 @@ def _cued(e: Evidence) -> Floats:
     return np.maximum(e.by_named_speaker > 0, np.minimum(2 * e.in_period, 1))
 
 
-def _support(e: Evidence, coverage: Floats) -> Floats:
-    plan, closeness = e.plan, e.pool.cosine
-    if plan.survey is not None and plan.vector is not None:
-        closeness = plan.survey.closeness(plan.vector, closeness)
-    support = np.maximum(support_of(closeness, coverage), _FOR_IDENTIFIER * identifier(e))
-    return support + _FOR_CUE * _cued(e)
+def _closeness(e: Evidence) -> Floats:
+    if e.plan.survey is None or e.plan.vector is None:
+        return e.pool.cosine
+    return np.asarray(e.plan.survey.closeness(e.plan.vector, e.pool.cosine))

@@ -7,12 +7,16 @@ from memory.indexing.terms import STOP_WORDS, identifiers, query_terms, words
 from memory.mentions.name_spans import EntityType, spots_in, worded_sentences
 
 _MOST_NAMES = 8
+_GREETING = re.compile(r"^\W*(?i:hi|hey|hello|dear|thanks|ok|okay),? [A-Z]\w*[,!:.]")
+_FIRST_PERSON = re.compile(r"\b(?:I(?![.\w])|[Mm]y\b|me\b|[Ww]e\b|[Oo]ur\b|i\b)")
+_VERSION = re.compile(r"v?\d[\d.]*")
 # Those that no other language with capitals in mid-sentence shares with English.
 _ENGLISH = STOP_WORDS - {"a", "also", "am", "an", "her", "in", "so", "was", "will"}
 ASKING = frozenset(
     query_terms(
         "know remember recall tell say happen talk discuss mention show list find please "
-        "anything something everything thing memory note user"
+        "give summary summarise overview recap far anything something everything thing memory "
+        "note user hi hey hello thanks"
     )
 )
 """They ask for memories, and say nothing of which."""
@@ -34,7 +38,13 @@ class Name:
         return self.type in (EntityType.PERSON, EntityType.OTHER)
 
 
+def is_personal(query: str) -> bool:
+    """In "Can I eat a Snickers?", the subject is the asker."""
+    return bool(_FIRST_PERSON.search(query))
+
+
 def names_in(query: str) -> list[Name]:
+    query = _GREETING.sub("", query)
     plain = re.findall(r"\w+", query)
     # In a title, or in German, a capital makes no name.
     is_english = not _ENGLISH.isdisjoint(map(str.lower, plain))
@@ -43,10 +53,13 @@ def names_in(query: str) -> list[Name]:
     for sentence in worded_sentences(query):
         for spot in spots_in(sentence):
             if spot.is_sure:
-                name = Name(spot.name, words(spot.name), spot.type)
+                number = "".join(sentence[spot.end : spot.end + 1])
+                has_version = spot.type is EntityType.SYSTEM and _VERSION.fullmatch(number)
+                text = f"{spot.name} {number}" if has_version else spot.name
+                name = Name(text, words(text), spot.type)
                 names += [name] if capitals_tell or not name.may_be_a_person else []
     named = {term for name in names for word in name.words for term in word}
-    for token in re.findall(r"\w(?:[^\s,;«»]*\w)?(?![^«]*»)", query):
+    for token in re.findall(r"\w++(?:[-./:@#]\w++)*+(?![^«]*»)", query):
         if set(identifiers(token)) - named:
             names.append(Name(token, words(token), EntityType.IDENTIFIER))
     return list({name.text: name for name in names if name.words}.values())[:_MOST_NAMES]

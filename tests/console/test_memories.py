@@ -51,7 +51,7 @@ def test_search_is_the_products_own_and_takes_filters(owner, acme, alice, carol)
     carol.write("The release of the price list went wrong.")
     query = "why did my release break?"
     page = owner.open(LIST).press("Search", q=query)
-    assert listed(page) == contents(acme.search(query))
+    assert listed(page) == contents(acme.search(query, min_relevance=None))
     assert listed(page.press("Search", fleet_id="sales")) == contents(carol.list())
     assert listed(owner.open(LIST, written_by="carol")) == contents(carol.list())
     assert "valid date" in owner.open(LIST, created_after="soon")
@@ -107,7 +107,7 @@ def test_an_edit_is_redacted_and_cannot_overwrite_an_unseen_one(owner, alice):
     assert "4242 4242" not in everything_stored()
     late = form.press("Save", content="My late words.")
     assert (late.status, late.texts("textarea")) == (409, ["My late words."])
-    assert "Copy what you typed" in late
+    assert "Someone else has changed this" in late
 
 
 def test_search_as_an_agent_shows_its_hits_and_what_was_withheld(owner, alice, bob, carol):

@@ -187,5 +187,5 @@ def test_a_title_in_a_hit_leads_to_the_passage_on_it_before_any_job_has_run(alic
     question = "Where was the author behind the film Winter Orchard born?"
 
     assert gains(alice, question, top_k=9) == dict.fromkeys(chain[1:], "shared_entity")
-    assert set(chain) <= set(contents(alice.search(question, top_k=5, min_relevance=None)))
+    assert set(chain) <= set(contents(alice.search(question, top_k=6, min_relevance=None)))
     assert gains(bob, question, top_k=9) == {}

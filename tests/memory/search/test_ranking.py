@@ -177,6 +177,8 @@ def test_similar_facts_still_come_before_unrelated_ones(alice):
         ("Mueller", "Herr Müller signs the contracts", "Miller"),
         ("Müller", "Herr Mueller signs the contracts", "Miller"),
         ("احمد", "أحمد يوقع العقود", "محمد"),
+        ("خوادم", "تعطلت الخوادم أمس", "محمد"),
+        ("Москва", "Анна живёт под Москвой", "Мост"),
         ("colour", "The theme's color is set for each tenant", "Collar"),
     ],
 )

@@ -114,4 +114,55 @@ def test_text_without_a_vector_is_judged_by_its_words(alice):
     alice.write_all(["客户对退款流程很不满意", "谢谢"])
 
     assert contents(ask(alice, "退款流程怎么样")["items"]) == ["客户对退款流程很不满意"]
-    assert ask(alice, "明天会下雨吗")["items"] == []
+    assert codes(ask(alice, "明天会下雨吗")) == ["KEYWORDS_ONLY"]
+    assert len(ask(alice, "Give me a summary of everything you remember")["items"]) == 2
+
+
+def test_a_name_in_passing_hides_no_answer(alice):
+    alice.write_all([*NOTES, "The user is allergic to peanuts.", "I'm vegetarian."])
+
+    for query, answer in {
+        "Hi Claude, why did my release break?": COLD_CACHE,
+        "Can I eat a Snickers?": "The user is allergic to peanuts.",
+        "what should I cook for Christmas?": "I'm vegetarian.",
+    }.items():
+        assert answer in contents(ask(alice, query)["items"])
+
+
+def test_what_only_seems_to_answer_is_weak(alice):
+    german = ["Anna ist gegen Erdnüsse allergisch.", "Die Kantine ist freitags geschlossen."]
+    dinner = {"content": "Dinner was ramen.", "ts_valid_start": "2026-03-10T19:00Z"}
+    owner, office = "Dana Okafor owns the billing service.", "Dana Okafor works from Lisbon."
+    alice.write_all([*german, dinner, owner, office, "Node 18 is end of life."])
+
+    for query in (
+        "Wer gewann die Weltmeisterschaft?",
+        "Which service is owned by Tomasz?",
+        "Is Node 20 end of life?",
+        "What was dinner on 20 March 2026?",
+        "yes, do that",
+    ):
+        assert [hit["content"] for hit in ask(alice, query)["items"] if not hit["weak"]] == [], (
+            query
+        )
+    (sure, *_) = ask(alice, "What was dinner on Tuesday?", reference_datetime="2026-03-12")["items"]
+    assert (sure["content"], sure["weak"]) == ("Dinner was ramen.", False)
+
+
+@pytest.mark.parametrize("verb", ["forget_memory", "replace_memory"])
+def test_what_is_done_to_a_folded_hit_is_done_to_its_copies(acme, alice, bob, verb):
+    vim = "The user prefers Vim."
+    bob.write(vim)
+    alice.write_all([{"content": vim, "run_id": f"r{n}"} for n in range(3)])
+    (hit,) = ask(alice, "Vim")["items"]
+    successor = {"content": "The user prefers Zed."} if verb == "replace_memory" else {}
+
+    receipt = ok(alice.post(f"/compact/{verb}", json={"memory_id": hit["id"]} | successor))
+
+    def copies():
+        return [(h["agent_id"], h["copies"]) for h in alice.search("Vim") if h["content"] == vim]
+
+    assert (copies(), receipt["message"][-12:]) == ([("bob", 1)], "recalled: 1.")
+    change = ok(acme.get("/changes"))["items"][0]
+    ok(acme.post(f"/changes/{change['id']}/undo"))
+    assert [count for _, count in copies()] == [4]
