@@ -9,7 +9,7 @@ from memory.mentions.name_spans import EntityType, spots_in, worded_sentences
 _MOST_NAMES = 8
 _GREETING = re.compile(r"^\W*(?i:hi|hey|hello|dear|thanks|ok|okay),? [A-Z]\w*[,!:.]")
 _FIRST_PERSON = re.compile(r"\b(?:I(?![.\w])|[Mm]y\b|me\b|[Ww]e\b|[Oo]ur\b|i\b)")
-_VERSION = re.compile(r"v?\d[\d.]*")
+_VERSION = re.compile(r"v?\d{1,3}(?:\.\d+)*")
 # Those that no other language with capitals in mid-sentence shares with English.
 _ENGLISH = STOP_WORDS - {"a", "also", "am", "an", "her", "in", "so", "was", "will"}
 ASKING = frozenset(
@@ -54,7 +54,7 @@ def names_in(query: str) -> list[Name]:
         for spot in spots_in(sentence):
             if spot.is_sure:
                 number = "".join(sentence[spot.end : spot.end + 1])
-                has_version = spot.type is EntityType.SYSTEM and _VERSION.fullmatch(number)
+                has_version = spot.type is not EntityType.PERSON and _VERSION.fullmatch(number)
                 text = f"{spot.name} {number}" if has_version else spot.name
                 name = Name(text, words(text), spot.type)
                 names += [name] if capitals_tell or not name.may_be_a_person else []
