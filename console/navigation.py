@@ -14,6 +14,7 @@ IN_A_TENANT = {
     "": [Item("overview", "Overview", "monitoring")],
     "Memory": [
         Item("memories", "Memories", "database"),
+        Item("gaps", "Gaps", "help", Right.OVERSEE),
         Item("sources", "Sources", "description"),
         Item("health", "Health", "health_and_safety"),
         Item("entities", "Entities", "hub"),

@@ -12,9 +12,10 @@ from governance.models import Visibility
 from memory import usage
 from memory.models import Memory, Status
 from memory.search.pipeline import Results, search
+from memory.search.profile import MAX_TOP_K
 from memory.search.request import SearchRequest
 from memory.search.scope import scope_of, whole_tenant
-from memory.selectors import conditions
+from memory.selectors import conditions, whole_ids
 
 _GRANTED = {
     "own_private": "It is this agent's own private memory.",
@@ -71,6 +72,45 @@ def search_as_agent(*, actor: Actor, agent_id: str, request: SearchRequest) -> R
     return Rehearsal(results, withheld)
 
 
+def explain_finding(
+    *, actor: Actor, agent_id: str, request: SearchRequest, memory_id: UUID
+) -> tuple[Memory, Permission]:
+    """Whether this search gives the agent this memory, and if not, what keeps it out."""
+    subject = _subject(actor, agent_id).serving(*request.user_ids())
+    memory = _within_reach(actor, whole_ids([memory_id]).get(memory_id, memory_id))
+    usage.note_given(actor, "get", [memory])
+    if withheld := _why_withheld(subject, memory, request):
+        return memory, withheld
+    asked = {"diagnostic": True}
+    given = search(actor=subject, request=request.model_copy(update=asked))
+    if place := _place_of(memory, given):
+        return memory, Permission(True, "found", f"It is hit no. {place}.")
+    asked_widely = asked | {"top_k": MAX_TOP_K, "min_relevance": 0}
+    widely = search(actor=subject, request=request.model_copy(update=asked_widely))
+    place, profile = _place_of(memory, widely), given.plan.profile
+    relevance = widely.hits[place - 1].relevance or 0 if place else 0
+    if not place:
+        rule, why = "no_match", "it does not match the query, or a copy stands in for it"
+    elif relevance < profile.min_relevance:
+        rule, why = "irrelevant", f"its relevance of {relevance:.2f} is below the agent's floor"
+    else:
+        rule, why = "outranked", f"it ranks no. {place}, and the agent gets {profile.top_k} hits"
+    return memory, Permission(False, rule, f"The agent may read it, but {why}.")
+
+
+def _place_of(memory: Memory, results: Results) -> int:
+    """From 1, or 0 if it is no hit."""
+    wholes = [results.memories[hit.id].whole_id for hit in results.hits]
+    return wholes.index(memory.id) + 1 if memory.id in wholes else 0
+
+
+def _within_reach(actor: Actor, memory_id: UUID) -> Memory:
+    reach = access.users(actor, access.Action.READ).condition()
+    if (memory := Memory.objects.filter(reach, id=memory_id).first()) is None:
+        raise NotFound("No such memory.")
+    return memory
+
+
 def _why_withheld(subject: Actor, memory: Memory, request: SearchRequest) -> Permission | None:
     """None for one that merely ranked lower."""
     if not (read := _may_read(subject, memory)).allowed:
@@ -95,10 +135,7 @@ def _may_read(subject: Actor, memory: Memory) -> Permission:
 def explain_access(
     *, actor: Actor, agent_id: str, memory_id: UUID
 ) -> dict[access.Action, Permission]:
-    subject = _subject(actor, agent_id)
-    reach = access.users(actor, access.Action.READ).condition()
-    if (memory := Memory.objects.filter(reach, id=memory_id).first()) is None:
-        raise NotFound("No such memory.")
+    subject, memory = _subject(actor, agent_id), _within_reach(actor, memory_id)
     read = _may_read(subject, memory)
     # What an agent cannot read, it cannot name in order to change it.
     return {

@@ -7,14 +7,16 @@ from django.http import HttpResponse, HttpResponseBase
 from console import graph
 from console.forms import Form, NameForm
 from console.rights import Right
-from console.views import FormPage, Page
+from console.views import FormPage, Page, one
 from core.errors import NotFound
+from governance import access
 from knowledge.causes import links, timelines, walker
 from knowledge.causes.graphml import export_graph
 from memory import usage
 from memory.models import LINEAGE, Memory
 from memory.selectors import access_memory
 
+TURNS_ON_A_PAGE = 25
 _MOST_DRAWN = 24
 _DEPTHS = (1, 2, 3, walker.MAX_DEPTH)
 
@@ -46,7 +48,7 @@ class Timeline(Page):
         turns = timelines.turns_of(
             actor=self.actor, agent_id=self.agent_id, user_key=key, session_id=self.title
         )
-        self.listed = self.paged(turns, 25)
+        self.listed = self.paged(turns, TURNS_ON_A_PAGE)
         if not self.listed:
             raise NotFound("No such session. It may be private.")
 
@@ -98,17 +100,20 @@ class Causes(Page):
 class RetractLink(FormPage):
     title = "Retract this link?"
     section = "memories"
+    template = "console/causes/retract.html"
     intro = "No trace follows it again, and no agent can state it anew."
     submit = "Retract"
     is_dangerous = True
 
     def load(self) -> None:
-        standing = links.standing_links(self.actor).filter(id=self.kwargs["link_id"])
-        if (link := standing.first()) is None:
-            raise NotFound("No such link.")
-        self.link = link
+        standing = links.standing_links(self.actor, access.Action.READ)
+        self.link = one(standing.filter(id=self.kwargs["link_id"]), "link")
+        usage.note_given(self.actor, "get", [self.link.source, self.link.target])
 
     def back(self) -> str:
+        came_from = self.request.GET.get("from")
+        if came_from in (str(self.link.source_id), str(self.link.target_id)):
+            return self.url("memory", came_from)
         return self.url("causes", self.link.source_id)
 
     def act(self, form: Form) -> HttpResponse:

@@ -1,3 +1,4 @@
+from difflib import SequenceMatcher
 from typing import Any
 from uuid import UUID
 
@@ -16,7 +17,8 @@ from memory.mentions.selectors import Evidence
 
 PAGE_SIZE = 50
 _CONSIDERED_FOR_A_GRAPH = 300
-_CANDIDATES = 20
+_CANDIDATES, _WEIGHED = 20, 200
+_WORDS_TRIED, _START = 3, 4
 
 
 class FleetForm(Form):
@@ -104,9 +106,8 @@ class MergeEntity(_Rearranging):
     submit = "Merge"
 
     def make_form(self, data: Any) -> Form:
-        first_word = name_key(self.entity.canonical_name).partition(" ")[0]
-        self.search = self.request.GET.get("search", first_word).replace("\0", "")[:200]
-        found = profiles.list_entities(actor=self.actor, search=self.search, limit=_CANDIDATES)
+        self.search = self.request.GET.get("search", "").replace("\0", "")[:200]
+        found = self._alike(self.search or self.entity.canonical_name)
         self.candidates = [
             (each.id, f"{each.canonical_name} ({each.entity_type}, memories: {each.memory_count})")
             for each in found
@@ -117,6 +118,22 @@ class MergeEntity(_Rearranging):
             label="Into", choices=[("", "Choose one"), *self.candidates], coerce=UUID
         )
         return form
+
+    def _alike(self, name: str) -> list[profiles.EntitySummary]:
+        """Those that share the start of a word with the name, the most alike first."""
+        key = name_key(name)
+        longest = sorted(key.split(), key=len, reverse=True)[:_WORDS_TRIED]
+        found = {
+            each.id: each
+            for part in dict.fromkeys([name, *(word[:_START] for word in longest)])
+            for each in profiles.list_entities(actor=self.actor, search=part, limit=_WEIGHED)
+        }
+
+        def likeness(other: profiles.EntitySummary) -> float:
+            names = [other.canonical_name, *other.aliases]
+            return max(SequenceMatcher(None, key, name_key(each)).ratio() for each in names)
+
+        return sorted(found.values(), key=likeness, reverse=True)[:_CANDIDATES]
 
     def act(self, form: Form) -> HttpResponse:
         kept = merges.merge(actor=self.actor, entity_id=self.entity.id, **form.cleaned_data)

@@ -1,4 +1,5 @@
 from typing import Any
+from urllib.parse import urlencode
 
 from console.forms import Form
 from console.pickers import FleetField
@@ -12,7 +13,8 @@ from memory.filters import MemoryFilter, matching_memories
 
 _SHOWN = 5
 _TONES = {"critical": "danger", "warning": "warning", "info": "info"}
-# The other issues are dealt with on the pages of their memories.
+_LISTS = {"PAST_VALID_TIME": "past", "UNUSED_MEMORIES": "unused"}
+# A stated contradiction is dealt with on the page of either side.
 _REMEDIES = {
     "FAILED_JOBS": ("retry_jobs", "Retry them", Right.MANAGE),
     "MISSING_VECTORS": ("models", "Check the models", Right.OVERSEE),
@@ -53,13 +55,16 @@ class Health(Page):
                 "issue": issue,
                 "tone": _TONES[issue.severity],
                 "memories": [named[id] for id in issue.affected_ids[:_SHOWN] if id in named],
-                "remedy": self._remedy(issue),
+                "remedy": self._remedy(issue, fleet_id),
             }
             for issue in report.issues
         ]
         return {"report": report, "issues": issues}
 
-    def _remedy(self, issue: HealthIssue) -> dict[str, str] | None:
+    def _remedy(self, issue: HealthIssue, fleet_id: str | None) -> dict[str, str] | None:
+        if age := _LISTS.get(issue.code):
+            filters = urlencode({"age": age, "fleet_id": fleet_id or ""})
+            return {"url": f"{self.url('memories')}?{filters}", "label": "List them all"}
         if issue.code not in _REMEDIES:
             return None
         page, label, right = _REMEDIES[issue.code]

@@ -1,26 +1,26 @@
+import re
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+from uuid import UUID
 
-from django import forms
-from django.db.models import Count, Max
-from django.http import HttpResponse
+from django.db.models import Count, Max, QuerySet
 
+from audit.models import Change, Effect
 from audit.selectors import AuditFilter, audit_entries
-from console.forms import Amendment, Form, LongText
+from console.pages.causes import TURNS_ON_A_PAGE
 from console.rights import Right
-from console.views import STALE_EDIT, FormPage, Page
-from core.actor import Actor
+from console.views import Page
+from core.actor import TENANT_AUTHOR, Actor
 from core.errors import NotFound
-from core.schema import validated
 from fleetlore_common.skills.files import File
-from governance.models import Visibility
+from knowledge.causes import timelines
 from knowledge.facts.claims.replies import describe_claims
 from knowledge.reveals.services import may_reveal
 from memory import usage
-from memory.models import Memory, MemoryState, Relation
+from memory.models import LINEAGE, Link, Memory, MemoryState, Relation
 from memory.selectors import (
-    access_memory,
     earlier_versions,
     list_rulings,
     readable_memories,
@@ -28,19 +28,24 @@ from memory.selectors import (
     visible_links,
     whole_ids,
 )
-from memory.writing.editing import edit_memory
-from memory.writing.schemas import Edit
 from skills import selectors
 from skills.difference import difference
 
 _SHOWN = 20
+_MOST_LINKS = 100
 _COMPARED = (
     "title",
     "memory_type",
     "status",
     "visibility",
     "metadata",
+    "weight",
     "pinned",
+    "source_uri",
+    "predicate",
+    "object_value",
+    "summary",
+    "tags",
     "context",
     "ts_valid_start",
     "ts_valid_end",
@@ -59,16 +64,19 @@ def text_change(old: MemoryState, new: MemoryState) -> str:
     return "".join(difference(before, after).splitlines(keepends=True)[2:])
 
 
-def history(actor: Actor, memory: Memory) -> list[dict[str, Any]]:
+def history(actor: Actor, memory: Memory, most: int | None = _SHOWN) -> list[dict[str, Any]]:
     """Each change, newest first."""
-    states: Sequence[Any] = [memory, *earlier_versions(actor, memory)[:_SHOWN]]
+    versions = earlier_versions(actor, memory)[:most]
+    people = _people_of(actor, Change.objects.filter(id__in=[v.change_id for v in versions]))
+    states: Sequence[Any] = [memory, *versions]
     return [
         {
             "number": new.version,
             "replaced": old,
+            "by": people.get(old.change_id) or old.replaced_by,
             "diff": text_change(old, new),
             "fields": {
-                n: [getattr(old, n), getattr(new, n)]
+                _in_words(n): [getattr(old, n), getattr(new, n)]
                 for n in _COMPARED
                 if getattr(old, n) != getattr(new, n)
             },
@@ -77,14 +85,51 @@ def history(actor: Actor, memory: Memory) -> list[dict[str, Any]]:
     ]
 
 
-def links(actor: Actor, memory: Memory) -> list[tuple[str, Memory]]:
-    ends = [
-        (_RELATIONS[link.relation, is_out], link.target_id if is_out else link.source_id)
-        for link in visible_links(actor, [memory.id])[: 5 * _SHOWN]
-        for is_out in [link.source_id == memory.id]
+def _in_words(field: str) -> str:
+    return re.sub("^(?:ts|memory|object)_|_uri$", "", field).replace("_", " ")
+
+
+def _people_of(actor: Actor, changes: QuerySet[Change]) -> dict[UUID, str | None]:
+    """Who is in the tenant is told only to those who may read its audit log."""
+    named = changes.exclude(person=None).values_list("id", "person")
+    return {id: person if actor.is_tenant_admin else "a person" for id, person in named}
+
+
+def _teacher_of(actor: Actor, memory: Memory) -> str | None:
+    """The person who wrote it in the tenant's name."""
+    if memory.agent_id != TENANT_AUTHOR:
+        return None
+    made = Effect.objects.filter(thing="memory", thing_id=memory.id, action="create")
+    people = _people_of(actor, Change.objects.filter(id__in=made.values("change")))
+    return next(iter(people.values()), None)
+
+
+class Tie(NamedTuple):
+    relation: str
+    other: Memory
+    link: Link | None = None
+    """If it can be retracted."""
+
+
+def links(actor: Actor, memory: Memory) -> list[Tie]:
+    found = visible_links(actor, [memory.id], Relation.values)
+    found.sort(key=lambda link: (link.relation not in LINEAGE, -link.confidence))
+    ends = {
+        link: link.target_id if link.source_id == memory.id else link.source_id
+        for link in found[:_MOST_LINKS]
+    }
+    others = readable_memories(actor).in_bulk(ends.values())
+    return [
+        Tie(_relation(link, memory), others[end], None if link.relation in LINEAGE else link)
+        for link, end in ends.items()
+        if end in others
     ]
-    others = readable_memories(actor).in_bulk([end for _, end in ends])
-    return [(relation, others[end]) for relation, end in ends if end in others]
+
+
+def _relation(link: Link, memory: Memory) -> str:
+    is_out = link.source_id == memory.id
+    plain = link.get_relation_display().capitalize() + " this one" * (not is_out)
+    return _RELATIONS.get((link.relation, is_out)) or f"{plain} ({link.get_origin_display()})"
 
 
 class MemoryPage(Page):
@@ -108,14 +153,20 @@ class MemoryPage(Page):
         )
         others = [r.other if r.memory == memory else r.memory for r in rulings]
         claims = describe_claims(actor, [memory.claim]) if hasattr(memory, "claim") else []
-        usage.note_given(actor, "get", [memory, *others, *(other for _, other in linked)])
+        usage.note_given(actor, "get", [memory, *others, *(tie.other for tie in linked)])
+        is_whole = "versions" in self.request.GET
+        versions = history(actor, memory, None if is_whole else _SHOWN + 1)
+        is_cut = not is_whole and len(versions) > _SHOWN
         context = {
             "rulings": list(zip(rulings, others, strict=True)),
             "evidence": [evidence for claim in claims for evidence in claim.evidence],
             "memory": memory,
             "may_reveal": not memory.deleted_at
             and any(may_reveal(actor, k) for k in memory.vaulted),
-            "history": history(actor, memory),
+            "history": versions[:_SHOWN] if is_cut else versions,
+            "has_earlier_versions": is_cut,
+            "teacher": _teacher_of(actor, memory),
+            "session_url": self._session_url(),
             "chunks": memory.chunks.order_by("id") if memory.child_count else [],
             "links": linked,
             "skills": selectors.served(actor).filter(sources=memory).only("name", "skill")[:_SHOWN],
@@ -132,41 +183,9 @@ class MemoryPage(Page):
             }
         return context
 
-
-class MemoryForm(Amendment):
-    content = LongText(rows=10, strip=False)
-    visibility = forms.ChoiceField(label="Shared with", choices=Visibility)
-    weight = forms.FloatField(min_value=0, max_value=1, help_text="Its importance, from 0 to 1.")
-    pinned = forms.BooleanField(
-        required=False, help_text="It does not fade in rank, and no clean-up archives it."
-    )
-    expected_version = forms.IntegerField(widget=forms.HiddenInput)
-
-
-class EditMemory(FormPage):
-    title = "Edit a memory"
-    section = "memories"
-    form_class = MemoryForm
-    if_stale = STALE_EDIT
-    intro = "The earlier version is kept. Once you have rewritten it, its author no longer can."
-
-    def load(self) -> None:
-        self.memory = access_memory(self.actor, self.kwargs["memory_id"])
-        usage.note_given(self.actor, "get", [self.memory])
-
-    def back(self) -> str:
-        return self.url("memory", self.memory.id)
-
-    def initial(self) -> dict[str, Any]:
-        fields = {name: getattr(self.memory, name) for name in ("visibility", "weight", "pinned")}
-        content = self.memory.content.replace("\r\n", "\n")
-        return fields | {"content": content, "expected_version": self.memory.version}
-
-    def act(self, form: Form) -> HttpResponse:
-        changes = {
-            name: form.cleaned_data[name] for name in {*form.changed_data, "expected_version"}
-        }
-        if len(changes) == 1:
-            return self.done("Nothing was changed.", self.back())
-        edit_memory(actor=self.actor, memory_id=self.memory.id, edit=validated(Edit, changes))
-        return self.done("Saved.", self.back())
+    def _session_url(self) -> str | None:
+        if (found := timelines.turn_of(actor=self.actor, memory=self.memory)) is None:
+            return None
+        turn, earlier = found
+        place = {"user": turn.user_key or "", "page": earlier // TURNS_ON_A_PAGE + 1}
+        return f"{self.url('timeline', turn.agent_id, turn.run_id)}?{urlencode(place)}#{turn.id}"

@@ -4,7 +4,7 @@ from django import forms
 from django.http import HttpResponse
 
 from console.forms import Form
-from console.pages.memory import history, links
+from console.pages.memory import Tie, history, links
 from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import NotFound
@@ -67,8 +67,8 @@ class Review(FormPage):
         memory, hold = self.memory, self.memory.hold or {}
         wanted = [hold["supersedes_id"]] if "supersedes_id" in hold else []
         replaced = readable_memories(self.actor).filter(id__in=wanted)
-        linked = [*(("Would replace", old) for old in replaced), *links(self.actor, memory)]
-        usage.note_given(self.actor, "get", [memory, *(other for _, other in linked)])
+        linked = [*(Tie("Would replace", old) for old in replaced), *links(self.actor, memory)]
+        usage.note_given(self.actor, "get", [memory, *(tie.other for tie in linked)])
         codes = dict.fromkeys(
             [*hold.get("reasons", []), *memory.system_metadata.get("threats", [])]
         )

@@ -33,3 +33,14 @@ def turns_of(
 def beads_of(*, actor: Actor, turns: list[Source]) -> list[Memory]:
     beads = Memory.objects.filter(visible(actor, access.Action.BROWSE), bead__source__in=turns)
     return list(with_beads(beads).order_by("id"))
+
+
+def turn_of(*, actor: Actor, memory: Memory) -> tuple[Source, int] | None:
+    """The turn that a bead was drawn from, and how many come before it in its session."""
+    if (turn := current_sources(actor).filter(beads__memory=memory).first()) is None:
+        return None
+    turns = turns_of(
+        actor=actor, agent_id=turn.agent_id, user_key=turn.user_key, session_id=turn.run_id
+    )
+    earlier = Q(said_at__lt=turn.said_at) | Q(said_at=turn.said_at, position__lt=turn.position)
+    return turn, turns.filter(earlier).count()

@@ -111,7 +111,9 @@ class Revision(Journal):
         chunks = self._attach(memory, passages)
         chunking.index_keywords(self._keywords, memory, chunks)
         self._enter(memory, "create")
-        if self.entry.kind in (Kind.INGEST, Kind.CLEANUP):
+        # An agent's writes are taken back by a rollback. A person's have an undo each.
+        is_a_persons = self.entry.kind == Kind.WRITE and self.actor.person is not None
+        if is_a_persons or self.entry.kind in (Kind.INGEST, Kind.CLEANUP):
             self.made(memory, "create", {"status": Status.DELETED})
 
     def admit(self, memory: Memory, chunks: list[Memory], passages: Passages) -> None:

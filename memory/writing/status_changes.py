@@ -11,7 +11,7 @@ from audit.models import Kind
 from core.actor import Actor
 from core.errors import Conflict
 from governance import access
-from memory.models import LIVE_STATUSES, Memory, Status
+from memory.models import Memory, Status
 from memory.selectors import lock_memories
 from memory.writing import duplicates
 from memory.writing.editing import apply_as_stated, locked_for_edit
@@ -64,6 +64,5 @@ def _why_not(pending: Revision, memory: Memory, status: Status) -> str | None:
         if memory.status not in _KINDS:
             return "It is neither archived nor deleted."
         return SAID_AGAIN if duplicates.live_twin(memory, {"status": status}) else None
-    is_confirming = status in LIVE_STATUSES and how_far_out(memory.status) > 0
-    is_less = status == Status.ARCHIVED and memory.status == Status.DELETED
-    return f"It is {memory.status}, and stays so." if is_confirming or is_less else None
+    would_return = how_far_out(status) < how_far_out(memory.status)
+    return f"It is {memory.status}, and stays so." if would_return else None

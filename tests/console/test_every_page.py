@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from console.routes import PAGES
 from core.batching import flush_all
 from governance.models import EndUser
+from memory.models import Recall
 from tenants.people.models import Invitation, Membership
 from tests.api import at, ok
 from tests.conftest import everything_stored, inside
@@ -59,6 +60,8 @@ RIGHTS = [
     ),
     (OVERSEERS, NOBODY, "erasures erasure upkeep_run user name_model"),
     (ADMINS, ADMINS, "erase legal_hold reassign add_source remove_source"),
+    (OVERSEERS, NOBODY, "gaps"),
+    (ADMINS, ADMINS, "teach answer_gap"),
     (OWNERS, OWNERS, "invite member uninvite"),
     (OPERATORS, NOBODY, "tenants plans operators"),
     (OPERATORS, OPERATORS, "delete_tenant undelete_tenant"),
@@ -103,10 +106,12 @@ def urls(acme, operator, alice, bob, host):
     flush_all()
     with inside():
         user_key = EndUser.objects.get().id
+        question_id = Recall.objects.get(query__startswith="zebra", found_nothing=True).id
     passage = {"facts": [{"content": f"A passage {SCRIPT}", "source_uri": SCRIPT}]}
     values = {
         "source_id": ok(alice.post("/ingest/commit", json=passage))["memory_ids"][0],
         "user_key": user_key,
+        "question_id": question_id,
         "ruling_id": conflicts(acme)[0]["id"],
         "run_id": run["id"],
         "erasure_id": suppress(acme, phrase="nothing at all")["id"],

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 
+from console.pages import bulk
 from core.batching import flush_all
 from tests.api import contents, ok
 from tests.conftest import everything_stored
@@ -106,7 +107,7 @@ def test_an_edit_is_redacted_and_cannot_overwrite_an_unseen_one(owner, alice):
     assert alice.read(memory)["content"] == "Line one.\nCard «CARD»."
     assert "4242 4242" not in everything_stored()
     late = form.press("Save", content="My late words.")
-    assert (late.status, late.texts("textarea")) == (409, ["My late words."])
+    assert (late.status, late.texts("textarea")[0]) == (422, "My late words.")
     assert "Someone else has changed this" in late
 
 
@@ -181,6 +182,75 @@ def test_from_a_sessions_timeline_to_its_causes(owner, alice):
     assert len(graph.texts(".box")) == len(STORY)
     assert len(graph.follow("Stated only").texts(".box")) == 1
     before = len(links(alice))
-    graph.follow("Retract").press("Retract")
+    asking = graph.follow("Retract")
+    effect = owner.open(asking.response.url.join(asking.main.select_one(".rows a")["href"]))
+    assert len(asking.texts(".rows a")) == 2
+    assert "Retract" in effect
+    assert effect.follow("team/a b").path == timeline.path
+    asking.press("Retract")
     assert len(links(alice)) == before - 1
     assert "zircon" not in owner.open("t/acme/graphml/").press("Export").response.text
+
+
+def test_words_find_memories_of_any_status_on_as_many_pages_as_it_takes(owner, alice):
+    alice.write_all([f"Deployment number {n} went well." for n in range(60)])
+    for status in ("archived", "outdated", "deleted"):
+        ok(alice.set_status(alice.write(f"The {status} walrus."), status))
+        assert listed(owner.open(LIST, q="walrus", status=status)) == [f"The {status} walrus."]
+    first = owner.open(LIST, q="deploy")
+    assert "60 found" in first
+    assert len({*listed(first), *listed(first.follow("Next"))}) == 60
+    nonsense = owner.open(LIST, q="xqzzy vlorp")
+    assert (listed(nonsense), nonsense.texts(".bulk")) == ([], [])
+
+
+def test_a_bulk_action_takes_its_limit_at_a_time_and_keeps_the_filters(owner, alice, monkeypatch):
+    monkeypatch.setattr(bulk, "MOST", 2)
+    alice.write_all([f"Fact number {n}" for n in range(3)])
+    asked = {"to": "archived", "all": "on", "q": "fact", "written_by": "alice"}
+    done = owner.open(LIST + "change/", **asked).press("Archive 2")
+    assert "1 more match" in done
+    assert dict(done.response.url.params) == {"q": "fact", "written_by": "alice"}
+    done = owner.open(LIST + "change/", **asked).press("Archive 1")
+    assert done.text.count("archived") >= 3
+    page = done.follow("Fact").follow("Restore").press("Restore 1").follow("Archive")
+    assert page.press("Archive 1").texts("h1")[0].startswith("Fact number")
+
+
+def test_healths_advice_can_be_carried_out(owner, alice):
+    past = alice.write("The sale runs in May.", ts_valid_end="2020-06-01T00:00:00Z")
+    alice.write("The shop is in Lyon.")
+    page = owner.open("t/acme/health/").follow("List them all")
+    assert listed(page) == [past["content"]]
+    page.press("Mark outdated", id=past["id"]).press("Outdate 1")
+    assert "past their valid time" not in owner.open("t/acme/health/")
+
+
+def test_search_as_an_agent_explains_one_memory_and_marks_conflicts(owner, alice, bob, carol):
+    def verdict(memory):
+        page = owner.open(f"{LIST}{memory['id']}/").follow("Would an agent")
+        return page.press("Search", q="refund window", agent="bob")
+
+    found = alice.write("The refund window is 30 days.", status="conflicted")
+    assert "It is hit no. 1" in verdict(found)
+    assert "conflicted" in verdict(found).texts(".hit")[0]
+    assert "takes trust 2" in verdict(carol.write("Lunch is at one.")).texts("#verdict")[0]
+    assert "may read it, but" in verdict(alice.write("Lunch is at noon."))
+
+
+def test_all_of_a_long_turn_can_be_read(owner, alice):
+    said = [{"role": "user", "content": f"Message {n}."} for n in range(25)]
+    said.append({"role": "assistant", "content": "So it goes on. " * 200 + "The end."})
+    tell(alice, "", turns=said)
+    page = owner.open("t/acme/sessions/").follow("s1")
+    assert "6 more messages" in page
+    assert "The end." in page
+
+
+def test_merge_suggests_a_name_that_is_spelt_nearly_alike(owner, alice):
+    one, _, _ = (
+        ok(alice.post("/entities/upsert", json={"canonical_name": name, "entity_type": "system"}))
+        for name in ("payments-gateway", "payroll gate", "payment gateway")
+    )
+    page = owner.open(f"t/acme/entities/{one['id']}/merge/")
+    assert page.texts("option")[1].startswith("payment gateway")

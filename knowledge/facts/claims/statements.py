@@ -1,6 +1,7 @@
 """Making a claim, or adding evidence to one that stands."""
 
 from copy import copy
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any
 from uuid import UUID
@@ -11,18 +12,22 @@ from pydantic import Field, StrictBool
 
 from audit import services as audit
 from audit.models import Kind
-from core.actor import Actor
+from core.actor import TENANT_AUTHOR, Actor
 from core.digests import private_digest
 from core.errors import Conflict, Invalid
 from core.locks import Lock
 from core.schema import Input, Label, Moment, Text
+from core.users import User, without_user
 from governance import access
+from governance.identity import as_author
 from governance.models import Visibility
 from governance.screening import Screen, suspect_content, threats_in
 from knowledge.facts import rulings
 from knowledge.facts.claims import grounds, quotes, verdicts
+from knowledge.facts.claims.replies import access_claim
 from knowledge.facts.eligibility import ASSERTED, audience, event_time, is_sound, subject_of, timed
 from memory import usage
+from memory.masked.gathering import known_from
 from memory.models import (
     LIVE_STATUSES,
     Certainty,
@@ -34,14 +39,23 @@ from memory.models import (
     Status,
     Voice,
 )
-from memory.selectors import readable_memories
+from memory.selectors import lock_memory, readable_memories
 from memory.writing.creating import preview_memory, write_together
 from memory.writing.deriving import access_sources
 from memory.writing.revising import Revision, revision
 from memory.writing.schemas import Count, ServerDraft, folded
+from memory.writing.superseding import supersede
 from tenants.limits import Meter, require_quota
 
 _MOST_COPIES = 20
+
+
+class Correction(Input):
+    subject: Label
+    predicate: Label
+    value: Annotated[str, Text(500)]
+    negated: StrictBool
+    multi_valued: StrictBool
 
 
 class Assertion(Input):
@@ -258,3 +272,38 @@ def _add_evidence(pending: Revision, claim: Claim, evidence: Evidence) -> None:
         evidence.save()
         detail = {"source_id": evidence.source_id, "evidence_id": evidence.id}
         pending.note(audit.Event("cite", "memory", claim.memory_id, detail))
+
+
+def correct_claim(*, actor: Actor, claim_id: UUID, correction: Correction) -> Memory:
+    """Evidence bears out only the words that it was cited for, so a new claim takes its place.
+
+    That one is the tenant's, and stands on an administrator's word.
+    """
+    actor.require_tenant_admin()
+    old = access_claim(actor, claim_id)
+    was = timed(Memory.objects.all()).get(id=old.memory_id)
+    if was.visibility == Visibility.AGENT:
+        raise Conflict("Its author could not read a correction of a private claim. Share it first.")
+    author = as_author(replace(actor, user=User(was.user_key) if was.user_key else None))
+    kept = {"qualifiers": old.qualifiers, "source_id": was.id, "quote": correction.value}
+    assertion = Assertion(**correction.model_dump(), **kept)
+    claim = _claim(assertion, _screened(assertion), was, was.user_key, TENANT_AUTHOR)
+    # Their digests are of the words before masking, which a form does not have.
+    if (correction.subject, correction.predicate) == (old.subject, was.predicate):
+        claim.slot = old.slot
+    if correction.value == was.object_value:
+        claim.value_digest = old.value_digest
+    carried = {name: getattr(was, name) for name in ("weight", "pinned", "expires_at")}
+    carried |= {"metadata": without_user(was.metadata), "known": known_from([was])}
+    draft = _draft(assertion, claim, was, accepted=True)
+    draft = draft.model_copy(update=carried | {"derived_from": []})
+    try:
+        with write_together(author, [draft], was.fleet_id, only_adds=False) as (pending, (new,)):
+            supersede(pending, old=lock_memory(author, was.id), new=new)
+            claim.memory = new
+            claim.save()
+            # Or it would be archived for want of evidence.
+            pending.change(new, "status_update", {"status": Status.CONFIRMED})
+    except IntegrityError:
+        raise Conflict("The tenant has made this very claim already.") from None
+    return new
