@@ -89,9 +89,9 @@ class MemoryFilterForm(Form):
             return found.order_by("-created_at", "-id")
         hits = list(best_passages(results))
         has_them = Q(*(Q(content__icontains=word) | Q(title__icontains=word) for word in words))
-        place = Case(*(When(id=id, then=n) for n, id in enumerate(hits)), default=len(hits))
-        found = found.filter(Q(id__in=hits) | has_them).alias(place=place)
-        return found.order_by("place", "-created_at", "-id")
+        found = found.filter(Q(id__in=hits) | has_them)
+        best_first = [Case(*(When(id=id, then=n) for n, id in enumerate(hits)))] if hits else []
+        return found.order_by(*best_first, "-created_at", "-id")
 
 
 def best_passages(results: Results | None) -> dict[UUID, Memory]:

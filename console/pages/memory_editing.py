@@ -130,7 +130,7 @@ class EditMemory(FormPage):
             self.title = "Edit a claim"
             self.intro = (
                 "Its evidence is for what it says now. If you change that, a claim on your word "
-                "takes its place, and this one is kept as outdated."
+                "takes its place, and this one is kept as outdated. What it cites is left as it is."
             )
         elif self.memory.doc_id is not None:
             self.title = "Edit a document"

@@ -158,8 +158,6 @@ class AnswerGap(Teach):
             return super().written(note)
         if answer_to(self.question) is not None:
             return self.done("Saved. The question now finds an answer.", self.back())
-        still = (
-            "The question still finds nothing. Use its words, in a note that its asker may read."
-        )
+        still = "The question still finds no good answer. Use its words, in a note that its asker may read."
         messages.warning(self.request, still)
         return self.done("Saved.", self.url("memory", note.id))

@@ -1,7 +1,7 @@
 """Gaps: questions that found nothing, grouped by their words and by who asked.
 
-Nothing is stored. A question is answered once a search for it, with its asker's rights, finds
-something. So it makes no difference who wrote the answer, and to undo that opens the gap again.
+Nothing is stored. A question is answered once a search for it, with its asker's rights, has a good
+hit. So it makes no difference who wrote the answer, and to undo that opens the gap again.
 """
 
 from collections import Counter, defaultdict
@@ -21,7 +21,7 @@ from governance.identity import identity_of
 from governance.models import Agent
 from memory.indexing.terms import query_terms
 from memory.models import Memory, Recall
-from memory.search.pipeline import found_nothing, search
+from memory.search.pipeline import search
 from memory.search.request import SearchRequest
 from memory.selectors import recall_log
 
@@ -115,12 +115,11 @@ def access_question(actor: Actor, question_id: int) -> Question:
 
 
 def answer_to(question: Question) -> Memory | None:
-    """What its asker would find now."""
+    """What its asker would find now, unless that is only a weak match."""
     request = _AskedAgain.model_construct(query=question.text, rerank=False)
     results = search(actor=question.asker, request=request)
-    # By keywords alone, any word in common looks relevant.
-    hits = [hit for hit in results.hits if not (results.plan.is_degraded and hit.weak)]
-    if not hits or found_nothing(results):
+    # As memories pile up, something comes a little close to any question.
+    if not (hits := [hit for hit in results.hits if not hit.weak]):
         return None
     return results.memories[max(hits, key=lambda hit: hit.relevance or 0).id]
 

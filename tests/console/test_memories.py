@@ -201,6 +201,7 @@ def test_words_find_memories_of_any_status_on_as_many_pages_as_it_takes(owner, a
     assert "60 found" in first
     assert len({*listed(first), *listed(first.follow("Next"))}) == 60
     nonsense = owner.open(LIST, q="xqzzy vlorp")
+    assert "0 found" in nonsense
     assert (listed(nonsense), nonsense.texts(".bulk")) == ([], [])
 
 

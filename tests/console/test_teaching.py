@@ -41,7 +41,7 @@ def test_an_answered_gap_goes_away_until_the_answer_is_undone(owner, alice, caro
     flush_all()
     form = owner.open(GAPS).follow("Answer this")
     astray = form.press("Save", content="Run vpnctl.", fleet_id="sales")
-    assert "still finds nothing" in astray
+    assert "is still open" in astray
     answered = owner.open(GAPS).follow("Answer this").press("Save", content="Run vpnctl.")
     assert answered.texts("td.main") == [PARKING]
     assert contents(ok(alice.post("/search", json={"query": VPN}))["items"]) == ["Run vpnctl."]
@@ -83,7 +83,6 @@ def test_every_part_of_a_memory_is_edited_and_its_versions_say_by_whom(owner, al
     assert "weight: 0.5 → 0.9" in page
 
     form = edit_page(signed_in("admin"), memory)
-    alice.write("Something else.")
     edit_page(owner, memory).press("Save", content="Words that the admin has not seen.")
     assert form.press("Save", visibility="scope_org").status == 409
 

@@ -8,6 +8,7 @@ from core.errors import Forbidden
 from knowledge.insights.gaps import gaps_of
 from tests.api import at, ok
 from tests.conftest import inside
+from tests.knowledge.causes.steps import STORY
 
 ADMIN = Actor(Credential.TENANT, tenant_id="acme")
 VPN, REWORDED = "How do I renew the VPN certificate?", "renewing a vpn certificate"
@@ -44,6 +45,8 @@ def test_questions_are_grouped_by_their_words_and_never_across_fleets_or_users(a
 def test_a_gap_is_open_while_its_askers_can_find_no_answer(alice, bob, carol):
     for api, query in [(alice, VPN), (alice, VPN), (bob, REWORDED), (carol, VPN)]:
         ask(api, query)
+    alice.write_all([*STORY, "The gateway timeout is 30 s."])
+    assert [gap.times for gap in gaps()] == [3, 1]
     text = "To renew the VPN certificate, run vpnctl renew."
 
     alice.write(text, visibility="scope_agent")
