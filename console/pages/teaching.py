@@ -135,7 +135,8 @@ class AnswerGap(Teach):
 
     def load(self) -> None:
         self.question = access_question(self.actor, self.kwargs["question_id"])
-        self.user = EndUser.objects.filter(id=self.question.asker.user_key).first()
+        if key := self.question.asker.user_key:
+            self.user = EndUser.objects.filter(id=key).first()
 
     def initial(self) -> dict[str, Any]:
         asker, text = self.question.asker, self.question.text
@@ -158,6 +159,6 @@ class AnswerGap(Teach):
             return super().written(note)
         if answer_to(self.question) is not None:
             return self.done("Saved. The question now finds an answer.", self.back())
-        still = "The question still finds no good answer. Use its words, in a note that its asker may read."
+        still = "The question is still open. Use its words, in a note that its asker may read."
         messages.warning(self.request, still)
         return self.done("Saved.", self.url("memory", note.id))

@@ -19,7 +19,7 @@ from core.users import User
 from governance import access
 from governance.identity import identity_of
 from governance.models import Agent
-from memory.indexing.terms import query_terms
+from memory.indexing.terms import query_terms, text_terms
 from memory.models import Memory, Recall
 from memory.search.pipeline import search
 from memory.search.request import SearchRequest
@@ -115,13 +115,17 @@ def access_question(actor: Actor, question_id: int) -> Question:
 
 
 def answer_to(question: Question) -> Memory | None:
-    """What its asker would find now, unless that is only a weak match."""
+    """What its asker would find now, if that is a good match and has a word of it."""
     request = _AskedAgain.model_construct(query=question.text, rerank=False)
     results = search(actor=question.asker, request=request)
-    # As memories pile up, something comes a little close to any question.
-    if not (hits := [hit for hit in results.hits if not hit.weak]):
-        return None
-    return results.memories[max(hits, key=lambda hit: hit.relevance or 0).id]
+    asked = set(query_terms(question.text))
+    for hit in results.hits:
+        memory = results.memories[hit.id]
+        # As memories pile up, something comes close in meaning to any question.
+        is_on_it = not asked or not asked.isdisjoint(text_terms(f"{memory.title} {memory.content}"))
+        if is_on_it and not hit.weak:
+            return memory
+    return None
 
 
 def _is_settled(question: Question, answer: Memory) -> bool:
