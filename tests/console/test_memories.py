@@ -107,7 +107,7 @@ def test_an_edit_is_redacted_and_cannot_overwrite_an_unseen_one(owner, alice):
     assert alice.read(memory)["content"] == "Line one.\nCard «CARD»."
     assert "4242 4242" not in everything_stored()
     late = form.press("Save", content="My late words.")
-    assert (late.status, late.texts("textarea")[0]) == (422, "My late words.")
+    assert (late.status, late.texts("textarea")[0]) == (409, "My late words.")
     assert "Someone else has changed this" in late
 
 
