@@ -26,7 +26,7 @@ def security_headers(get_response: Handler) -> Handler:
 def _identity_provider(request: HttpRequest) -> str:
     """Browsers hold a form's redirects to `form-action`, and a provider may pass one on."""
     if not settings.OIDC_ISSUER or not request.path.startswith(
-        ("/console/accounts/", "/console/join/")
+        ("/console/accounts/", "/console/join/", "/console/sign-up/")
     ):
         return ""
     issuer = urlsplit(settings.OIDC_ISSUER)

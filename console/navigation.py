@@ -42,6 +42,9 @@ FOR_OPERATORS = [
     Item("tenants", "Tenants", "apartment"),
     Item("plans", "Plans", "speed"),
     Item("operators", "Operators", "shield_person"),
+    Item("accounts", "Accounts", "manage_accounts"),
+    Item("sign_up", "Sign-up and mail", "mail"),
+    Item("server_log", "Server log", "list_alt"),
 ]
 POLICIES = {
     "redaction": "Redaction",

@@ -30,6 +30,8 @@ DRAIN_SECONDS = 20
 BROKER_REST_SECONDS = 5
 
 Handler = TypeVar("Handler", bound=Callable[..., None])
+CHORES: list[Callable[[], None]] = []
+"""The server's own work, which no tenant owes. Each runs before the jobs, and must be brief."""
 _handlers: dict[str, Callable[..., None]] = {}
 _slow_kinds: set[str] = set()
 _atomic_kinds: set[str] = set()
@@ -141,9 +143,20 @@ def wake_worker() -> None:
 @shared_task(name="fleetlore.run_due_jobs")
 def run_due_jobs() -> None:
     try:
+        _do_chores()
         _drain()
     except (OperationalError, InterfaceError) as error:
         logger.warning("Jobs wait for the database: %s", str(error).partition("\n")[0])
+
+
+def _do_chores() -> None:
+    for chore in CHORES:
+        try:
+            chore()
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception:
+            logger.exception("The chore %s failed, and runs again next time.", chore.__name__)
 
 
 def _drain() -> None:

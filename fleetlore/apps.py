@@ -10,6 +10,10 @@ class FleetloreConfig(AppConfig):
     name = "fleetlore"
 
     def ready(self) -> None:
+        from briefings import mail
+        from core.jobs import CHORES
+
         import_module("fleetlore.celery")
+        CHORES.append(mail.schedule)
         if settings.EXPORTS_TRACES:
             tracing.export()

@@ -9,6 +9,7 @@ import environ
 from django.conf import global_settings
 
 from fleetlore.embedded.folder import DataFolder
+from fleetlore.mail_settings import sender, smtp_options
 from fleetlore.production import require_safe
 
 env = environ.Env()
@@ -25,6 +26,7 @@ CHECKPOINT_DIR = folder.subfolder("checkpoints")
 ERASURES_DIR = folder.subfolder("erasures")
 VAULT_DIR = folder.subfolder("vault")
 PUBLIC_URL = env.str("FLEETLORE_PUBLIC_URL", "").strip().rstrip("/")
+ADDRESS_FILE = folder.address_file
 ALLOWED_HOSTS = [host.strip() for host in env.list("FLEETLORE_ALLOWED_HOSTS", default=[])] or [
     urlsplit(PUBLIC_URL).hostname if PRODUCTION else "*"
 ]
@@ -236,9 +238,14 @@ if OIDC_ISSUER:
         "name": env.str("FLEETLORE_OIDC_NAME", "single sign-on"),
         "client_id": env.str("FLEETLORE_OIDC_CLIENT_ID"),
         "secret": env.str("FLEETLORE_OIDC_CLIENT_SECRET"),
-        "settings": {"server_url": OIDC_ISSUER, "oauth_pkce_enabled": True},
+        "settings": {"server_url": OIDC_ISSUER.rstrip("/"), "oauth_pkce_enabled": True},
     }
     SOCIALACCOUNT_PROVIDERS["openid_connect"] = {"APPS": [provider]}
+
+# Mail
+
+SMTP = smtp_options(env.str("FLEETLORE_SMTP_URL", "").strip(), PUBLIC_URL)
+DEFAULT_FROM_EMAIL = sender(env.str("FLEETLORE_MAIL_FROM", "").strip(), PUBLIC_URL)
 
 # OAuth, for MCP clients
 
@@ -276,7 +283,14 @@ PASSWORD_HASHERS = [
     *global_settings.PASSWORD_HASHERS,
     "governance.oauth.credentials.ClientSecretHasher",
 ]
-ACCOUNT_RATE_LIMITS = {"register_client": "20/m/ip"}
+ACCOUNT_RATE_LIMITS = {
+    "register_client": "20/m/ip",
+    # Each of these sends mail to an address that the caller chooses.
+    "ask_to_sign_up": "10/h/ip,3/h/key",
+    "ask_for_reset": "20/h/ip,3/h/key",
+    "ask_to_verify": "3/h/user",
+    "mail_a_link": "50/h/user",
+}
 # It warns of redirects to `http`, which governance/oauth/clients.py allows only on loopback.
 SILENCED_SYSTEM_CHECKS = ["oauth2_provider.W008"]
 

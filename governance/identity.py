@@ -14,6 +14,7 @@ from core.users import User
 from governance.agents import creation_of
 from governance.models import Agent
 from governance.policy import agent_settings
+from tenants.keys import note_call
 from tenants.limits import require_room
 from tenants.models import ApiKey, Tenant
 from tenants.services import access_tenant
@@ -39,6 +40,7 @@ def enter_with_key(actor: Actor, key: ApiKey, *, named: Collection[str]) -> Acto
     agent = _identify(key.agent_id)
     if agent is None:
         raise Unauthorized("The key's agent was deleted.", code="INVALID_API_KEY")
+    note_call(key)
     user = User(key.user_key) if key.user_key else None
     return replace(actor, agent=agent, user=user, speaks_for_tenant=False)
 

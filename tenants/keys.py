@@ -169,3 +169,13 @@ def _access_key(actor: Actor, kind: KeyKind, key_id: UUID) -> ApiKey:
     if key is None:
         raise NotFound("No such key.")
     return key
+
+
+def await_first_call(key: ApiKey) -> None:
+    ApiKey.objects.filter(id=key.id).update(is_awaited=True)
+
+
+def note_call(key: ApiKey) -> None:
+    if key.is_awaited:
+        awaited = ApiKey.objects.filter(id=key.id, is_awaited=True)
+        awaited.update(is_awaited=False, first_call_at=timezone.now())

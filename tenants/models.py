@@ -86,6 +86,9 @@ class ApiKey(models.Model):
     oauth_client_id = models.CharField(null=True, default=None, db_default=None)
     granted_by = models.CharField(null=True, default=None, db_default=None)
     audience = models.CharField(null=True, default=None, db_default=None)
+    # Only a key that someone waits for has its first call noted, so no other request writes here.
+    is_awaited = models.BooleanField(default=False, db_default=False)
+    first_call_at = models.DateTimeField(null=True, default=None, db_default=None)
 
     declared = Declaration(
         texts=("label",),
@@ -141,3 +144,55 @@ class RateWindow(models.Model):
 
     def __str__(self) -> str:
         return f"{self.bucket}: {self.requests}"
+
+
+class SignUpTerms(models.Model):
+    """Sign-up is open while this table has its one row."""
+
+    id = models.BooleanField(primary_key=True, default=True)
+    plan = models.ForeignKey(Plan, models.PROTECT, related_name="+")
+    tenants_per_day = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.tenants_per_day} a day, on {self.plan_id}"
+
+
+class Act(models.TextChoices):
+    SIGN_IN = "sign_in", "Signed in"
+    SIGN_IN_FAILED = "sign_in_failed", "Sign-in failed"
+    PASSWORD_CHANGED = "password_changed", "Password changed"
+    RESET_LINK = "reset_link", "Reset link made"
+    PASSWORD_RESET = "password_reset", "Password reset"
+    STARTED_AFRESH = "started_afresh", "Account started afresh"
+    ADDRESS_VERIFIED = "address_verified", "Address verified"
+    TWO_FACTOR_ON = "two_factor_on", "Two-factor turned on"
+    TWO_FACTOR_OFF = "two_factor_off", "Two-factor turned off"
+    RECOVERY_CODES = "recovery_codes", "Recovery codes renewed"
+    SSO_CONNECTED = "sso_connected", "Single sign-on connected"
+    SSO_DISCONNECTED = "sso_disconnected", "Single sign-on disconnected"
+    OPERATOR_INVITED = "operator_invited", "Operator invited"
+    OPERATOR_UNINVITED = "operator_uninvited", "Operator's invitation withdrawn"
+    OPERATOR_ADDED = "operator_added", "Operator added"
+    OPERATOR_REMOVED = "operator_removed", "Operator removed"
+    PLAN_SAVED = "plan_saved", "Plan saved"
+    PLAN_DELETED = "plan_deleted", "Plan deleted"
+    PLAN_ASSIGNED = "plan_assigned", "Tenant's plan changed"
+    SIGN_UP_OPENED = "sign_up_opened", "Sign-up opened or changed"
+    SIGN_UP_CLOSED = "sign_up_closed", "Sign-up closed"
+    SIGNED_UP = "signed_up", "Signed up"
+    MAIL_REFUSED = "mail_refused", "Mail given up"
+
+
+class ServerEvent(models.Model):
+    """What happened to an account or to the server, which is in no one tenant's audit log."""
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    act = models.CharField(help_text="An `Act`.")
+    subject = models.CharField(db_index=True, help_text="An address, a plan or a tenant.")
+    by = models.CharField(blank=True)
+    detail = models.CharField(blank=True)
+    ip = models.CharField(blank=True)
+
+    def __str__(self) -> str:
+        return Act(self.act).label

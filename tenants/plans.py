@@ -8,8 +8,9 @@ from django_tenants.utils import tenant_context
 from audit import services as audit
 from core.actor import Actor
 from core.errors import Conflict, NotFound
+from tenants import server_log
 from tenants.limits import LLM_METERS
-from tenants.models import MeteredDay, Plan, Tenant
+from tenants.models import Act, MeteredDay, Plan, SignUpTerms, Tenant
 from tenants.services import access_tenant
 
 
@@ -30,18 +31,35 @@ def all_plans(*, actor: Actor) -> QuerySet[Plan]:
 
 @transaction.atomic
 def save_plan(*, actor: Actor, name: str, limits: dict[str, int | None]) -> Plan:
+    before = all_plans(actor=actor).select_for_update().filter(name=name).values().first() or {}
     plan, _ = all_plans(actor=actor).update_or_create(name=name, defaults=limits)
+    changes = [
+        f"{limit.replace('_', ' ')}: {_change(before.get(limit), value)}"
+        for limit, value in limits.items()
+        if value != before.get(limit)
+    ]
+    if changes or not before:
+        server_log.record(Act.PLAN_SAVED, name, by=actor, detail="; ".join(changes))
     for tenant in Tenant.objects.filter(plan=plan).order_by("pk"):
         with tenant_context(tenant):
             audit.record(actor, "update", "plan", name, **limits)
     return plan
 
 
+def _change(before: object, after: object) -> str:
+    return " to ".join("none" if each is None else str(each) for each in (before, after))
+
+
+@transaction.atomic
 def delete_plan(*, actor: Actor, name: str) -> None:
+    plan = _access_plan(actor, name)
+    if SignUpTerms.objects.filter(plan=plan).exists():
+        raise Conflict("Sign-up puts new tenants on this plan. Choose another there first.")
     try:
-        _access_plan(actor, name).delete()
+        plan.delete()
     except ProtectedError:
         raise Conflict("Tenants are still on this plan.") from None
+    server_log.record(Act.PLAN_DELETED, name, by=actor)
 
 
 @transaction.atomic
@@ -50,6 +68,7 @@ def assign_plan(*, actor: Actor, tenant_id: str, name: str | None) -> Tenant:
     before, tenant.plan = tenant.plan_id, None if name is None else _access_plan(actor, name)
     if before != name:
         tenant.save(update_fields=["plan"])
+        server_log.record(Act.PLAN_ASSIGNED, tenant_id, by=actor, detail=_change(before, name))
         with tenant_context(tenant):
             audit.record(actor, "update", "tenant", tenant_id, plan=[before, name])
     return tenant

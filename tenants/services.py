@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
@@ -10,8 +10,9 @@ from audit import services as audit
 from core.actor import Actor
 from core.errors import Conflict, NotFound
 from core.ids import new_id
+from core.locks import Lock
 from tenants.keys import IssuedKey, issue_key
-from tenants.models import Tenant
+from tenants.models import Plan, Tenant
 from tenants.schemas import create_schema
 
 tenant_created = Signal()
@@ -35,17 +36,27 @@ def access_tenant(*, actor: Actor, tenant_id: str) -> Tenant:
 def create_tenant(*, actor: Actor, tenant_id: str) -> IssuedKey:
     """Makes the tenant, its schema and its first key, or none of them."""
     actor.require_operator()
-    try:
-        # The schema's name owes nothing to the caller, so it can clash with nothing.
-        tenant = Tenant.objects.create(slug=tenant_id, schema_name=f"tenant_{new_id().hex}")
-    except IntegrityError:
-        raise Conflict(f"Tenant {tenant_id!r} already exists.") from None
+    actor = replace(actor, tenant_id=tenant_id)
+    with tenant_context(add_tenant(actor, tenant_id)):
+        return issue_key(actor=actor)
+
+
+@transaction.atomic
+def add_tenant(actor: Actor, slug: str, plan: Plan | None = None) -> Tenant:
+    """With no key. The caller has checked that the actor may."""
+    # A lock and no constraint, since names that differ only in case may be stored already.
+    Lock.named(f"tenant named {slug.lower()}").take()
+    if taken := Tenant.objects.filter(slug__iexact=slug).first():
+        raise Conflict(f"Tenant {taken.slug!r} already exists.")
+    # The schema's name owes nothing to the caller, so it can clash with nothing.
+    tenant: Tenant = Tenant.objects.create(
+        slug=slug, schema_name=f"tenant_{new_id().hex}", plan=plan
+    )
     create_schema(tenant)
     with tenant_context(tenant):
         tenant_created.send(Tenant, tenant=tenant)
-        actor = replace(actor, tenant_id=tenant_id)
-        audit.record(actor, "create", "tenant", tenant_id)
-        return issue_key(actor=actor)
+        audit.record(actor, "create", "tenant", slug)
+    return tenant
 
 
 @transaction.atomic

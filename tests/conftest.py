@@ -23,8 +23,8 @@ from fleetlore.embedded.folder import DATABASE_NAME
 from fleetlore.embedded.services import running
 from inference import configured, endpoints
 from memory.indexing import spaces
-from tenants.models import ApiKey, MeteredDay, Plan, RateWindow, Tenant
-from tenants.people.models import Cached, Invitation, Person
+from tenants.models import ApiKey, MeteredDay, Plan, RateWindow, ServerEvent, SignUpTerms, Tenant
+from tenants.people.models import Cached, Invitation, Letter, Person
 from tests.api import APPLICATION, Api, ok
 from tests.provider import Provider
 from tests.settings import OPERATOR_KEY, folder
@@ -98,7 +98,17 @@ def tenants(tenant_keys):
     )
     Tenant.objects.update(delete_after=None)
     endpoints._resting.clear()
-    for model in (Plan, MeteredDay, RateWindow, Person, Invitation, Cached):
+    for model in (
+        SignUpTerms,
+        ServerEvent,
+        Letter,
+        Plan,
+        MeteredDay,
+        RateWindow,
+        Person,
+        Invitation,
+        Cached,
+    ):
         model.objects.all().delete()
     empty_tenants(tenant_keys)
 

@@ -8,7 +8,7 @@ from unittest import mock
 OPERATOR_KEY = "operator-key-for-tests"
 
 # Tests empty their tenants, and must never be let loose on a real database.
-for name in ("DATABASE_URL", "CELERY_BROKER_URL", "ADMIN_API_KEY"):
+for name in ("DATABASE_URL", "CELERY_BROKER_URL", "ADMIN_API_KEY", "FLEETLORE_SMTP_URL"):
     os.environ.pop(name, None)
 
 # Only while the settings load, so that servers which tests start choose their own.

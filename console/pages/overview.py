@@ -20,7 +20,7 @@ from skills import selectors
 from skills.inbox import TO_REVIEW
 from skills.models import Status
 from tenants import backlog
-from tenants.people import roles
+from tenants.people import roles, sign_up
 from tenants.people.models import Person
 from tenants.services import all_tenants
 
@@ -36,6 +36,8 @@ class Index(View):
                 return redirect("console:tenants")
         else:
             tenants = [membership.tenant for membership in roles.memberships_of(person)]
+        if not tenants and sign_up.is_open():
+            return redirect("sign_up")
         if not tenants:
             return error_page(request, Forbidden("You belong to no tenant. Ask for an invitation."))
         first_open = min(tenants, key=lambda t: bool(t.suspended_at or t.delete_after))

@@ -2,16 +2,16 @@ from typing import Any
 
 from django import forms
 from django.db import transaction
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import reverse
 
-from console.forms import Amendment, Form, RevealRights
+from console.entrance import EmailForm, spend
+from console.forms import Amendment, Form, NameForm, RevealRights
 from console.rights import Right
 from console.views import FormPage, Page, one
-from tenants.people import invitations, members
-from tenants.people.models import Role
-
-_LINK_NOTE = "Send it to them yourself. It works once, for seven days, and is not shown again."
+from tenants.models import Tenant
+from tenants.people import account_events, invitations, members, outbox, resets
+from tenants.people.models import Person, Role
 
 
 class People(Page):
@@ -21,27 +21,45 @@ class People(Page):
     right = Right.OVERSEE
 
     def context(self) -> dict[str, Any]:
-        everyone = members.members(actor=self.actor)
+        everyone = members.members(actor=self.actor).prefetch_related(
+            "person__authenticator_set", "person__emailaddress_set"
+        )
         return {
-            "members": everyone.prefetch_related("person__authenticator_set"),
+            "members": everyone,
+            "sends_mail": outbox.is_on(),
             "invitations": invitations.open_invitations(actor=self.actor),
         }
 
 
-class EmailForm(Form):
-    email = forms.EmailField(max_length=200)
+class MakesALink(FormPage):
+    form_class: type[Form] = EmailForm
+
+    def load(self) -> None:
+        self.submit = "Send the invitation" if outbox.is_on() else "Make the link"
+
+    def post(self, request: HttpRequest) -> HttpResponseBase:
+        if outbox.is_on() and not self.person.is_operator:
+            spend(request, "mail_a_link")
+        return super().post(request)
+
+    def hand_over(self, email: str, link: str | None, lasts: str = "seven days") -> HttpResponse:
+        if link is None:
+            return self.done(f"The link is on its way to {email}.", self.back())
+        note = f"Send it to them yourself. It works once, for {lasts}, and is not shown again."
+        return self.show_once(
+            f"The link for {email}", self.absolute(link), note, onward=self.back()
+        )
 
 
 class InviteForm(EmailForm):
     role = forms.ChoiceField(choices=Role, widget=forms.RadioSelect)
 
 
-class Invite(FormPage):
+class Invite(MakesALink):
     title = "Invite someone"
     section = "people"
     right = Right.OWN
     form_class = InviteForm
-    submit = "Make the link"
 
     def initial(self) -> dict[str, Any]:
         return {"role": self.request.GET.get("role", Role.REVIEWER)}
@@ -51,9 +69,7 @@ class Invite(FormPage):
         link = invitations.invite(
             actor=self.actor, email=email, role=Role(form.cleaned_data["role"])
         )
-        return self.show_once(
-            f"The link for {email}", self.absolute(link), _LINK_NOTE, onward=self.back()
-        )
+        return self.hand_over(email, link)
 
 
 class RoleForm(Amendment, RevealRights):
@@ -61,6 +77,14 @@ class RoleForm(Amendment, RevealRights):
         choices=[*Role.choices, ("none", "None: remove them from this tenant")],
         widget=forms.RadioSelect,
     )
+
+
+def _invited_by(email: str, tenant: Tenant | None = None) -> str:
+    return ", ".join(str(each.email) for each in members.invitations_by(email, tenant))
+
+
+def _cancelled(invited: str) -> str:
+    return f" Their invitations of {invited} are cancelled." if invited else ""
 
 
 class ChangeMember(FormPage):
@@ -71,6 +95,10 @@ class ChangeMember(FormPage):
     def load(self) -> None:
         self.member = members.access_member(actor=self.actor, member_id=self.kwargs["member_id"])
         self.title = self.member.person.email
+        is_owner = self.member.role == Role.OWNER
+        self.invited = _invited_by(self.title, self.member.tenant) if is_owner else ""
+        if self.invited:
+            self.intro = f"Any role but owner cancels their invitations of {self.invited}."
 
     def initial(self) -> dict[str, Any]:
         return {"role": self.member.role, "reveals": self.member.reveals}
@@ -83,7 +111,8 @@ class ChangeMember(FormPage):
             actor=self.actor, member_id=self.member.id, role=None if role == "none" else Role(role)
         )
         is_self = self.member.person == self.person
-        return self.done("Saved.", reverse("console:index") if is_self else self.back())
+        cancelled = _cancelled(self.invited if role != Role.OWNER else "")
+        return self.done(f"Saved.{cancelled}", reverse("console:index") if is_self else self.back())
 
 
 class Uninvite(FormPage):
@@ -102,6 +131,41 @@ class Uninvite(FormPage):
         return self.done("Withdrawn.", self.back())
 
 
+class ResetMember(MakesALink):
+    section = "people"
+    right = Right.OWN
+    form_class = Form
+
+    def find(self) -> Person:
+        return members.access_member(actor=self.actor, member_id=self.kwargs["member_id"]).person
+
+    def load(self) -> None:
+        self.subject = self.find()
+        self.title = f"Reset the password of {self.subject.email}?"
+        if resets.goes_by_mail(self.subject):
+            self.intro = "They get a link by mail. Their password holds until they use it."
+            self.submit = "Send the link"
+        else:
+            self.intro = (
+                "Whoever opens the link can choose their password, so give it only to them."
+            )
+            self.submit = "Make the link"
+
+    def act(self, form: Form) -> HttpResponse:
+        link = resets.make_link(actor=self.actor, person=self.subject)
+        return self.hand_over(self.subject.email, link, "a day")
+
+
+class SignIns(Page):
+    title = "Sign-ins"
+    section = "people"
+    template = "console/operator/log.html"
+    right = Right.OVERSEE
+
+    def context(self) -> dict[str, Any]:
+        return {"listed": self.paged(account_events.events_of_members(actor=self.actor))}
+
+
 class Operators(Page):
     title = "Operators"
     section = "operators"
@@ -109,23 +173,20 @@ class Operators(Page):
 
     def context(self) -> dict[str, Any]:
         return {
-            "operators": members.operators(actor=self.actor).prefetch_related("authenticator_set")
+            "operators": members.operators(actor=self.actor).prefetch_related("authenticator_set"),
+            "invitations": invitations.operator_invitations(actor=self.actor),
         }
 
 
-class InviteOperator(FormPage):
+class InviteOperator(MakesALink):
     title = "Invite an operator"
     section = "operators"
-    form_class = EmailForm
     intro = "An operator manages tenants and plans, and can enter every tenant."
-    submit = "Make the link"
 
     def act(self, form: Form) -> HttpResponse:
         email = form.cleaned_data["email"]
         link = invitations.invite_operator(actor=self.actor, email=email)
-        return self.show_once(
-            f"The link for {email}", self.absolute(link), _LINK_NOTE, onward=self.back()
-        )
+        return self.hand_over(email, link)
 
 
 class RemoveOperator(FormPage):
@@ -138,8 +199,51 @@ class RemoveOperator(FormPage):
         operators = members.operators(actor=self.actor)
         found = one(operators.filter(id=self.kwargs["person_id"]), "operator")
         self.title = f"Remove the operator {found.email}?"
+        self.invited = _invited_by(found.email)
+        if self.invited:
+            self.intro += f" This cancels their invitations of {self.invited}."
 
     def act(self, form: Form) -> HttpResponse:
         members.remove_operator(actor=self.actor, person_id=self.kwargs["person_id"])
         is_self = self.kwargs["person_id"] == self.person.id
-        return self.done("Removed.", reverse("console:index") if is_self else self.back())
+        return self.done(
+            f"Removed.{_cancelled(self.invited)}",
+            reverse("console:index") if is_self else self.back(),
+        )
+
+
+class UninviteOperator(FormPage):
+    section = "operators"
+    intro = "Its link stops working."
+    submit = "Withdraw"
+
+    def load(self) -> None:
+        invited = invitations.operator_invitations(actor=self.actor)
+        self.invitation = one(invited.filter(id=self.kwargs["invitation_id"]), "invitation")
+        self.title = f"Withdraw the invitation of {self.invitation.email or invitations.ANYONE}?"
+
+    def act(self, form: Form) -> HttpResponse:
+        invitations.withdraw_from_operator(actor=self.actor, invitation_id=self.invitation.id)
+        return self.done("Withdrawn.", self.back())
+
+
+class Accounts(Page):
+    title = "Accounts"
+    section = "accounts"
+    template = "console/operator/accounts.html"
+
+    def context(self) -> dict[str, Any]:
+        form = NameForm(self.request.GET)
+        name = form.cleaned_data["name"] if form.is_valid() else ""
+        found = members.accounts(actor=self.actor).filter(email__icontains=name)
+        related = ("memberships__tenant", "authenticator_set", "emailaddress_set")
+        return {"listed": self.paged(found.prefetch_related(*related))}
+
+
+class ResetAnyone(ResetMember):
+    section = "accounts"
+
+    def find(self) -> Person:
+        return one(
+            members.accounts(actor=self.actor).filter(id=self.kwargs["person_id"]), "account"
+        )

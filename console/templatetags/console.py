@@ -20,6 +20,7 @@ from audit.changes.outcomes import EffectReply
 from console.glossary import TERMS
 from governance.models import EndUser, Visibility
 from memory.marks import marks_on
+from tenants.people import sign_up
 
 register = template.Library()
 
@@ -227,3 +228,8 @@ def perhaps_replaced(context: Context, memory: Any, among: Iterable[Any] = ()) -
         "since": mark
         and (getattr(memory, "at", None) or memory.ts_valid_start or memory.created_at),
     }
+
+
+@register.simple_tag
+def sign_up_is_open() -> bool:
+    return sign_up.is_open()

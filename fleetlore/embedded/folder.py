@@ -71,6 +71,11 @@ class DataFolder:
         return self.subfolder("locks") / "preparing"
 
     @property
+    def address_file(self) -> Path:
+        """Where `serve` last listened, for commands that print a link."""
+        return self.path / "locks" / "address"
+
+    @property
     def secret_key_file(self) -> Path:
         return self.path / "keys" / "secret_key"
 

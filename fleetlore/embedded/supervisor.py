@@ -38,6 +38,7 @@ def serve(
                 "Stop it, or choose another --data-dir."
             )
         address.require_free()
+        folder.address_file.write_text(address.url)
         embedded = stack.enter_context(services.running(folder))
 
         application = Application(folder, address, lock)

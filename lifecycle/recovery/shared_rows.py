@@ -19,12 +19,12 @@ from inference.embedding.survey import Survey
 from lifecycle.recovery.archive import Backup, SavedTenant, Writer
 from memory.indexing import choice, spaces, switching
 from tenants.deletion import DROP_JOB
-from tenants.models import ApiKey, KeyKind, MeteredDay, Plan, Tenant, VectorSpace
+from tenants.models import ApiKey, KeyKind, MeteredDay, Plan, ServerEvent, Tenant, VectorSpace
 from tenants.people.models import Membership, Person
 
 M = TypeVar("M", bound=Model)
 
-_PEOPLE = [Person, EmailAddress, Authenticator, SocialAccount]
+_PEOPLE = [Person, EmailAddress, Authenticator, SocialAccount, ServerEvent]
 
 OF_THE_SERVER: dict[type[Model], str] = dict.fromkeys([Plan, *_PEOPLE], "true")
 OF_THE_SERVER[ApiKey] = "tenant_id IS NULL"
@@ -81,7 +81,7 @@ def restore_server(backup: Backup) -> bool:
     if Person.objects.exists():
         return False
     for model in _PEOPLE:
-        model._default_manager.bulk_create(saved(model))
+        model._default_manager.bulk_create(saved(model), ignore_conflicts=model is ServerEvent)
     return True
 
 

@@ -1,10 +1,11 @@
-"""django-allauth, with no open sign-up and no e-mail."""
+"""django-allauth, with its own sign-up shut: accounts begin in `invitations` and `sign_up`."""
 
 import base64
 import secrets
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.models import EmailAddress
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
@@ -15,7 +16,7 @@ from django.shortcuts import redirect
 
 from core.encryption import decrypt, encrypt
 from core.errors import Conflict, FleetloreError, Forbidden
-from tenants.people import invitations
+from tenants.people import invitations, sign_up
 from tenants.people.models import Invitation, Person
 
 
@@ -46,28 +47,40 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
         if sociallogin.is_existing or sociallogin.state.get("process") == "connect":
             return
         try:
-            _invitation_for(request, sociallogin.user.email)
+            invitation = _invitation_for(request, sociallogin)
         except FleetloreError as error:
             messages.error(request, error.message)
             raise ImmediateHttpResponse(redirect("account_login")) from None
+        if invitation and not sociallogin.user.email:
+            # Never `preferred_username`, which looks like an address but which nobody vouches for.
+            sociallogin.user.email = invitation.email
+            sociallogin.email_addresses = [EmailAddress(email=invitation.email, primary=True)]
 
     @transaction.atomic
     def save_user(self, request: HttpRequest, sociallogin: Any, form: Any = None) -> Person:
-        invitation = _invitation_for(request, sociallogin.user.email)
+        invitation = _invitation_for(request, sociallogin)
         sociallogin.user.email = sociallogin.user.email.lower()
         person: Person = super().save_user(request, sociallogin, form)
-        invitations.accept(invitation, person)
+        if invitation:
+            invitations.accept(invitation, person)
         return person
 
 
-def _invitation_for(request: HttpRequest, email: str | None) -> Invitation:
-    if not email:
-        raise Forbidden("Your identity provider did not send an email address.")
+def _invitation_for(request: HttpRequest, sociallogin: Any) -> Invitation | None:
+    """None for someone who may sign up without one."""
+    token = request.session.get(invitations.SESSION_KEY)
+    invitation = invitations.find(token) if token else None
+    if not (email := sociallogin.user.email or (invitation and invitation.email)):
+        raise Forbidden(
+            "Your identity provider did not send an email address. Ask for an invitation to your"
+            " address, and open it."
+        )
     if Person.objects.filter(email=email.lower()).exists():
         raise Conflict("Sign in with your password, then connect single sign-on to your account.")
-    if not (token := request.session.get(invitations.SESSION_KEY)):
+    if invitation:
+        invitations.require_invitee(invitation, email)
+    elif not (sign_up.is_open() and any(each.verified for each in sociallogin.email_addresses)):
         raise Forbidden("You have no account here. Ask an owner for an invitation, and open it.")
-    invitations.require_invitee(invitation := invitations.find(token), email)
     return invitation
 
 

@@ -1,4 +1,4 @@
-"""The only way to an account or a role: a link that works once. Only its digest is kept."""
+"""The way to a role in another's tenant: a link that works once. Only its digest is kept."""
 
 import hashlib
 import secrets
@@ -16,11 +16,15 @@ from audit import services as audit
 from core.actor import Actor, Credential
 from core.errors import Conflict, Forbidden, NotFound
 from core.tenancy import current_tenant
+from tenants import server_log
+from tenants.models import Act
+from tenants.people import addresses, outbox
 from tenants.people.models import Invitation, Membership, Person, Role
 from tenants.people.roles import require_owner
 
 LIFETIME = timedelta(days=7)
 SESSION_KEY = "invitation"
+ANYONE = "whoever opens the printed link"
 
 
 def _digest(token: str) -> str:
@@ -36,23 +40,51 @@ def _new_link(**terms: Any) -> str:
     return f"/console/join/{token}"
 
 
-def link_for_operator() -> str:
-    """For whoever can run commands on the host."""
-    return _new_link()
-
-
-def invite_operator(*, actor: Actor, email: str) -> str:
-    actor.require_operator()
-    return _new_link(email=email.lower(), invited_by=actor.person)
+def _deliver(email: str, **terms: Any) -> str | None:
+    """The link, for the inviter to pass on. With mail, only its addressee ever sees it."""
+    link = _new_link(email=email, is_mailed=outbox.is_on(), **terms)
+    if not outbox.is_on():
+        return link
+    outbox.post(email, "invitation", link=link, **terms)
+    return None
 
 
 @transaction.atomic
-def invite(*, actor: Actor, email: str, role: Role) -> str:
+def link_for_operator() -> str:
+    """For whoever can run commands on the host."""
+    server_log.record(Act.OPERATOR_INVITED, ANYONE, by=server_log.HOST)
+    return _new_link()
+
+
+@transaction.atomic
+def invite_operator(*, actor: Actor, email: str) -> str | None:
+    actor.require_operator()
+    if Person.objects.filter(email=email.lower(), is_operator=True).exists():
+        raise Conflict("They are an operator already.")
+    server_log.record(Act.OPERATOR_INVITED, email.lower(), by=actor)
+    return _deliver(email.lower(), invited_by=actor.person)
+
+
+def operator_invitations(*, actor: Actor) -> QuerySet[Invitation]:
+    actor.require_operator()
+    return _usable().filter(tenant=None).order_by("email")
+
+
+@transaction.atomic
+def withdraw_from_operator(*, actor: Actor, invitation_id: UUID) -> None:
+    if (invitation := operator_invitations(actor=actor).filter(id=invitation_id).first()) is None:
+        raise NotFound("No such invitation.")
+    invitation.delete()
+    server_log.record(Act.OPERATOR_UNINVITED, invitation.email or ANYONE, by=actor)
+
+
+@transaction.atomic
+def invite(*, actor: Actor, email: str, role: Role) -> str | None:
     require_owner(actor)
     tenant, email = current_tenant(), email.lower()
     if Membership.objects.filter(tenant=tenant, person__email=email).exists():
         raise Conflict("They are a member already. Change their role instead.")
-    link = _new_link(tenant=tenant, email=email, role=role, invited_by=actor.person)
+    link = _deliver(email, tenant=tenant, role=role, invited_by=actor.person)
     audit.record(actor, "invite", "member", email, role=role)
     return link
 
@@ -91,15 +123,23 @@ def require_invitee(invitation: Invitation, email: str) -> None:
 
 
 @transaction.atomic
-def sign_up(invitation: Invitation, *, email: str, password: str) -> Person:
+def new_account(email: str, password: str) -> Person:
     person = Person(email=email.lower())
     person.set_password(password)
     try:
         person.save()
     except IntegrityError:
-        raise Conflict("This address has an account. Sign in first, then open the link.") from None
+        raise Conflict(
+            "This address has an account. Sign in first, then open the link. If you have lost its"
+            " password or never made it, reset the password from the sign-in page."
+        ) from None
     EmailAddress.objects.create(user=person, email=person.email, primary=True)
-    accept(invitation, person)
+    return person
+
+
+@transaction.atomic
+def sign_up(invitation: Invitation, *, email: str, password: str) -> Person:
+    accept(invitation, person := new_account(email, password))
     return person
 
 
@@ -108,9 +148,13 @@ def accept(invitation: Invitation, person: Person) -> None:
     require_invitee(invitation, person.email)
     if not _usable().filter(id=invitation.id).delete()[0]:
         raise _spent()
+    if invitation.is_mailed:
+        addresses.set_verified(person)
     if (tenant := invitation.tenant) is None:
         person.is_operator = True
         person.save(update_fields=["is_operator"])
+        inviter = invitation.invited_by or server_log.HOST
+        server_log.record(Act.OPERATOR_ADDED, person.email, by=inviter)
         return
     Membership.objects.get_or_create(
         person=person, tenant=tenant, defaults={"role": str(invitation.role)}

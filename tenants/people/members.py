@@ -4,14 +4,16 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 from django_tenants.utils import tenant_context
 
 from audit import services as audit
 from core.actor import Actor
 from core.errors import Conflict, NotFound
 from core.tenancy import current_tenant
+from tenants import server_log
 from tenants.keys import end_key
-from tenants.models import ApiKey, Tenant
+from tenants.models import Act, ApiKey, Tenant
 from tenants.people.models import Invitation, Membership, Person, Role
 from tenants.people.roles import ISSUING_ROLES, require_owner
 
@@ -28,6 +30,12 @@ def access_member(*, actor: Actor, member_id: UUID) -> Membership:
     return member
 
 
+def invitations_by(email: str, tenant: Tenant | None = None) -> QuerySet[Invitation]:
+    """Those that go when their maker stops being this tenant's owner or, with none, an operator."""
+    made = Invitation.objects.filter(invited_by=email, expires_at__gt=timezone.now())
+    return (made.filter(tenant=tenant) if tenant else made).order_by("email")
+
+
 @transaction.atomic
 def set_role(*, actor: Actor, member_id: UUID, role: Role | None) -> None:
     """With None, the person leaves the tenant."""
@@ -40,7 +48,7 @@ def set_role(*, actor: Actor, member_id: UUID, role: Role | None) -> None:
         if sum(each.role == Role.OWNER for each in everyone) == 1:
             raise Conflict("This is the last owner. Make someone else an owner first.")
         # Or they could walk back in by a link of their own.
-        Invitation.objects.filter(tenant=member.tenant_id, invited_by=email).delete()
+        invitations_by(email, member.tenant).delete()
     if role is None:
         member.delete()
     else:
@@ -60,9 +68,13 @@ def set_reveals(*, actor: Actor, member_id: UUID, kinds: list[str]) -> None:
         )
 
 
-def operators(*, actor: Actor) -> QuerySet[Person]:
+def accounts(*, actor: Actor) -> QuerySet[Person]:
     actor.require_operator()
-    return Person.objects.filter(is_operator=True).order_by("email")
+    return Person.objects.order_by("email")
+
+
+def operators(*, actor: Actor) -> QuerySet[Person]:
+    return accounts(actor=actor).filter(is_operator=True)
 
 
 @transaction.atomic
@@ -73,7 +85,8 @@ def remove_operator(*, actor: Actor, person_id: UUID) -> None:
     if len(everyone) == 1:
         raise Conflict("This is the last operator.")
     Person.objects.filter(id=person_id).update(is_operator=False)
-    Invitation.objects.filter(invited_by=everyone[person_id].email).delete()
+    invitations_by(everyone[person_id].email).delete()
+    server_log.record(Act.OPERATOR_REMOVED, everyone[person_id].email, by=actor)
     _end_grants_beyond_role(actor, everyone[person_id].email)
 
 
@@ -88,7 +101,22 @@ def may_issue_keys(email: str, tenant: Tenant | None) -> bool:
 
 def _end_grants_beyond_role(actor: Actor, email: str) -> None:
     """A key belongs to the tenant, but an OAuth grant serves the person's own assistant."""
-    granted = ApiKey.objects.filter(granted_by=email, revoked_at=None).order_by("id")
-    for key in [k for k in granted.select_for_update() if not may_issue_keys(email, k.tenant)]:
+    for key in [key for key in _grants_of(email) if not may_issue_keys(email, key.tenant)]:
         with tenant_context(key.tenant):
             end_key(actor, key, reason="role_lost")
+
+
+def end_grants(actor: Actor, email: str) -> None:
+    for key in list(_grants_of(email)):
+        with tenant_context(key.tenant):
+            end_key(actor, key, reason="password_reset")
+
+
+def _grants_of(email: str) -> QuerySet[ApiKey]:
+    granted = ApiKey.objects.filter(granted_by=email, revoked_at=None)
+    return granted.order_by("id").select_for_update()
+
+
+def choose_mail(own: Membership, **choices: str) -> None:
+    """A person's own choice of `digests` and `notices`, which needs no right."""
+    Membership.objects.filter(id=own.id).update(**choices, mail_due_at=timezone.now())

@@ -43,3 +43,9 @@ def in_tenant(person: Person, memberships: list[Membership], slug: str) -> tuple
 def require_owner(actor: Actor) -> None:
     if not actor.manages_people:
         raise Forbidden("This needs the tenant's owner role.", code="OWNER_REQUIRED")
+
+
+def as_member(member: Membership) -> Actor:
+    """For work that is done on a member's behalf, while they are away."""
+    rights = _RIGHTS[member.role]
+    return Actor(Credential.PERSON, member.tenant.slug, person=member.person.email, **rights)

@@ -62,7 +62,12 @@ RIGHTS = [
     (ADMINS, ADMINS, "erase legal_hold reassign add_source remove_source"),
     (OVERSEERS, NOBODY, "gaps"),
     (ADMINS, ADMINS, "teach answer_gap"),
-    (OWNERS, OWNERS, "invite member uninvite"),
+    (OWNERS, OWNERS, "invite member uninvite reset_member"),
+    (ADMINS, ADMINS, "start"),
+    (ADMINS, NOBODY, "first_call"),
+    (OVERSEERS, NOBODY, "sign_ins"),
+    (OPERATORS, NOBODY, "accounts server_log"),
+    (OPERATORS, OPERATORS, "sign_up reset_anyone uninvite_operator"),
     (OPERATORS, NOBODY, "tenants plans operators"),
     (OPERATORS, OPERATORS, "delete_tenant undelete_tenant"),
     (
@@ -132,6 +137,8 @@ def urls(acme, operator, alice, bob, host):
         "person_id": host.person.id,
     }
     special = {"review": {"memory_id": held["id"]}, "tenant": {"slug": "acme"}}
+    host.submit("operators/invite/", email="new@acme.example")
+    special["uninvite_operator"] = {"invitation_id": Invitation.objects.get(tenant=None).id}
     special |= dict.fromkeys(["delete_tenant", "undelete_tenant"], special["tenant"])
     queries = {
         "bulk": f"?to=archived&id={memory['id']}",
@@ -237,7 +244,8 @@ def test_opening_pages_changes_no_memory(urls, acme, owner):
 
 def test_lists_take_as_many_queries_for_many_rows_as_for_few(urls, acme, operator, host):
     lists = """overview memories memory agents agent skills queue tenant_keys keystones audit people
-        tenants plans operators changes sessions timeline conflicts upkeep"""
+        tenants plans operators accounts server_log sign_ins
+        changes sessions timeline conflicts upkeep"""
 
     def queries():
         counts = {}

@@ -16,7 +16,7 @@ def listed(page):
 
 def test_an_empty_tenant_shows_how_to_connect(owner):
     page = owner.open("")
-    assert "http://testserver.test/api/v1/memories" in page.texts("#snippet")[0]
+    assert page.follow("Connect an agent").path == "/console/t/acme/start/"
 
 
 def test_the_overview_counts_what_happened(owner, acme, alice, bob):

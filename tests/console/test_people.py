@@ -100,7 +100,8 @@ def test_the_last_owner_and_the_last_operator_stay(owner, host):
 def test_a_removed_owners_links_go_with_them(owner):
     leaver = signed_in("owner", email="leaver@acme.example")
     link = invite(leaver, "owner")
-    set_role(owner, "leaver@acme.example", "none")
+    done = set_role(owner, "leaver@acme.example", "none")
+    assert f"invitations of {EMAIL} are cancelled" in done
     assert Visitor().open(link).status == 404
 
 
@@ -152,6 +153,19 @@ def test_two_factor_is_asked_for_once_it_is_on(owner):
     halfway.sign_in(EMAIL)
     assert halfway.open("t/acme/").path == "/console/accounts/2fa/authenticate/"
 
+    Visitor().sign_in(EMAIL, "a wrong guess")
+    changed = {"oldpassword": PASSWORD, "password1": PASSWORD * 2, "password2": PASSWORD * 2}
+    later.open("accounts/password/change/").press("Change Password", **changed)
+    assert owner.open("t/acme/people/sign-ins/").texts("td.main") == [
+        "Password changed",
+        "Sign-in failed Wrong password",
+        "Signed in",
+        "Sign-in failed Wrong two-factor code",
+        "Two-factor turned on",
+        "Signed in",
+    ]
+    assert EMAIL not in signed_in("owner", "globex").open("t/globex/people/sign-ins/")
+
 
 def test_an_operators_visit_is_in_the_tenants_log(host, acme, globex):
     host.open("tenants/")
@@ -175,6 +189,14 @@ def test_an_operator_makes_a_tenant_with_a_plan_and_an_owner(host):
 
     host.open("tenants/initech/").press("Save", suspended=True)
     assert "suspended" in boss.open("t/initech/")
+    assert "This tenant is suspended" in host.open("t/initech/memories/")
+    assert "'initech' already exists" in host.open("new-tenant/").press(
+        "Create", tenant_id="INITECH"
+    )
+    assert host.open("log/", name="operator@").texts("td.main")[:2] == [
+        "Tenant's plan changed None to tiny",
+        "Plan saved Max agents: none to 0",
+    ]
 
 
 def test_the_operator_sees_each_tenants_use(host, alice):
@@ -200,3 +222,27 @@ def test_the_host_can_turn_off_a_lost_second_factor(owner):
     Authenticator.objects.create(user=owner.person, type="totp", data={})
     call_command("reset_two_factor", "Owner@acme.example")
     assert not Authenticator.objects.exists()
+
+
+def test_an_operators_invitation_is_listed_withdrawn_and_logged(host):
+    link = host.open("operators/invite/").press("Make the link", email=EMAIL).secret
+    listed = host.open("operators/")
+    assert EMAIL in listed
+    listed.follow("Withdraw").press("Withdraw")
+    assert Visitor().open(link).status == 404
+    Visitor().join(host.open("operators/invite/").press("Make the link", email=EMAIL).secret)
+    host.submit(f"operators/{Person.objects.get(email=EMAIL).id}/")
+    assert host.open("log/", name=host.person.email).texts("td.main") == [
+        "Operator removed",
+        "Operator added",
+        "Operator invited",
+        "Operator's invitation withdrawn",
+        "Operator invited",
+    ]
+
+
+def test_the_printed_link_has_the_port_that_is_served(tenants, settings, tmp_path, capsys):
+    settings.ADDRESS_FILE = tmp_path / "address"
+    settings.ADDRESS_FILE.write_text("http://127.0.0.1:8123")
+    call_command("invite_operator")
+    assert capsys.readouterr().out.startswith("http://127.0.0.1:8123/console/join/")

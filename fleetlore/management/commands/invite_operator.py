@@ -10,4 +10,6 @@ class Command(BaseCommand):
     help = "Prints a one-time link that makes whoever opens it an operator of the console."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.stdout.write((settings.PUBLIC_URL or "http://127.0.0.1:8000") + link_for_operator())
+        served = settings.ADDRESS_FILE
+        url = served.read_text() if served.exists() else "http://127.0.0.1:8000"
+        self.stdout.write((settings.PUBLIC_URL or url) + link_for_operator())
