@@ -31,7 +31,8 @@ def all_plans(*, actor: Actor) -> QuerySet[Plan]:
 
 @transaction.atomic
 def save_plan(*, actor: Actor, name: str, limits: dict[str, int | None]) -> Plan:
-    before = all_plans(actor=actor).select_for_update().filter(name=name).values().first() or {}
+    stored = all_plans(actor=actor).select_for_update().filter(name=name).first()
+    before = vars(stored) if stored else {}
     plan, _ = all_plans(actor=actor).update_or_create(name=name, defaults=limits)
     changes = [
         f"{limit.replace('_', ' ')}: {_change(before.get(limit), value)}"

@@ -24,7 +24,7 @@ from tenants.people.models import Membership, Person
 
 M = TypeVar("M", bound=Model)
 
-_PEOPLE = [Person, EmailAddress, Authenticator, SocialAccount, ServerEvent]
+_PEOPLE: list[type[Model]] = [Person, EmailAddress, Authenticator, SocialAccount, ServerEvent]
 
 OF_THE_SERVER: dict[type[Model], str] = dict.fromkeys([Plan, *_PEOPLE], "true")
 OF_THE_SERVER[ApiKey] = "tenant_id IS NULL"
