@@ -72,7 +72,8 @@ function fitTables() {
     table.classList.remove("stacked");
     const { clientWidth, offsetLeft } = table.parentElement;
     const room = Math.min(clientWidth, document.documentElement.clientWidth - offsetLeft);
-    if (table.offsetWidth <= room + 1) continue;
+    const { paddingLeft, paddingRight } = getComputedStyle(table.parentElement);
+    if (table.offsetWidth <= room - parseFloat(paddingLeft) - parseFloat(paddingRight) + 1) continue;
     const labels = [...(table.tHead?.rows[0].cells ?? [])].map((cell) => (cell.querySelector(".sr-only") ? "" : cell.textContent.trim()));
     for (const cell of table.querySelectorAll("td:not([colspan])")) {
       if (labels[cell.cellIndex]) cell.dataset.label = labels[cell.cellIndex];
