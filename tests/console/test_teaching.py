@@ -5,6 +5,7 @@ from tests.api import contents, ok
 from tests.conftest import everything_stored, sweep
 from tests.console.visitor import signed_in
 from tests.knowledge.insights.test_gaps import PARKING, VPN, ask
+from tests.lifecycle.porting.steps import exported, imported, refusals
 
 NOTE, GAPS = "t/acme/memories/new/", "t/acme/gaps/"
 
@@ -97,7 +98,9 @@ def test_a_document_is_edited_as_its_data(owner, alice):
     assert stored["data"] == {"opens": "at ten"}
 
 
-def test_a_corrected_claim_takes_the_old_ones_place_until_that_is_undone(owner, alice):
+def test_a_corrected_claim_takes_the_old_ones_place_until_that_is_undone(
+    owner, acme, globex, alice
+):
     def standing():
         sweep()
         return {c["value"]: c["status"] for c in ok(alice.get("/claims"))["items"]}
@@ -111,5 +114,21 @@ def test_a_corrected_claim_takes_the_old_ones_place_until_that_is_undone(owner, 
     assert "Weight 0.80" in page
     assert standing()["45 s"] == "confirmed"
     assert alice.read(claim)["status"] == "outdated"
+    assert refusals(imported(globex, exported(acme))) == []
     page.follow("Undo").press("Undo")
     assert standing() == {"30 s": "active"}
+
+
+def test_a_user_known_by_a_masked_address_gets_notes_and_corrections(owner, alice):
+    dana = {"user_id": "dana@example.com"}
+    source = alice.write("My seat is 12A.", metadata=dana)
+    said = {"subject": "user", "predicate": "seat", "value": "12A", "quote": "My seat is 12A."}
+    claim = ok(alice.post("/claims", json=said | dana | {"source_id": source["id"]}), 201)
+    assert "Saved" in edit_page(owner, claim).press("Save", value="14C")
+    form = edit_page(owner, source)
+    metadata = form.main.select_one("[name=metadata]").text.replace("{", '{"trip": 1,')
+    page = form.press("Save", metadata=metadata)
+    assert "Saved" in page
+    page.follow("«EMAIL»").follow("Write a note").press("Save", content="She flies on Monday.")
+    assert contents(alice.list(**dana))[:2] == ["She flies on Monday.", "user, seat: 14C"]
+    assert alice.list() == []
