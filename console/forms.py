@@ -26,7 +26,7 @@ class Renderer(BaseRenderer):
 
 
 class Form(forms.Form):
-    status = 422
+    http_status = 422
     """Of the page that shows its errors."""
 
     def given(self) -> dict[str, Any]:
@@ -87,7 +87,7 @@ class Amendment(Form):
         names = {str(value): name for value, name in getattr(field.field, "choices", [])}
         shown = ", ".join(str(names.get(str(value), value)) for value in values) or "(nothing)"
         self.add_error(field.name, [_CONTESTED, shown])
-        self.status = 409
+        self.http_status = 409
 
 
 class NameForm(Form):

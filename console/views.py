@@ -204,8 +204,8 @@ class FormPage(Page):
                 self.record(error)
                 is_stale = error.code in ("VERSION_CONFLICT", "HASH_MISMATCH")
                 form.add_refusal(Conflict(self.if_stale) if is_stale else error)
-                form.status = error.status
-        return self.show(form=form, status=form.status)
+                form.http_status = error.status
+        return self.show(form=form, status=form.http_status)
 
     def show_once(self, title: str, secret: str, note: str, **more: Any) -> HttpResponse:
         """In the reply itself, so that no session or address holds the secret."""
