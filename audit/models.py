@@ -3,6 +3,7 @@ import json
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models.functions import Right
 from django.utils import timezone
 
 from core.actor import Credential
@@ -10,6 +11,8 @@ from core.declarations import Declaration
 from core.ids import new_id
 
 GENESIS = "0" * 64
+SHORT_ID = 8
+"""How many of an id's last characters the console shows."""
 
 
 class Entry(models.Model):
@@ -50,7 +53,16 @@ class Entry(models.Model):
 
     class Meta:
         verbose_name_plural = "entries"
-        indexes = [models.Index("resource_id", name="audit_by_resource")]
+        indexes = [
+            models.Index("resource_id", name="audit_by_resource"),
+            models.Index(Right("resource_id", SHORT_ID), name="audit_by_short_id"),
+            models.Index("action", name="audit_by_action"),
+            models.Index("resource_type", name="audit_by_kind"),
+            models.Index("person", name="audit_by_person"),
+            models.Index("agent_id", name="audit_by_agent"),
+            models.Index("key_id", name="audit_by_key"),
+            models.Index("request_id", name="audit_by_request"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.seq}: {self.action} {self.resource_type}"

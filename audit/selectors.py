@@ -1,17 +1,28 @@
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.db.models import CharField, Q, QuerySet
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Right
+from django.db.models.lookups import Exact
 from pydantic import Field
 
-from audit.models import Entry
+from audit.models import SHORT_ID, Entry
 from core.actor import Actor
 from core.schema import Label, Moment, Name, TenantInput
+from core.sql import Sql, sql
 
 _LOOKUPS = {"since": "created_at__gte", "until": "created_at__lt", "before_seq": "seq__lt"}
 
+_EACH_VALUE = """
+    WITH RECURSIVE found(value) AS (
+        SELECT min({column}) FROM audit_entry
+        UNION ALL
+        SELECT (SELECT min({column}) FROM audit_entry WHERE {column} > found.value)
+        FROM found WHERE found.value IS NOT NULL
+    )
+    SELECT value FROM found WHERE value IS NOT NULL
+"""
 NAMED: dict[str, QuerySet[Any]] = {}
 """By resource type, rows with an `id` and a `doc_id`. No erasure could take a name out of the log,
 so it holds the id, and the name is looked up for as long as it exists."""
@@ -30,6 +41,40 @@ class AuditFilter(TenantInput):
     before_seq: Annotated[int, Field(ge=1, lt=2**63)] | None = None
     """To page back, give the `seq` of the last entry that you have."""
 
+    def condition(self, name: str, value: Any) -> Q:
+        if name != "resource_id":
+            return Q(**{_LOOKUPS.get(name, name): value})
+        named = (row.id for rows in NAMED.values() for row in rows.filter(doc_id=value))
+        return Q(resource_id__in=[value, *map(str, named)])
+
+
+class TypedFilter(AuditFilter):
+    """As a person types it: an id may be a short one, and an address a part of one."""
+
+    def condition(self, name: str, value: Any) -> Q:
+        if name == "person":
+            return Q(person__in=_addresses_with(value, values_of("person")))
+        exact = super().condition(name, value)
+        if name != "resource_id":
+            return exact
+        members = Entry.objects.filter(resource_type="member").values_list("resource_id", flat=True)
+        near = Q(resource_id__in=_addresses_with(value, filter(None, members.distinct())))
+        if len(value) >= SHORT_ID:
+            short = Exact(Right("resource_id", SHORT_ID), value[-SHORT_ID:].lower())
+            near |= Q(short, resource_id__iendswith=value)
+        return exact | near
+
+
+def _addresses_with(part: str, addresses: Iterable[str]) -> list[str]:
+    """A whole address means that one alone, though it may be a part of another."""
+    found = [each for each in addresses if part.casefold() in each.casefold()]
+    return [each for each in found if len(each) == len(part)] or found
+
+
+def values_of(column: Literal["action", "resource_type", "person"]) -> list[str]:
+    """Those that the log has. It takes one step of an index for each, however long the log is."""
+    return [value for (value,) in sql(_EACH_VALUE, column=Sql(column)).rows()]
+
 
 def audit_entries(*, actor: Actor, filters: AuditFilter) -> QuerySet[Entry]:
     # The log names private memories, so no agent may read it, whatever its trust.
@@ -37,11 +82,7 @@ def audit_entries(*, actor: Actor, filters: AuditFilter) -> QuerySet[Entry]:
     given = filters.model_dump(
         include=AuditFilter.model_fields.keys() - {"tenant_id"}, exclude_none=True
     )
-    about = Q()
-    if resource_id := given.pop("resource_id", None):
-        named = (row.id for rows in NAMED.values() for row in rows.filter(doc_id=resource_id))
-        about = Q(resource_id__in=[resource_id, *map(str, named)])
-    return Entry.objects.filter(about, **{_LOOKUPS.get(name, name): given[name] for name in given})
+    return Entry.objects.filter(*(filters.condition(*each) for each in given.items()))
 
 
 def with_names(entries: Iterable[Entry]) -> list[Entry]:

@@ -1,6 +1,6 @@
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -25,6 +25,9 @@ _LOCK_AND_READ_HEAD = sql(
     "{lock}; SELECT seq, hash FROM audit_entry ORDER BY seq DESC LIMIT 1",
     lock=Lock.of_table("audit_entry").statement(),
 )
+
+LISTENERS: list[Callable[[Sequence[Entry]], None]] = []
+"""Each hears of new entries in their transaction, so never of a change that is not made."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +80,8 @@ def record_all(actor: Actor, events: Sequence[Event]) -> None:
         entry.hash = previous = entry.computed_hash()
         entries.append(entry)
     Entry.objects.bulk_create(entries)
+    for hear in LISTENERS:
+        hear(entries)
     # A checkpoint that the chain contradicts is the evidence, and is never moved on.
     if is_sound:
         head = Checkpoint(entries[-1].seq, previous)

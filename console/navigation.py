@@ -34,6 +34,7 @@ IN_A_TENANT = {
         Item("changes", "Changes", "history"),
         Item("erasures", "Erasure", "delete_forever", Right.OVERSEE),
         Item("audit", "Audit", "receipt_long", Right.OVERSEE),
+        Item("webhooks", "Webhooks", "webhook", Right.OVERSEE),
         Item("tenant_keys", "Tenant keys", "key", Right.OVERSEE),
         Item("people", "People", "group", Right.OVERSEE),
     ],

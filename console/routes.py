@@ -34,6 +34,7 @@ from console.pages import (
     teaching,
     upkeep,
     users,
+    webhooks,
 )
 
 _IN_A_TENANT: dict[str, tuple[str, type[View]]] = {
@@ -105,7 +106,6 @@ _IN_A_TENANT: dict[str, tuple[str, type[View]]] = {
     "retention": ("policies/retention/", policies.Retention),
     "truth": ("policies/upkeep/", policies.Upkeep),
     "factory": ("policies/skills/", policies.Factory),
-    "webhook": ("policies/skills/webhook/", policies.Webhook),
     "models": ("policies/models/", models.Models),
     "multilingual": ("policies/embedder/multilingual/", models.UseMultilingual),
     "server_embedder": ("policies/embedder/server/", models.UseServerEmbedder),
@@ -115,7 +115,13 @@ _IN_A_TENANT: dict[str, tuple[str, type[View]]] = {
     "erasures": ("erasures/", erasure.Erasures),
     "erase": ("erasures/new/", erasure.Erase),
     "erasure": ("erasures/<uuid:erasure_id>/", erasure.ErasurePage),
+    "receipt": ("erasures/<uuid:erasure_id>/receipt/", erasure.Receipt),
     "legal_hold": ("legal-hold/", erasure.LegalHold),
+    "webhooks": ("webhooks/", webhooks.Webhooks),
+    "new_webhook": ("webhooks/new/", webhooks.AddWebhook),
+    "webhook": ("webhooks/<uuid:webhook_id>/", webhooks.Deliveries),
+    "change_webhook": ("webhooks/<uuid:webhook_id>/change/", webhooks.ChangeWebhook),
+    "delete_webhook": ("webhooks/<uuid:webhook_id>/remove/", webhooks.RemoveWebhook),
     "audit": ("audit/", audit.Log),
     "verify": ("audit/verify/", audit.Verify),
     "export": ("audit/export/", audit.Export),

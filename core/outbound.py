@@ -6,7 +6,9 @@ import ipaddress
 import socket
 import ssl
 import threading
+import time
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from typing import Annotated, Any
 
 import httpx2
@@ -15,6 +17,7 @@ from pydantic import AfterValidator
 
 from core.schema import Text
 
+_LONGEST_WAIT = 600.0
 # Each of these holds an IPv4 address in its last 32 bits: mapped, compatible and NAT64.
 _WRAPPING_IPV4 = [ipaddress.ip_network(net) for net in ("::ffff:0:0/96", "::/96", "64:ff9b::/96")]
 
@@ -40,6 +43,21 @@ class Reply:
     status: int
     headers: httpx2.Headers
     body: bytes
+
+    @property
+    def seconds_to_wait(self) -> float:
+        """As `Retry-After` asks, within reason."""
+        header = self.headers.get("Retry-After", "")
+        try:
+            is_date = ":" in header
+            wait = (
+                parsedate_to_datetime(header).timestamp() - time.time()
+                if is_date
+                else float(header)
+            )
+        except ValueError:
+            return 0
+        return min(wait, _LONGEST_WAIT) if wait > 0 else 0
 
 
 def web_address(url: str) -> str:

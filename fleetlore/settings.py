@@ -84,7 +84,7 @@ SHARED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
-TENANT_APPS = ["skills", "memory", "governance", "audit"]
+TENANT_APPS = ["webhooks", "skills", "memory", "governance", "audit"]
 INSTALLED_APPS = SHARED_APPS + TENANT_APPS
 
 # Database

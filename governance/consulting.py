@@ -6,14 +6,19 @@ from contextlib import contextmanager
 from typing import Annotated
 
 from django.conf import settings
+from django.core.cache import cache
+from django.db import transaction
 from pydantic import Field, StrictBool
 
+from audit import services as audit
 from core import jobs
+from core.actor import Actor, Credential
 from core.schema import Input
 from core.tenancy import current_tenant
+from governance import provider_trouble
 from governance.screening import Screen
 from inference import configured, llm
-from inference.errors import BadAnswer, ModelUnavailable, Rejected, TimedOut
+from inference.errors import BadAnswer, ModelUnavailable, OverBudget, Rejected, TimedOut
 from tenants import backlog
 from tenants.limits import LLM_METERS, Meter, meter_now, plan_limit, used_this_month
 from tenants.providers import own_tiers
@@ -53,15 +58,30 @@ def consult(
     """The answer is in the task's shape, and no more to be trusted than any other input."""
     if (providers := tiers()) is None:
         raise ModelUnavailable("No LLM is set.")
-    return llm.ask(
-        providers.in_order(task.tier),
-        task,
-        Screen("send").text(text),
-        timeout=timeout,
-        spend=lambda tokens: meter_now(Meter(f"llm_{task.purpose}_tokens"), tokens),
-        budget=monthly_budget() - used_this_month(*LLM_METERS),
-        suspect_text=suspect_text,
-    )
+    try:
+        return llm.ask(
+            providers.in_order(task.tier),
+            task,
+            Screen("send").text(text),
+            timeout=timeout,
+            spend=lambda tokens: meter_now(Meter(f"llm_{task.purpose}_tokens"), tokens),
+            budget=monthly_budget() - used_this_month(*LLM_METERS),
+            suspect_text=suspect_text,
+            report=provider_trouble.note,
+        )
+    except OverBudget:
+        _record_spent_budget()
+        raise
+
+
+@transaction.atomic
+def _record_spent_budget() -> None:
+    """Once a day, since waiting jobs meet it again and again."""
+    tenant = current_tenant()
+    if cache.add(f"budget-spent-{tenant.schema_name}", True, 86_400):
+        detail = {"code": "QUOTA_EXCEEDED", "quota": "llm_tokens_per_month"}
+        actor = Actor(Credential.SYSTEM, tenant_id=tenant.slug)
+        audit.record(actor, "refuse", "request", None, **detail)
 
 
 def consult_in_job(task: llm.Task[llm.Shape], text: str) -> llm.Shape:

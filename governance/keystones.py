@@ -31,16 +31,22 @@ class Rule(Input):
     scope: Literal["tenant", "fleet", "agent"]
     weight: Literal["low", "med", "high"]
     fleet_id: Name | None = None
+    """The fleet that the rule is for. An agent's own rule holds in whatever fleet it is."""
     agent_id: Name | None = None
     """The agent that the rule is for. To act as an agent with a tenant key, send `X-Agent-ID`."""
     author_user_id: Label | None = None
 
     @model_validator(mode="after")
     def _names_its_audience(self) -> Self:
-        expected = (self.scope != "tenant", self.scope == "agent")
-        if (self.fleet_id is not None, self.agent_id is not None) != expected:
+        has_fleet, has_agent = self.fleet_id is not None, self.agent_id is not None
+        is_named = {
+            "tenant": not has_fleet and not has_agent,
+            "fleet": has_fleet and not has_agent,
+            "agent": has_agent,
+        }
+        if not is_named[self.scope]:
             raise ValueError(
-                "scope tenant takes neither id, fleet takes fleet_id, and agent takes agent_id too"
+                "scope tenant takes neither id, fleet takes fleet_id, and agent takes agent_id"
             )
         return self
 
@@ -69,7 +75,8 @@ def rules_for(*, actor: Actor, fleet_id: str | None, agent_id: str | None) -> Qu
     if fleet_id is not None:
         access.require_fleet_readable(actor, fleet_id)
         applies |= Q(scope="fleet", fleet_id=fleet_id)
-        applies |= Q(scope="agent", fleet_id=fleet_id, agent_id=agent_id)
+    if agent_id is not None:
+        applies |= Q(scope="agent", agent_id=agent_id)
     return _in_force().filter(applies).order_by("-tier", "-weight", "doc_id")
 
 
@@ -137,7 +144,7 @@ def _require_right(actor: Actor, keystone: Keystone) -> None:
         return
     if not agent.registered:
         raise Forbidden(f"Agent {agent.agent_id!r} is unknown.", code="AGENT_NOT_REGISTERED")
-    for_itself = (keystone.agent_id, keystone.fleet_id) == (agent.agent_id, agent.fleet_id)
+    for_itself = keystone.agent_id == agent.agent_id
     needed = max(Trust.STANDARD if for_itself else Trust.CROSS_FLEET, keystone.tier)
     if agent.trust < needed:
         who = "the tenant's own key" if needed == _TENANT_TIER else f"trust {needed:d}"

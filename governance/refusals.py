@@ -16,6 +16,8 @@ def refusal_event(
     error: FleetloreError, attempt: str, memory_id: UUID | None = None
 ) -> audit.Event:
     detail = {"code": error.code, "status": error.status, "attempt": attempt}
+    if quota := error.details.get("quota"):
+        detail["quota"] = quota
     return audit.Event("refuse", "request", memory_id, detail)
 
 

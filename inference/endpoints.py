@@ -1,7 +1,6 @@
 """A model behind HTTP, and what its failures mean."""
 
 import time
-from email.utils import parsedate_to_datetime
 from typing import Annotated, Any, Literal, TypeVar
 
 import httpx2
@@ -13,7 +12,6 @@ from inference.errors import BadAnswer, ModelUnavailable, Overloaded, Rejected, 
 OPENAI = "https://api.openai.com/v1"
 
 REST_AFTER_TIMEOUT = 5.0
-_LONGEST_REST = 600.0
 _MAX_REPLY_BYTES = 16 * 1024 * 1024
 _FIXES = {
     401: "Check its API key.",
@@ -97,18 +95,9 @@ class Endpoint(BaseModel):
         # llama.cpp calls an input that is too long a server error.
         if reply.status in (400, 413, 422) or (reply.status == 500 and "too large" in reason):
             return Rejected(message, reason=reason)
-        if wait := _seconds_to_wait(reply.headers.get("Retry-After", "")):
+        if wait := reply.seconds_to_wait:
             _resting[self, None] = time.monotonic() + wait
         fix = _FIXES.get(reply.status, "Check the base URL, and see the provider's own log.")
         kind = Overloaded if reply.status == 503 else ModelUnavailable
         kind = Throttled if wait or reply.status == 429 else kind
         return kind(message, fix=f"{fix} It is at {self.host}.", retry_after=wait)
-
-
-def _seconds_to_wait(header: str) -> float:
-    try:
-        is_date = ":" in header
-        wait = parsedate_to_datetime(header).timestamp() - time.time() if is_date else float(header)
-    except ValueError:
-        return 0
-    return min(wait, _LONGEST_REST) if wait > 0 else 0

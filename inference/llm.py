@@ -69,11 +69,12 @@ def ask(
     spend: Callable[[int], None],
     budget: int = sys.maxsize,
     suspect_text: bool = False,
+    report: Callable[[Endpoint, ModelUnavailable | None], None] = lambda *_: None,
 ) -> Shape:
     """Tries each endpoint in turn, for `timeout` each and within `budget` tokens in all.
 
     Useless answers are paid for too. With `suspect_text`, what looks like an outage is a rejection
-    if the endpoint takes other text.
+    if the endpoint takes other text. `report` hears how each fared, since a fallback hides that.
     """
     account = _Account(budget, spend)
 
@@ -90,12 +91,16 @@ def ask(
     for endpoint in endpoints:
         try:
             reply = _Question(endpoint, task, text, account, timeout).complete_with_room()
-            return _parsed(endpoint, reply, task.shape)
+            answer = _parsed(endpoint, reply, task.shape)
         except (BadAnswer, OverBudget, Rejected, Throttled, TimedOut) as error:
             failures.append(error)
         except ModelUnavailable as error:
             is_the_text = suspect_text and is_up(endpoint)
             failures.append(Rejected(str(error), reason="") if is_the_text else error)
+        else:
+            report(endpoint, None)
+            return answer
+        report(endpoint, failures[-1])
     # An outage before a bad answer, since the provider that is away may yet give a good one.
     raise min(
         failures, key=lambda e: (isinstance(e, BadAnswer | Rejected), isinstance(e, TimedOut))

@@ -2,7 +2,7 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-_WITH_JOBS_OR_SETTINGS = ("forge.forging", "policy", "waiting", "webhook")
+_WITH_JOBS_OR_SETTINGS = ("forge.forging", "policy", "waiting")
 
 
 class SkillsConfig(AppConfig):

@@ -5,13 +5,10 @@ from typing import Any
 from uuid import UUID
 
 from core.declarations import declaration
-from core.models import Job
-from core.tenancy import current_tenant
 from fleetlore_common.skills.files import files_from_json
 from lifecycle.erasure.finder import Finder, texts_in
 from lifecycle.erasure.stores import Store
 from memory.writing.revising import Revision
-from skills import webhook
 from skills.models import Skill, SkillVersion
 from skills.policy import schedule_forge
 from skills.staleness import go_stale
@@ -71,8 +68,6 @@ class SkillVersions(Store):
         # A difference quotes the version before.
         SkillVersion.objects.filter(skill__in=skills).update(diff="")
         Skill.objects.filter(id__in=[skill.id for skill in skills], versions=None).delete()
-        announced = {"kind": webhook.JOB, "arguments__card__slug__in": [s.doc_id for s in skills]}
-        Job.objects.filter(tenant=current_tenant(), **announced).delete()
         for version in SkillVersion.objects.filter(id__in=citing):
             go_stale(pending, version, "Some of its evidence was erased.", follows=True)
         # Which drafts again from the runs that remain.

@@ -208,21 +208,6 @@ class Use(models.Model):
         return f"{self.memory_id or self.version_id} in {self.outcome_id}"
 
 
-class Webhook(models.Model):
-    """A tenant has at most one, whose id is 1."""
-
-    url = models.CharField()
-    secret = models.CharField(help_text="Encrypted.")
-
-    declared = Declaration(
-        plain=("url", "secret"),
-        left_out="It holds a secret, and a copy must not call the original's address.",
-    )
-
-    def __str__(self) -> str:
-        return self.url
-
-
 class Installation(models.Model):
     """One place where an agent runs, as its latest heartbeat described it."""
 

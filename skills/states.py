@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from core.errors import Conflict
 from memory.writing.revising import Revision
 from skills.models import LIVE, OPEN, SkillVersion, Status
-from skills.webhook import announce
 
 
 class Move(StrEnum):
@@ -77,7 +76,7 @@ def move(
 ) -> None:
     """For a version that was read in this revision. `why` is as for `Journal.set`."""
     require_start(version, how)
-    before, end = version.status, MOVES[how].end
+    end = MOVES[how].end
     fields: dict[str, Any] = {"status": end, "deferred_at": None, "quiet_until": quiet_until}
     if end is None:
         fields = {"deferred_at": pending.now}
@@ -87,13 +86,6 @@ def move(
     if reason or end in (Status.QUARANTINED, Status.DEPRECATED):
         version.reason = reason
     pending.set(version, how, {n: v for n, v in fields.items() if v != getattr(version, n)}, **why)
-
-    # A person who quarantines a card needs no message about it.
-    if how in (Move.STAGE, Move.GO_STALE) or (before, end) == (
-        Status.CANDIDATE,
-        Status.QUARANTINED,
-    ):
-        announce(version)
 
 
 def activate(pending: Revision, version: SkillVersion, how: Move) -> None:

@@ -2,7 +2,8 @@
 
 import hashlib
 import secrets
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from types import EllipsisType
 from typing import NamedTuple
 from uuid import UUID
 
@@ -22,6 +23,7 @@ from tenants.models import ApiKey, KeyKind, Plan, Tenant
 
 ACCESS_TOKEN_HEAD = "fl_oauth_"
 _SHOWN_CHARACTERS = 6
+_LAST_DAY = datetime(9999, 12, 31, tzinfo=UTC)
 _USUAL_FOR_A_USER, _LONGEST_FOR_A_USER = timedelta(hours=1), timedelta(hours=24)
 
 _KEY, _TENANT, _PLAN = Columns(ApiKey), Columns(Tenant), Columns(Plan)
@@ -105,8 +107,7 @@ def issue_key(
 ) -> IssuedKey:
     """A key for the named agent or, with none named, for the tenant itself."""
     actor.require_tenant_admin()
-    if expires_at is not None and expires_at <= timezone.now():
-        raise Invalid.field("expires_at", "Must be in the future")
+    _require_future(expires_at)
     kind = KeyKind.AGENT if agent_id else KeyKind.TENANT
     terms: dict[str, object] = {
         "agent_id": agent_id,
@@ -123,6 +124,11 @@ def issue_key(
     return issued
 
 
+def _require_future(expires_at: datetime | None) -> None:
+    if expires_at is not None and expires_at <= timezone.now():
+        raise Invalid.field("expires_at", "Must be in the future")
+
+
 def _end_of_a_users_key(wanted: datetime | None) -> datetime:
     if wanted is not None and wanted > timezone.now() + _LONGEST_FOR_A_USER:
         raise Invalid.field("expires_at", "A key that is bound to a user lasts up to 24 hours")
@@ -130,25 +136,43 @@ def _end_of_a_users_key(wanted: datetime | None) -> datetime:
 
 
 @transaction.atomic
-def rotate_key(*, actor: Actor, kind: KeyKind, key_id: UUID, grace: timedelta) -> IssuedKey:
-    """Issues a successor with the same terms. The old key works on for `grace`."""
+def rotate_key(
+    *,
+    actor: Actor,
+    kind: KeyKind,
+    key_id: UUID,
+    grace: timedelta,
+    expires_at: datetime | EllipsisType | None = ...,
+) -> IssuedKey:
+    """Issues a successor with the same rights. The old key works on for `grace`."""
     old = _access_key(actor, kind, key_id)
     if old.is_grant:
         raise Conflict("An OAuth client renews its own tokens. Revoke its grant to end them.")
     if not old.is_usable:
         raise Conflict("The key is revoked or expired. Issue a new one.")
-    kept = ("tenant", "agent_id", "user_key", "label", "expires_at", "read_only")
-    issued = _mint(kind, **{name: getattr(old, name) for name in kept})
+    expires_at = renewed_expiry(old) if expires_at is ... else expires_at
+    _require_future(expires_at)
+    if old.user_key is not None:
+        expires_at = _end_of_a_users_key(expires_at)
+    kept = ("tenant", "agent_id", "user_key", "label", "read_only")
+    issued = _mint(kind, expires_at=expires_at, **{name: getattr(old, name) for name in kept})
     if grace:
         end = timezone.now() + grace
         old.expires_at = min(end, old.expires_at or end)
     else:
         old.revoked_at = timezone.now()
     old.save()
-    audit.record(
-        actor, "rotate", "key", old.id, successor=issued.key.id, grace_seconds=grace.total_seconds()
-    )
+    detail = {"successor": issued.key.id, "grace_seconds": grace.total_seconds()}
+    audit.record(actor, "rotate", "key", old.id, **detail, expires_at=expires_at)
     return issued
+
+
+def renewed_expiry(key: ApiKey) -> datetime | None:
+    """A successor lasts as long as the key was issued for, however little of that is left."""
+    if key.expires_at is None:
+        return None
+    now = timezone.now()
+    return now + min(key.expires_at - key.created_at, _LAST_DAY - now)
 
 
 @transaction.atomic

@@ -99,6 +99,7 @@ def require_quota(meter: Meter, amount: int = 1) -> None:
         raise RateLimited(
             f"The plan allows {quota:,} {meter} a month.",
             code="QUOTA_EXCEEDED",
+            quota=f"{meter}_per_month",
             retry_after=math.ceil((renewal - now).total_seconds()),
         )
 
@@ -106,7 +107,9 @@ def require_quota(meter: Meter, amount: int = 1) -> None:
 def require_room(what: str, count: Callable[[], int]) -> None:
     """Call it in the transaction that adds. Once that holds the audit lock, the count is exact."""
     if (most := plan_limit(f"max_{what}")) is not None and count() > most:
-        raise Forbidden(f"The plan allows {most:,} {what}.", code="PLAN_LIMIT_READ_ONLY")
+        raise Forbidden(
+            f"The plan allows {most:,} {what}.", code="PLAN_LIMIT_READ_ONLY", quota=f"max_{what}"
+        )
 
 
 def meter_use(meter: Meter, amount: int = 1) -> None:

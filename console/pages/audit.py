@@ -1,29 +1,60 @@
+from functools import partial
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.http import HttpResponseBase
 
 from audit.export import FORMATS, export_log
-from audit.selectors import AuditFilter, audit_entries, with_names
+from audit.selectors import AuditFilter, TypedFilter, audit_entries, values_of, with_names
 from audit.verification import verify_chain
 from console.forms import Form, Moment
-from console.pickers import AuthorField
+from console.pickers import AuthorField, Picked
 from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import FleetloreError
 from core.paging import page
 from core.schema import validated
+from core.tenancy import current_tenant
+from tenants.models import ApiKey
 
 _PAGE_SIZE = 50
 _VERIFIED_AT_ONCE = 200_000
 
 
+class ActionField(Picked):
+    what, known = "action", partial(values_of, "action")
+
+
+class KindField(Picked):
+    what, known = "kind of thing", partial(values_of, "resource_type")
+
+    def spelt(self, name: str | None) -> str | None:
+        return super().spelt(name and name.replace(" ", "_"))
+
+
+class KeyField(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        """Its id, also from its start as the table shows it."""
+        typed = str(super().to_python(value))
+        keys = ApiKey.objects.filter(tenant=current_tenant(), key_prefix=typed.rstrip("…."))
+        if typed and "\0" not in typed and (key := keys.last()):
+            return str(key.id)
+        try:
+            return typed and str(UUID(typed))
+        except ValueError:
+            raise forms.ValidationError("No key has this start, or this id.") from None
+
+
 class AuditForm(Form):
     agent_id = AuthorField()
-    person = forms.CharField(required=False)
-    action = forms.CharField(required=False)
-    resource_type = forms.CharField(label="Kind of thing", required=False)
-    resource_id = forms.CharField(label="Its id", required=False)
+    person = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Any part"}))
+    key_id = KeyField(label="Key", required=False)
+    action = ActionField()
+    resource_type = KindField()
+    resource_id = forms.CharField(
+        label="Its id", required=False, widget=forms.TextInput({"placeholder": "Or short id"})
+    )
     request_id = forms.CharField(label="Request", required=False)
     since = Moment(label="From (UTC)", required=False)
     until = Moment(label="Until (UTC)", required=False)
@@ -45,7 +76,7 @@ class Log(Page):
         return {"form": form, "is_filtered": True}
 
     def _listed(self, form: Form) -> dict[str, Any]:
-        entries = audit_entries(actor=self.actor, filters=validated(AuditFilter, form.given()))
+        entries = audit_entries(actor=self.actor, filters=validated(TypedFilter, form.given()))
         listed = page(entries.order_by("-seq"), _PAGE_SIZE, cursor=self.request.GET.get("cursor"))
         return {"entries": with_names(listed.items), "cursor": listed.next_cursor}
 
@@ -79,4 +110,4 @@ class Export(FormPage):
     def act(self, form: Form) -> HttpResponseBase:
         given = form.given()
         format = given.pop("format")
-        return export_log(actor=self.actor, filters=validated(AuditFilter, given), format=format)
+        return export_log(actor=self.actor, filters=validated(TypedFilter, given), format=format)

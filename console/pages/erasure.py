@@ -2,14 +2,17 @@ from typing import Any
 from urllib.parse import unquote
 
 from django import forms
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from console.forms import Form
 from console.rights import Right
 from console.views import FormPage, Page
+from core.errors import NotFound
 from core.schema import validated
 from core.tenancy import current_tenant
+from core.users import User
 from governance.screening import Screen
+from governance.users import is_known
 from lifecycle.erasure import services
 from lifecycle.erasure.api import NewHold
 from lifecycle.erasure.selector import LeaveOut, Selector
@@ -81,8 +84,16 @@ class Erase(FormPage):
         chosen: dict[str, Any] = {"actor": self.actor, "selector": selector, "leave_out": leave_out}
         if digest := sent.get("digest"):
             erasure = services.erase(**chosen, digest=digest)
-            return self.done("It can no longer be read.", self.url("erasure", erasure.id))
+            went = any(erasure.counts.values())
+            said = "It can no longer be read." if went else "Nothing was left to erase."
+            return self.done(said, self.url("erasure", erasure.id))
         foresight = services.preview_erasure(**chosen)
+        # A user without memories still has a record, and may have keys.
+        is_a_user = selector.user_id and is_known(User.named(selector.user_id))
+        if not (is_a_user or any(foresight.counts.values())):
+            form.add_error(None, ["Nothing matches, so there is nothing to erase."])
+            form.add_error(None, foresight.warnings)
+            return self.show(form=form)
         return self.show(
             "console/erasure/preview.html",
             title="Erase this for good?",
@@ -101,6 +112,19 @@ class ErasurePage(Page):
     def context(self) -> dict[str, Any]:
         erasure = services.access_erasure(actor=self.actor, erasure_id=self.kwargs["erasure_id"])
         return {"erasure": erasure, "counts": erasure.counts}
+
+
+class Receipt(ErasurePage):
+    def get(self, request: HttpRequest) -> HttpResponse:
+        erasure = self.context()["erasure"]
+        if not erasure.receipt:
+            raise NotFound("The receipt comes once the erasure is complete.")
+        name = f"erasure-{erasure.id}.json"
+        return JsonResponse(
+            erasure.receipt,
+            json_dumps_params={"indent": 2},
+            headers={"Content-Disposition": f'attachment; filename="{name}"'},
+        )
 
 
 class HoldForm(Form):

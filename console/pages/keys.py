@@ -54,11 +54,12 @@ class IssuesAKey(FormPage):
     submit = "Issue the key"
 
     def show_key(self, issued: keys.IssuedKey) -> HttpResponse:
-        agent_id = issued.key.agent_id
+        agent_id, end = issued.key.agent_id, issued.key.expires_at
+        lasts = f"It expires on {end:%Y-%m-%d at %H:%M} UTC." if end else "It never expires."
         return self.show_once(
             f"The key of {agent_id}" if agent_id else "The tenant's new key",
             issued.raw,
-            "Copy it now. Fleetlore keeps only a hash, and cannot show it again.",
+            f"Copy it now. Fleetlore keeps only a hash, and cannot show it again. {lasts}",
             api=self.absolute("/api/v1") if agent_id else None,
             mcp=self.absolute(COMPACT_PATH),
             onward=self.url("agent", agent_id) if agent_id else self.url("tenant_keys"),
@@ -129,18 +130,38 @@ class GraceForm(Form):
         coerce=int,
         choices={0: "At once", 1: "In an hour", 24: "In a day", 168: "In a week"},
     )
+    expires_at = Moment(
+        label="The new key expires (UTC)",
+        required=False,
+        help_text="Leave it empty for a key that never expires.",
+    )
 
 
 class Rotate(OfAKey):
     form_class = GraceForm
     submit = "Rotate"
-    intro = "A new key with the same rights takes its place."
+
+    def load(self) -> None:
+        super().load()
+        end = self.key.expires_at
+        self.intro = "A new key with the same rights takes its place. " + (
+            f"The old one expires on {end:%Y-%m-%d at %H:%M} UTC."
+            if end
+            else "The old one has no expiry."
+        )
+
+    def initial(self) -> dict[str, Any]:
+        return {"expires_at": keys.renewed_expiry(self.key)}
 
     def act(self, form: Form) -> HttpResponse:
-        grace = timedelta(hours=form.cleaned_data["grace"])
-        return self.show_key(
-            keys.rotate_key(actor=self.actor, kind=self.kind, key_id=self.key.id, grace=grace)
+        issued = keys.rotate_key(
+            actor=self.actor,
+            kind=self.kind,
+            key_id=self.key.id,
+            grace=timedelta(hours=form.cleaned_data["grace"]),
+            expires_at=form.cleaned_data["expires_at"],
         )
+        return self.show_key(issued)
 
 
 class Revoke(OfAKey):

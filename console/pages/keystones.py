@@ -10,7 +10,6 @@ from console.views import FormPage, one
 from core.errors import Invalid
 from core.schema import validated
 from governance import keystones
-from governance.agents import access_agent
 from governance.models import Keystone
 
 
@@ -30,7 +29,11 @@ class KeystoneForm(Amendment):
         choices={"high": "High", "med": "Medium", "low": "Low"}, initial="med"
     )
     fleet_id = FleetField(label="Only for this fleet", none="Every fleet")
-    agent_id = AgentField(label="Only for this agent", none="Every agent")
+    agent_id = AgentField(
+        label="Only for this agent",
+        none="Every agent",
+        help_text="It holds in whatever fleet the agent is.",
+    )
 
 
 class OfAKeystone(FormPage):
@@ -56,7 +59,8 @@ class SetKeystone(OfAKeystone):
             return {}
         weights = {number: name for name, number in keystones.WEIGHTS.items()}
         stored = {name: getattr(self.keystone, name) for name in KeystoneForm.base_fields}
-        return stored | {"weight": weights[self.keystone.weight]}
+        fleet_id = self.keystone.fleet_id if self.keystone.scope == "fleet" else None
+        return stored | {"weight": weights[self.keystone.weight], "fleet_id": fleet_id}
 
     def make_form(self, data: Any) -> Form:
         form = super().make_form(data)
@@ -68,7 +72,7 @@ class SetKeystone(OfAKeystone):
         if not self.keystone and rules.filter(doc_id=given["doc_id"]).exists():
             raise Invalid.field("doc_id", "Another keystone has this slug.")
         if "agent_id" in given:
-            given["fleet_id"] = access_agent(self.actor, given["agent_id"]).fleet_id
+            given.pop("fleet_id", None)
         scope = "agent" if "agent_id" in given else "fleet" if "fleet_id" in given else "tenant"
         keystones.set_keystone(
             actor=self.actor, rule=validated(keystones.Rule, given | {"scope": scope})

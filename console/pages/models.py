@@ -7,13 +7,15 @@ from console.forms import Amendment, Form, any_of
 from console.pages.policies import SettingsPage, number, switch
 from console.views import FormPage
 from core.errors import NotFound
+from core.models import Job
 from core.schema import validated
 from core.tenancy import current_tenant
-from governance import consulting
+from governance import consulting, provider_trouble
 from governance.api.llm import NewProvider
 from inference import configured
 from inference.endpoints import OPENAI, ReasoningEffort
 from memory.indexing import choice
+from memory.indexing.vectors import EMBED_JOB
 from tenants import providers
 from tenants.settings import change_settings
 
@@ -42,11 +44,16 @@ class Models(SettingsPage):
 
     def context(self) -> dict[str, Any]:
         tiers = providers.own_tiers() or consulting.tiers()
+        endpoints = {role: getattr(tiers, role, None) for role in _ROLES}
+        embedding = Job.objects.filter(tenant=current_tenant(), kind=EMBED_JOB)
         return super().context() | {
             "embedder": choice.describe(actor=self.actor),
             "is_multilingual": choice.wants_multilingual(current_tenant()),
             "has_reranker": configured.reranker() is not None,
-            "providers": [(role, getattr(tiers, role, None)) for role in _ROLES],
+            "providers": [
+                (role, each, provider_trouble.of(each)) for role, each in endpoints.items()
+            ],
+            "embedder_trouble": embedding.exclude(last_error="").order_by("id").last(),
         }
 
 

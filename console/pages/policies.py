@@ -12,15 +12,11 @@ from console.previews import PreviewedPage, by_thing
 from console.rights import Right
 from console.views import FormPage, Page
 from core.actor import Actor
-from core.errors import NotFound
-from core.schema import validated
 from core.tenancy import current_tenant
 from governance import consulting
 from governance.agents import visible_agents
 from memory.indexing.keywords import indexed_passages
 from memory.models import MemoryType
-from skills import webhook
-from skills.api.factory import WebhookBody
 from tenants.limits import LLM_METERS, Meter, Rate, plan_limit, used_this_month
 from tenants.settings import change_settings, read_settings
 
@@ -224,48 +220,7 @@ class FactoryForm(Amendment):
 
 class Factory(SettingsPage):
     tab = "factory"
-    template = "console/policies/factory.html"
     form_class = FactoryForm
-
-    def context(self) -> dict[str, Any]:
-        return super().context() | {"webhook": _webhook_url(self)}
-
-
-def _webhook_url(page: Page) -> str | None:
-    try:
-        return webhook.read_webhook(actor=page.actor).url
-    except NotFound:
-        return None
-
-
-class WebhookForm(Form):
-    url = forms.CharField(
-        label="URL", required=False, help_text="Leave it empty to stop announcing."
-    )
-
-
-class Webhook(FormPage):
-    title = "Announce new cards"
-    section = "redaction"
-    form_class = WebhookForm
-    intro = "Saving makes a new signing secret."
-
-    def back(self) -> str:
-        return self.url("factory")
-
-    def initial(self) -> dict[str, Any]:
-        return {"url": _webhook_url(self)}
-
-    def act(self, form: Form) -> HttpResponse:
-        if form.given():
-            secret = webhook.set_webhook(
-                actor=self.actor, url=validated(WebhookBody, form.given()).url
-            )
-            note = "Copy it now: it is not shown again."
-            return self.show_once("The webhook's secret", secret, note, onward=self.back())
-        if _webhook_url(self):
-            webhook.remove_webhook(actor=self.actor)
-        return self.done("Cards are not announced.", self.back())
 
 
 class Limits(PolicyTab):

@@ -18,8 +18,10 @@ from markdown_it import MarkdownIt
 
 from audit.changes.outcomes import EffectReply
 from console.glossary import TERMS
+from core.tenancy import current_tenant
 from governance.models import EndUser, Visibility
 from memory.marks import marks_on
+from tenants.models import ApiKey
 from tenants.people import sign_up
 
 register = template.Library()
@@ -29,7 +31,7 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
 _MARKDOWN.disable(["link", "image", "reference", "autolink"])
 _UNSEEN = regex.compile(r"(?![\t\n]|\r\n|(?<=\p{Emoji}\ufe0f?)[\ufe0f\u200d])[\p{Cc}\p{DI}]")
 _TONES = {
-    "success": "active confirmed clean complete completed owner valid",
+    "success": "active confirmed clean complete completed delivered owner valid",
     "warning": "pending stale conflicted held flagged warn suspended expired running restricted"
     " suppressed purging paused",
     "danger": "quarantined rejected deleted critical refuse revoked failed withdrawn",
@@ -233,3 +235,13 @@ def perhaps_replaced(context: Context, memory: Any, among: Iterable[Any] = ()) -
 @register.simple_tag
 def sign_up_is_open() -> bool:
     return sign_up.is_open()
+
+
+@register.simple_tag
+def with_keys(entries: Iterable[Any]) -> list[tuple[Any, ApiKey | None]]:
+    """Each audit entry with the key that acted, if that is one of the tenant's."""
+    shown = list(entries or ())
+    keys = ApiKey.objects.filter(tenant=current_tenant()).in_bulk(
+        {e.key_id for e in shown} - {None}
+    )
+    return [(entry, keys.get(entry.key_id)) for entry in shown]

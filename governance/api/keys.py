@@ -38,6 +38,8 @@ class NewAgentKey(NewKey):
 class Rotation(TenantInput):
     grace_seconds: Annotated[int, Field(strict=True, ge=0, le=7 * 86_400)] = 0
     """How long the old key goes on working."""
+    expires_at: Moment | None = None
+    """Of the new key; null for never. Left out, it lasts as long as the old one was issued for."""
 
 
 class AgentKeysQuery(TenantInput):
@@ -139,7 +141,8 @@ def views_of_one_key(kind: KeyKind) -> tuple[type[APIView], type[APIView]]:
         def post(self, actor: Actor, key_id: UUID, body: Rotation) -> IssuedKeyReply:
             """Replace a key with a new one for the same holder."""
             grace = timedelta(seconds=body.grace_seconds)
-            issued = keys.rotate_key(actor=actor, kind=kind, key_id=key_id, grace=grace)
+            expiry = body.model_dump(include={"expires_at"}, exclude_unset=True)
+            issued = keys.rotate_key(actor=actor, kind=kind, key_id=key_id, grace=grace, **expiry)
             return IssuedKeyReply(**_issued(issued))
 
     return RevokeView, RotateView

@@ -2,9 +2,7 @@ from rest_framework.views import APIView
 
 from core.actor import Actor
 from core.api.endpoint import endpoint
-from core.outbound import WebAddress
-from core.schema import Output, TenantInput
-from skills import webhook
+from core.schema import Output
 from skills.forge.forging import Result, forge
 from skills.forge.gates import Gate
 
@@ -22,19 +20,6 @@ class ClusterReply(Output):
 
 class ForgeReply(Output):
     clusters: list[ClusterReply]
-
-
-class WebhookBody(TenantInput):
-    url: WebAddress
-
-
-class WebhookReply(Output):
-    url: str
-
-
-class NewWebhook(WebhookReply):
-    secret: str
-    """Shown only here."""
 
 
 def _cluster(result: Result) -> ClusterReply:
@@ -55,20 +40,3 @@ class ForgeView(APIView):
         """Run Forge now, and say what became of each cluster of shared runs."""
         shown = [r for r in forge(actor=actor) if r.slug or not r.cluster.audience.agent_id]
         return ForgeReply(clusters=[_cluster(result) for result in shown])
-
-
-class WebhookView(APIView):
-    @endpoint("get_skills_webhook")
-    def get(self, actor: Actor) -> WebhookReply:
-        """Where new cards are announced."""
-        return WebhookReply.model_validate(webhook.read_webhook(actor=actor))
-
-    @endpoint("set_skills_webhook")
-    def put(self, actor: Actor, body: WebhookBody) -> NewWebhook:
-        """Announce each new card to a URL, signed with a new secret."""
-        return NewWebhook(url=body.url, secret=webhook.set_webhook(actor=actor, url=body.url))
-
-    @endpoint("remove_skills_webhook", status=204)
-    def delete(self, actor: Actor) -> None:
-        """Stop announcing cards."""
-        webhook.remove_webhook(actor=actor)

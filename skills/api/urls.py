@@ -14,7 +14,6 @@ urlpatterns = [
     path("skills-inbox/<path:slug>/reject", inbox.RejectView.as_view()),
     path("skills-inbox/<path:slug>/restore", inbox.RestoreView.as_view()),
     path("skills/forge", factory.ForgeView.as_view()),
-    path("skills/webhook", factory.WebhookView.as_view()),
     path("skills/installable", distribution.InstallableView.as_view()),
     path("skills/import", distribution.ImportView.as_view()),
     path("skills/<path:slug>/export", distribution.ExportView.as_view()),

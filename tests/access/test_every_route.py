@@ -15,10 +15,11 @@ from tests.knowledge.causes.steps import link, tell
 from tests.knowledge.facts.steps import conflicts, settled
 from tests.lifecycle.erasure.steps import suppress
 from tests.skills.steps import proposed
+from tests.webhooks.steps import stored_webhook
 
 PUBLIC = {"health", "version", "openapi.json", "docs"}
 FOR_ADMINS = ("admin/", "audit-log", "settings", "usage", "redaction", "review-", "recall-log")
-FOR_ADMINS += ("llm", "jobs", "skills-inbox", "skills/forge", "skills/webhook")
+FOR_ADMINS += ("llm", "jobs", "skills-inbox", "skills/forge", "skills/webhook", "webhooks")
 FOR_ADMINS += ("erasures", "legal-hold", "export", "import")
 KEY_IS_OPTIONAL = {"whoami"}
 
@@ -75,6 +76,7 @@ def walk(acme, author):
     cited["source_id"] = said["id"]
     passage = {"facts": [{"content": "A zircon-note of a file", "source_uri": "zircon-note.md"}]}
     known = {
+        **stored_webhook(acme),
         "source_id": ok(alice.post("/ingest/commit", json=passage))["memory_ids"][0],
         "erasure_id": suppress(acme, phrase="nothing at all")["id"],
         "claim_id": ok(alice.post("/claims", json=cited), 201)["id"],

@@ -1,9 +1,9 @@
-from tests.api import ids
+from tests.api import ids, ok
 from tests.conftest import sweep
 from tests.lifecycle.erasure.steps import tables_holding
 
 
-def test_an_erasure_goes_from_preview_to_receipt_unless_it_is_held(owner, alice):
+def test_an_erasure_goes_from_preview_to_receipt_unless_it_is_held(acme, owner, alice):
     alice.write("Customer Zircon wants to leave.")
 
     def previewed():
@@ -25,6 +25,12 @@ def test_an_erasure_goes_from_preview_to_receipt_unless_it_is_held(owner, alice)
     begun = preview.press("Erase for good", keep_spelling="ZIRCON", keep_id=spared[1]["id"])
     sweep()
     sweep()
-    assert '"signature"' in begun.follow("Refresh")
+    receipt = begun.follow("Refresh").follow("Download the receipt").response
+    assert receipt.json() == ok(acme.get("/erasures"))["items"][0]["receipt"]
+    assert receipt.headers["Content-Disposition"].startswith("attachment")
     assert sorted(ids(alice.list())) == ids(spared)
     assert tables_holding("offices") == set()
+
+    nothing = owner.open("t/acme/erasures/new/").press("Preview", phrase="offices")
+    assert "Nothing matches" in nothing
+    assert "Erase for good" not in nothing

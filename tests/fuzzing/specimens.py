@@ -4,15 +4,13 @@ import base64
 import itertools
 from functools import cached_property
 
-from core.encryption import encrypt
-from skills.models import Webhook
 from tests.api import ok
-from tests.conftest import inside
 from tests.knowledge.causes.steps import link, tell
 from tests.knowledge.entities.steps import entities
 from tests.knowledge.facts.steps import conflicts, roll_back, rulings, run, settled
 from tests.lifecycle.erasure.steps import preview, suppress
 from tests.skills.steps import BODY, approved, proposed, zipped
+from tests.webhooks.steps import stored_webhook
 
 _serials = itertools.count()
 
@@ -170,10 +168,7 @@ class Specimens:
         return {}
 
     def _webhook(self):
-        """Past the route, which would look the name up."""
-        with inside():
-            Webhook(id=1, url="https://hook.invalid", secret=encrypt("whsec_")).save()
-        return {}
+        return stored_webhook(self._tenant)
 
     def _erasure(self):
         selector = {"memory_ids": [self.memory_id]}
@@ -253,6 +248,8 @@ _HINTS_BY_NAMES = {
     },
     "get_legal_hold release_legal_hold": Specimens._legal_hold,
     "get_skills_webhook remove_skills_webhook": Specimens._webhook,
+    "change_webhook remove_webhook test_webhook": Specimens._webhook,
+    "list_deliveries resend_delivery": Specimens._webhook,
     "delete_plan": lambda s: {"name": s.plan},
     "create_tenant": lambda s: {"tenant_id": "initech"},
     "delete_tenant suspend_tenant resume_tenant assign_plan": Specimens._spare_tenant,

@@ -22,8 +22,8 @@ CONFIG = {
     "generation": {"with-security-parameters": False},
     "analysis": {"constants": {"enabled": False}},
 }
-# It needs a name that resolves.
-CANNOT_SUCCEED = {"set_skills_webhook"}
+# They need a name that resolves.
+CANNOT_SUCCEED = {"set_skills_webhook", "add_webhook"}
 TENANT_STATE = ("settings", "plan", "legal_hold", "llm_providers", "suspended_at", "delete_after")
 
 

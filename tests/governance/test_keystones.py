@@ -21,7 +21,8 @@ def test_an_agent_gets_the_rules_that_apply_to_it_heaviest_first(acme, alice, bo
 
     assert slugs(alice) == slugs(acme, fleet_id="ops", agent_id="alice") == ["ops", "own", "all"]
     assert slugs(bob) == ["ops", "all"]
-    assert slugs(carol) == slugs(acme, agent_id="alice") == ["all"]
+    assert slugs(carol) == ["all"]
+    assert slugs(acme, agent_id="alice") == ["own", "all"]
     refused(carol.get("/keystones", params={"fleet_id": "ops"}), 403)
     refused(bob.get("/keystones", params={"agent_id": "alice"}), 403)
     refused(acme.provision("nobody", trust=0).get("/keystones"), 403)

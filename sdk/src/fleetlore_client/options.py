@@ -231,6 +231,11 @@ class KeystoneFields(TypedDict, total=False):
     author_user_id: str | None
 
 
+class RotationOptions(TypedDict, total=False):
+    expires_at: datetime | None
+    """None for never. Left out, the new key lasts as long as the old one was issued for."""
+
+
 class KeyOptions(TypedDict, total=False):
     label: str | None
     expires_at: datetime | None

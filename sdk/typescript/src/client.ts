@@ -256,6 +256,15 @@ export class Fleetlore extends Calls {
     get: this.bind("get_erasure", "erasure_id"),
     list: this.bindPages("list_erasures"),
   };
+  readonly webhooks = {
+    create: this.bind("add_webhook", "url"),
+    list: this.bind("list_webhooks"),
+    update: this.bind("change_webhook", "webhook_id"),
+    delete: this.bind("remove_webhook", "webhook_id"),
+    test: this.bind("test_webhook", "webhook_id"),
+    deliveries: this.bindPages("list_deliveries", "webhook_id"),
+    resend: this.bind("resend_delivery", "webhook_id", "delivery_id"),
+  };
   readonly legalHold = {
     get: this.bind("get_legal_hold"),
     place: this.bind("place_legal_hold", "reason"),

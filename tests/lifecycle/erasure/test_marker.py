@@ -21,7 +21,7 @@ WITHOUT_USERS_TEXT = """
     audit_entry governance_redactionrun memory_bead memory_embedding memory_erasure memory_placement
     memory_remnant memory_rollback memory_ruling memory_settled memory_tombstone memory_upkeeprun
     memory_manifest memory_usage memory_watermark skills_outcome skills_skillversion_outcomes
-    skills_skillversion_sources skills_use skills_webhook
+    skills_skillversion_sources skills_use webhooks_delivery webhooks_webhook
 """
 
 
@@ -99,7 +99,9 @@ def test_a_marker_is_gone_from_every_table_and_the_rest_stays(acme, alice, plant
 
     erasure = suppress(acme, phrase=MARKER.lower())
     assert tables_holding(MARKER) == {"memory_remnant", "memory_posting", "memory_termcount"}
-    assert MARKER not in str(alice.search(MARKER) + acme.list(include_deleted=True, limit=500))
+    # `lacks` repeats the query.
+    hits = [hit | {"lacks": []} for hit in alice.search(MARKER)]
+    assert MARKER not in str(hits + acme.list(include_deleted=True, limit=500))
     done = finish(acme, erasure)
 
     assert tables_holding("zircon-") == set()

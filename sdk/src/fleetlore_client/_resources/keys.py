@@ -13,10 +13,12 @@ class _Keys(Resource[C]):
     _path: str
 
     @call
-    def rotate(self, key_id: str, *, grace_seconds: int = 0) -> Request[results.IssuedKey]:
+    def rotate(
+        self, key_id: str, *, grace_seconds: int = 0, **fields: Unpack[options.RotationOptions]
+    ) -> Request[results.IssuedKey]:
         """Issue a key in place of this one, which works for `grace_seconds` more."""
         path = f"{self._path}/{segment(key_id)}/rotate"
-        return Request("POST", path, body={"grace_seconds": grace_seconds})
+        return Request("POST", path, body={"grace_seconds": grace_seconds, **fields})
 
     @call
     def revoke(self, key_id: str) -> Request[None]:

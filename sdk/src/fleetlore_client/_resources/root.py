@@ -29,6 +29,7 @@ from fleetlore_client._resources.sources import Sources
 from fleetlore_client._resources.transfer import Transfer
 from fleetlore_client._resources.upkeep import Claims, Conflicts, Rulings, Upkeep
 from fleetlore_client._resources.users import Users, spoken
+from fleetlore_client._resources.webhooks import Webhooks
 
 
 class Root(Resource[C]):
@@ -49,6 +50,7 @@ class Root(Resource[C]):
         self.rulings = Rulings(channel)
         self.upkeep = Upkeep(channel)
         self.erasures = Erasures(channel)
+        self.webhooks = Webhooks(channel)
         self.legal_hold = LegalHold(channel)
         self.transfer = Transfer(channel)
         self.insights = Insights(channel)

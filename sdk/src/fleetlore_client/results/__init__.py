@@ -115,6 +115,7 @@ from fleetlore_client.results._upkeep import (
     UpkeepRun,
 )
 from fleetlore_client.results._users import Profile, ProfileRecord, User
+from fleetlore_client.results._webhooks import Delivery, NewWebhook, Webhook
 
 __all__ = [
     "Access",
@@ -137,6 +138,7 @@ __all__ = [
     "Continuity",
     "ContinuityRecord",
     "Contradiction",
+    "Delivery",
     "Document",
     "DocumentMatch",
     "DoomedMemory",
@@ -187,6 +189,7 @@ __all__ = [
     "MemoryUse",
     "MemoryVersion",
     "MergedCopy",
+    "NewWebhook",
     "Notice",
     "OpenConflict",
     "OutcomeReport",
@@ -224,4 +227,5 @@ __all__ = [
     "Usage",
     "UsageDay",
     "User",
+    "Webhook",
 ]
