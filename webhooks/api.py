@@ -80,10 +80,6 @@ class NewWebhook(WebhookReply):
     """Shown only here."""
 
 
-def _origin(view: APIView) -> str:
-    return view.request.build_absolute_uri("/").rstrip("/")
-
-
 class WebhooksView(APIView):
     @endpoint("list_webhooks")
     def get(self, actor: Actor) -> list[SubscriptionReply]:
@@ -94,7 +90,7 @@ class WebhooksView(APIView):
     def post(self, actor: Actor, body: Subscription) -> NewSubscription:
         """Tell a URL of what waits or has happened, signed with a new secret."""
         webhook, secret = services.add_webhook(
-            actor=actor, url=body.url, events=body.events, format=body.format, origin=_origin(self)
+            actor=actor, url=body.url, events=body.events, format=body.format
         )
         return NewSubscription(**dict(SubscriptionReply.model_validate(webhook)), secret=secret)
 
@@ -147,7 +143,7 @@ class SkillsWebhookView(APIView):
     @endpoint("set_skills_webhook")
     def put(self, actor: Actor, body: WebhookBody) -> NewWebhook:
         """Announce each new card to a URL, signed with a new secret."""
-        made = services.set_skills_webhook(actor=actor, url=body.url, origin=_origin(self))
+        made = services.set_skills_webhook(actor=actor, url=body.url)
         return NewWebhook(url=body.url, secret=made.secret)
 
     @endpoint("remove_skills_webhook", status=204)

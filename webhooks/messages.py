@@ -4,14 +4,12 @@ from html import escape
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from django.conf import settings
-
+from core.server_url import server_url
 from core.tenancy import current_tenant
 from memory.models import Rollback
 from skills.models import SkillVersion
 from webhooks.models import SKILL_TYPES, TEST, Delivery, EventType, Format
 
-_USUAL_ORIGIN = "http://127.0.0.1:8000"
 # For one and for several, and the console's page that lists them.
 _WORDING: dict[str, tuple[str, str, str]] = {
     EventType.SKILL_STAGED: (
@@ -94,7 +92,7 @@ def _path(page: str) -> str:
 
 def payload(delivery: Delivery, message: Message) -> dict[str, Any]:
     tenant_id, webhook = current_tenant().slug, delivery.webhook
-    url = (settings.PUBLIC_URL or webhook.origin or _USUAL_ORIGIN) + message.path
+    url = server_url() + message.path
     if webhook.format == Format.SLACK:
         return _for_slack(f"{tenant_id}: {message.text}", url)
     return {

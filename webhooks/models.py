@@ -44,14 +44,11 @@ class Webhook(models.Model):
     secret = models.CharField(help_text="Encrypted.")
     format = models.CharField(choices=Format, default=Format.JSON)
     events = ArrayField(models.CharField(choices=EventType))
-    origin = models.CharField(
-        blank=True, help_text="Where its maker reached this server, for links without a public URL."
-    )
     is_for_skills = models.BooleanField(default=False, help_text="The one at `/skills/webhook`.")
     created_at = models.DateTimeField(default=timezone.now)
 
     declared = Declaration(
-        plain=("sealed_url", "secret", "origin"),
+        plain=("sealed_url", "secret"),
         left_out="It holds a secret, and a copy must not call the original's address.",
     )
 

@@ -50,7 +50,7 @@ def skills_webhook(*, actor: Actor) -> Webhook:
 
 
 def add_webhook(
-    *, actor: Actor, url: str, events: Sequence[EventType], format: Format | None, origin: str
+    *, actor: Actor, url: str, events: Sequence[EventType], format: Format | None
 ) -> Made:
     _require_callable(actor, url)
     host, secret = urlsplit(url).hostname, sending.new_secret()
@@ -59,7 +59,6 @@ def add_webhook(
         secret=encrypt(secret),
         format=format or (Format.SLACK if host in _SLACK_HOSTS else Format.JSON),
         events=_in_order(events),
-        origin=origin,
     )
     with transaction.atomic():
         audit.record(actor, "create", "webhook", webhook.id, host=host, **_terms(webhook))
@@ -69,11 +68,11 @@ def add_webhook(
     return Made(webhook, secret)
 
 
-def set_skills_webhook(*, actor: Actor, url: str, origin: str) -> Made:
+def set_skills_webhook(*, actor: Actor, url: str) -> Made:
     """Makes it, or gives it this URL and a new secret."""
     _require_callable(actor, url)
     secret = sending.new_secret()
-    fields = {"sealed_url": encrypt(url), "secret": encrypt(secret), "origin": origin}
+    fields = {"sealed_url": encrypt(url), "secret": encrypt(secret)}
     with transaction.atomic():
         audit.record(actor, "update", "webhook", "skills", host=urlsplit(url).hostname)
         webhook, _ = Webhook.objects.update_or_create(

@@ -57,9 +57,7 @@ class AddWebhook(FormPage):
 
     def act(self, form: Form) -> HttpResponse:
         asked = validated(Subscription, form.given()).model_dump(exclude={"tenant_id"})
-        webhook, secret = services.add_webhook(
-            actor=self.actor, origin=self.absolute("/").rstrip("/"), **asked
-        )
+        webhook, secret = services.add_webhook(actor=self.actor, **asked)
         onward = self.url("webhook", webhook.id)
         if webhook.format == Format.SLACK:
             return self.done("Added. Send a test to see it in the channel.", onward)

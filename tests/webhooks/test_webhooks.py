@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import timedelta
 from urllib.parse import urlsplit
 
@@ -124,7 +125,7 @@ def test_slack_gets_names_as_plain_text_and_a_revoked_url_is_not_tried_again(acm
     said = "acme: The agent &lt;!channel&gt; &amp; *all* was rolled back."
     assert (body["text"], body["mrkdwn"]) == (said, False)
     assert words == {"type": "plain_text", "text": said, "emoji": False}
-    assert link["text"].startswith("<http://testserver")
+    assert re.fullmatch(r"<http://\S+/console/t/acme/changes/\S+\|Open in Fleetlore>", link["text"])
     assert deliveries(acme, webhook)[0]["status"] == "failed"
 
 

@@ -49,13 +49,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "origin",
-                    models.CharField(
-                        blank=True,
-                        help_text="Where its maker reached this server, for links without a public URL.",
-                    ),
-                ),
-                (
                     "is_for_skills",
                     models.BooleanField(default=False, help_text="The one at `/skills/webhook`."),
                 ),
