@@ -15,7 +15,8 @@ from bench.timing import Timings
 
 _PAGES = [
     "",
-    "?span=month",
+    "usage/?span=30d",
+    "digest/?period=week",
     "memories/",
     "memories/?q=when+did+she+go+camping",
     "memories/?written_by=nobody",

@@ -13,11 +13,13 @@ from django.utils import timezone
 from briefings.counting import MOST_COUNTED, Count
 from core.actor import Actor
 from governance import access
+from knowledge.insights.gaps import gaps_of
 from memory import usage
 from memory.filters import MemoryFilter, matching_memories
 from memory.in_service import IN_SERVICE, RELEASED
 from memory.marks import marks_on
 from memory.models import Link, Memory, MemoryType, Relation, Status, Version
+from memory.selectors import readable_memories, visible
 from skills import selectors
 from skills.models import OutcomeType
 
@@ -29,8 +31,10 @@ LABELS = {
     "decisions": "Decisions",
     "failures": "Failures",
     "skills": "New skills",
+    "gaps": "Questions without an answer",
 }
 _EXCERPT = 300
+_MOST_GAPS = 20
 _FACTS = (
     MemoryType.FACT,
     MemoryType.PREFERENCE,
@@ -57,6 +61,8 @@ class Item:
     status: str | None = None
     perhaps_replaced_by: UUID | None = None
     replaced_by: "Item | None" = None
+    times: int | None = None
+    """How often a gap was asked."""
 
 
 @dataclass(frozen=True)
@@ -108,17 +114,17 @@ def digest_of(
         "facts": lambda: reader.written(Q(memory_type__in=_FACTS)),
         "changes": reader.changed,
         "decisions": lambda: reader.written(Q(memory_type=MemoryType.DECISION)),
-        "failures": lambda: reader.written(
-            Q(memory_type__in=(*_SETBACKS, MemoryType.OUTCOME))
-            & (Q(memory_type__in=_SETBACKS) | _FAILED)
-        ),
+        "failures": reader.failures,
         "skills": reader.skills,
     }
+    if actor.is_tenant_admin:
+        # A question may tell what its asker's private work is about.
+        readers["gaps"] = reader.gaps
     sections = []
     for name in (name for name in readers if name in only):
         count, items = readers[name]()
-        counted = min(count, MOST_COUNTED), count > MOST_COUNTED
-        sections.append(Section(*counted, name, LABELS[name], items))
+        most = _MOST_GAPS if name == "gaps" else MOST_COUNTED
+        sections.append(Section(min(count, most), count > most, name, LABELS[name], items))
     usage.note_given(actor, "digest", reader.given)
     return Digest(period, reader.since, until, fleet_id, agent_id, sections)
 
@@ -136,14 +142,26 @@ class _Reader:
     def __post_init__(self) -> None:
         self.given: list[Memory] = []
         whose = MemoryFilter(fleet_id=self.fleet_id, written_by=self.agent_id)
-        self._memories = matching_memories(self.actor, whose).filter(parent=None)
+        self._wholes = Memory.objects.filter(whose.condition(self.actor), parent=None)
+        self._listed = visible(self.actor, access.Action.BROWSE)
+        self._memories = self._wholes.filter(self._listed)
 
     def _during(self, rows: QuerySet[Any], time: str) -> QuerySet[Any]:
         within = {f"{time}__gt": self.since, f"{time}__lte": self.until}
         return rows.filter(**within).order_by(f"-{time}")
 
     def written(self, sort: Q) -> tuple[int, list[Item]]:
-        new = self._during(self._memories.filter(sort, IN_SERVICE), "created_at")
+        return self._new(self._memories.filter(sort))
+
+    def failures(self) -> tuple[int, list[Item]]:
+        """A report is private by default. An administrator is told of it, and may open it by id."""
+        reach = access.Action.READ if self.actor.is_tenant_admin else access.Action.BROWSE
+        reports = Q(_FAILED, visible(self.actor, reach))
+        either = self._wholes.filter(memory_type__in=(*_SETBACKS, MemoryType.OUTCOME))
+        return self._new(either.filter(Q(self._listed, memory_type__in=_SETBACKS) | reports))
+
+    def _new(self, memories: QuerySet[Memory]) -> tuple[int, list[Item]]:
+        new = self._during(memories.filter(IN_SERVICE), "created_at")
         columns = ("id", "created_at", "weight", "usage__recall_count")
         rows = list(new.values_list(*columns)[: MOST_COUNTED + 1])
         counted = rows[:MOST_COUNTED]
@@ -173,21 +191,21 @@ class _Reader:
         )
         pairs = list(links.values_list("target", "source", "source__created_at"))
         later = {item.memory_id: item for item in self._cite({id: at for _, id, at in pairs})}
-        successors = {old: later.get(new) for old, new, _ in pairs}
+        successors: dict[UUID | None, Item | None] = {old: later.get(new) for old, new, _ in pairs}
         return len(times), [
-            replace(item, replaced_by=item.memory_id and successors.get(item.memory_id))
-            for item in items
+            replace(item, replaced_by=successors.get(item.memory_id)) for item in items
         ]
 
     def _cite(self, times: dict[UUID, datetime]) -> list[Item]:
         if not times:
             return []
-        found = matching_memories(self.actor, MemoryFilter()).in_bulk(list(times))
+        found = readable_memories(self.actor).in_bulk(list(times))
         memories, marks = [found[id] for id in times if id in found], marks_on(self.actor, [*found])
-        self.given += memories
+        listed = [m for m in memories if access.allows(self.actor, access.Action.BROWSE, m)]
+        self.given += listed
         return [
             Item(
-                _start_of(memory.content),
+                _start_of(memory.content) if memory in listed else "A private report",
                 times[memory.id],
                 memory_id=memory.id,
                 agent_id=memory.agent_id,
@@ -208,6 +226,21 @@ class _Reader:
         return len(rows), [
             Item(_start_of(text), at, skill=slug, agent_id=agent_id, fleet_id=fleet_id)
             for text, at, slug, agent_id, fleet_id in rows[:MOST_COUNTED][self.cited]
+        ]
+
+    def gaps(self) -> tuple[int, list[Item]]:
+        """Those that were asked then, and are still open. The most asked come first."""
+        gaps = gaps_of(
+            self.actor,
+            fleet_id=self.fleet_id,
+            agent_id=self.agent_id,
+            since=self.since,
+            until=self.until,
+            limit=_MOST_GAPS + 1,
+        )
+        return len(gaps), [
+            Item(_start_of(gap.question), gap.last_at, fleet_id=gap.fleet_id, times=gap.times)
+            for gap in gaps[:_MOST_GAPS][self.cited]
         ]
 
 

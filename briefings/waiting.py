@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from briefings.counting import MOST_COUNTED, Count
+from briefings.trust.records import waiting_proposals
 from core.actor import Actor, Trust
 from governance.agents import visible_agents
 from knowledge.facts.decisions import open_conflicts
+from knowledge.insights.gaps import gaps_of
 from lifecycle.review.services import review_queue
+from memory.activity import affordable_since
 from skills import selectors
 from skills.inbox import TO_REVIEW
 from skills.models import Status
@@ -29,12 +33,16 @@ class Waiting(Count):
     newest_at: datetime
 
 
+# To learn whether one is still open takes a search.
+_MOST_GAPS = 10
 _PLACES = {
     "skills": ("Skills to review", "skills", ""),
     "quarantined": ("Quarantined skills", "skills", "?show=quarantined"),
     "held": ("Memories on hold", "queue", ""),
     "flagged": ("Suspect memories let through", "queue", "?show=flagged"),
     "conflicts": ("Conflicts to decide", "conflicts", ""),
+    "gaps": ("Questions without an answer this week", "gaps", ""),
+    "trust": ("Proposed changes of trust", "agents", "?proposed=1"),
     "restricted": ("Agents with trust 0", "agents", "?trust=0"),
     "jobs": ("Background work that failed", "overview", "#background"),
 }
@@ -46,7 +54,8 @@ def waiting_for(actor: Actor) -> list[Waiting]:
     found = []
     for kind, arrivals in _arrivals(actor):
         if times := list(arrivals):
-            count, is_capped = min(len(times), MOST_COUNTED), len(times) > MOST_COUNTED
+            most = _MOST_GAPS if kind == "gaps" else MOST_COUNTED
+            count, is_capped = min(len(times), most), len(times) > most
             found.append(Waiting(count, is_capped, kind, *_PLACES[kind], max(times)))
     return found
 
@@ -60,6 +69,10 @@ def _arrivals(actor: Actor) -> Iterator[tuple[str, Iterable[datetime]]]:
         yield kind, _latest(queue, "updated_at", by="created_at")
     yield "conflicts", _latest(open_conflicts(actor=actor), "created_at", by="id")
     if actor.is_tenant_admin:
+        week_ago = timezone.now() - timedelta(days=7)
+        since = max(week_ago, affordable_since() or week_ago)
+        yield "gaps", [gap.last_at for gap in gaps_of(actor, since=since, limit=_MOST_GAPS + 1)]
+        yield "trust", _latest(waiting_proposals(actor=actor), "created_at")
         restricted = visible_agents(actor).filter(trust_level=Trust.RESTRICTED)
         yield "restricted", _latest(restricted, "created_at")
         yield "jobs", _latest(backlog.failed(actor=actor), "failed_at")

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from django.utils import timezone
 
 from core.actor import Actor
 from core.tenancy import current_tenant
-from memory.activity import Interval, activity
+from memory.activity import Interval, activity, affordable_since
 
 
 class Span(NamedTuple):
@@ -16,6 +17,10 @@ class Span(NamedTuple):
     step: timedelta
     steps: int
     time_format: str
+
+    @property
+    def length(self) -> timedelta:
+        return self.step * self.steps
 
 
 SPANS = {
@@ -42,21 +47,34 @@ class Chart(NamedTuple):
     note: str
     bars: list[Bar]
     first: str
+    query: str
+    """For the page that lists what it counts."""
+
+
+def _default_span() -> str:
+    """The last day. A shorter one, if that holds the tenant's life, or a longer would cost more."""
+    now, edge = timezone.now(), affordable_since()
+    for name, longer in (("5m", "1h"), ("1h", "24h")):
+        is_enough = now - SPANS[name].length < current_tenant().created_at
+        if is_enough or (edge is not None and now - SPANS[longer].length < edge):
+            return name
+    return "24h"
 
 
 def activity_charts(actor: Actor, asked: str | None, agent_id: str | None = None) -> dict[str, Any]:
-    """By default the last day or, for a younger tenant, the shortest span that holds its life."""
-    age = timezone.now() - current_tenant().created_at
-    fitting = next(
-        (name for name in ("5m", "1h") if age < SPANS[name].step * SPANS[name].steps), "24h"
-    )
-    chosen = asked if asked in SPANS else fitting
+    chosen = asked if asked in SPANS else _default_span()
     span = SPANS[chosen]
     intervals, whole = activity(actor=actor, step=span.step, steps=span.steps, agent_id=agent_id)
     first = whole.start.strftime(span.time_format)
 
     def chart(name: str, title: str, headline: str, note: str) -> Chart:
-        return Chart(name, title, headline, note, _bars(intervals, name, span), first)
+        rows = {
+            "show": name,
+            "since": f"{whole.start:%Y-%m-%dT%H:%M:%S}",
+            "agent_id": agent_id or "",
+        }
+        bars = _bars(intervals, name, span)
+        return Chart(name, title, headline, note, bars, first, urlencode(rows))
 
     def counted(name: str, title: str) -> Chart:
         peak = max(getattr(each, name) for each in intervals)
@@ -72,7 +90,7 @@ def activity_charts(actor: Actor, asked: str | None, agent_id: str | None = None
         counted("redactions", "Writes with redactions"),
         counted("refusals", "Refusals"),
     ]
-    return {"charts": charts, "spans": SPANS, "span": chosen, "since": whole.start}
+    return {"charts": charts, "spans": SPANS, "span": chosen}
 
 
 def _bars(intervals: Sequence[Interval], name: str, span: Span) -> list[Bar]:

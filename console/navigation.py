@@ -11,7 +11,11 @@ class Item(NamedTuple):
 
 
 IN_A_TENANT = {
-    "": [Item("overview", "Overview", "monitoring")],
+    "": [
+        Item("overview", "Overview", "monitoring"),
+        Item("digest", "Digest", "newspaper"),
+        Item("usage", "Usage", "bar_chart", Right.OVERSEE),
+    ],
     "Memory": [
         Item("memories", "Memories", "database"),
         Item("gaps", "Gaps", "help", Right.OVERSEE),
@@ -50,6 +54,7 @@ FOR_OPERATORS = [
 POLICIES = {
     "redaction": "Redaction",
     "safety": "Suspect writes",
+    "trust": "Trust",
     "keystones": "Keystones",
     "retention": "Retention",
     "truth": "Upkeep",

@@ -58,6 +58,7 @@ ALLOWED_PRIVATE_NETWORKS = [
 SHARED_APPS = [
     "fleetlore",
     "console",
+    "briefings",
     "knowledge",
     "lifecycle",
     "tenants.people",

@@ -7,6 +7,8 @@ from fleetlore.health import HealthView, VersionView
 # `memories/bulk` and its like come before `memories/<memory_id>`.
 _WITH_ROUTES = [
     "webhooks.api",
+    "briefings.api",
+    "briefings.trust.api",
     "skills.api.urls",
     "memory.api.writes",
     "memory.api.collection",

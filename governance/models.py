@@ -29,6 +29,9 @@ class Agent(models.Model):
     search_profile = models.JSONField(default=dict)
     reads_all_users = models.BooleanField(default=False, db_default=False)
     reveals = models.JSONField(default=list, db_default=[], help_text="Kinds in the vault.")
+    trust_declined_at = models.DateTimeField(
+        null=True, default=None, db_default=None, help_text="When a proposal was last declined."
+    )
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(auto_now=True)
 
@@ -38,7 +41,7 @@ class Agent(models.Model):
         outlives_erasure=True,
         record="agent",
         thing="agent",
-        undoable=("trust_level", "fleet_id", "reads_all_users", "reveals"),
+        undoable=("trust_level", "fleet_id", "reads_all_users", "reveals", "trust_declined_at"),
         counted_as={"erasure": "display_names"},
     )
 
@@ -57,6 +60,42 @@ class Agent(models.Model):
             reads_all_users=self.reads_all_users,
             reveals=frozenset(self.reveals),
         )
+
+
+class TrustProposal(models.Model):
+    """What an agent's record last called for, so that listing these reads no record."""
+
+    agent = models.OneToOneField(Agent, models.CASCADE, primary_key=True, related_name="+")
+    from_level = models.PositiveSmallIntegerField()
+    to_level = models.PositiveSmallIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    declared = Declaration(left_out="It is worked out again from the agent's record.")
+
+    def __str__(self) -> str:
+        return f"{self.agent_id}: {self.from_level} to {self.to_level}"
+
+
+class AgentDay(models.Model):
+    """One agent's share of what the tenant's plan has metered in a day."""
+
+    day = models.DateField()
+    agent_id = models.CharField()
+    fleet_id = models.CharField(blank=True, help_text="Its home then. Empty for none.")
+    meter = models.CharField()
+    amount = models.PositiveBigIntegerField()
+
+    declared = Declaration(
+        plain=("agent_id", "fleet_id", "meter"), left_out="It counts against this server's plan."
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("day", "agent_id", "fleet_id", "meter", name="one_agent_day")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.day}: {self.amount} {self.meter} by {self.agent_id}"
 
 
 class EndUser(models.Model):

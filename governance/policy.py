@@ -127,6 +127,8 @@ class Governance(Input):
 class AgentPolicy(Input):
     require_agent_approval: StrictBool = False
     """An agent that is named for the first time is registered with trust 0."""
+    auto_trust_up_to: Annotated[int, Field(strict=True, ge=2, le=3)] | None = None
+    """The server moves agents between trust 1 and this by itself. With null it only proposes."""
 
 
 governance_settings: Section[Governance] = Section(

@@ -1,17 +1,23 @@
 """What a tenant's agents have been doing, summed up from the audit log and the recall log."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
-from django.db.models import Count, Max, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from audit.models import Entry
+from audit.selectors import AuditFilter, audit_entries
 from core.actor import Actor
 from core.sql import sql
+from governance import access
 from memory.filters import MemoryFilter, matching_memories
-from memory.models import Memory, Usage
+from memory.models import Memory, Recall
 from memory.selectors import recall_log
+
+MOST_SUMMED = 20_000
+LATEST_SEARCHES = 1000
 
 _CHANGES = """
     SELECT date_bin({step}, created_at, {start}),
@@ -67,17 +73,39 @@ def activity(
     return list(intervals.values()), whole
 
 
-def most_used(*, actor: Actor, limit: int) -> list[Memory]:
-    # From the counts' side, which are far fewer than the memories. Some of them will be hidden.
-    top = Usage.objects.order_by("-recall_count").values("memory")[: 20 * limit]
-    used = matching_memories(actor, MemoryFilter()).filter(id__in=top).select_related("usage")
-    return list(used.order_by("-usage__recall_count", "id")[:limit])
-
-
-def fruitless_searches(*, actor: Actor, since: datetime) -> QuerySet[Any]:
-    """Queries that found nothing close, commonest first."""
-    searches = recall_log(actor, since=since).filter(found_nothing=True, person=None)
-    grouped = searches.exclude(query=None).values("query")
-    return grouped.annotate(times=Count("id"), last_at=Max("created_at")).order_by(
-        "-times", "-last_at"
+def affordable_since() -> datetime | None:
+    """How far back the logs can be summed up at a fixed cost. None, if to their start."""
+    logs = (model.objects.order_by("-created_at") for model in (Entry, Recall))
+    edges = (
+        log.values_list("created_at", flat=True)[MOST_SUMMED : MOST_SUMMED + 1] for log in logs
     )
+    return max((at for edge in edges for at in edge), default=None)
+
+
+def logged(
+    *, actor: Actor, what: str, since: datetime | None, agent_id: str | None
+) -> QuerySet[Entry]:
+    """The entries that an interval's `writes`, `redactions` or `refusals` counts."""
+    entries = audit_entries(actor=actor, filters=AuditFilter(since=since, agent_id=agent_id))
+    if what == "refusals":
+        return entries.filter(action="refuse")
+    writes = entries.filter(action="create", resource_type="memory")
+    if what == "redactions":
+        return writes.filter(detail__has_key="redactions").exclude(detail__redactions={})
+    return writes
+
+
+def searches(*, actor: Actor, since: datetime | None, agent_id: str | None) -> QuerySet[Recall]:
+    """Those that an interval counts."""
+    log = recall_log(actor, agent_id=agent_id, since=since)
+    return log.filter(took_ms__isnull=False, person=None)
+
+
+def most_used(*, actor: Actor, limit: int) -> list[tuple[Memory, int]]:
+    """With how often the agents' latest searches found each. None is an end user's."""
+    latest = Recall.objects.filter(query__isnull=False, person=None, found_nothing=False)
+    given = latest.order_by("-created_at").values_list("memory_ids", flat=True)[:LATEST_SEARCHES]
+    # Some of them will be hidden.
+    top = dict(Counter(id for ids in given for id in ids).most_common(20 * limit))
+    found = matching_memories(access.for_one_user(actor), MemoryFilter()).in_bulk(list(top))
+    return [(found[id], times) for id, times in top.items() if id in found][:limit]

@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 from typing import Any, Self
+from uuid import UUID
 
 from django import forms
 from django.db.models import Count, Max
@@ -7,8 +8,10 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from audit.selectors import AuditFilter, audit_entries, with_names
+from briefings.trust.records import waiting_proposals
 from console.charts import activity_charts
 from console.forms import Amendment, Form, RevealRights
+from console.pages.trust import TRUST, record_context
 from console.pickers import FleetField
 from console.rights import Right
 from console.views import FormPage, Page
@@ -21,13 +24,6 @@ from memory.filters import MemoryFilter, matching_memories
 from skills.presence.status import installations_of
 from tenants.keys import tenant_keys
 from tenants.models import KeyKind
-
-TRUST = {
-    0: "0, restricted: may do nothing",
-    1: "1, standard: reads and writes in its fleet",
-    2: "2, cross-fleet: also reads other fleets",
-    3: "3, admin: also changes any shared memory",
-}
 
 
 class AgentFilterForm(Form):
@@ -64,6 +60,11 @@ class Agents(Page):
         form.is_valid()
         lookups = {"name": "agent_id__icontains", "fleet": "fleet_id", "trust": "trust_level"}
         found = everyone.filter(**{lookups[name]: value for name, value in form.given().items()})
+        proposed: dict[UUID, int] = {}
+        if self.may(Right.OVERSEE):
+            proposed = dict(waiting_proposals(actor=self.actor).values_list("agent", "to_level"))
+        if is_narrowed := bool(self.request.GET.get("proposed")):
+            found = found.filter(id__among=proposed)
         listed = self.paged(found)
         written = matching_memories(self.actor, MemoryFilter()).filter(
             parent=None, agent_id__in=[agent.agent_id for agent in listed]
@@ -74,12 +75,17 @@ class Agents(Page):
         running = installations_of(self.actor, listed)
         return {
             "agents": [
-                (agent, by_agent.get(agent.agent_id), Presence.of(running.get(agent.id, [])))
+                (
+                    agent,
+                    by_agent.get(agent.agent_id),
+                    Presence.of(running.get(agent.id, [])),
+                    proposed.get(agent.id),
+                )
                 for agent in listed
             ],
             "listed": listed,
             "fleets": fleets.order_by("fleet_id")[:40],
-            "is_filtered": bool(form.given()),
+            "is_filtered": is_narrowed or bool(form.given()),
         }
 
 
@@ -115,6 +121,7 @@ class AgentPage(OfAnAgent):
             return context
         entries = audit_entries(actor=actor, filters=AuditFilter(agent_id=agent_id))
         keys = tenant_keys(actor=actor, kind=KeyKind.AGENT).filter(agent_id=agent_id)
+        context |= record_context(actor, agent_id)
         context |= activity_charts(actor, self.request.GET.get("span"), agent_id)
         return context | {
             "listed": self.paged(keys.reverse()),

@@ -5,7 +5,8 @@ from django import forms
 from django.http import HttpResponse
 
 from console.forms import Form, Moment
-from console.pages.agents import TRUST, OfAnAgent
+from console.pages.agents import OfAnAgent
+from console.pages.trust import TRUST
 from console.pickers import FleetField
 from console.rights import Right
 from console.views import FormPage, Page

@@ -1,30 +1,36 @@
+from itertools import zip_longest
 from typing import Any, cast
 
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views import View
 
+from briefings.digests import Digest, Item, digest_of
+from briefings.usage import quotas
+from briefings.waiting import waiting_for
 from console.charts import activity_charts
 from console.errors import error_page
 from console.forms import Form
 from console.rights import Right
 from console.views import FormPage, Page
 from core.errors import Forbidden
-from governance.agents import visible_agents
 from governance.oauth.resources import COMPACT_PATH
-from lifecycle.review.services import review_queue
 from memory import activity, usage
 from memory.filters import MemoryFilter, matching_memories
-from skills import selectors
-from skills.inbox import TO_REVIEW
-from skills.models import Status
 from tenants import backlog
 from tenants.people import roles, sign_up
 from tenants.people.models import Person
 from tenants.services import all_tenants
 
-_SHOWN = 6
+_SHOWN = 5
+_LATELY = 7
+_KINDS = {
+    "facts": "Learned",
+    "changes": "Changed",
+    "decisions": "Decided",
+    "failures": "Failed",
+    "skills": "New skill",
+}
 
 
 class Index(View):
@@ -52,32 +58,38 @@ class Overview(Page):
     def context(self) -> dict[str, Any]:
         actor = self.actor
         most_used = activity.most_used(actor=actor, limit=_SHOWN)
-        usage.note_given(actor, "list", most_used)
+        usage.note_given(actor, "list", [memory for memory, _ in most_used])
+        week = digest_of(actor, period="week", only=_KINDS, limit=_LATELY, newest_first=True)
         context = {
             "is_empty": not matching_memories(actor, MemoryFilter()).exists(),
             "api": self.absolute("/api/v1"),
             "mcp": self.absolute(COMPACT_PATH),
+            "week": week,
+            "lately": _lately(week),
             "most_used": most_used,
-            "waiting": self._waiting(),
+            "latest_searches": activity.LATEST_SEARCHES,
+            "waiting": [(each, self.url(each.page) + each.query) for each in waiting_for(actor)],
         }
         if self.may(Right.OVERSEE):
-            charts = activity_charts(actor, self.request.GET.get("span"))
-            fruitless = activity.fruitless_searches(actor=actor, since=charts["since"])[:_SHOWN]
-            context |= charts | {"fruitless": fruitless, "jobs": backlog.by_kind(actor=actor)}
+            context |= activity_charts(actor, asked=None)
+            context |= {"quotas": quotas(actor=actor), "jobs": backlog.by_kind(actor=actor)}
         return context
 
-    def _waiting(self) -> list[tuple[str, int, str]]:
-        cards, agents = selectors.cards(self.actor), visible_agents(self.actor)
-        held, flagged = (review_queue(actor=self.actor, flagged=f) for f in (False, True))
-        quarantined = cards.filter(status=Status.QUARANTINED)
-        lists: list[tuple[str, QuerySet[Any], str, str]] = [
-            ("Skills to review", cards.filter(status__in=TO_REVIEW), "skills", ""),
-            ("Quarantined skills", quarantined, "skills", "?show=quarantined"),
-            ("Memories on hold", held, "queue", ""),
-            ("Suspect memories let through", flagged, "queue", "?show=flagged"),
-            ("Agents with trust 0", agents.filter(trust_level=0), "agents", "?trust=0"),
+
+def _lately(week: Digest) -> list[tuple[str, Item]]:
+    """The newest of each kind take turns, so that a flood of facts hides no failure."""
+    changed = next(section for section in week.sections if section.name == "changes").items
+    told = {each.memory_id for item in changed for each in (item, item.replaced_by) if each}
+    columns = [
+        [
+            (_KINDS[section.name], item)
+            for item in section.items
+            if section.name == "changes" or item.memory_id not in told
         ]
-        return [(label, rows.count(), self.url(page) + query) for label, rows, page, query in lists]
+        for section in week.sections
+    ]
+    in_turns = [row for rows in zip_longest(*columns) for row in rows if row][:_LATELY]
+    return sorted(in_turns, key=lambda row: row[1].at, reverse=True)
 
 
 class RetryJobs(FormPage):

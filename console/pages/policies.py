@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
+from briefings.usage import quotas
 from console.forms import Amendment, Form
 from console.navigation import POLICIES
 from console.previews import PreviewedPage, by_thing
@@ -13,11 +14,8 @@ from console.rights import Right
 from console.views import FormPage, Page
 from core.actor import Actor
 from core.tenancy import current_tenant
-from governance import consulting
-from governance.agents import visible_agents
-from memory.indexing.keywords import indexed_passages
 from memory.models import MemoryType
-from tenants.limits import LLM_METERS, Meter, Rate, plan_limit, used_this_month
+from tenants.limits import Rate, plan_limit
 from tenants.settings import change_settings, read_settings
 
 
@@ -113,6 +111,28 @@ class SafetyForm(Amendment):
     interviewer__enabled = switch(
         "Agents may submit whole transcripts", "Every event is kept, with personal data masked."
     )
+
+
+class TrustForm(Amendment):
+    agents__auto_trust_up_to = forms.TypedChoiceField(
+        label="When an agent's record calls for another tier",
+        widget=forms.RadioSelect,
+        required=False,
+        coerce=int,
+        empty_value=None,
+        choices={
+            "": "Propose it, for an admin to accept",
+            2: "Move it between trust 1 and 2, and propose the rest. Trust 2 reads every fleet",
+            3: "Move it between trust 1 and 3. Trust 3 also changes any shared memory",
+        },
+        help_text="Each move is listed under Changes, and can be undone. Only a person moves an "
+        "agent to or from trust 0.",
+    )
+
+
+class EarnedTrust(SettingsPage):
+    tab = "trust"
+    form_class = TrustForm
 
 
 class Safety(SettingsPage):
@@ -230,24 +250,6 @@ class Limits(PolicyTab):
     def context(self) -> dict[str, Any]:
         return super().context() | {
             "plan": current_tenant().plan,
-            "quotas": [
-                ("Memories", indexed_passages(), plan_limit("max_memories")),
-                ("Agents", visible_agents(self.actor).count(), plan_limit("max_agents")),
-                (
-                    "Writes this month",
-                    used_this_month(Meter.WRITES),
-                    plan_limit("writes_per_month"),
-                ),
-                (
-                    "Searches this month",
-                    used_this_month(Meter.SEARCHES),
-                    plan_limit("searches_per_month"),
-                ),
-                (
-                    "LLM tokens this month",
-                    used_this_month(*LLM_METERS),
-                    consulting.monthly_budget(),
-                ),
-            ],
+            "quotas": quotas(actor=self.actor),
             "rates": [(rate.replace("_", " ").capitalize(), plan_limit(rate)) for rate in Rate],
         }

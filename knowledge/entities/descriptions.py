@@ -12,6 +12,7 @@ from core.actor import Actor
 from core.errors import Forbidden, Invalid
 from core.schema import Fraction, Input, JsonObject, Label, Name, Text, json_object
 from governance import access
+from governance.metering import meter_for
 from governance.models import Visibility
 from governance.screening import Screen, suspect_content, threats_in
 from governance.users import enrol_users
@@ -22,7 +23,7 @@ from memory.mentions.selectors import Evidence
 from memory.models import Description, EntityRelation
 from memory.selectors import access_memory
 from memory.writing.judging import reasons_to_hold
-from tenants.limits import Meter, meter_use, require_quota
+from tenants.limits import Meter, require_quota
 
 TypeName = Annotated[str, Text(50), AfterValidator(lambda name: "_".join(name.lower().split()))]
 
@@ -141,4 +142,4 @@ def _is_last_word(rows: QuerySet[Any], said: dict[str, Any]) -> bool:
 def _record(actor: Actor, kind: str, id: UUID, scope: dict[str, Any], **detail: Any) -> None:
     shown = {name: scope[name] for name in ("fleet_id", "visibility")}
     audit.record(actor, "upsert", kind, id, **shown, **detail)
-    meter_use(Meter.WRITES, 1)
+    meter_for(actor, Meter.WRITES)

@@ -91,10 +91,13 @@ def gaps_of(
     fleet_id: str | None = None,
     agent_id: str | None = None,
     since: datetime | None = None,
+    until: datetime | None = None,
     limit: int = 20,
 ) -> list[Gap]:
     """Those still open, the most asked first. For administrators. Each costs a search."""
     log = _unanswered(actor, agent_id=agent_id, since=since)
+    if until is not None:
+        log = log.filter(created_at__lte=until)
     if fleet_id is not None:
         log = log.filter(agent_id__in=Agent.objects.filter(fleet_id=fleet_id).values("agent_id"))
     waiting, gaps, searches = _grouped(_questions(actor, log)), list[Gap](), 0

@@ -101,6 +101,7 @@ class Agent(Identified):
     trust_level: Level
     reads_all_users: StrictBool = False
     reveals: KindNames = []
+    trust_declined_at: Past | None = None
     search_profile: Profile = Profile()
     created_at: Past
     updated_at: Past

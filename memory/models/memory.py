@@ -257,6 +257,12 @@ class Memory(MemoryState):
             ),
             models.Index("subject", name="memory_by_subject", condition=Q(subject__isnull=False)),
             models.Index("created_at", name="memory_held", condition=Q(hold__isnull=False)),
+            models.Index(
+                "created_at", name="memory_flagged", condition=Q(system_metadata__has_key="threats")
+            ),
+            models.Index(
+                "memory_type", "created_at", name="memory_by_type", condition=Q(parent=None)
+            ),
             models.Index("parent", name="memory_chunks", condition=Q(parent__isnull=False)),
             models.Index(
                 "attempt_key", name="memory_by_attempt", condition=Q(attempt_key__isnull=False)

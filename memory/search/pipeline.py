@@ -8,6 +8,7 @@ from uuid import UUID
 from core.actor import Actor
 from core.prepared import run_prepared
 from core.sql import Columns, sql
+from governance.metering import meter_for
 from inference import configured
 from inference.errors import ModelUnavailable, warn_of
 from memory import usage
@@ -25,7 +26,7 @@ from memory.search.relevance import WEAK_BELOW
 from memory.search.request import SearchRequest
 from memory.search.scope import Scope, scope_of
 from memory.search.succession import yield_to_successors
-from tenants.limits import Meter, meter_use, require_quota
+from tenants.limits import Meter, require_quota
 
 _WIDER = 10
 _MEMORY = Columns(Memory, without=["terms", "fingerprint"])
@@ -95,7 +96,7 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
     replies = with_later_ones(plan, scope, replies[:top_k], load, top_k)
 
     if request.is_metered():
-        meter_use(Meter.SEARCHES)
+        meter_for(actor, Meter.SEARCHES)
     diagnostic = _diagnostic(plan, ranking) if request.diagnostic else None
     took_ms = 1000 * (time.perf_counter() - started)
     return Results(plan, replies, memories, diagnostic, reranker_failed, took_ms)

@@ -18,6 +18,7 @@ from core import jobs
 from core.actor import Actor, Credential
 from core.errors import Invalid
 from governance import deleted_agents
+from governance.metering import meter_for
 from inference.embedding.base import Vector
 from memory import usage
 from memory.in_service import is_indexed
@@ -28,7 +29,7 @@ from memory.models import Embedding, Memory, Status, Version
 from memory.policy import chunking_settings, enqueue_chores, enqueue_enrichment, enqueue_settling
 from memory.writing import chunking, duplicates
 from memory.writing.wording import is_same, reworded
-from tenants.limits import Meter, meter_use, require_room
+from tenants.limits import Meter, require_room
 
 EXPIRE_JOB = "expire_memories"
 REINFORCEMENT = 0.05
@@ -360,7 +361,7 @@ class Revision(Journal):
         self._keywords.save()
         super().save()
         if self.metered_writes:
-            meter_use(Meter.WRITES, self.metered_writes)
+            meter_for(self.actor, Meter.WRITES, self.metered_writes)
         # Taking something back must work whatever the plan.
         is_taking_back = self.entry.kind in (Kind.ROLLBACK, Kind.UNDO)
         if self._new and self.actor.credential is not Credential.SYSTEM and not is_taking_back:

@@ -1,5 +1,6 @@
 """An agent says how its work went, and what it used."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, Self
 from uuid import UUID
@@ -28,6 +29,8 @@ from skills.schemas import Slug
 from skills.staleness import check_outcomes
 
 MAX_USED = 50
+AFTER_REPORT: list[Callable[[], None]] = []
+"""Each runs in the transaction that stores an outcome. Apps add theirs in `apps.py`."""
 _VISIBILITIES = {"agent": Visibility.AGENT, "fleet": Visibility.TEAM, "all": Visibility.ORG}
 
 
@@ -93,6 +96,8 @@ def report_outcome(*, actor: Actor, report: Report) -> Reported:
         _record_uses(pending, reported, report)
         if report.outcome_type == OutcomeType.SUCCESS:
             schedule_forge()
+        for step in AFTER_REPORT:
+            step()
     return reported
 
 

@@ -21,6 +21,7 @@ PUBLIC = {"health", "version", "openapi.json", "docs"}
 FOR_ADMINS = ("admin/", "audit-log", "settings", "usage", "redaction", "review-", "recall-log")
 FOR_ADMINS += ("llm", "jobs", "skills-inbox", "skills/forge", "skills/webhook", "webhooks")
 FOR_ADMINS += ("erasures", "legal-hold", "export", "import")
+FOR_ADMINS += ("trust-proposals", "agents/<agent_id>/record")
 KEY_IS_OPTIONAL = {"whoami"}
 
 
@@ -103,6 +104,7 @@ def walk(acme, author):
         {"ids": [memory["id"]]},
         {"status": "archived"},
         {"trust_level": 3},
+        {"decision": "accept", "trust_level": 2},
         {"since": "2020-01-01"},
         {"text": "Sample"},
         {"actions": {}},

@@ -37,7 +37,10 @@ def test_the_overview_counts_what_happened(owner, acme, alice, bob):
         "Refusals": "1",
     }
     assert "Memories on hold 1" in page
-    assert "nothing close Renaissance painters of Flanders 1× Background" in page
+    assert "Questions without an answer this week 1" in page
+    for tile in page.main.select("a.chart:not(.median_ms)"):
+        rows = owner.open(page.response.url.join(tile["href"])).texts("tbody tr:not(:has(.empty))")
+        assert len(rows) == int(tile.strong.text), tile.h2.text
     assert "Most used memories The staging cache is warmed" in page
 
 

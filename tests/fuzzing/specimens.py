@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+import uuid
 from functools import cached_property
 
 from tests.api import ok
@@ -138,6 +139,12 @@ class Specimens:
     def _stranger_id(self):
         return ok(self._stranger.get("/whoami"))["agent_id"]
 
+    def _distrusted(self):
+        agent_id = f"distrusted-{uuid.uuid4().hex}"
+        self._tenant.provision(agent_id).write(self._fact)
+        roll_back(self._tenant, agent_id)
+        return {"agent_id": agent_id, "decision": "decline", "trust_level": 0}
+
     def _entity(self, name):
         named = {"canonical_name": name, "entity_type": "system"}
         return ok(self._agent.post("/entities/upsert", json=named))["id"]
@@ -256,6 +263,7 @@ _HINTS_BY_NAMES = {
     "undelete_tenant": lambda s: s._spare_tenant(deleted=True),
     "delete_agent roll_back_agent": lambda s: {"agent_id": s._stranger_id()},
     "set_agent_trust": lambda s: {"agent_id": s._stranger_id(), "trust_level": 2},
+    "decide_trust_proposal": Specimens._distrusted,
     "state_claim": Specimens._claim,
     "erase": Specimens._erasure,
     "preview_erasure": lambda s: {"selector": {"phrase": "timeout"}},

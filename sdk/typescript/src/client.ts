@@ -40,6 +40,8 @@ export class Fleetlore extends Calls {
   readonly reportOutcome = this.bind("report_outcome", "outcome", "outcome_type");
   /** Say that the agent is running, and learn which of its skills need a sync. */
   readonly heartbeat = this.bind("send_heartbeat", "client", "version");
+  /** What was learned in a day or a week, with citations. */
+  readonly digest = this.bind("get_digest");
   /** What the server takes the caller to be. */
   readonly whoami = this.bind("whoami");
   /** The tenant's plan, and what it has used. */
@@ -217,6 +219,9 @@ export class Fleetlore extends Calls {
     list: this.bind("list_agents"),
     get: this.bind("get_agent", "agent_id"),
     setTrust: this.bind("set_agent_trust", "agent_id"),
+    record: this.bind("get_agent_record", "agent_id"),
+    trustProposals: this.bind("list_trust_proposals"),
+    decideTrust: this.bind("decide_trust_proposal", "agent_id", "decision", "trust_level"),
     tune: this.bind("tune_agent", "agent_id"),
     explainAccess: this.bind("explain_access", "agent_id", "memory_id"),
     delete: this.bind("delete_agent", "agent_id"),

@@ -17,7 +17,7 @@ KEPT = "The billing database is backed up to cold storage every night."
 
 # These hold only ids, numbers, keyed digests and the server's own words.
 WITHOUT_USERS_TEXT = """
-    audit_change audit_effect
+    audit_change audit_effect governance_agentday governance_trustproposal
     audit_entry governance_redactionrun memory_bead memory_embedding memory_erasure memory_placement
     memory_remnant memory_rollback memory_ruling memory_settled memory_tombstone memory_upkeeprun
     memory_manifest memory_usage memory_watermark skills_outcome skills_skillversion_outcomes

@@ -1,5 +1,5 @@
 import builtins
-from typing import Unpack
+from typing import Literal, Unpack
 
 from fleetlore_client import options, results
 from fleetlore_client._calls import C, Resource, call
@@ -38,6 +38,24 @@ class Agents(Resource[C]):
             "reveals": reveals,
         }
         return Request("PATCH", f"/agents/{segment(agent_id)}/trust", body=body)
+
+    @call
+    def record(self, agent_id: str) -> Request[results.AgentRecord]:
+        """What others did with the agent's memories, and the trust that this calls for."""
+        return Request("GET", f"/agents/{segment(agent_id)}/record")
+
+    @call
+    def trust_proposals(self) -> Request[builtins.list[results.WaitingProposal]]:
+        """The agents for which another tier is proposed."""
+        return Request("GET", "/trust-proposals")
+
+    @call
+    def decide_trust(
+        self, agent_id: str, decision: Literal["accept", "decline"], trust_level: int
+    ) -> Request[results.Agent]:
+        """Accept or decline a proposal. `trust_level` is the tier that was proposed."""
+        body = {"decision": decision, "trust_level": trust_level}
+        return Request("POST", f"/trust-proposals/{segment(agent_id)}", body=body)
 
     @call
     def tune(

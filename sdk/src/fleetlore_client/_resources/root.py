@@ -1,6 +1,6 @@
 import uuid
 from collections.abc import Iterable, Mapping
-from datetime import date
+from datetime import date, datetime
 from typing import Any, Literal, Unpack
 
 from fleetlore_client import options, results
@@ -209,6 +209,21 @@ class Root(Resource[C]):
         body = {"client": client, "version": version, "host": host, "fleet_id": fleet_id}
         copies = None if skills is None else dict(skills)
         return Request("POST", "/heartbeat", body={**body, "skills": copies}, idempotent=True)
+
+    @call
+    def digest(
+        self,
+        *,
+        period: Literal["day", "week"] = "day",
+        fleet_id: str | None = None,
+        written_by: str | None = None,
+        until: datetime | None = None,
+        limit: int | None = None,
+    ) -> Request[results.Digest]:
+        """What was learned in a day or a week, with up to `limit` citations in each section."""
+        whose = {"fleet_id": fleet_id, "written_by": written_by}
+        query = {"period": period, "until": until, "limit": limit, **whose}
+        return Request("GET", "/digests", query=query)
 
     @call
     def whoami(self) -> Request[results.Identity]:
