@@ -4,6 +4,7 @@ import io
 import pytest
 from django.db import connection
 
+from tenants.models import ApiKey
 from tests.api import ok
 from tests.conftest import everything_stored, inside, sweep
 
@@ -64,7 +65,7 @@ def test_the_audit_log_is_filtered_and_exported(auditor, acme, alice, bob):
     alice.write("One.")
     bob.write("Two.")
     page = auditor.open("t/acme/audit/").press("Filter", agent_id="bob", action="create")
-    assert page.texts("td.who") == ["bob"]
+    assert page.texts("td.who") == [f"bob {ApiKey.objects.get(id=bob.key_id)}"]
     rows = list(csv.DictReader(io.StringIO(page.press("CSV").response.text)))
     assert [row["agent_id"] for row in rows] == ["bob"]
     assert acme.audit(action="export")[0]["person"] == auditor.person.email

@@ -45,7 +45,7 @@ def change(slug, statements):
 def set_back(slug):
     """To before the migration that guards the audit log, and the last of all."""
     change(slug, "DELETE FROM django_migrations WHERE app = 'skills' AND name > '0003'")
-    change(slug, "DROP TABLE skills_installation")
+    change(slug, "DROP TABLE skills_installation; CREATE TABLE skills_webhook ()")
     change(slug, "DELETE FROM django_migrations WHERE app = 'audit' AND name LIKE '0002%'")
     change(slug, "DROP FUNCTION audit_refuse_change CASCADE")
 
