@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any, cast
 
 from django.db import transaction
+from django.urls import reverse
 from django.utils import timezone
 from django_tenants.utils import tenant_context
 
@@ -21,8 +22,6 @@ _LOOK_EVERY = timedelta(minutes=15)
 _GAPS = {Notices.HOUR: timedelta(minutes=45), Notices.DAY: timedelta(days=1)}
 _MOST_AT_ONCE = 100
 _MOST_FLEETS = 20
-# Not `reverse`, which would have the worker import every view.
-_PATHS = {"overview": "", "skills": "skills/", "queue": "queue/", "conflicts": "conflicts/"}
 
 
 def schedule() -> None:
@@ -71,7 +70,8 @@ def _send_notice(member: Membership, reader: Actor) -> bool:
     waiting, last = waiting_for(reader), member.notice_sent_at
     if not any(last is None or each.newest_at > last for each in waiting):
         return False
-    lines = [(each, _PATHS.get(each.page, f"{each.page}/") + each.query) for each in waiting]
+    slug = member.tenant.slug
+    lines = [(each, reverse(f"console:{each.page}", args=[slug]) + each.query) for each in waiting]
     outbox.post(member.person.email, "notice", tenant=member.tenant, lines=lines)
     return True
 
@@ -94,11 +94,13 @@ def _send_digest(member: Membership, reader: Actor, until: datetime) -> None:
     homes = visible_agents(reader).exclude(fleet_id=None).order_by("fleet_id")
     names = list(homes.values_list("fleet_id", flat=True).distinct()[: _MOST_FLEETS + 1])
     fleets = [digest_of(reader, fleet_id=name, **terms) for name in names[:_MOST_FLEETS]]
+    span = {"period": period, "until": f"{until:%Y-%m-%dT%H:%M:%S}"}
     outbox.post(
         member.person.email,
         "digest",
         tenant=member.tenant,
         first_day=until - LENGTHS[period],
+        page=reverse("console:digest", args=[member.tenant.slug], query=span),
         whole=whole,
         fleets=[each for each in fleets if not each.is_empty],
         has_more_fleets=len(names) > _MOST_FLEETS,

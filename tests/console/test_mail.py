@@ -1,5 +1,6 @@
 """Against an SMTP server on loopback."""
 
+import ssl
 from datetime import timedelta
 
 import pytest
@@ -17,6 +18,7 @@ from tests.conftest import inside
 from tests.console.mailbox import SITE, links_in
 from tests.console.test_people import EMAIL, SIGN_IN, invite
 from tests.console.visitor import PASSWORD, Visitor, signed_in
+from tests.deploy.test_broker_tls import write_certificate
 
 NEW_PASSWORD = "a wholly new phrase"
 
@@ -89,6 +91,23 @@ def test_mail_outlasts_an_outage_a_wrong_password_and_a_refused_neighbour(
     assert mailbox.new() == []
     assert "gone@acme.example" in host.open("log/", act="mail_refused")
     assert not Letter.objects.exists()
+
+
+@pytest.mark.parametrize(("scheme", "use"), [("tls", "tls_context"), ("ssl", "ssl_context")])
+def test_mail_waits_for_a_certificate_that_is_trusted(
+    owner, mailbox, settings, tmp_path, monkeypatch, scheme, use
+):
+    write_certificate(certificate := tmp_path / "certificate.pem", key := tmp_path / "key.pem")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    mailbox.stop()
+    mailbox.start(**{use: context})
+    settings.SMTP = smtp_options(f"smtp+{scheme}://localhost:{mailbox.port}", SITE)
+    send_invitation(owner)
+    assert mailbox.new() == []
+    assert "self-signed" in Letter.objects.get().last_error
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert [each["To"] for each in mailbox.new()] == [EMAIL]
 
 
 @pytest.mark.parametrize(
@@ -192,6 +211,7 @@ def test_notices_and_digests_give_counts_and_links_as_each_chooses(
     assert "Fleet ops\n  New facts: 1" in "\n".join(
         sent["owner", "What ac"].get_content().splitlines()
     )
+    assert "The marmot sleeps" in owner.open(links_in(sent["owner", "What ac"])[1])
     for letter in sent.values():
         assert "marmot" not in str(letter)
         assert {owner.open(link).status for link in links_in(letter)} == {200}
