@@ -23,7 +23,8 @@ _REPEAT_PENALTY = 3.0
 MOST_PENALTY = 4.5
 # Distinct facts on one subject share many words, so a likeness or two is no crowd.
 _FORGIVEN = 2.0
-_KEPT_BY_A_STEP = 0.6
+# Under a half, so that a hit which only a step has brought is weak.
+_KEPT_BY_A_STEP = 0.45
 _MOST_LACKS = 3
 
 

@@ -67,8 +67,8 @@ def judge(e: Evidence, *, aliased: Floats) -> Judgement:
         is_shown_by_words = (coverage >= 0.5) | (by_words > 0)
         relevance = np.where(is_shown_by_words, relevance, np.minimum(relevance, _DOUBTFUL))
     if not (plan.topic or plan.speakers or plan.period or plan.is_degraded):
-        # "What do you know about me?" rules nothing out.
-        relevance = np.maximum(relevance, _DOUBTFUL)
+        # "What do you know about me?" rules nothing out, and makes nothing sure.
+        relevance = np.full(pool.size, _DOUBTFUL)
 
     lacking = {name.text: _beside(e, pool.having(name.word) + aliased) == 0 for name in plan.names}
     if plan.period is not None:

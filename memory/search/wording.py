@@ -16,7 +16,7 @@ ASKING = frozenset(
     query_terms(
         "know remember recall tell say happen talk discuss mention show list find please "
         "give summary summarise overview recap far anything something everything thing memory "
-        "note user hi hey hello thanks"
+        "note user hi hey hello thanks ok okay yes sure go ahead continue"
     )
 )
 """They ask for memories, and say nothing of which."""

@@ -114,6 +114,20 @@ def test_an_agent_is_given_what_is_known_and_only_what_is_new_is_kept(laptop, te
     assert laptop.hook("SessionStart", session="s4").startswith("Fleetlore refused its key.")
 
 
+def test_a_turn_that_goes_on_is_revised_and_an_unknown_secret_is_cut(laptop, tenant, proxy):
+    laptop.connect("claude-code", alice := tenant.provision("alice"), proxy.url)
+
+    laptop.turn("Finish the retry logic.", "All tests pass, and the retry logic is finished.")
+    laptop.hook("Stop", last_assistant_message="Two tests failed, so I reverted the retry logic.")
+    for command, status in [("./go", 1), ("acmectl secret put db swordfish", 0), ("./go", 0)]:
+        ran(laptop, "claude-code", command, status)
+    laptop.send()
+
+    kept = " ".join(stored(alice, status="active"))
+    assert ("reverted" in kept, "All tests pass" in kept) == (True, False)
+    assert ("acmectl secret …" in kept, "swordfish" in proxy.seen) == (True, False)
+
+
 def test_nothing_leaves_a_folder_that_is_not_approved(laptop, tenant, proxy):
     laptop.connect("claude-code", tenant.provision("alice"), proxy.url)
     (private := laptop.project.with_name("shop-private")).mkdir()
@@ -121,6 +135,9 @@ def test_nothing_leaves_a_folder_that_is_not_approved(laptop, tenant, proxy):
 
     for cwd in (private, laptop.project / "link", f"{laptop.project}/../shop-private", "work/shop"):
         laptop.turn("The merger is secret.", "Noted.", cwd=cwd)
+    laptop.hook("UserPromptSubmit", prompt="Look around.")
+    ran(laptop, "claude-code", "ls && cd ../shop-private && cat plan", 0)
+    laptop.hook("Stop", last_assistant_message="The merger is secret.")
     laptop.hook("UserPromptSubmit", prompt="Look next door.")
     shown = {"tool_name": "Bash", "tool_input": {"command": "cat notes"}, "tool_response": {}}
     laptop.hook("PostToolUse", cwd=private, **shown)

@@ -98,6 +98,9 @@ def test_secrets_are_masked(sentence, value):
 FORMS = {
     "commands": [
         ("sshpass -p {} ssh -p 2222 db", "swordfish"),
+        ("gh secret set NPM_TOKEN --body {}", "swordfish"),
+        ("vault login -no-print {}", "Zq7hunterP"),
+        ("vercel env add STRIPE_KEY production <<< {}", "swordfish"),
         ("redis-cli -h cache -a '{}' ping", "two words"),
         ("docker login -u ci \\\n  -p {} ghcr.io", "swordfish"),
         ("echo {} | docker login -u ci --password-stdin", "swordfish"),

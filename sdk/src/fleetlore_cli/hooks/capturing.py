@@ -1,7 +1,7 @@
 """From the events of an approved folder to requests in the spool."""
 
 import os
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +16,29 @@ def note_prompt(client: str, event: Event) -> None:
         # A prompt that is typed during a turn, or after an interruption, joins the one before.
         session["prompt"] = "\n\n".join(filter(None, [session.get("prompt", "")[-8000:], prompt]))
         session.pop("reply", None)
+        session.pop("finished", None)
 
 
 def note_reply(client: str, event: Event) -> None:
     reply = masked(quoting.without_blocks(event.text))
     with sessions.opened(client, event.session) as session:
-        if "prompt" in session and reply:
+        if reply and ("prompt" in session or "finished" in session):
             session["reply"] = quoting.without_echoes(reply, session.get("given_lines", []))
 
 
 def finish_turn(client: str, event: Event) -> None:
     note_reply(client, event)
     with sessions.opened(client, event.session) as session:
-        said = {"user": session.pop("prompt", ""), "assistant": session.pop("reply", "")}
+        if "prompt" in session:
+            session["finished"] = {"id": _new_id(), "prompt": session.pop("prompt")}
+        elif "reply" not in session or "finished" not in session:
+            return
+        # Another hook may have made the agent go on. Under the same id, this revises the turn.
+        turn = session["finished"]
+        said = {"user": turn["prompt"], "assistant": session.pop("reply", "")}
         if turns := [{"role": role, "content": text} for role, text in said.items() if text]:
-            spool.add(client, _turn(client, event, session_id=event.session, turns=turns))
+            fields = {"session_id": event.session, "turn_id": turn["id"], "turns": turns}
+            spool.add(client, _turn(client, event, **fields))
             session["has_turns"] = True
 
 
@@ -39,7 +47,7 @@ def end_session(client: str, event: Event) -> None:
         if session.pop("has_turns", False):
             body = {"session_id": event.session, "source": client, "flush_tx_id": _new_id()}
             spool.add(client, _item(event, "/memory/session-flush", body))
-        session.pop("prompt", None)
+        sessions.drop_turn(session)
 
 
 def note_edits(client: str, event: Event) -> None:
@@ -68,6 +76,8 @@ def _shell_command(client: str, event: Event, step: fixes.Step) -> spool.Item:
         "content": f"`{step['text']}` exited with status {step['status']} in {folder}.",
         "memory_type": "action",
         "visibility": "scope_agent",
+        # With its own time, the same command again is no repeat.
+        "ts_valid_start": datetime.now().astimezone().isoformat(),
         "metadata": {"client": client, "exit_status": step["status"]},
     }
     return _item(event, "/memories", body)
@@ -105,7 +115,7 @@ def _title(fix: fixes.Fix) -> str:
 def _turn(client: str, event: Event, **fields: Any) -> spool.Item:
     body = {
         "turn_id": _new_id(),
-        "occurred_at": datetime.now(UTC).isoformat(),
+        "occurred_at": datetime.now().astimezone().isoformat(),
         "metadata": {"client": client},
         **fields,
     }

@@ -14,6 +14,10 @@ Kind = Literal["start", "prompt", "command", "edit", "reply", "stop", "end", "ot
 Payload = dict[str, Any]
 
 _TRANSCRIPT_TAIL_BYTES = 4 * 1024 * 1024
+_GOES_TO = re.compile(
+    r"""(?:^|[;&|(\n])\s*(?:cd|pushd|(?P<only_for_itself>git|make)\s+-C)\s+(?:--\s+)?"""
+    r"""(?P<folder>"[^"]+"|'[^']+'|(?!-)[^\s;&|)]+)"""
+)
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 
 
@@ -30,6 +34,19 @@ class Event(NamedTuple):
 
 
 def read_event(client: str, data: bytes) -> Event:
+    event = _read(client, data)
+    if event.kind != "command" or not event.folders:
+        return event
+    # A client tells where a command began, and not where it went.
+    folders, here = list(event.folders), event.folders[-1 if client == "codex" else 0]
+    for found in _GOES_TO.finditer(event.text):
+        target = os.path.expandvars(found["folder"].strip("\"'"))
+        folders.append(there := str(Path(here) / Path(target).expanduser()))
+        here = here if found["only_for_itself"] else there
+    return event._replace(folders=folders)
+
+
+def _read(client: str, data: bytes) -> Event:
     if client in SHELLS:
         session, status, began_in, ended_in, command = os.fsdecode(data).split("\0", 4)
         # As for the shell's own history, a leading space keeps a command private.

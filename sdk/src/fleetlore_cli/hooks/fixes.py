@@ -17,6 +17,10 @@ _ONLY_LOOKS = re.compile(
     r"|file|diff|test|\[|man|clear|history|sleep|sort|sed -n|git (?:status|log|diff|show|blame))"
     r"(?: (?!.*(?:(?<!2)>|-delete|-exec)).*)?|.* --(?:help|version|dry-run)(?: .*)?"
 )
+# No list of programs is complete. A command with such a word, and nothing masked, is cut there.
+_HANDLES_A_SECRET = re.compile(
+    r"(?i)(?<= )(?:[\w:-]*[_:-])?(?:secrets?|passw(?:or)?d|token|credentials?|login|key)(?= )"
+)
 _ADDITION = re.compile(r"sudo|--?[A-Za-z].*|[A-Z_][A-Z\d_]*=.*")
 _ERROR_SIGNS = (
     r"(?i)(?:error|fatal|exception|failed|panic)\]?:\s*\S|\bERR!",
@@ -51,6 +55,8 @@ class Fix(NamedTuple):
 
 def command_step(folder: str, command: str, status: int, output: str) -> Step:
     line = " ".join(command.replace("\\\n", " ").replace("`", "'").split())
+    if "«" not in line and (word := _HANDLES_A_SECRET.search(line)):
+        line = f"{line[: word.end()]} …"
     text = line[:_LONGEST_COMMAND] + "…" * (len(line) > _LONGEST_COMMAND)
     error, now = _error_in(output), time.time()
     return Step(text=text, folder=folder, is_edit=False, status=status, error=error, at=now)

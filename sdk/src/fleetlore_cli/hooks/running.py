@@ -63,8 +63,7 @@ def _handle(client: str, config: Config, event: Event, deadline: float) -> str:
     if not is_approved:
         # A turn that strays from the approved folders could tell of what it saw there.
         with sessions.opened(client, event.session) as session:
-            session.pop("prompt", None)
-            session.pop("reply", None)
+            sessions.drop_turn(session)
         return ""
 
     from fleetlore_cli.hooks import capturing

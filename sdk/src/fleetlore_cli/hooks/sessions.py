@@ -16,6 +16,8 @@ _KEPT_SECONDS = 24 * 3600
 class Session(TypedDict, total=False):
     prompt: str
     reply: str
+    finished: dict[str, str]
+    """The id and the prompt of the turn that was captured last."""
     steps: list[Step]
     given_ids: list[str]
     """The memories that the agent has in its context."""
@@ -40,6 +42,12 @@ def opened(client: str, name: str) -> Iterator[Session]:
             save_json(path, session)
         else:
             path.unlink(missing_ok=True)
+
+
+def drop_turn(session: Session) -> None:
+    session.pop("prompt", None)
+    session.pop("reply", None)
+    session.pop("finished", None)
 
 
 def forget_idle(client: str) -> None:

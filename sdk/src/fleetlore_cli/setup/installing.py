@@ -1,5 +1,6 @@
 """Connects a client and disconnects it. Every file is understood before any is written."""
 
+import re
 import shlex
 import shutil
 from collections.abc import Iterator
@@ -62,6 +63,7 @@ def install(
         _collector(client).write_text(script.replace("@HOOK@", hook_command(client)), "utf-8")
     yield from _save(files_to_save)
     yield from notes
+    yield from _if_switched_off(places_of(client))
     yield from deliver(client, refresh=True, heartbeat=True)
     yield f"{client} is connected as {identity['agent_id']}. The key is in {config_path()}."
     if client == "codex":
@@ -99,12 +101,19 @@ def status(client: str) -> Iterator[str]:
         raise click.ClickException(f"{client} is not connected. Use --install.")
     yield f"{client} is connected to {connection['url']} as {connection['agent_id']}."
     yield f"Approved folders: {', '.join(config['folders']) or 'none'}"
+    yield from _if_switched_off(connection["places"])
     troubles = deliver(client, heartbeat=True)
     yield f"Captures that wait: {len(spool.waiting(client))}"
     if (log := folder_of(client) / "log").exists():
         yield from log.read_text("utf-8").splitlines()[-10:]
     if troubles:
         raise click.ClickException(troubles[-1])
+
+
+def _if_switched_off(places: dict[str, str]) -> Iterator[str]:
+    file = Path(places.get("hooks", ""))
+    if file.is_file() and re.search(rb'"disableAllHooks"\s*:\s*true', file.read_bytes()):
+        yield f"No hook will run while {file} sets disableAllHooks."
 
 
 def _unrecorded(client: str) -> Connection:

@@ -65,6 +65,9 @@ _SYNTAX = {
     ),
     "openssl": rf"""{_ARGUMENTS}(?:-k{_GAP}|-pass\w*{_GAP}["']?pass:){_VALUE}""",
     "snmpwalk snmpget snmpset snmpbulkwalk": _option("-A|-c"),
+    "gh": rf"{_GAP}secret{_GAP}set{_option('-b|--body')}",
+    "vault": rf"{_GAP}login{_OPTIONS}{_GAP}(?!\w+=)(?=\S*\d){_VALUE}",
+    "vercel netlify wrangler": rf"{_GAP}(?:env|secret)\b{_after('<<<')}",
     "ssh-keygen": _option("-N|-P"),
     "security": rf"{_GAP}(?:add-\w+-password{_option('-w')}|\w+-keychain{_option('-p')})",
     "sqlplus rman expdp impdp sqlldr": rf"""{_ARGUMENTS}\w+/"?(?P<value>[^\s"'@/]{{1,128}}+)""",
@@ -118,7 +121,8 @@ _WORD_ABOUT_AN_OPTION = pattern(r"""
 class CommandRecognizer(Recognizer):
     kind = Kind.SECRET
     trigger = re.compile(
-        r"[ \t][-/]|\||login|auth|unlock|unseal|sqlplus|rman |pdp |sqlldr|mqctl|pass|securestring"
+        r"[ \t][-/]|\||login|auth|unlock|unseal|sqlplus|rman |pdp "
+        r"|sqlldr|mqctl|pass|<<<|securestring"
     )
 
     def locate(self, text: str) -> Iterator[Bounds]:
