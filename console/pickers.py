@@ -10,8 +10,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from audit.models import Entry
-from governance.access import Visibility
-from governance.models import Agent
+from governance.models import Agent, Visibility
 from memory.indexing.keywords import EVERYONE
 from memory.models import Memory, TermCount
 
@@ -58,7 +57,9 @@ class Picked(forms.CharField):
 
     def __init__(self, *, none: str = "Any", may_be_new: bool = False, **options: Any) -> None:
         """`none` is the label of the empty choice."""
-        super().__init__(**{"label": self.what.capitalize(), "required": False} | options)
+        options.setdefault("label", self.what.capitalize())
+        options.setdefault("required", False)
+        super().__init__(**options)
         self.none, self.may_be_new = none, may_be_new
 
     def get_bound_field(self, form: forms.BaseForm, field_name: str) -> forms.BoundField:

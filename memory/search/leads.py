@@ -60,7 +60,7 @@ class Leads:
                 score = min(own[row] + worth, ceiling - _JUST_BELOW)
                 if row not in offers or score > offers[row].score:
                     offers[row] = Offer(score, Way.SHARED_ENTITY, tie.hit)
-        sources = {}
+        sources: dict[int, int] = {}
         # The best first, since it may be the source of another.
         for row, (score, way, hit) in sorted(offers.items(), key=lambda pair: -pair[1].score):
             gains[way][row] = max(score - own[row], 0)

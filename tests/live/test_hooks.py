@@ -206,4 +206,5 @@ def test_bash_reports_its_commands_and_keeps_their_status(laptop, tenant):
     assert stored(alice) == [
         "`sh -c 'exit 3'` exited with status 3 in shop.",
         "`export TOKEN=«API_KEY»` exited with status 0 in shop.",
+        "`sh -c 'exit 3'` exited with status 3 in shop.",
     ]

@@ -54,7 +54,7 @@ def test_every_door_says_that_nothing_is_known(alice):
     assert len(ask(alice, OFF_TOPIC)["items"]) == 5
     flush_all()
     with inside():
-        assert {entry.found_nothing for entry in Recall.objects.exclude(query=None)} == {True}
+        assert {entry.found_nothing for entry in Recall.objects.filter(agent_id="alice")} == {True}
 
 
 def test_what_bears_on_the_query_stays_and_the_rest_goes(alice):
