@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 from contextlib import closing
 from unittest import mock
 
@@ -9,6 +10,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from bench.debian import chromium, playwright_environment
+from fleetlore.demo.fleet import Fleet
 from tests.console.visitor import PASSWORD
 from tests.provider import Answer, Provider, completion
 from tests.serving.server import Server
@@ -23,17 +25,20 @@ def in_the_order_given(body):
     )
 
 
-def test_read_the_week_then_accept_and_undo_a_proposal():
+def test_read_the_week_then_accept_and_undo_a_proposal(tmp_path):
+    operator_key = secrets.token_hex()
     with closing(Provider()) as provider:
         provider.on("rerank", in_the_order_given)
+        # Its answers are of no use, and no page may depend on them.
         provider.on("chat/completions", completion({}))
         models = {f"{kind}_BASE_URL": provider.url for kind in ("LLM", "RERANK")}
         models |= {"LLM_MODEL": "small", "RERANK_MODEL": "judge"}
         with (
-            Server(None, models) as demo,
+            Server(tmp_path / "data", models | {"ADMIN_API_KEY": operator_key}) as demo,
             mock.patch.dict(os.environ, playwright_environment()),
             sync_playwright() as playwright,
         ):
+            Fleet(demo.url, operator_key).build()
             page = playwright.chromium.launch(executable_path=chromium()).new_page()
             page.set_default_timeout(60_000)
             expect.set_options(timeout=60_000)
