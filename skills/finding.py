@@ -32,7 +32,7 @@ def find_skills(*, actor: Actor, request: Search) -> list[tuple[SkillVersion, fl
     (asked,) = vectors.try_embed([query], "query") or [None]
     cosines = np.array(_cosines(asked, candidates), float)
     wanted = [set(spellings) for spellings in words(query)]
-    purposes = [text_terms(_purpose(version)) for version in candidates]
+    purposes = [text_terms(_purpose(version), variants=True) for version in candidates]
     shared = np.array([sum(not word.isdisjoint(each) for word in wanted) for each in purposes])
     shared = shared / max(len(wanted), 1)
     is_kept = (shared > 0) | ~np.isnan(cosines)

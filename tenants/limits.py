@@ -107,8 +107,11 @@ def require_quota(meter: Meter, amount: int = 1) -> None:
 def require_room(what: str, count: Callable[[], int]) -> None:
     """Call it in the transaction that adds. Once that holds the audit lock, the count is exact."""
     if (most := plan_limit(f"max_{what}")) is not None and count() > most:
+        one = {"agents": "agent", "memories": "memory"}.get(what, what)
         raise Forbidden(
-            f"The plan allows {most:,} {what}.", code="PLAN_LIMIT_READ_ONLY", quota=f"max_{what}"
+            f"The plan allows {most:,} {one if most == 1 else what}.",
+            code="PLAN_LIMIT_READ_ONLY",
+            quota=f"max_{what}",
         )
 
 

@@ -6,6 +6,7 @@ from typing import Any, cast, get_args
 from django import forms
 from django.db import transaction
 from django.http import HttpResponse
+from django.utils import timezone
 from pydantic_core import from_json
 
 from audit.changes.journal import as_one, new_change
@@ -148,6 +149,8 @@ class EditMemory(FormPage):
         # Nobody shares or confirms words that they have not seen.
         if changes.keys() & {"visibility", "status"}:
             require_version(self.memory, form.cleaned_data["expected_version"])
+        if (ends := changes.get("expires_at")) and ends <= timezone.now():
+            raise Invalid.field("expires_at", "This time has passed. To delete it now, use Delete")
         if "data" in changes:
             changes["content"] = text_of(changes["data"])
         is_rewritten = changes.get("content") and "title" not in changes

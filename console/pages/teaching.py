@@ -147,7 +147,19 @@ class AnswerGap(Teach):
             "fleet_id": asker.agent and asker.agent.fleet_id,
         }
 
+    def make_form(self, data: Any) -> Form:
+        form = super().make_form(data)
+        if self.user is None and self.question.asker.user is not None:
+            label = "It is for every end user, and says nothing of the one who asked"
+            form.fields["is_for_all"] = forms.BooleanField(label=label, required=False)
+            form.fields["is_new_user"].initial = True
+            form.order_fields(["content", "title", "fleet_id", "user_id", "is_for_all"])
+        return form
+
     def write(self, actor: Actor, given: dict[str, Any]) -> Memory:
+        if actor.user is None and given.get("is_for_all") is False:
+            message = "One end user asked this. Give their id, or say below that it is for all"
+            raise Invalid.field("user_id", message)
         is_for_others = self.question.asker.user not in (None, actor.user)
         if is_for_others and given.get("title") == self.initial()["title"]:
             message = "This is one end user's question. A note for others needs another title"

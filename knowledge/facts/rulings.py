@@ -193,4 +193,4 @@ class RulingKeeper(Keeper[Ruling]):
         return str(row.id) if row.judge == Judge.PERSON and row.ended_at else ""
 
     def title(self, actor: Actor, row: Ruling) -> str:
-        return f"Ruling: {row.get_outcome_display().lower()}"
+        return row.get_outcome_display()

@@ -19,7 +19,7 @@ from core.users import User
 from governance import access
 from governance.identity import identity_of
 from governance.models import Agent
-from memory.indexing.terms import query_terms, text_terms
+from memory.indexing.terms import query_terms, text_terms, words
 from memory.models import Memory, Recall
 from memory.search.pipeline import search
 from memory.search.request import SearchRequest
@@ -118,15 +118,16 @@ def access_question(actor: Actor, question_id: int) -> Question:
 
 
 def answer_to(question: Question) -> Memory | None:
-    """What its asker would find now, if that is a good match and has a word of it."""
+    """What its asker would find now, if that is a good match and has most of its words."""
     request = _AskedAgain.model_construct(query=question.text, rerank=False)
     results = search(actor=question.asker, request=request)
-    asked = set(query_terms(question.text))
+    asked = [set(spellings) for spellings in words(question.text)]
     for hit in results.hits:
         memory = results.memories[hit.id]
         # As memories pile up, something comes close in meaning to any question.
-        is_on_it = not asked or not asked.isdisjoint(text_terms(f"{memory.title} {memory.content}"))
-        if is_on_it and not hit.weak:
+        terms = text_terms(f"{memory.title} {memory.content}", variants=True)
+        shared = sum(not word.isdisjoint(terms) for word in asked)
+        if (not asked or 3 * shared >= 2 * len(asked)) and not hit.weak:
             return memory
     return None
 

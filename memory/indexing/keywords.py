@@ -64,11 +64,11 @@ class KeywordChanges:
 
     def add(self, memory: Memory, *, with_labels: bool) -> None:
         """Sets the memory's terms and traits, which the caller saves."""
-        memory.terms = text_terms(memory.content)
+        memory.terms = text_terms(memory.content, variants=True)
         if with_labels and memory.title_is_stated:
-            memory.terms.update(text_terms(memory.title))
+            memory.terms.update(text_terms(memory.title, variants=True))
         if with_labels and (tags := memory.tags + memory.learned_tags):
-            memory.terms |= text_terms(" ".join(tags))
+            memory.terms |= text_terms(" ".join(tags), variants=True)
         memory.term_total = memory.terms.total()
         traits.set_traits(memory)
         self._count(memory, +1)

@@ -82,12 +82,13 @@ _IRREGULAR = {
 }
 
 
-def text_terms(text: str) -> Counter[str]:
-    return Counter(_terms(text, single_characters=True))
+def text_terms(text: str, *, variants: bool = False) -> Counter[str]:
+    """`variants` adds other spellings, which find a text but would make it seem wordier."""
+    return Counter(_terms(text, single_characters=True, variants=variants))
 
 
-def query_terms(query: str) -> list[str]:
-    return list(dict.fromkeys(_terms(query, single_characters=False)))
+def query_terms(query: str, *, variants: bool = False) -> list[str]:
+    return list(dict.fromkeys(_terms(query, single_characters=False, variants=variants)))
 
 
 def identifiers(query: str) -> list[str]:
@@ -148,30 +149,27 @@ def _prepared(text: str) -> str:
     return text.lower() if text.isupper() and " " in text else text
 
 
-def _terms(text: str, *, single_characters: bool) -> Iterator[str]:
+def _terms(text: str, *, single_characters: bool, variants: bool) -> Iterator[str]:
     for token in _tokens(_prepared(text)):
         if run := token["unspaced"]:
             yield from (run[i : i + 2] for i in range(len(run) - 1))
             if single_characters or len(run) == 1:
                 yield from run
         elif len(token[0]) > MAX_TERM_LENGTH:
-            yield from _token_terms.__wrapped__(token[0])
+            yield from _token_terms.__wrapped__(token[0], variants)
         else:
-            yield from _token_terms(token[0])
+            yield from _token_terms(token[0], variants)
 
 
 @functools.lru_cache(maxsize=50_000)
-def _token_terms(token: str) -> tuple[str, ...]:
+def _token_terms(token: str, variants: bool) -> tuple[str, ...]:
     """The token whole, and each part that it falls into."""
     pieces, parts = [token], [token]
     for joint in _JOINTS:
         parts = [part for whole in parts for part in joint.split(whole, concurrent=False) if part]
         pieces += parts
-    return tuple(
-        dict.fromkeys(
-            term for each in dict.fromkeys(pieces) for term in _spellings(each[:MAX_TERM_LENGTH])
-        )
-    )
+    spelt = (_spellings(each[:MAX_TERM_LENGTH]) for each in dict.fromkeys(pieces))
+    return tuple(dict.fromkeys(term for each in spelt for term in each[: None if variants else 1]))
 
 
 @functools.lru_cache(maxsize=50_000)

@@ -64,7 +64,7 @@ def with_earlier_texts(plan: Plan, scope: Scope, rows: list[Any]) -> list[Any]:
 class _Text:
     def __init__(self, content: str) -> None:
         self.content = content
-        self.terms: Counter[str] = text_terms(content)
+        self.terms: Counter[str] = text_terms(content, variants=True)
 
     def match(self, plan: Plan) -> float:
         return sum(term.rarity for term in plan.terms if term.text in self.terms)

@@ -120,6 +120,9 @@ def hand_over(actor: Actor, through: str, results: Results, given: list[MemoryRe
 
 def found_nothing(results: Results) -> bool:
     """Even if the page was asked to be full. With the embedder down, nobody can tell."""
+    if results.plan.profile.min_relevance > MIN_RELEVANCE:
+        # It wanted only sure hits, as a hook does for each prompt, which is seldom a question.
+        return False
     best = max((hit.relevance or 0 for hit in results.hits), default=0)
     return best < MIN_RELEVANCE and not results.plan.is_degraded
 

@@ -95,7 +95,7 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
     screen = Screen("read")
     query = screen.text(request.query)
     worded = without_function_words(query)
-    texts, pairs = query_terms(worded), joined_pairs(worded)[:MAX_TERMS]
+    texts, pairs = query_terms(worded, variants=True), joined_pairs(worded)[:MAX_TERMS]
     keys = dict.fromkeys(filter(None, map(_name_key, traits.NAME.finditer(query))))
     wanted = [TermCount.ALL_WORDS, TermCount.ALL_TOKENS, *texts, *pairs]
     counts = counts_of(scope, wanted + [TermCount.SPEAKER + key for key in keys])

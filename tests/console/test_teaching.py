@@ -60,6 +60,7 @@ def test_an_end_users_question_does_not_travel_in_a_note_for_others(owner, alice
         owner.get(gaps.response.url.join(a["href"])) for a in gaps.main.select("td a")
     )
     assert f'value="{VPN}"' not in strangers.text
+    assert "Give their id" in owner.open(strangers.url).press("Save", content="She uses vpnctl.")
     form = owner.open(danas.url)
     assert "needs another title" in form.press("Save", content="Run vpnctl.", user_id="")
     assert len(form.press("Save", content="Run vpnctl.").texts("td.main")) == 1

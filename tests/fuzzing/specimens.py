@@ -247,6 +247,7 @@ class Specimens:
 _NAMED = {name for name in vars(Specimens) if not name.startswith("_")} - {"grounded", "hints"}
 
 _HINTS_BY_NAMES = {
+    "send_heartbeat": lambda _: {"version": "1.0"},
     "revoke_tenant_key rotate_tenant_key": Specimens._tenant_key,
     "approve_memory reject_memory": Specimens._held,
     "set_keystone": Specimens._keystone,

@@ -22,7 +22,7 @@ def test_it_writes_searches_and_recalls(caura, tenant):
         metadata={"team": "finance"},
         origin={"tokens_in": 900, "turns": 2},
     )
-    caura.write("Lunch is at noon.", memory_type="semantic")
+    caura.write("Revenue is booked monthly.", memory_type="semantic")
 
     assert (written.agent_id, written.tenant_id) == (AGENT, tenant.tenant_id)
     found = caura.search("revenue goal", fleet_ids=["ops"], filter_agent_id=AGENT)

@@ -143,9 +143,8 @@ def test_a_retriever_and_a_store_take_the_user_from_the_config(hire):
     ann, ben = ({"configurable": {"user_id": user}} for user in ("ann", "ben"))
     store.put(("carts",), "now", {"of": "nobody"})
 
-    assert (
-        len(asyncio.run(retriever.ainvoke("nuts", ann))) == len(retriever.invoke("nuts", ben)) + 1
-    )
+    assert "allergic" in str(asyncio.run(retriever.ainvoke("nuts", ann)))
+    assert "allergic" not in str(retriever.invoke("nuts", ben))
     RunnableLambda(lambda _: store.put(("carts",), "now", {"of": "ann"})).invoke(None, ann)
     carts = RunnableLambda(lambda _: [item.value["of"] for item in store.search(("carts",))])
     assert (carts.invoke(None, ann), carts.invoke(None, ben)) == (["ann"], ["nobody"])

@@ -74,7 +74,7 @@ def test_health_leads_to_an_embedder_that_answers_seven_of_seven(acme, alice, ou
         }
         assert [fact for fact, first in firsts.items() if first != fact] == []
     for off_topic in ("Wie hoch ist der Siedepunkt von Wolfram?", "¿Por qué se oxida el hierro?"):
-        assert alice.search(off_topic, min_relevance=None) == []
+        assert {hit["weak"] for hit in alice.search(off_topic)} == {True}
     assert suggestions(acme) == []
     assert len(stored_spaces()) == 1
     assert stored_spaces() != stored_spaces("globex")

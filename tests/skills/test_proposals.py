@@ -210,8 +210,9 @@ def test_skills_are_found_by_meaning_and_queried_by_field(reviewer, alice, embed
         reply = ok(alice.post("/documents/search", json={"query": words} | SKILLS))
         return [hit["doc_id"] for hit in reply["results"]]
 
-    assert found("customer owes us") == ["invoices", "rotate-certs"]
-    assert found("https is broken") == ["rotate-certs", "invoices"]
+    assert found("customer owes us") == ["invoices"]
+    assert found("https is broken")[0] == "rotate-certs"
+    assert found("boiling point of tungsten") == []
     where = {"where": {"domain": "money", "status": "active"}}
     assert [d["doc_id"] for d in ok(alice.post("/documents/query", json=SKILLS | where))] == [
         "invoices"

@@ -144,6 +144,8 @@ export class Agent {
         // A brief is an LLM's own words, without the marks that keep a memory from posing as an order.
         brief: false,
         top_k: 8,
+        // Every prompt is searched for, and few are questions.
+        min_relevance: 0.3,
         token_budget: this.#options.tokenBudget ?? 1000,
         reference_datetime: localTime(),
       });

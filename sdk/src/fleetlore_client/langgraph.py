@@ -146,7 +146,9 @@ class FleetloreStore(BaseStore):
         if not op.query or op.query.isspace():
             return []
         top_k = _MOST_MATCHES if op.filter else min(op.offset + op.limit, _MOST_MATCHES)
-        each = [self._documents.search(op.query, collection=c, top_k=top_k) for c in collections]
+        # LangGraph's stores rank every item, however unrelated.
+        search = self._documents.search
+        each = [search(op.query, collection=c, top_k=top_k, min_relevance=0) for c in collections]
         # Merged, not sorted, to keep the server's order, which also counts keywords.
         merged = heapq.merge(*each, key=lambda match: -(match.similarity or 0))
         return [match for match in merged if has_fields(match.data, op.filter or {})]

@@ -102,8 +102,8 @@ def test_search_finds_by_meaning_among_documents_only(alice):
     ok(put(alice, "disk", {"summary": "What to do when storage is full", "steps": ["Prune logs"]}))
     ok(put(alice, "lunch", {"summary": "Ordering pizza for the team"}, collection="office"))
 
-    assert [hit["doc_id"] for hit in search(alice, "no space left on device")] == ["disk", "lunch"]
-    assert [hit["doc_id"] for hit in search(alice, "disk", collection="office")] == ["lunch"]
+    assert [hit["doc_id"] for hit in search(alice, "no space left on device")] == ["disk"]
+    assert [hit["doc_id"] for hit in search(alice, "disk, pizza", collection="office")] == ["lunch"]
     assert "Prune logs" in alice.search("storage is full")[0]["content"]
 
 

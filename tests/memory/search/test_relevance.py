@@ -55,6 +55,10 @@ def test_every_door_says_that_nothing_is_known(alice):
     flush_all()
     with inside():
         assert {entry.found_nothing for entry in Recall.objects.filter(agent_id="alice")} == {True}
+    ask(alice, "Rename this variable.", min_relevance=0.5)
+    flush_all()
+    with inside():
+        assert not Recall.objects.get(query="Rename this variable.").found_nothing
 
 
 def test_what_bears_on_the_query_stays_and_the_rest_goes(alice):

@@ -71,7 +71,7 @@ def test_chunks_follow_their_parent(alice, bob, runbook):
 
 def test_new_content_replaces_the_chunks(alice, runbook):
     alice.edit(runbook, content=RUNBOOK.replace("ZX-", "QY-"))
-    assert "ZX-" not in str(alice.search("ZX-071") + alice.list())
+    assert "ZX-" not in str([hit | {"lacks": []} for hit in alice.search("ZX-071")] + alice.list())
 
     assert alice.edit(runbook, content="Now short")["metadata"] == {"kind": "runbook"}
     assert contents(alice.search("short")) == contents(alice.list()) == ["Now short"]
