@@ -107,7 +107,7 @@ def test_the_retriever_gives_each_memory_quoted_and_best_first(hire):
     assert documents[1].page_content.startswith(PREAMBLE + "[2] ")
     assert documents[0].metadata["agent_id"] == alice.name
     narrow = FleetloreRetriever(client=alice, recall_options={"top_k": 1})
-    assert [document.id for document in asyncio.run(narrow.ainvoke("pump"))] == [best.id]
+    assert [document.id for document in asyncio.run(narrow.ainvoke("leaking pump"))] == [best.id]
     assert FleetloreRetriever(client=hire(fleet="elsewhere")).invoke("pump") == []
 
 

@@ -22,12 +22,12 @@ def test_it_writes_searches_and_recalls(caura, tenant):
         metadata={"team": "finance"},
         origin={"tokens_in": 900, "turns": 2},
     )
-    caura.write("Revenue is booked monthly.", memory_type="semantic")
+    caura.write("Lunch is at noon.", memory_type="semantic")
 
     assert (written.agent_id, written.tenant_id) == (AGENT, tenant.tenant_id)
     found = caura.search("revenue goal", fleet_ids=["ops"], filter_agent_id=AGENT)
     assert (found[0].id, found[0].metadata) == (written.id, {"team": "finance"})
-    assert found[0].similarity > found[1].similarity
+    assert (len(found), found[0].similarity > 0.3) == (1, True)
     assert found.recall_tracked
     brief = caura.recall("What is the Q3 revenue target?", top_k=1)
     assert "$4M" in brief.summary

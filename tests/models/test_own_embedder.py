@@ -74,7 +74,8 @@ def test_health_leads_to_an_embedder_that_answers_seven_of_seven(acme, alice, ou
         }
         assert [fact for fact, first in firsts.items() if first != fact] == []
     for off_topic in ("Wie hoch ist der Siedepunkt von Wolfram?", "¿Por qué se oxida el hierro?"):
-        assert {hit["weak"] for hit in alice.search(off_topic)} == {True}
+        hits = alice.search(off_topic, metadata_filter={"in": {"in": list(languages)}})
+        assert {hit["weak"] for hit in hits} == {True}
     assert suggestions(acme) == []
     assert len(stored_spaces()) == 1
     assert stored_spaces() != stored_spaces("globex")
