@@ -19,6 +19,6 @@ def everything(data: Path) -> None:
         measure_conversations(server, conversations)
         measure_facts(server)
         small, _ = measure_speed(server, conversations, (SMALL, LARGE))
-    _, their_searches = measure_mem0(conversations, grown(conversations, SMALL))
+    their_searches = measure_mem0(conversations, grown(conversations, SMALL))
     share = small.searches.percentile(50) / their_searches.percentile(50)
     click.echo(f"Our median search takes {share:.2f} of mem0's.")

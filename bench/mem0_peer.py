@@ -40,21 +40,21 @@ def mem0(data: Path) -> None:
     """mem0's recall on every set, with its keyword and entity extras."""
     python = _python()
     for name, collections in read_sets(data).items():
-        _best_recall(python, name, collections)
+        _print_recalls(python, name, collections)
 
 
-def measure_mem0(conversations: list[Collection], corpus: Collection) -> tuple[float, Timings]:
-    """Its best recall@10 on LoCoMo's conversations, and search times on the corpus."""
+def measure_mem0(conversations: list[Collection], corpus: Collection) -> Timings:
+    """Prints its recall on LoCoMo's conversations, and gives its search times on the corpus."""
     python = _python()
-    recall = _best_recall(python, "locomo", conversations)
+    _print_recalls(python, "locomo", conversations)
     (timed,) = _ask(python, [corpus], [10])
     timings = Timings()
     timings.milliseconds = [answer["10"]["ms"] for answer in timed]
     click.echo(f"{MEM0}: search at {len(corpus.memories)} {timings}")
-    return recall, timings
+    return timings
 
 
-def _best_recall(python: Path, name: str, collections: list[Collection]) -> float:
+def _print_recalls(python: Path, name: str, collections: list[Collection]) -> None:
     depth = DEPTHS[name]
     answered = _ask(python, collections, [depth, _LONG_PAGE])
     pages = [answer[str(depth)]["hits"] for answers in answered for answer in answers]
@@ -80,7 +80,6 @@ def _best_recall(python: Path, name: str, collections: list[Collection]) -> floa
         click.echo(f"  {way:<28}{recall:.3f}")
     for extra, share in used.items():
         click.echo(f"  {extra} counts on {share:.0%} of the short pages")
-    return max(recalls.values())
 
 
 def _recalls(

@@ -19,6 +19,8 @@ MIN_BUDGET = 50
 
 _FEWEST_TOKENS = 12
 _LONGEST_CITATION = 80
+# JSON leaves these line breaks as they are.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,14 @@ def _heading(cited: list[MemoryReply], hit: MemoryReply) -> str:
 
 
 def doubts_and_copies(hit: MemoryReply) -> list[str]:
-    lacking = " or ".join(json.dumps(name, ensure_ascii=False) for name in hit.lacks)
+    lacking = " or ".join(map(in_quotes, hit.lacks))
     weak = f"weak: no mention of {lacking}" if lacking else "weak"
     return [weak] * hit.weak + [f"said {hit.copies} times"] * (hit.copies > 1)
+
+
+def in_quotes(text: str) -> str:
+    """Someone chose it, so it must not pose as a label or start a line."""
+    return json.dumps(text, ensure_ascii=False).translate(_LINE_BREAKS)
 
 
 def _cited(hit: MemoryReply) -> list[str]:

@@ -130,8 +130,8 @@ def found_nothing(results: Results) -> bool:
 def _is_crowded(plan: Plan, ranking: Ranking) -> bool:
     """Whether repeats or old versions may have filled the shortlists, and kept the rest out."""
     repeats = sum(hit.parts["repetition"] == -MOST_PENALTY for hit in ranking.hits)
-    repeats += sum(hit.copies for hit in ranking.hits) > plan.profile.top_k + SHORTLIST // 2
-    return repeats > 0 or len(ranking.replaced) >= plan.profile.top_k
+    many_copies = sum(hit.copies for hit in ranking.hits) > plan.profile.top_k + SHORTLIST // 2
+    return repeats > 0 or many_copies or len(ranking.replaced) >= plan.profile.top_k
 
 
 def _load(

@@ -193,7 +193,7 @@ def _speakers(
 ) -> dict[str, str]:
     """Whom each of the query's words names, in their order. It adds their counts."""
     meant = {key: key for key in keys if TermCount.SPEAKER + key in counts}
-    people = {_first_key(name.text): name for name in names if name.may_be_a_person}
+    people = {_first_key(name.text) for name in names if name.may_be_a_person}
     unsure = [key for key in keys if key in people and key not in meant][:MAX_SPEAKERS]
     if unsure and (known := speakers.known_speakers(scope)):
         for key in unsure:
