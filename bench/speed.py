@@ -16,13 +16,13 @@ from bench.timing import Timings
 from core.actor import Actor, Credential, Identity, Trust
 from fleetlore.embedded.folder import DataFolder
 from inference.embedding.local import LocalEmbedder
-from memory.search.candidates import gather, gather_all
 from memory.search.leads import Leads
 from memory.search.plan import plan_query
 from memory.search.profile import profile_of
 from memory.search.ranking import rank
 from memory.search.request import SearchRequest
 from memory.search.scope import scope_of
+from memory.search.stored_index import StoredIndex
 from tenants.models import Tenant
 
 SMALL, LARGE = 6000, 100_000
@@ -115,10 +115,11 @@ def _agreement(corpus: Collection, queries: list[str]) -> float:
         for query in queries[:: max(len(queries) // _EXACT_QUERIES, 1)]:
             request = SearchRequest.model_validate({"query": query, "top_k": 10})
             scope = scope_of(actor, request)
-            plan = plan_query(request, scope, profile_of(actor))
+            index = StoredIndex(scope)
+            plan = plan_query(request, scope, index.counts, profile_of(actor))
             fast, exact = (
                 {hit.id for hit in rank(plan, rows, Leads(), yields=True).hits}
-                for rows in (gather(plan, scope), gather_all(plan, scope))
+                for rows in (index.gather(plan), index.everything(plan))
             )
             shares.append(len(fast & exact) / len(exact))
     return fmean(shares)

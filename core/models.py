@@ -1,7 +1,10 @@
+from uuid import uuid4
+
 from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils import timezone
 
 
@@ -37,3 +40,31 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} #{self.pk}"
+
+
+class Touch(models.Model):
+    """Rows that one statement has changed. Triggers write it, and `core/touches.py` reads it."""
+
+    xid = models.BigIntegerField(db_index=True, help_text="PostgreSQL's number of the transaction.")
+    schema = models.CharField()
+    kind = models.CharField()
+    ids = models.BinaryField(null=True, help_text="UUIDs end to end. Null if any row may differ.")
+
+    def __str__(self) -> str:
+        return f"{self.kind} in {self.schema}"
+
+
+class TouchHorizon(models.Model):
+    """One row, which says how far back the touches are complete.
+
+    Both tables are unlogged, so a crash or a failover empties them, and the next row has a new era.
+    """
+
+    id = models.BooleanField(primary_key=True, default=True)
+    era = models.UUIDField(default=uuid4)
+    xid = models.BigIntegerField(default=0, help_text="Earlier touches have been deleted.")
+    next_xid = models.BigIntegerField(default=0)
+    moved_at = models.DateTimeField(db_default=Now())
+
+    def __str__(self) -> str:
+        return f"{self.era} from {self.xid}"

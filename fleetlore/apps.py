@@ -11,9 +11,10 @@ class FleetloreConfig(AppConfig):
 
     def ready(self) -> None:
         from briefings import mail
+        from core import touches
         from core.jobs import CHORES
 
         import_module("fleetlore.celery")
-        CHORES.append(mail.schedule)
+        CHORES.extend([mail.schedule, touches.trim])
         if settings.EXPORTS_TRACES:
             tracing.export()

@@ -28,6 +28,7 @@ from governance import redaction  # noqa: E402
 from inference import configured  # noqa: E402
 from inference.errors import ModelUnavailable  # noqa: E402
 from memory.indexing import spaces  # noqa: E402
+from memory.resident.residents import residents  # noqa: E402
 
 threads = ThreadPoolExecutor(settings.WEB_THREADS, thread_name_prefix="web")
 lanes = BulkLanes(max(settings.WEB_THREADS // 2, 1))
@@ -53,6 +54,7 @@ def _warm_up() -> None:
 async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
     await asyncio.to_thread(_warm_up)
+    residents.start()
     async with mcp.running():
         await send({"type": "lifespan.startup.complete"})
         await receive()

@@ -32,6 +32,7 @@ ALLOWED_HOSTS = [host.strip() for host in env.list("FLEETLORE_ALLOWED_HOSTS", de
 ]
 NAME_MODEL_DIR = env.str("FLEETLORE_NAME_MODEL_DIR", "") or str(folder.path / "models" / "names")
 WEB_THREADS = env.int("FLEETLORE_WEB_THREADS", 8)
+RESIDENT_MB = env.int("FLEETLORE_RESIDENT_MB", 1024)
 
 # Models
 
@@ -99,7 +100,7 @@ database = env.db_url_config(
 )
 database.setdefault("OPTIONS", {})["pool"] = {
     "min_size": 1,
-    "max_size": WEB_THREADS + 2,
+    "max_size": WEB_THREADS + 3,
     # How long a request waits for a connection, before its 503.
     "timeout": 3,
 }

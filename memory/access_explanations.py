@@ -115,7 +115,7 @@ def _why_withheld(subject: Actor, memory: Memory, request: SearchRequest) -> Per
     """None for one that merely ranked lower."""
     if not (read := _may_read(subject, memory)).allowed:
         return read
-    if Memory.objects.filter(scope_of(subject, request, outdated=False).q, id=memory.id).exists():
+    if Memory.objects.filter(scope_of(subject, request).current.q, id=memory.id).exists():
         return None
     if request.known_at is not None and memory.created_at > request.known_at:
         return Permission(False, "not_yet_known", "It was written after that time.")

@@ -23,6 +23,7 @@ from fleetlore.embedded.folder import DATABASE_NAME
 from fleetlore.embedded.services import running
 from inference import configured, endpoints
 from memory.indexing import spaces
+from memory.resident.residents import residents
 from tenants.models import ApiKey, MeteredDay, Plan, RateWindow, ServerEvent, SignUpTerms, Tenant
 from tenants.people.models import Cached, Invitation, Letter, Person
 from tests.api import APPLICATION, Api, ok
@@ -64,6 +65,29 @@ def entailment_model():
     configured.entailment().fetch()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def resident_at_once():
+    """A web process loads a tenant on a thread. Here its first search does, and then uses it."""
+    current = residents.current
+
+    def loaded():
+        if (mirror := current()) is None and woken:
+            woken.clear()
+            while residents.tend():
+                pass
+            mirror = current()
+        return mirror
+
+    woken = []
+    residents.wake, residents.current = lambda: woken.append(True), loaded
+
+
+@pytest.fixture(params=["resident", "cold"])
+def resident_or_cold(request, settings):
+    if request.param == "cold":
+        settings.RESIDENT_MB = 0
+
+
 @pytest.fixture(scope="session")
 def tenant_keys(django_db_blocker):
     with running(folder), django_db_blocker.unblock():
@@ -89,6 +113,7 @@ def tenants(tenant_keys):
     first_keys = list(ApiKey.objects.values_list("id", flat=True))
     yield tenant_keys
     flush_all()
+    residents.forget_all()
     Job.objects.all().delete()
     ApiKey.objects.exclude(id__in=first_keys).delete()
     for extra in Tenant.objects.exclude(slug__in=tenant_keys):

@@ -136,7 +136,7 @@ def profile_of(*, actor: Actor, token_budget: int) -> UserProfile:
 
 
 def _records(actor: Actor, most: int) -> list[ProfileRecord]:
-    scope = scope_of(actor, SearchRequest(query="any"), outdated=False).memories
+    scope = scope_of(actor, SearchRequest(query="any")).current.memories
     asserted = list(map(str, ASSERTED))
     statement = sql(
         _LASTING_THEN_RECENT,

@@ -4,7 +4,7 @@ from django.db import OperationalError, transaction
 from django.utils import timezone
 
 from audit import checkpoints
-from core import jobs, maintenance
+from core import jobs, maintenance, touches
 from core.actor import Actor
 from core.tenancy import current_tenant
 from governance import vault
@@ -45,6 +45,7 @@ def drop(tenant: Tenant) -> None:
         "audit_head": head and head._asdict(),
     }
     tenant.delete()
+    touches.note_everything(tenant.schema_name)
     # Before the commit: a drop that a crash cuts short is finished at the next start.
     registry.mark_dropped(tenant.schema_name, record)
     vault.destroy_all(tenant.schema_name)

@@ -15,7 +15,7 @@ from audit import checkpoints
 from audit import services as audit
 from audit.checkpoints import Checkpoint
 from audit.models import Entry
-from core import jobs, maintenance
+from core import jobs, maintenance, touches
 from core.actor import Actor
 from core.maintenance import execute
 from governance import deleted_agents
@@ -144,6 +144,7 @@ def _take_the_place_of(old: str, new: str) -> None:
         _keep_the_log(old, new)
     execute(f"DROP SCHEMA IF EXISTS {quoted(old)} CASCADE")
     execute(f"ALTER SCHEMA {quoted(new)} RENAME TO {quoted(old)}")
+    touches.note_everything(old)
 
 
 def _keep_deletions(old: str, new: str) -> None:

@@ -17,6 +17,7 @@ from inference.errors import ModelUnavailable, warn_of
 from memory.policy import recall_settings
 from memory.replies import MemoryReply
 from memory.search.briefing import write_brief
+from memory.search.counts import tokens_in
 from memory.search.packing import MIN_BUDGET, NOTHING, UNREAD, Context, pack
 from memory.search.pipeline import Results, hand_over, search
 from memory.search.profile import MAX_TOP_K
@@ -138,7 +139,7 @@ def recall(actor: Actor, body: RecallBody) -> RecallReply:
         is_brief=brief is not None,
         citations=[memory.id for memory in context.cited],
         tokens=estimate_tokens(brief or context.text),
-        history_tokens=results.plan.history_tokens,
+        history_tokens=tokens_in(results.scope),
         memory_count=len(memories),
         memories=memories,
         items=memories if body.items_alias else None,

@@ -1,7 +1,7 @@
 """How common terms are among the memories that a reader can see."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from core.prepared import run_prepared
@@ -27,6 +27,14 @@ class Count(NamedTuple):
 
     def rarity(self, everything: "Count") -> float:
         return math.log(1 + (everything.readable - self.readable + 0.5) / (self.readable + 0.5))
+
+
+Counting = Callable[[Iterable[str]], dict[str, Count]]
+
+
+def tokens_in(scope: Scope) -> int:
+    """What all that the reader may see would take in a prompt."""
+    return counts_of(scope, [TermCount.ALL_TOKENS]).get(TermCount.ALL_TOKENS, Count()).occurrences
 
 
 def counts_of(scope: Scope, terms: Iterable[str]) -> dict[str, Count]:

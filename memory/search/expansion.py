@@ -2,23 +2,21 @@
 
 import math
 import re
-from typing import Any
 from uuid import UUID
 
 from core.actor import Actor
-from core.prepared import run_prepared
-from core.sql import sql
 from memory.indexing.terms import STOP_WORDS
 from memory.mentions.names import name_id
-from memory.search import pool
+from memory.search.index import Index
 from memory.search.leads import Leads, Offer
 from memory.search.neighbours import OVERLAP, Neighbour, Way, neighbours_of
 from memory.search.plan import Plan
+from memory.search.pool import Pool
 from memory.search.ranking import Hit, Ranking, rank
-from memory.search.scope import Scope
 from memory.search.ties import ties_of
 
 _MOST_STARTS = 3
+_MOST_POOLED = 100
 # How far behind the best hit a walk may start, and go on.
 _STARTS_WITHIN = 1.0
 _GOES_ON_WITHIN = 2.0
@@ -36,40 +34,42 @@ _MOST_WORDS = 24
 _LONGEST_NAME = 3
 
 
-def expand(actor: Actor, plan: Plan, scope: Scope, ranking: Ranking, leads: Leads) -> Ranking:
+def expand(actor: Actor, plan: Plan, index: Index, ranking: Ranking, leads: Leads) -> Ranking:
     """Ranks again, with the neighbours of the best hits, and then those of the best of these."""
     # Links and mentions are today's, so they cannot say what was known at another time.
-    if scope.versions is not None or not ranking.hits:
+    if index.scope.versions is not None or not ranking.hits:
         return ranking
     stepped_from, tied_from = set[UUID](), set[UUID]()
     starts = _best(ranking.hits, _STARTS_WITHIN)
     for _ in range(plan.profile.graph_max_hops):
         stepped_from |= {hit.id for hit in starts}
-        reached = _step(actor, plan, scope, ranking, starts, leads) if starts else set()
+        reached = _step(actor, plan, index, ranking, starts, leads) if starts else set()
         # The names that people drop in a chat lead nowhere that the turns around them do not.
         untied = [h for h in ranking.hits[:_MOST_STARTS] if not (h.is_turn or h.id in tied_from)]
         tied_from |= {hit.id for hit in untied}
-        reached |= _tie(plan, scope, untied, ranking.hits[0], leads) if untied else set()
+        reached |= _tie(plan, index, untied, ranking.hits[0], leads) if untied else set()
         if not reached:
             break
-        ranking = rank(plan, _with(plan, scope, ranking.rows, reached), leads, yields=scope.yields)
+        ranking = rank(
+            plan, _with(plan, index, ranking.pool, reached), leads, yields=index.scope.yields
+        )
         raised = (hit for hit in _best(ranking.hits, _GOES_ON_WITHIN) if _was_raised(hit))
         starts = [hit for hit in raised if hit.id not in stepped_from]
     return ranking
 
 
 def _step(
-    actor: Actor, plan: Plan, scope: Scope, ranking: Ranking, starts: list[Hit], leads: Leads
-) -> set[str]:
+    actor: Actor, plan: Plan, index: Index, ranking: Ranking, starts: list[Hit], leads: Leads
+) -> set[UUID]:
     """Along entities and links. Gives the memories of which there is news."""
     found = neighbours_of(
         actor,
         plan,
-        scope,
+        index.scope,
         hits=[hit.id for hit in starts],
         names=_names_in(plan),
-        speakers={row[pool.SPEAKER] for row in ranking.rows} - {None},
-        pooled=[row[0] for row in ranking.rows],
+        speakers=set(ranking.pool.columns["speaker"].tolist()) - {None},
+        pooled=ranking.best(_MOST_POOLED),
     )
     reached = set()
     for neighbour in found:
@@ -77,16 +77,16 @@ def _step(
             is_news = leads.note_alias(neighbour.id)
         else:
             start = starts[neighbour.hit]
-            offer = Offer(_passed_on(plan, start, neighbour), neighbour.way, str(start.id))
+            offer = Offer(_passed_on(plan, start, neighbour), neighbour.way, start.id)
             is_news = offer.score > ranking.floor and leads.offer(neighbour.id, offer)
         if is_news:
             reached.add(neighbour.id)
     return reached
 
 
-def _tie(plan: Plan, scope: Scope, starts: list[Hit], best: Hit, leads: Leads) -> set[str]:
-    scores = {str(hit.id): hit.score for hit in starts}
-    ties = ties_of(plan, scope, [hit.id for hit in starts])
+def _tie(plan: Plan, index: Index, starts: list[Hit], best: Hit, leads: Leads) -> set[UUID]:
+    scores = {hit.id: hit.score for hit in starts}
+    ties = ties_of(plan, index, [hit.id for hit in starts])
     for tie in ties:
         score = scores[tie.hit]
         leads.ties.append((tie, score, math.exp((score - best.score) / _TEMPERATURE)))
@@ -111,13 +111,9 @@ def _passed_on(plan: Plan, hit: Hit, neighbour: Neighbour) -> float:
     return hit.score - math.log1p(math.exp(against))
 
 
-def _with(plan: Plan, scope: Scope, rows: list[Any], ids: set[str]) -> list[Any]:
-    if not (missing := ids.difference(row[0] for row in rows)):
-        return rows
-    where = "id = ANY({ids}::uuid[]) AND ({scope}) IS TRUE"
-    return rows + run_prepared(
-        pool.select(plan, sql(where, ids=list(missing), scope=scope.passages))
-    )
+def _with(plan: Plan, index: Index, pool: Pool, ids: set[UUID]) -> Pool:
+    missing = [id for id in ids if pool.row_of(id) is None]
+    return pool.plus(index.fetch(plan, missing)) if missing else pool
 
 
 def _names_in(plan: Plan) -> set[UUID]:

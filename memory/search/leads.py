@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from uuid import UUID
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _A_REAL_STEP = 1.0
 class Offer(NamedTuple):
     score: float
     way: Way
-    hit: str
+    hit: UUID
     """The one that it comes from."""
 
 
@@ -30,18 +31,21 @@ class Offer(NamedTuple):
 class Leads:
     """By the candidates' ids."""
 
-    aliased: set[str] = field(default_factory=set)
-    passed_on: dict[str, Offer] = field(default_factory=dict)
+    aliased: set[UUID] = field(default_factory=set)
+    passed_on: dict[UUID, Offer] = field(default_factory=dict)
     ties: list[tuple[Tie, float, float]] = field(default_factory=list)
     """Each with its hit's score, and with how sure a first step that hit is, up to 1."""
 
-    def note_alias(self, id: str) -> bool:
+    def __bool__(self) -> bool:
+        return bool(self.aliased or self.passed_on or self.ties)
+
+    def note_alias(self, id: UUID) -> bool:
         """Says whether that is news."""
         is_news = id not in self.aliased
         self.aliased.add(id)
         return is_news
 
-    def offer(self, id: str, offer: Offer) -> bool:
+    def offer(self, id: UUID, offer: Offer) -> bool:
         """Keeps the best score that a hit passes on to it, and says whether this is that."""
         if is_best := id not in self.passed_on or offer.score > self.passed_on[id].score:
             self.passed_on[id] = offer
@@ -49,9 +53,11 @@ class Leads:
 
     def gains(self, e: Evidence, own: Floats) -> tuple[dict[str, Floats], dict[int, int]]:
         """By way. Also the row of the hit that has raised each row, if it is by a real step."""
-        rows = {id: row for row, id in enumerate(e.pool.ids)}
+        offered = (each for id, offer in self.passed_on.items() for each in (id, offer.hit))
+        tied = (each for tie, *_ in self.ties for each in (tie.id, tie.hit))
+        rows = {id: row for id in {*offered, *tied} if (row := e.pool.row_of(id)) is not None}
         gains = {way.value: np.zeros(e.pool.size) for way in Way}
-        gains[Way.ALIAS][[rows[id] for id in self.aliased & rows.keys()]] = _ALIAS_WEIGHT
+        gains[Way.ALIAS][e.pool.rows_of(self.aliased)] = _ALIAS_WEIGHT
         own = own + gains[Way.ALIAS]
         offers = {rows[id]: offer for id, offer in self.passed_on.items() if id in rows}
         for tie, ceiling, sureness in self.ties:
@@ -70,5 +76,5 @@ class Leads:
 
 
 def _worth(e: Evidence, tie: Tie, row: int, hit: int) -> float:
-    by_term = np.where(e.pool.frequencies[hit] > 0, _REPEATS, _ADDS) * e.rarities
+    by_term = np.where(e.pool.has_term[hit], _REPEATS, _ADDS) * e.rarities
     return float(tie.shares * (_SHARES + e.matches[row] @ by_term) + _BEGINS * tie.begins)

@@ -5,19 +5,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from uuid import UUID
 
-from core.sql import sql
 from memory.replies import MemoryReply
-from memory.search import pool
+from memory.search.index import Index
 from memory.search.plan import Plan
 from memory.search.ranking import Hit
-from memory.search.scope import Scope
 
 _STEP = 0.001
 
 
 def with_later_ones(
     plan: Plan,
-    scope: Scope,
+    index: Index,
     hits: list[MemoryReply],
     load: Callable[[list[Hit]], list[MemoryReply]],
     size: int,
@@ -28,7 +26,7 @@ def with_later_ones(
         for hit in hits
         if hit.perhaps_replaced_by and hit.perhaps_replaced_at
         # It is no news to a question about the time before it.
-        if scope.moment is None or hit.perhaps_replaced_at <= scope.moment
+        if index.scope.moment is None or hit.perhaps_replaced_at <= index.scope.moment
     }
     if not later_of:
         return hits
@@ -36,7 +34,7 @@ def with_later_ones(
     # Worst first, so that each takes the score of the best hit that it may have replaced.
     bequests = {later_of[hit.id]: hit for hit in reversed(hits) if hit.id in later_of}
     lacking = {id: hit for id, hit in bequests.items() if id not in known}
-    known |= {hit.id: hit for hit in load(_as_hits(plan, scope, lacking))} if lacking else {}
+    known |= {hit.id: hit for hit in load(_as_hits(plan, index, lacking))} if lacking else {}
 
     # One step only, so that however long a chain is, the best match stays on the page.
     page: dict[UUID, MemoryReply] = {}
@@ -58,12 +56,11 @@ def _may_lead(later: MemoryReply, earlier: MemoryReply) -> bool:
     return later.agent_trust >= earlier.agent_trust and not earlier.pinned
 
 
-def _as_hits(plan: Plan, scope: Scope, bequests: dict[UUID, MemoryReply]) -> list[Hit]:
-    where = sql("id = ANY({ids}) AND {scope}", ids=list(bequests), scope=scope.passages)
-    floor = plan.profile.min_similarity
-    cosines = {UUID(row[0]): row[pool.COSINE] for row in pool.select(plan, where).rows()}
+def _as_hits(plan: Plan, index: Index, bequests: dict[UUID, MemoryReply]) -> list[Hit]:
+    pool, floor = index.fetch(plan, bequests), plan.profile.min_similarity
+    cosines = {pool.id_at(row): pool.cosine_at(row) for row in range(pool.size)}
     return [
-        _heir(id, cosine and min(cosine, 1.0), bequests[id])
+        _heir(id, cosine, bequests[id])
         for id, cosine in cosines.items()
         if cosine is None or floor is None or cosine >= floor
     ]

@@ -46,7 +46,7 @@ class Way(StrEnum):
 
 
 class Neighbour(NamedTuple):
-    id: str
+    id: UUID
     """Of the memory or, if that is long, of its closest chunk."""
     way: Way
     hit: int
@@ -198,7 +198,7 @@ _NEIGHBOURS = f"""
         SELECT NULL, '{Way.LINK}', place, link.*, NULL
         FROM hits, LATERAL ({_both_ways(_LINKS)}) link
     )
-    SELECT id::text, way, place, crowd, cosine, likeness, weight, relation, origin FROM (
+    SELECT id, way, place, crowd, cosine, likeness, weight, relation, origin FROM (
         SELECT steps.*, passage.*, count(*) OVER route AS crowd,
                row_number() OVER (route ORDER BY adds DESC NULLS LAST, id DESC) AS standing
         FROM steps JOIN hits USING (place), LATERAL ({_PASSAGE}) passage
@@ -231,18 +231,15 @@ def neighbours_of(
     hits: Sequence[UUID],
     names: Collection[UUID],
     speakers: Collection[str],
-    pooled: Collection[str],
+    pooled: Iterable[UUID],
 ) -> list[Neighbour]:
     starts = {"hits": _array(hits), "names": _array(names), "speakers": list(speakers)}
     if not run_prepared(sql(_HAS_A_FIRST_STEP, **starts))[0][0]:
         return []
-    in_scope = scope.memories
-    if scope.yields:
-        in_scope = sql("{in_scope} AND status <> 'outdated'", in_scope=in_scope)
     statement = sql(
         _NEIGHBOURS,
         **_rights(actor.as_reader()),
-        in_scope=in_scope,
+        in_scope=scope.current.memories,
         vector=plan.vector_literal,
         space=plan.space,
         **starts,
@@ -254,7 +251,7 @@ def neighbours_of(
     ]
 
 
-def _array(ids: Iterable[UUID | str]) -> str:
+def _array(ids: Iterable[UUID]) -> str:
     """Far quicker than having the driver adapt each."""
     return f"{{{','.join(map(str, ids))}}}"
 

@@ -2,37 +2,39 @@
 
 from collections import Counter
 from copy import copy
-from typing import Any
 
+import numpy as np
 from django.db.models import F, Q
 
 from core.sql import sql
 from memory.indexing import traits, vectors
+from memory.indexing.columns import key
 from memory.indexing.subjects import subject_of
 from memory.indexing.terms import text_terms
 from memory.models import Memory, Version
-from memory.search import pool
 from memory.search.plan import Plan
+from memory.search.pool import Pool
 from memory.search.scope import Scope
+from memory.search.stored_index import select
 from memory.writing.chunking import split
 
 MOST_REWRITTEN = 2000
 MOST_EMBEDDED = 24
 
 
-def with_earlier_texts(plan: Plan, scope: Scope, rows: list[Any]) -> list[Any]:
+def with_earlier_texts(plan: Plan, scope: Scope, pool: Pool) -> Pool:
     """Where a memory was rewritten since, swaps its rows for one made from its earlier text."""
     if scope.versions is None:
-        return rows
+        return pool
     rewritten = scope.versions.exclude(content_digest=F("memory__content_digest"))
     in_scope = rewritten.filter(memory__in=Memory.objects.filter(scope.q))
-    found = Memory.objects.filter(id__in=[row[0] for row in rows])
+    found = Memory.objects.filter(id__in=list(map(pool.id_at, range(pool.size))))
     changed = rewritten.values("memory")
     stale = found.filter(Q(id__in=changed) | Q(parent__in=changed)).values_list("id", flat=True)
-    stale_ids = set(map(str, stale))
+    stale_ids = set(stale)
 
     texts = {
-        str(memory_id): max(map(_Text, split(content)), key=lambda text: text.match(plan))
+        memory_id: max(map(_Text, split(content)), key=lambda text: text.match(plan))
         for memory_id, content in in_scope.order_by("replaced_at").values_list("memory", "content")[
             :MOST_REWRITTEN
         ]
@@ -47,18 +49,21 @@ def with_earlier_texts(plan: Plan, scope: Scope, rows: list[Any]) -> list[Any]:
         made = zip(promising, embedded, strict=True)
         cosines = {id: float(v @ plan.vector) for id, v in made if v is not None}
 
-    kept = [row for row in rows if row[0] not in stale_ids]
-    for row in pool.select(plan, sql("id = ANY({ids}::uuid[])", ids=promising)).rows():
-        terms = texts[row[0]].terms
-        columns = dict(zip(pool.NAMES, row, strict=False)) | {
-            "cosine": cosines.get(row[0]),
-            "saying": row[0],
-            "subject": subject_of(texts[row[0]].content),
+    earlier = select(plan, sql("id = ANY({ids}::uuid[])", ids=promising))
+    for row in range(earlier.size):
+        id = earlier.id_at(row)
+        terms, subject = texts[id].terms, subject_of(texts[id].content)
+        as_it_was = {
+            "cosine": cosines.get(id, np.nan),
+            "saying": key(id),
+            "subject": -1 if subject is None else subject,
             "length": terms.total(),
             "fingerprint": traits.fingerprint(terms),
+            "frequencies": [terms[term.text] for term in plan.terms],
         }
-        kept.append((*columns.values(), *(terms[term.text] for term in plan.terms)))
-    return kept
+        for name, value in as_it_was.items():
+            earlier.columns[name][row] = value
+    return earlier.plus(pool.without(stale_ids))
 
 
 class _Text:

@@ -15,8 +15,8 @@ from memory import usage
 from memory.models import Memory
 from memory.replies import SURROUNDINGS, MemoryReply, describe_with
 from memory.search import past, reranking, signals
-from memory.search.candidates import SHORTLIST, gather
 from memory.search.expansion import expand
+from memory.search.index import Index
 from memory.search.leads import Leads
 from memory.search.marked import with_later_ones
 from memory.search.plan import Plan, plan_query
@@ -24,11 +24,12 @@ from memory.search.profile import MIN_RELEVANCE, profile_of
 from memory.search.ranking import MOST_PENALTY, Hit, Ranking, rank
 from memory.search.relevance import WEAK_BELOW
 from memory.search.request import SearchRequest
+from memory.search.resident_index import ResidentIndex
 from memory.search.scope import Scope, scope_of
+from memory.search.stored_index import SHORTLIST, StoredIndex
 from memory.search.succession import yield_to_successors
 from tenants.limits import Meter, require_quota
 
-_WIDER = 10
 _MEMORY = Columns(Memory, without=["terms", "fingerprint"])
 # The scope is checked again, since a memory may have been hidden while it was being ranked.
 _LOAD = """
@@ -40,6 +41,7 @@ _LOAD = """
 @dataclass(frozen=True)
 class Results:
     plan: Plan
+    scope: Scope
     hits: list[MemoryReply]
     memories: dict[UUID, Memory]
     diagnostic: dict[str, Any] | None
@@ -53,31 +55,13 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
     if request.is_metered():
         require_quota(Meter.SEARCHES)
     scope = scope or scope_of(actor, request)
-    plan = plan_query(request, scope, profile_of(actor))
+    index = ResidentIndex.of(scope) or StoredIndex(scope)
+    plan = plan_query(request, scope, index.counts, profile_of(actor))
     top_k, reranker = plan.profile.top_k, configured.reranker() if request.rerank else None
     if reranker is not None:
         deeper = plan.profile.model_copy(update={"top_k": max(top_k, reranking.DEPTH)})
         plan = replace(plan, profile=deeper)
-    rows = past.with_earlier_texts(plan, scope, gather(plan, scope))
-    leads = Leads()
-    first = ranking = rank(plan, rows, leads, yields=scope.yields)
-
-    if _is_crowded(plan, ranking) and len(rows) < plan.words.readable:
-        current = scope_of(actor, request, outdated=False)
-        rows = past.with_earlier_texts(plan, current, gather(plan, current, widen=_WIDER))
-        ranking = rank(plan, rows, leads, yields=scope.yields)
-    if request.expands():
-        ranking = expand(actor, plan, scope, ranking, leads)
-    # Only now, since an alias may make a candidate relevant. Keywords alone cannot rule one out.
-    least = plan.profile.min_relevance if request.is_metered() and plan.vector is not None else 0
-    replaced = first.replaced
-    if any(hit.relevance < least for hit in ranking.hits):
-        ranking = rank(plan, ranking.rows, leads, yields=scope.yields, least=least)
-        replaced = list({hit.id: hit for hit in replaced + ranking.replaced}.values())
-    hits = ranking.hits
-    if replaced := [hit for hit in replaced if hit.relevance >= least]:
-        hits = yield_to_successors(actor, plan, scope, hits, replaced)
-
+    ranking, hits = best_hits(actor, request, plan, index)
     memories: dict[UUID, Memory] = {}
 
     def load(hits: list[Hit]) -> list[MemoryReply]:
@@ -93,13 +77,35 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
         except ModelUnavailable as error:
             warn_of(error)
             reranker_failed = True
-    replies = with_later_ones(plan, scope, replies[:top_k], load, top_k)
+    replies = with_later_ones(plan, index, replies[:top_k], load, top_k)
 
     if request.is_metered():
         meter_for(actor, Meter.SEARCHES)
-    diagnostic = _diagnostic(plan, ranking) if request.diagnostic else None
+    diagnostic = _diagnostic(plan, index, ranking) if request.diagnostic else None
     took_ms = 1000 * (time.perf_counter() - started)
-    return Results(plan, replies, memories, diagnostic, reranker_failed, took_ms)
+    return Results(plan, scope, replies, memories, diagnostic, reranker_failed, took_ms)
+
+
+def best_hits(
+    actor: Actor, request: SearchRequest, plan: Plan, index: Index
+) -> tuple[Ranking, list[Hit]]:
+    scope, leads = index.scope, Leads()
+    pool = past.with_earlier_texts(plan, scope, index.gather(plan))
+    first = ranking = rank(plan, pool, leads, yields=scope.yields)
+    if _is_crowded(plan, ranking) and pool.size < plan.words.readable:
+        pool = past.with_earlier_texts(plan, scope, index.gather(plan, is_crowded=True))
+        ranking = rank(plan, pool, leads, yields=scope.yields)
+    if request.expands():
+        ranking = expand(actor, plan, index, ranking, leads)
+    # Only now, since an alias may make a candidate relevant. Keywords alone cannot rule one out.
+    least = plan.profile.min_relevance if request.is_metered() and plan.vector is not None else 0
+    replaced = first.replaced
+    if any(hit.relevance < least for hit in ranking.hits):
+        ranking = ranking.above(least)
+        replaced = list({hit.id: hit for hit in replaced + ranking.replaced}.values())
+    if replaced := [hit for hit in replaced if hit.relevance >= least]:
+        return ranking, yield_to_successors(actor, plan, index, ranking.hits, replaced)
+    return ranking, ranking.hits
 
 
 def hand_over(actor: Actor, through: str, results: Results, given: list[MemoryReply]) -> bool:
@@ -155,12 +161,13 @@ def _load(
     return replies, memories
 
 
-def _diagnostic(plan: Plan, ranking: Ranking) -> dict[str, Any]:
+def _diagnostic(plan: Plan, index: Index, ranking: Ranking) -> dict[str, Any]:
     return {
         "terms": [term.text for term in plan.terms],
         "speakers": list(plan.speakers),
         "period": plan.period and [plan.period.first, plan.period.last],
-        "candidates": len(ranking.rows),
-        "clues": ranking.clues,
+        "candidates": ranking.pool.size,
+        "resident": isinstance(index, ResidentIndex),
+        "clues": ranking.scores.judged.clues if ranking.scores else {},
         "weights": {s.__name__: weight for s, weight in signals.weights(plan.profile).items()},
     }

@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from itertools import takewhile
 from operator import attrgetter
 
@@ -19,7 +20,7 @@ from memory.indexing.subjects import LONGEST_NAME, key_of, names_in
 from memory.indexing.terms import identifiers, joined_pairs, query_terms, words
 from memory.models import TermCount
 from memory.search import speakers, wording
-from memory.search.counts import Count, counts_of
+from memory.search.counts import Count, Counting
 from memory.search.profile import Profile, search_settings
 from memory.search.request import SearchRequest
 from memory.search.scope import Scope
@@ -54,7 +55,7 @@ class Named:
     """Whether the query is about it, as far as can be told. Or else it may be an aside."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Plan:
     query: str
     vector: Vector | None
@@ -63,7 +64,6 @@ class Plan:
     """Whether the embedder is down."""
     is_foreign: bool
     """Whether the embedder reads its letters, but knows little of its language."""
-    vector_literal: str | None
     space: int
     survey: Survey | None
     terms: list[Term]
@@ -87,22 +87,25 @@ class Plan:
     profile: Profile
     """With the request's own `top_k` and floors."""
     words: Count
-    history_tokens: int
     folds_copies: bool
 
+    @cached_property
+    def vector_literal(self) -> str | None:
+        return None if self.vector is None else vectors.literal(self.vector)
 
-def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
+
+def plan_query(request: SearchRequest, scope: Scope, count: Counting, profile: Profile) -> Plan:
     screen = Screen("read")
     query = screen.text(request.query)
     worded = without_function_words(query)
     texts, pairs = query_terms(worded, variants=True), joined_pairs(worded)[:MAX_TERMS]
     keys = dict.fromkeys(filter(None, map(_name_key, traits.NAME.finditer(query))))
-    wanted = [TermCount.ALL_WORDS, TermCount.ALL_TOKENS, *texts, *pairs]
-    counts = counts_of(scope, wanted + [TermCount.SPEAKER + key for key in keys])
+    wanted = [TermCount.ALL_WORDS, *texts, *pairs]
+    counts = count(wanted + [TermCount.SPEAKER + key for key in keys])
     everything = counts.get(TermCount.ALL_WORDS, Count())
 
     names = wording.names_in(query)
-    speaker_by_key = _speakers(scope, list(keys), names, counts)
+    speaker_by_key = _speakers(scope, count, list(keys), names, counts)
     nicknames = {t for key, who in speaker_by_key.items() if key != who for t in query_terms(key)}
     # A word that no memory holds today may be in an earlier version of one.
     texts = [text for text in texts if text in counts or request.known_at]
@@ -142,7 +145,6 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
         vector=vector,
         is_degraded=embedded is None,
         is_foreign=space is not None and worded != query and space.embedder.knows_one_language(),
-        vector_literal=None if vector is None else vectors.literal(vector),
         space=spaces.current_id(),
         survey=space.survey if space else None,
         terms=terms,
@@ -171,7 +173,6 @@ def plan_query(request: SearchRequest, scope: Scope, profile: Profile) -> Plan:
         profile=profile.model_copy(update=knobs),
         words=everything,
         folds_copies=request.folds_copies(),
-        history_tokens=counts.get(TermCount.ALL_TOKENS, Count()).occurrences,
     )
 
 
@@ -189,7 +190,11 @@ def _term(text: str, counts: dict[str, Count], everything: Count, is_identifier:
 
 
 def _speakers(
-    scope: Scope, keys: list[str], names: list[wording.Name], counts: dict[str, Count]
+    scope: Scope,
+    count: Counting,
+    keys: list[str],
+    names: list[wording.Name],
+    counts: dict[str, Count],
 ) -> dict[str, str]:
     """Whom each of the query's words names, in their order. It adds their counts."""
     meant = {key: key for key in keys if TermCount.SPEAKER + key in counts}
@@ -199,7 +204,7 @@ def _speakers(
         for key in unsure:
             term = next((term for term in query_terms(key) if term in counts), None)
             if who := speakers.speaker_meant(scope, known, key, term):
-                counts |= counts_of(scope, [TermCount.SPEAKER + who])
+                counts |= count([TermCount.SPEAKER + who])
                 meant |= {key: who} if TermCount.SPEAKER + who in counts else {}
     return {key: meant[key] for key in [key for key in keys if key in meant][:MAX_SPEAKERS]}
 

@@ -1,85 +1,37 @@
 """The candidates of one search, as columns that signals can compute on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from functools import cached_property
-from typing import Any
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.sql import Sql, sql
+from memory.indexing.columns import Columns, key, places
 from memory.indexing.traits import FINGERPRINT_BYTES
-from memory.search.copies import SAYING
-from memory.search.plan import Plan, Word
+from memory.models import Status
+from memory.search.plan import Word
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 REACH = 10
 """How many turns to either side count as a turn's context."""
+NEAR = 3
+"""How many of them are next to it."""
 
-# Times are in days since 1970, and anything absent becomes NaN.
-_COLUMNS = {
-    "id": "id::text",
-    "run": "run_id",
-    "speaker": "speaker",
-    "status": "status",
-    "type": "memory_type",
-    "fingerprint": "fingerprint",
-    "saying": SAYING,
-    "cosine": """(SELECT -(vector <#> (TABLE asked)) FROM memory_embedding
-                 WHERE memory_id = id AND space = {space})""",
-    "length": "term_total",
-    "position": "run_position",
-    "asks": "asks",
-    "question_share": "question_share",
-    "name_count": "name_count",
-    "tells_time": "tells_time",
-    "self_report": "self_report",
-    "subject": "subject",
-    "offset": "utc_offset",
-    "weight": "weight",
-    "pinned": "pinned",
-    "in_workspace": "workspace = {workspace}",
-    "written": "date_part('epoch', created_at) / 86400",
-    "begins": "date_part('epoch', ts_valid_start) / 86400",
-    "ends": "date_part('epoch', ts_valid_end) / 86400",
-    "about_first": "about_first - DATE 'epoch'",
-    "about_last": "about_last - DATE 'epoch'",
-    "uses": "recall_count",
-    "last_used": "date_part('epoch', last_recalled_at) / 86400",
-}
-NAMES = list(_COLUMNS)
-SPEAKER, STATUS, COSINE = map(NAMES.index, ["speaker", "status", "cosine"])
-_FIRST_NUMBER = COSINE
-_SELECT = f"""
-    WITH asked AS MATERIALIZED (SELECT {{vector}}::halfvec)
-    SELECT {", ".join(_COLUMNS.values())} {{frequencies}} FROM memory_memory LEFT JOIN LATERAL (
-        SELECT recall_count, last_recalled_at FROM memory_usage WHERE memory_id = id LIMIT 1
-    ) used ON true WHERE {{where}}
-"""
-
-
-def select(plan: Plan, where: Sql) -> Sql:
-    """A row for each memory: the columns above, then how often it has each of the plan's terms.
-
-    `where` may refer to the query's vector as `(TABLE asked)`.
-    """
-    texts: list[str | None] = [term.text for term in plan.terms]
-    # In fours, so that fewer statements serve all queries.
-    texts += [None] * (-len(texts) % 4)
-    return sql(
-        _SELECT,
-        vector=plan.vector_literal,
-        space=plan.space,
-        workspace=plan.workspace,
-        frequencies=Sql(", (terms -> %s::text)::int" * len(texts), texts),
-        where=where,
-    )
+_OFFSETS = np.arange(-REACH, REACH + 1)[:, None]
+_OUTDATED = key(Status.OUTDATED)
 
 
 class Pool:
+    """Its columns are `RANKING`, each one's `cosine`, and its `frequencies` of the plan's terms.
+
+    Times are in days since 1970, and anything absent is NaN.
+    """
+
     cosine: Floats
+    frequencies: Floats
     length: Floats
     position: Floats
     asks: Floats
@@ -87,74 +39,99 @@ class Pool:
     name_count: Floats
     tells_time: Floats
     self_report: Floats
-    subject: Floats
-    offset: Floats
     weight: Floats
     pinned: Floats
-    in_workspace: Floats
     written: Floats
     begins: Floats
     ends: Floats
-    about_first: Floats
-    about_last: Floats
     uses: Floats
     last_used: Floats
 
-    def __init__(self, plan: Plan, rows: Sequence[tuple[Any, ...]]) -> None:
+    def __init__(self, columns: Columns) -> None:
         # Newest first, which then settles every tie.
-        columns = list(zip(*sorted(rows, reverse=True), strict=False))[
-            : len(NAMES) + len(plan.terms)
-        ]
-        self.size = len(rows)
-        self.ids: tuple[str, ...] = columns[0]
-        labels = columns[1:_FIRST_NUMBER]
-        self._runs, self.speakers, self.statuses, self.types, self._fingerprints, self.sayings = (
-            labels
-        )
-        numbers = np.array(columns[_FIRST_NUMBER:], float)
-        for name, values in zip(NAMES[_FIRST_NUMBER:], numbers, strict=False):
-            setattr(self, name, values)
-        self.frequencies: Floats = np.fmax(numbers[len(NAMES) - _FIRST_NUMBER :].T, 0)
+        order = np.argsort(columns["id"].view("S16"))[::-1]
+        self.columns = {name: values[order] for name, values in columns.items()}
+        self.size = len(order)
+        for name in Pool.__annotations__:
+            setattr(self, name, self.columns[name].astype(np.float64, copy=False))
         self.is_turn: Flags = ~np.isnan(self.position)
-        self.has_keyword: Flags = self.frequencies.any(axis=1)
+        self.is_outdated: Flags = self.columns["status"] == _OUTDATED
+        self.has_term: Flags = self.frequencies > 0
+        self.has_keyword: Flags = self.has_term.any(axis=1)
+
+    def id_at(self, row: int) -> UUID:
+        return UUID(bytes=self.columns["id"][row].tobytes())
+
+    def row_of(self, id: UUID) -> int | None:
+        return self._rows.get(id.bytes)
+
+    def rows_of(self, ids: Collection[UUID]) -> list[int]:
+        """Of those that are here."""
+        return [row for id in ids if (row := self.row_of(id)) is not None]
+
+    def cosine_at(self, row: int) -> float | None:
+        return None if np.isnan(cosine := self.cosine[row]) else min(float(cosine), 1.0)
+
+    def plus(self, other: "Pool") -> "Pool":
+        """Where both have a row, this one's counts."""
+        both = {n: np.concatenate([own, other.columns[n]]) for n, own in self.columns.items()}
+        _, firsts = np.unique(both["id"].view("S16"), return_index=True)
+        return Pool({name: values[firsts] for name, values in both.items()})
+
+    def without(self, ids: Collection[UUID]) -> "Pool":
+        rows = self.rows_of(ids)
+        return Pool({name: np.delete(values, rows, 0) for name, values in self.columns.items()})
 
     def having(self, word: Word) -> Flags:
-        return np.asarray(self.frequencies[:, word.columns].any(axis=1))
+        return np.asarray(self.has_term[:, word.columns].any(axis=1))
 
     @cached_property
-    def is_copy(self) -> Flags:
-        """All but one of those that say the same."""
-        last = {saying: row for row, saying in enumerate(self.sayings)}
-        return np.array([last[saying] != row for row, saying in enumerate(self.sayings)])
+    def _rows(self) -> dict[bytes, int]:
+        return {id: row for row, id in enumerate(self.columns["id"].tolist())}
+
+    @cached_property
+    def copies(self) -> NDArray[np.intp]:
+        """The rows of all but one of those that say the same."""
+        order = np.argsort(self.columns["saying"], kind="stable")
+        sayings = self.columns["saying"][order]
+        return order[:-1][sayings[:-1] == sayings[1:]]
 
     @cached_property
     def fingerprints(self) -> NDArray[np.uint64]:
-        packed = np.frombuffer(b"".join(self._fingerprints), np.uint64)
+        packed = self.columns["fingerprint"].view(np.uint64)
         return packed.reshape(self.size, FINGERPRINT_BYTES // 8)
 
     @cached_property
-    def run_numbers(self) -> NDArray[np.int64]:
+    def run_numbers(self) -> NDArray[np.intp]:
         """Equal for turns of one run. Any other memory is a run of its own."""
-        first: dict[str, int] = {}
-        numbers = [first.setdefault(run, row) for row, run in enumerate(self._runs)]
-        return np.where(self.is_turn, numbers, self.size + np.arange(self.size))
+        runs = self.columns["run_id"]
+        return np.where(
+            self.is_turn, np.sort(runs).searchsorted(runs), self.size + np.arange(self.size)
+        )
 
     @cached_property
-    def _neighbours(self) -> NDArray[np.int64]:
+    def _neighbours(self) -> NDArray[np.intp]:
         """Of several rows at one place, the first."""
-        places = (self.run_numbers << 32) + np.fmax(self.position, 0).astype(int)
-        order = np.argsort(places, kind="stable")
-        wanted = places + np.arange(-REACH, REACH + 1)[:, None]
-        found = order[np.minimum(np.searchsorted(places, wanted, sorter=order), self.size - 1)]
-        return np.where(places[found] == wanted, found, self.size)
+        own = places(self.run_numbers << 32, np.fmax(self.position, 0))
+        distinct, firsts, ranks = np.unique(own, return_index=True, return_inverse=True)
+        # Closing each gap that no reach can span puts all runs on one short line.
+        line = REACH + np.r_[0, np.minimum(np.diff(distinct), REACH + 1).cumsum()]
+        row_at = np.full(line[-1] + REACH + 1, self.size)
+        row_at[line] = firsts
+        return row_at[line[ranks] + _OFFSETS]
 
-    def around(self, values: Floats) -> Floats:
-        """`result[REACH + n]` has the values of the turns n places on: 0 if not in the pool.
+    @cached_property
+    def _later_pieces(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self._neighbours[REACH] != np.arange(self.size))
 
+    def around(self, values: Floats, first: int = -REACH, last: int = REACH) -> Floats:
+        """For each row, the values of the turns from `first` to `last` places on: 0 if not here.
+
+        Rows are the last axis, and those turns become the one before it.
         A turn that is stored in pieces has the greatest of theirs.
         """
-        padded = np.concatenate([values, np.zeros((1, *values.shape[1:]))])
-        first = self._neighbours[REACH]
-        later = np.flatnonzero(first != np.arange(self.size))
-        np.maximum.at(padded, first[later], values[later])
-        return padded[self._neighbours]
+        padded = np.zeros((*values.shape[:-1], self.size + 1))
+        padded[..., :-1] = values
+        if len(later := self._later_pieces):
+            np.maximum.at(padded.T, self._neighbours[REACH][later], values.T[later])
+        return padded.take(self._neighbours[REACH + first : REACH + last + 1], axis=-1)

@@ -2,14 +2,15 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memory.indexing.traits import FINGERPRINT_BYTES
-from memory.models import Status
 from memory.search import relevance
 from memory.search.leads import Leads
 from memory.search.plan import Plan
@@ -42,33 +43,59 @@ class Hit:
 
 
 @dataclass(frozen=True)
+class Scores:
+    """Of each candidate."""
+
+    plan: Plan
+    pool: Pool
+    names: list[str]
+    parts: Floats
+    """A row for each of those names."""
+    totals: Floats
+    order: NDArray[np.intp]
+    """The rows that have anything to do with the query, best first."""
+    judged: relevance.Judgement
+    yields: bool
+
+
+@dataclass(frozen=True)
 class Ranking:
-    rows: list[Any]
+    pool: Pool
     hits: list[Hit]
     replaced: list[Hit]
     """The outdated memories that would have made the page."""
     floor: float = -math.inf
     """The score that it takes to make the page."""
-    clues: dict[str, float] = field(default_factory=dict)
-    """What the chance that anything is known was judged by."""
+    scores: Scores | None = None
+
+    def best(self, count: int) -> Iterator[UUID]:
+        """Of the candidates, on the page or not."""
+        return map(self.pool.id_at, () if self.scores is None else self.scores.order[:count])
+
+    def above(self, least: float) -> "Ranking":
+        """With the candidates whose relevance is lower left out."""
+        return self if self.scores is None else _page(self.scores, least)
 
 
-def rank(plan: Plan, rows: list[Any], leads: Leads, *, yields: bool, least: float = 0) -> Ranking:
-    """Candidates whose relevance is below `least` are left out."""
-    if not rows:
-        return Ranking(rows, [], [])
-    pool = Pool(plan, rows)
+def rank(plan: Plan, pool: Pool, leads: Leads, *, yields: bool) -> Ranking:
+    return _page(_score(plan, pool, leads, yields), 0) if pool.size else Ranking(pool, [], [])
+
+
+def _score(plan: Plan, pool: Pool, leads: Leads, yields: bool) -> Scores:
     evidence = Evidence(plan, pool)
     parts = score_parts(evidence)
-    # A memory that has faded is not made fresh by its neighbours.
-    gains, sources = leads.gains(
-        evidence, np.sum(list(parts.values()), axis=0) - parts["freshness"]
-    )
-    raised = np.sum(list(gains.values()), axis=0)
-    parts |= gains if raised.any() else {}
     values = np.array(list(parts.values()))
-    scores = values.sum(axis=0)
-    aliased = np.array([id in leads.aliased for id in pool.ids], float)
+    is_raised, sources = np.zeros(pool.size, np.bool_), dict[int, int]()
+    if leads:
+        # A memory that has faded is not made fresh by its neighbours.
+        gains, sources = leads.gains(evidence, values.sum(axis=0) - parts["freshness"])
+        if (is_raised := np.sum(list(gains.values()), axis=0) > 0).any():
+            parts |= gains
+            values = np.array(list(parts.values()))
+    totals = values.sum(axis=0)
+
+    aliased = np.zeros(pool.size)
+    aliased[pool.rows_of(leads.aliased)] = 1
     judged = relevance.judge(evidence, aliased=aliased)
     # What a step has reached is there for the hit that led to it, and is no surer than that.
     for row, source in sources.items():
@@ -78,42 +105,52 @@ def rank(plan: Plan, rows: list[Any], leads: Leads, *, yields: bool, least: floa
         for lacks in judged.lacking.values():
             lacks[row] &= lacks[source]
 
-    eligible = pool.has_keyword | ~np.isnan(pool.cosine) | (raised > 0)
+    eligible = pool.has_keyword | ~np.isnan(pool.cosine) | is_raised
     eligible |= judged.relevance >= MIN_RELEVANCE
-    eligible &= judged.relevance >= least
     if plan.profile.min_similarity is not None:
         eligible &= ~(pool.cosine < plan.profile.min_similarity)
-    outdated = (np.array(pool.statuses) == Status.OUTDATED.value) & yields
-    order = np.argsort(-scores, kind="stable")
-    order = order[eligible[order]]
-    current, copies = order[~outdated[order]], Counter[int]()
-    if plan.folds_copies:
-        first: dict[object, int] = {}
-        copies.update(first.setdefault(pool.sayings[row], row) for row in current.tolist())
+    order = np.argsort(-totals, kind="stable")
+    return Scores(plan, pool, list(parts), values, totals, order[eligible[order]], judged, yields)
+
+
+def _page(scores: Scores, least: float) -> Ranking:
+    plan, pool = scores.plan, scores.pool
+    order = scores.order[scores.judged.relevance[scores.order] >= least]
+    is_outdated = pool.is_outdated[order] & scores.yields
+    current, copies = order[~is_outdated], Counter[int]()
+    if plan.folds_copies and len(pool.copies):
+        first: dict[int, int] = {}
+        sayings = pool.columns["saying"][current].tolist()
+        copies.update(map(first.setdefault, sayings, current.tolist()))
         current = np.array(list(copies), int)
 
-    def hit(row: int, penalty: float = 0.0) -> Hit:
-        cosine = float(pool.cosine[row])
-        lacks = [name for name, lacking in judged.lacking.items() if lacking[row]]
-        # A pasted error has many names, and its remedy few of them.
-        if len(judged.lacking) > _MOST_LACKS and len(lacks) < len(judged.lacking):
-            lacks = []
-        return Hit(
-            id=UUID(pool.ids[row]),
-            score=float(scores[row]) - penalty,
-            cosine=None if math.isnan(cosine) else min(cosine, 1.0),
-            parts=dict(zip(parts, values[:, row].tolist(), strict=True), repetition=-penalty),
-            relevance=float(judged.relevance[row]),
-            lacks=tuple(lacks[:_MOST_LACKS]),
-            copies=copies[row] or 1,
-            is_turn=bool(pool.is_turn[row]),
-        )
-
     top_k = plan.profile.top_k
-    hits = [hit(*chosen) for chosen in _without_repeats(pool, scores, current, top_k)]
-    floor = hits[-1].score if len(hits) == top_k else -np.inf
-    replaced = outdated & (scores >= floor)
-    return Ranking(rows, hits, [hit(row) for row in order[replaced[order]]], floor, judged.clues)
+    hits = [
+        _hit(scores, row, penalty, copies[row] or 1)
+        for row, penalty in _without_repeats(pool, scores.totals, current, top_k)
+    ]
+    floor = hits[-1].score if len(hits) == top_k else -math.inf
+    replaced = order[is_outdated & (scores.totals[order] >= floor)].tolist()
+    return Ranking(pool, hits, [_hit(scores, row) for row in replaced], floor, scores)
+
+
+def _hit(scores: Scores, row: int, penalty: float = 0.0, copies: int = 1) -> Hit:
+    lacking = scores.judged.lacking
+    lacks = [name for name, rows in lacking.items() if rows[row]]
+    # A pasted error has many names, and its remedy few of them.
+    if len(lacking) > _MOST_LACKS and len(lacks) < len(lacking):
+        lacks = []
+    parts = dict(zip(scores.names, scores.parts[:, row].tolist(), strict=True))
+    return Hit(
+        id=scores.pool.id_at(row),
+        score=float(scores.totals[row]) - penalty,
+        cosine=scores.pool.cosine_at(row),
+        parts=parts | {"repetition": -penalty},
+        relevance=float(scores.judged.relevance[row]),
+        lacks=tuple(lacks[:_MOST_LACKS]),
+        copies=copies,
+        is_turn=bool(scores.pool.is_turn[row]),
+    )
 
 
 def _without_repeats(pool: Pool, scores: Floats, order: Any, top_k: int) -> list[tuple[int, float]]:

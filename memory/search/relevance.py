@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memory.search.pool import REACH, Flags, Floats
+from memory.search.pool import NEAR, Flags, Floats
 from memory.search.signals import Evidence, identifier
 
 WEAK_BELOW = 0.5
@@ -50,9 +50,11 @@ class Judgement:
 
 def judge(e: Evidence, *, aliased: Floats) -> Judgement:
     plan, pool = e.plan, e.pool
-    coverage = _coverage(e)
+    cued = _cued(e)
+    # "What did Dana say yesterday?" is answered by whatever she said then.
+    coverage = _coverage(e) if plan.topic else cued
     by_words = np.maximum(_FOR_IDENTIFIER * (identifier(e) > 0), _FOR_EVERY_WORD * aliased)
-    support = np.maximum(support_of(_closeness(e), coverage), by_words) + _FOR_CUE * _cued(e)
+    support = np.maximum(support_of(_closeness(e), coverage), by_words) + _FOR_CUE * cued
 
     best = int(np.argmax(KNOWN["support"] * support + KNOWN["coverage"] * coverage))
     subjects = [name for name in plan.names if name.is_the_subject]
@@ -78,7 +80,7 @@ def judge(e: Evidence, *, aliased: Floats) -> Judgement:
 
 def _beside(e: Evidence, values: Floats) -> Floats:
     """The greatest of its own and those of the turns next to it."""
-    return np.asarray(e.pool.around(values)[REACH - 3 : REACH + 4].max(axis=0))
+    return np.asarray(e.pool.around(values, -NEAR, NEAR).max(axis=0))
 
 
 def clues_of(support: float, coverage: float, size: int) -> dict[str, float]:
@@ -106,12 +108,9 @@ def support_of(closeness: Floats, coverage: Floats) -> Floats:
 
 def _coverage(e: Evidence) -> Floats:
     """The share of the topic that each has. A word that nobody has used weighs most."""
-    if not e.plan.topic:
-        # "What did Dana say yesterday?" is answered by whatever she said then.
-        return _cued(e)
     rarities = np.array([word.rarity for word in e.plan.topic])
     having = np.array([e.pool.having(word) for word in e.plan.topic])
-    return np.asarray(rarities @ having / rarities.sum())
+    return np.asarray((rarities[:, None] * having).sum(axis=0) / rarities.sum())
 
 
 def _cued(e: Evidence) -> Floats:

@@ -1,7 +1,7 @@
 """Which memories a search may return. All of it applies before any cut."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -30,7 +30,10 @@ class Scope:
     """Whole memories and chunks alike."""
     memories: Sql
     """The same, for raw statements."""
+    counted: Q
+    """The memories whose words the reader's statistics count."""
     term_counts: Sql
+    """The same, over `TermCount`."""
     owners: tuple[object, ...]
     """Whose term counts are the reader's: see `TermCount.of`."""
     is_filtered: bool
@@ -46,11 +49,23 @@ class Scope:
         """Less the long memories, which their chunks stand for."""
         return sql("{memories} AND child_count = 0", memories=self.memories)
 
+    @functools.cached_property
+    def current(self) -> "Scope":
+        """Less those that are in scope only to yield."""
+        if not self.yields:
+            return self
+        return replace(
+            self,
+            q=self.q & ~Q(status=Status.OUTDATED),
+            memories=sql("{memories} AND status <> 'outdated'", memories=self.memories),
+            yields=False,
+        )
 
-def scope_of(actor: Actor, request: SearchRequest, *, outdated: bool = True) -> Scope:
+
+def scope_of(actor: Actor, request: SearchRequest) -> Scope:
     if _NARROWING.isdisjoint(request.model_fields_set) and not request.among():
-        return _unfiltered(actor.as_reader(), outdated)
-    return _build(actor, request, outdated)
+        return _unfiltered(actor.as_reader())
+    return _build(actor, request)
 
 
 def whole_tenant(actor: Actor) -> Scope:
@@ -58,17 +73,17 @@ def whole_tenant(actor: Actor) -> Scope:
     actor.require_tenant_admin()
     everything = Sql("true")
     return Scope(
-        Q(), everything, everything, EVERYONE, is_filtered=False, yields=False, versions=None
+        Q(), everything, Q(), everything, EVERYONE, is_filtered=False, yields=False, versions=None
     )
 
 
 @functools.lru_cache(maxsize=4096)
-def _unfiltered(reader: Actor, outdated: bool) -> Scope:
+def _unfiltered(reader: Actor) -> Scope:
     """Compiling costs as much as running. The key holds all of the reader's rights."""
-    return _build(reader, SearchRequest(query="any"), outdated)
+    return _build(reader, SearchRequest(query="any"))
 
 
-def _build(actor: Actor, request: SearchRequest, outdated: bool) -> Scope:
+def _build(actor: Actor, request: SearchRequest) -> Scope:
     filters = MemoryFilter.model_construct(
         **{name: getattr(request, name) for name in CommonFilter.model_fields},
         memory_type=request.memory_type_filter,
@@ -78,7 +93,7 @@ def _build(actor: Actor, request: SearchRequest, outdated: bool) -> Scope:
     state = filters.on_state()
     is_filtered = bool(origin or state or request.valid_at or request.known_at)
 
-    yields = outdated and not (request.status_filter or request.valid_at or request.known_at)
+    yields = not (request.status_filter or request.valid_at or request.known_at)
     if request.valid_at is not None:
         state &= _true_at(request.valid_at)
         origin &= ~_undated_successor_after(request.valid_at)
@@ -97,10 +112,15 @@ def _build(actor: Actor, request: SearchRequest, outdated: bool) -> Scope:
         state = (Q(updated_at__lte=known_at) & state) | Q(changed_since)
 
     q = visible(actor, access.Action.BROWSE) & origin & state
+    granted = access.granted(actor, access.Action.BROWSE)
+    # One that waits for review counts as private to whoever it is held for.
+    counted = granted & Q(hold__isnull=True)
+    counted |= Q(hold__by=actor.agent_id) if actor.agent else Q()
     return Scope(
         q=q,
         memories=condition(Memory, q),
-        term_counts=condition(TermCount, access.granted(actor, access.Action.BROWSE)),
+        counted=counted & (Q() if users.all_but else users.condition()),
+        term_counts=condition(TermCount, granted),
         owners=EVERYONE if users.all_but else users.keys,
         is_filtered=is_filtered,
         yields=yields,

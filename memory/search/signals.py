@@ -10,16 +10,19 @@ from functools import cached_property
 
 import numpy as np
 
+from memory.indexing.columns import key
 from memory.indexing.keywords import K1, B
 from memory.indexing.terms import query_terms
 from memory.models import MemoryType
 from memory.search import periods
 from memory.search.counts import Count
 from memory.search.plan import Plan
-from memory.search.pool import REACH, Floats, Pool
+from memory.search.pool import NEAR, REACH, Flags, Floats, Pool
 from memory.search.profile import Profile
 
-_NOTABLE_RANK = 24
+NOTABLE_RANK = 24
+CLOSEST_GUESS = 0.6
+LATER_SPEAKER = 0.8
 # How much a word counts for a turn when it is said from three turns before to three after. In
 # the middle are the other pieces of the same turn.
 _CONTEXT = np.array([0.5, 0.7, 0.8, 0.6, 0.6, 0.5, 0.3])
@@ -29,8 +32,8 @@ _LINGERING = 0.85 ** np.abs(np.arange(-REACH, REACH + 1))
 _PASSING = "task episode action blocked tool_call context session_start checkpoint"
 _LASTING = "decision procedure preference design_principle rule lesson precedent"
 # How fast each type fades, beside a fact.
-_PACES = {MemoryType(name).value: 3.0 for name in _PASSING.split()}
-_PACES |= {MemoryType(name).value: 0.25 for name in _LASTING.split()}
+_PACES = {key(MemoryType(name)): 3.0 for name in _PASSING.split()}
+_PACES |= {key(MemoryType(name)): 0.25 for name in _LASTING.split()}
 
 
 @dataclass
@@ -48,11 +51,12 @@ class Evidence:
     def rarities(self) -> Floats:
         """Of unit length, so that keyword values are on one scale for queries of any length."""
         # That a thing was said many times makes its words no commoner.
-        copies = self.pool.frequencies[self.pool.is_copy] > 0
+        copies = self.pool.has_term[self.pool.copies]
         everything = Count(self.plan.words.readable - len(copies))
-        counts = (term.count.readable for term in self.plan.terms)
+        again = copies.sum(axis=0).tolist()
         distinct = (
-            Count(max(n - again, 0)) for n, again in zip(counts, copies.sum(axis=0), strict=True)
+            Count(max(term.count.readable - n, 0))
+            for term, n in zip(self.plan.terms, again, strict=True)
         )
         rarities = np.array([count.rarity(everything) for count in distinct])
         return rarities / (np.linalg.norm(rarities) or 1)
@@ -66,38 +70,47 @@ class Evidence:
         return pool.frequencies / (pool.frequencies + damping[:, None])
 
     @cached_property
+    def keyword_match(self) -> Floats:
+        return self.weighed(self.matches.T)
+
+    def weighed(self, by_term: Floats | Flags) -> Floats:
+        """Not by `@`, whose sums depend on a row's place, so that copies would not tie."""
+        return np.asarray((by_term * self.rarities[:, None]).sum(axis=0))
+
+    @cached_property
     def cosines(self) -> Floats:
         """A memory that awaits its vector is taken to be as close as its words suggest."""
         if self.plan.survey is None:
             return np.zeros(self.pool.size)
         cosines = self.plan.survey.on_usual_scale(self.pool.cosine)
-        return np.where(np.isnan(cosines), np.minimum(self.matches @ self.rarities, 0.6), cosines)
+        guessed = np.minimum(self.keyword_match, CLOSEST_GUESS)
+        return np.where(np.isnan(cosines), guessed, cosines)
 
     @cached_property
     def notable(self) -> Floats:
         """How far a cosine stands out. Memories outside the pool do not, so they can count as 0."""
-        rank = min(_NOTABLE_RANK, self.pool.size // 2 + 1)
+        rank = min(NOTABLE_RANK, self.pool.size // 2 + 1)
         return np.maximum(self.cosines - np.partition(self.cosines, -rank)[-rank], 0)
 
     @cached_property
     def matches_around(self) -> Floats:
-        return self.pool.around(self.matches)
+        return self.pool.around(self.matches.T, -REACH, NEAR)
 
     @cached_property
     def by_named_speaker(self) -> Floats:
         values = np.zeros(self.pool.size)
-        speakers = np.array(self.pool.speakers, object)
+        speakers = self.pool.columns["speaker"]
         for order, name in enumerate(self.plan.speakers):
-            columns = [term.text in query_terms(name)[:1] for term in self.plan.terms]
-            has_name = self.pool.frequencies[:, columns].any(axis=1)
-            matches = (speakers == name) | (has_name & np.equal(speakers, np.array(None)))
+            own = query_terms(name)[:1]
+            has_name = self.pool.has_term[:, [t.text in own for t in self.plan.terms]].any(axis=1)
+            matches = (speakers == name) | (has_name & ~speakers.astype(np.bool_))
             # The first name is as a rule the question's subject.
-            values = np.maximum(values, matches * (0.8 if order else 1.0))
+            values = np.maximum(values, matches * (LATER_SPEAKER if order else 1.0))
         return values
 
     @cached_property
     def in_period(self) -> Floats:
-        return periods.nearness(self.plan, self.pool)
+        return periods.nearness(self.plan, self.pool.columns)
 
     @cached_property
     def detail(self) -> float:
@@ -116,18 +129,20 @@ def meaning(e: Evidence) -> Floats:
 
 def keywords(e: Evidence) -> Floats:
     """A turn that is short and has the word is seldom the better answer, except as to "when"."""
-    return e.matches @ e.rarities * (~e.pool.is_turn | e.plan.asks_when)
+    return e.keyword_match * (~e.pool.is_turn | e.plan.asks_when)
 
 
 def subject(e: Evidence) -> Floats:
     """Beginning with a name that the query has. A turn begins with its speaker's."""
-    shares = [e.plan.subjects.get(key, 0.0) for key in e.pool.subject.tolist()]
-    return np.array(shares) * ~e.pool.is_turn
+    shares = np.zeros(e.pool.size)
+    for subject, share in e.plan.subjects.items():
+        shares[e.pool.columns["subject"] == subject] = share
+    return shares * ~e.pool.is_turn
 
 
 def coverage(e: Evidence) -> Floats:
     """Having more of the query's words, however often and in however long a text."""
-    return (e.pool.frequencies > 0) @ e.rarities
+    return e.weighed(e.pool.has_term.T)
 
 
 def identifier(e: Evidence) -> Floats:
@@ -135,19 +150,19 @@ def identifier(e: Evidence) -> Floats:
     whole = [term.is_identifier for term in e.plan.terms]
     if not any(whole):
         return np.zeros(e.pool.size)
-    return (e.pool.frequencies[:, whole] > 0).sum(axis=1) / sum(whole)
+    return e.pool.has_term[:, whole].sum(axis=1) / sum(whole)
 
 
 def nearby_keywords(e: Evidence) -> Floats:
     """The query's words that a turn lacks and its neighbours have."""
-    best = (e.matches_around[REACH - 3 : REACH + 4] * _CONTEXT[:, None, None]).max(axis=0)
-    return e.detail * np.maximum(best - e.matches, 0) @ e.rarities
+    best = (e.matches_around[:, REACH - NEAR :] * _CONTEXT[:, None]).max(axis=1)
+    return e.detail * e.weighed(np.maximum(best - e.matches.T, 0))
 
 
 def earlier_keywords(e: Evidence) -> Floats:
     """Those that were said a while before it, and that it may go on from."""
-    best = (e.matches_around[:REACH] * _LINGERING[:REACH, None, None]).max(axis=0)
-    return np.maximum(best - e.matches, 0) @ e.rarities
+    best = (e.matches_around[:, :REACH] * _LINGERING[:REACH, None]).max(axis=1)
+    return e.weighed(np.maximum(best - e.matches.T, 0))
 
 
 def nearby_meaning(e: Evidence) -> Floats:
@@ -157,7 +172,7 @@ def nearby_meaning(e: Evidence) -> Floats:
 
 def answer(e: Evidence) -> Floats:
     """Following a question that resembles the query."""
-    return e.pool.around(e.notable * e.pool.asks)[REACH - 1]
+    return e.pool.around(e.notable * e.pool.asks, -1, -1)[0]
 
 
 def same_run(e: Evidence) -> Floats:
@@ -208,7 +223,7 @@ def freshness(e: Evidence) -> Floats:
     since = pool.written
     if profile.freshness_reference:
         since = np.where(np.isnan(pool.begins), since, pool.begins)
-    paces = np.array([_PACES.get(memory_type, 1.0) for memory_type in pool.types])
+    paces = np.array([_PACES.get(each, 1.0) for each in pool.columns["memory_type"].tolist()])
     left = np.maximum(1 - paces * e.idle_days(since) / profile.freshness_decay_days, 0)
     odds = profile.freshness_floor + (1 - profile.freshness_floor) * left
     ended = (pool.ends <= e.today) & ~pool.is_turn
@@ -234,7 +249,9 @@ def importance(e: Evidence) -> Floats:
 
 
 def workspace(e: Evidence) -> Floats:
-    return np.fmax(e.pool.in_workspace, 0)
+    if e.plan.workspace is None:
+        return np.zeros(e.pool.size)
+    return np.asarray(e.pool.columns["workspace"] == key(e.plan.workspace), np.float64)
 
 
 Signal = Callable[[Evidence], Floats]

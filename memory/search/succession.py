@@ -1,21 +1,19 @@
 """A question in yesterday's words should get today's answer."""
 
 from dataclasses import replace
-from typing import Any
 from uuid import UUID
 
 from core.actor import Actor
-from core.sql import sql
-from memory.models import Relation, Status
-from memory.search import pool
+from memory.models import Memory, Relation
+from memory.search.index import Index
 from memory.search.plan import Plan
+from memory.search.pool import Pool
 from memory.search.ranking import Hit
-from memory.search.scope import Scope
 from memory.selectors import visible_links, whole_ids
 
 
 def yield_to_successors(
-    actor: Actor, plan: Plan, scope: Scope, hits: list[Hit], replaced: list[Hit]
+    actor: Actor, plan: Plan, index: Index, hits: list[Hit], replaced: list[Hit]
 ) -> list[Hit]:
     """Each replaced memory hands its score to its current successor, if that is in scope."""
     wholes = whole_ids([hit.id for hit in replaced])
@@ -34,11 +32,12 @@ def yield_to_successors(
         return hits
 
     page = {hit.id: hit for hit in hits}
-    for whole, row in _best_passages(plan, scope, list(inherited), page).items():
-        heir, cosine, floor = UUID(row[0]), row[pool.COSINE], plan.profile.min_similarity
+    pool, rows = _best_passages(plan, index, list(inherited), page)
+    for whole, row in rows.items():
+        heir, cosine, floor = pool.id_at(row), pool.cosine_at(row), plan.profile.min_similarity
         too_far = cosine is not None and floor is not None and cosine < floor
         bequest, own = inherited[whole], page.get(heir)
-        if row[pool.STATUS] == Status.OUTDATED or too_far or (own and own.score > bequest.score):
+        if pool.is_outdated[row] or too_far or (own and own.score > bequest.score):
             continue
         earned = own or Hit(heir, 0.0, cosine, {}, 0.0, bequest.lacks, injected=True)
         parts = earned.parts | {"succession": bequest.score - earned.score}
@@ -53,14 +52,14 @@ def yield_to_successors(
 
 
 def _best_passages(
-    plan: Plan, scope: Scope, wholes: list[UUID], page: dict[UUID, Hit]
-) -> dict[UUID, Any]:
+    plan: Plan, index: Index, wholes: list[UUID], page: dict[UUID, Hit]
+) -> tuple[Pool, dict[UUID, int]]:
     """For each memory its own row or, if it is long, that of the chunk which speaks for it."""
-    where = "(id = ANY({ids}) OR parent_id = ANY({ids})) AND {scope}"
-    rows = {
-        UUID(r[0]): r
-        for r in pool.select(plan, sql(where, ids=wholes, scope=scope.passages)).rows()
-    }
-    parents = whole_ids(rows)
-    worst_first = sorted(parents, key=lambda id: (id in page, rows[id][pool.COSINE] or 0, id))
-    return {parents[id]: rows[id] for id in worst_first}
+    chunks = Memory.objects.filter(parent__in=wholes).values_list("id", "parent")
+    parents = {id: id for id in wholes} | dict(chunks)
+    pool = index.fetch(plan, parents)
+    ids = list(map(pool.id_at, range(pool.size)))
+    worst_first = sorted(
+        range(pool.size), key=lambda row: (ids[row] in page, pool.cosine_at(row) or 0, ids[row])
+    )
+    return pool, {parents[ids[row]]: row for row in worst_first}

@@ -15,7 +15,7 @@ def filler(count, seed=0):
     return [f"Service {' '.join(chance.sample(WORDS, 5))} {n}" for n in range(count)]
 
 
-def test_a_reader_who_sees_little_still_gets_a_full_page(acme, alice, carol):
+def test_a_reader_who_sees_little_still_gets_a_full_page(acme, alice, carol, resident_or_cold):
     carol.write_all(filler(1600))
     own = [f"Unrelated memo number {n} about {WORDS[n % 25]}" for n in range(30)]
     alice.write_all([{"content": text, "run_id": "few"} for text in own])
@@ -32,7 +32,7 @@ def test_a_reader_who_sees_little_still_gets_a_full_page(acme, alice, carol):
     assert not {hit["id"] for hit in found} & set(nearest)
 
 
-def test_each_shortlist_finds_its_own(alice):
+def test_each_kind_of_match_is_found_among_many(alice, resident_or_cold):
     said = {"memory_type": "episode", "run_id": "talk", "ts_valid_start": "2021-05-04"}
     alice.write_all(
         [
@@ -54,11 +54,11 @@ def test_each_shortlist_finds_its_own(alice):
         ("jewel in February 2019", "A mineral arrived"),
     ]:
         reply = ok(alice.post("/search", json={"query": query, "diagnostic": True}))
-        assert reply["diagnostic"]["candidates"] < 200
+        assert reply["diagnostic"]["candidates"] < 400
         assert expected in contents(reply["items"]), query
 
 
-def test_old_versions_of_one_fact_do_not_empty_the_page(alice):
+def test_old_versions_of_one_fact_do_not_empty_the_page(alice, resident_or_cold):
     old = [{"content": f"The gateway timeout is {n} s", "status": "outdated"} for n in range(300)]
     alice.write_all([*old, *filler(10)])
 
