@@ -1,14 +1,17 @@
+import functools
 import logging
 import sys
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from http import HTTPMethod
 
+from django.conf import settings
 from django.core.signals import got_request_exception
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from opentelemetry import propagate
-from opentelemetry.trace import Span, SpanKind, StatusCode
+from opentelemetry.trace import INVALID_SPAN, Span, SpanKind, StatusCode
 from prometheus_client import Counter, Histogram
 
 from core import logs, tracing
@@ -19,6 +22,7 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 logger = logging.getLogger("fleetlore.requests")
 
+_METHODS = frozenset(HTTPMethod.__members__)
 _REQUESTS = Counter("fleetlore_requests", "Requests answered.", ["method", "route", "status"])
 _DURATIONS = Histogram("fleetlore_request_seconds", "Time to the reply.", ["method", "route"])
 
@@ -34,8 +38,7 @@ def request_context(get_response: Handler) -> Handler:
         request.get_host()  # Django checks ALLOWED_HOSTS only when it is asked for the host.
         request.META["fleetlore.request_id"] = id = new_id().hex
         started = time.perf_counter()
-        parent = propagate.extract({"traceparent": request.META.get("HTTP_TRACEPARENT", "")})
-        with logs.labelled(request_id=id), tracing.span("request", SpanKind.SERVER, parent) as span:
+        with logs.labelled(request_id=id), _span_of(request) as span:
             try:
                 response = get_response(request)
             finally:
@@ -47,6 +50,13 @@ def request_context(get_response: Handler) -> Handler:
     return middleware
 
 
+def _span_of(request: HttpRequest) -> AbstractContextManager[Span]:
+    if not settings.EXPORTS_TRACES:
+        return nullcontext(INVALID_SPAN)
+    parent = propagate.extract({"traceparent": request.META.get("HTTP_TRACEPARENT", "")})
+    return tracing.span("request", SpanKind.SERVER, parent)
+
+
 @receiver(got_request_exception)
 def _log_failure(**_: object) -> None:
     logger.error("The request failed.", exc_info=sys.exception())
@@ -55,16 +65,20 @@ def _log_failure(**_: object) -> None:
 def _report(request: HttpRequest, status: int, seconds: float, span: Span) -> None:
     # The route's pattern and a known method: the rest of a request is the caller's own text.
     route = f"/{request.resolver_match.route}" if request.resolver_match else "unknown"
-    method = request.method if request.method in HTTPMethod.__members__ else "OTHER"
+    method = str(request.method) if request.method in _METHODS else "OTHER"
     tenant = caller[0].slug if (caller := request.META.get("fleetlore.caller")) else None
-    _REQUESTS.labels(method, route, status).inc()
-    _DURATIONS.labels(method, route).observe(seconds)
-    with logs.labelled(route=route, status=status, ms=round(1000 * seconds, 1), tenant=tenant):
-        logger.info("%s %s %d", method, route, status)
+    requests, durations = _metrics_of(method, route, status)
+    requests.inc()
+    durations.observe(seconds)
+    if logger.isEnabledFor(logging.INFO):
+        with logs.labelled(route=route, status=status, ms=round(1000 * seconds, 1), tenant=tenant):
+            logger.info("%s %s %d", method, route, status)
+    if not span.is_recording():
+        return
     span.update_name(f"{method} {route}")
     span.set_attributes(
         {
-            "http.request.method": str(method),
+            "http.request.method": method,
             "http.route": route,
             "http.response.status_code": status,
             "fleetlore.request_id": request_id(request),
@@ -73,3 +87,8 @@ def _report(request: HttpRequest, status: int, seconds: float, span: Span) -> No
     )
     if status >= 500:
         span.set_status(StatusCode.ERROR)
+
+
+@functools.cache
+def _metrics_of(method: str, route: str, status: int) -> tuple[Counter, Histogram]:
+    return _REQUESTS.labels(method, route, status), _DURATIONS.labels(method, route)

@@ -9,57 +9,91 @@ import hashlib
 import itertools
 import re
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from django.db import connection
-from psycopg.errors import DuplicatePreparedStatement, InvalidSqlStatementName
+from django.db import connections
+from psycopg import Connection, adapters, generators
+from psycopg.abc import PQGen
+from psycopg.adapt import Transformer
+from psycopg.errors import DuplicatePreparedStatement, InvalidSqlStatementName, error_from_result
+from psycopg.pq import ExecStatus, Format
+from psycopg.pq.abc import PGresult
 
 from core.sql import Sql, joined
 
 _MOST_PER_CONNECTION = 200
+_MOMENT = adapters.types["timestamptz"].oid
 
 # A kept plan must still be right when the table has grown a thousandfold, and statistics have not
-# caught up: so it uses indexes, whatever the planner expects of today's rows. The cursor is
-# a bare one, so the schema is set here too.
+# caught up: so it uses indexes, whatever the planner expects of today's rows. No cursor of
+# ours sends it, so the schema is set here too.
 _SESSION = (
     "SET LOCAL search_path = {path}; SET LOCAL plan_cache_mode = force_generic_plan;"
     "SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off; SET LOCAL jit = off"
 )
 
-_names_held: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
+
+class _Session:
+    """What a connection keeps from one statement to the next: its plans, and its converters."""
+
+    def __init__(self, link: Connection[Any]) -> None:
+        self.names: set[str] = set()
+        self._link = link
+        context = link.cursor()
+        # Django's own is in Python, and only sets the zone that the connection is in anyway.
+        context.adapters.register_loader(_MOMENT, adapters.get_loader(_MOMENT, Format.TEXT))  # type: ignore[arg-type]
+        self._converter = Transformer(context)
+
+    def rows(self, steps: list[Sql]) -> list[Any]:
+        """Without a cursor, which would look up every converter again."""
+        text, params = joined(";", steps)
+        message = text.encode() % tuple(map(self._converter.as_literal, params))
+        result = self._link.wait(self._exchange(message))
+        self._converter.set_pgresult(result)
+        try:
+            return self._converter.load_rows(0, result.ntuples, tuple)
+        finally:
+            self._converter.set_pgresult(None)
+
+    def _exchange(self, message: bytes) -> PQGen[PGresult]:
+        self._link.pgconn.send_query(message)
+        results: list[PGresult] = yield from generators.execute(self._link.pgconn)
+        for result in results:
+            if result.status == ExecStatus.FATAL_ERROR:
+                raise error_from_result(result)
+        return results[-1]
 
 
 def run_prepared(statement: Sql, *settings: Sql) -> list[Any]:
     """The statement's rows. `settings` are `SET LOCAL`s that hold while it runs."""
-    if connection.in_atomic_block:
+    database: Any = connections["default"]
+    if database.in_atomic_block:
         # The planner's settings would last until the commit, and a failure could not be retried.
         return joined(";", [*settings, statement]).rows()
 
-    connection.ensure_connection()
-    held = _names_held.setdefault(connection.connection, set())
-    session, name = _prelude(connection.search_path(), statement.text)  # type: ignore[attr-defined]
-    steps = [session, *settings]
-    if name not in held:
-        if len(held) >= _MOST_PER_CONNECTION:
+    if database.connection is None:
+        database.ensure_connection()
+    link = database.connection
+    if (session := getattr(link, "kept", None)) is None:
+        session = link.kept = _Session(link)
+    assert isinstance(session, _Session)
+    prelude, name = _prelude(database.search_path(), statement.text)
+    steps = [prelude, *settings]
+    if name not in session.names:
+        if len(session.names) >= _MOST_PER_CONNECTION:
             steps.append(Sql("DEALLOCATE ALL"))
-            held.clear()
+            session.names.clear()
         steps.append(Sql(f"PREPARE {name} AS {_numbered(statement.text)}"))
-        held.add(name)
+        session.names.add(name)
     slots = ",".join(["%s"] * len(statement.params))
-    with connection.wrap_database_errors:
+    with database.wrap_database_errors:
         try:
-            return _rows([*steps, Sql(f"EXECUTE {name}({slots})", statement.params)])
+            return session.rows([*steps, Sql(f"EXECUTE {name}({slots})", statement.params)])
         except InvalidSqlStatementName:
-            held.discard(name)
+            session.names.discard(name)
         except DuplicatePreparedStatement:
             pass
         # A pooler has handed this connection to another session.
-        return _rows([session, *settings, statement])
-
-
-def _rows(steps: list[Sql]) -> list[Any]:
-    with connection.connection.cursor() as cursor:
-        return list(cursor.execute(*joined(";", steps)).set_result(-1).fetchall())
+        return session.rows([prelude, *settings, statement])
 
 
 @functools.lru_cache(maxsize=1024)

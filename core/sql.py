@@ -2,12 +2,14 @@
 
 import functools
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import connection
-from django.db.models import Model, Q
+from django.db.models import JSONField, Model, Q
+from django.db.models.base import ModelState
 from django.db.models.sql import Query
+from pydantic_core import from_json
 
 M = TypeVar("M", bound=Model)
 
@@ -75,12 +77,27 @@ class Columns(Generic[M]):
         fields = [field for field in model._meta.concrete_fields if field.name not in without]
         self._model = model
         self._names = [field.attname for field in fields]
-        self._converted = [(i, f) for i, f in enumerate(fields) if hasattr(f, "from_db_value")]
+        self._converted = [
+            (f.attname, _converter(f)) for f in fields if hasattr(f, "from_db_value")
+        ]
+        self.table = model._meta.db_table
         self.count = len(fields)
-        self.sql = Sql(", ".join(f"{model._meta.db_table}.{field.column}" for field in fields))
+        self.sql = Sql(", ".join(f"{self.table}.{field.column}" for field in fields))
 
     def instance(self, row: Sequence[Any]) -> M:
-        values = list(row[: self.count])
-        for position, field in self._converted:
-            values[position] = field.from_db_value(values[position], None, connection)
-        return self._model.from_db("default", self._names, values)
+        """As `from_db` gives it, in a fraction of the time. No `post_init` signal is sent."""
+        values = dict(zip(self._names, row, strict=False))
+        for name, convert in self._converted:
+            if (value := values[name]) is not None:
+                values[name] = convert(value)
+        state = values["_state"] = ModelState()
+        state.adding, state.db = False, "default"
+        instance = object.__new__(self._model)
+        instance.__dict__ = values
+        return instance
+
+
+def _converter(field: Any) -> Callable[[Any], Any]:
+    if isinstance(field, JSONField) and field.decoder is None:
+        return from_json
+    return lambda value: field.from_db_value(value, None, connection)

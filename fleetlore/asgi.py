@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
 from django.db import DatabaseError, connection
 from django.urls import get_resolver
 
@@ -15,10 +14,11 @@ from core.batching import flush_all
 from fleetlore.bridge import Message, Receive, Send, WsgiBridge
 from fleetlore.embedded.folder import DataFolder
 from fleetlore.embedded.locks import open_lock
+from fleetlore.handler import get_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fleetlore.settings")
 
-wsgi = get_wsgi_application()
+wsgi = get_application()
 
 # These import models, so they must follow Django's set-up.
 from fleetlore import monitoring  # noqa: E402
@@ -49,6 +49,8 @@ def _warm_up() -> None:
             reranker.log_odds("warm", ["up"], timeout=settings.RERANK_TIMEOUT)
     # What is loaded by now stays for good; sparing the collector it keeps pauses short.
     gc.freeze()
+    # A search makes thousands of objects, and by default would be interrupted for every 700.
+    gc.set_threshold(10_000)
 
 
 async def _lifespan(receive: Receive, send: Send) -> None:

@@ -115,6 +115,7 @@ ROOT_URLCONF = "fleetlore.urls"
 APPEND_SLASH = False
 MAX_BODY_BYTES = 4 * 1024 * 1024
 DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES
+# fleetlore/handler.py names those that the API's routes pass.
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

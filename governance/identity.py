@@ -19,13 +19,13 @@ from tenants.limits import require_room
 from tenants.models import ApiKey, Tenant
 from tenants.services import access_tenant
 
-_AGENT = Columns(Agent)
+AGENTS = Columns(Agent)
 _FIND_AGENT = "SELECT {columns} FROM governance_agent WHERE agent_id = {agent_id}"
 
 
 def _identify(agent_id: str) -> Identity | None:
-    rows = run_prepared(sql(_FIND_AGENT, columns=_AGENT.sql, agent_id=agent_id))
-    return _AGENT.instance(rows[0]).identity if rows else None
+    rows = run_prepared(sql(_FIND_AGENT, columns=AGENTS.sql, agent_id=agent_id))
+    return AGENTS.instance(rows[0]).identity if rows else None
 
 
 def enter_with_key(actor: Actor, key: ApiKey, *, named: Collection[str]) -> Actor:
@@ -37,7 +37,7 @@ def enter_with_key(actor: Actor, key: ApiKey, *, named: Collection[str]) -> Acto
     actor = enter_tenant(actor, tenant, named=named)
     if key.agent_id is None:
         return actor
-    agent = _identify(key.agent_id)
+    agent = key.holder.identity if key.holder else _identify(key.agent_id)
     if agent is None:
         raise Unauthorized("The key's agent was deleted.", code="INVALID_API_KEY")
     note_call(key)

@@ -1,9 +1,10 @@
 """A memory as callers see it, through any door."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from itertools import permutations
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -129,6 +130,7 @@ _STORED = [
     for name in MemoryReply.model_fields
     if name in ("content_hash", "vaulted") or name in {field.name for field in Memory._meta.fields}
 ]
+_stored_in = attrgetter(*_STORED)
 
 SURROUNDINGS = Sql(f"""
     (SELECT display_name FROM governance_agent WHERE agent_id = memory_memory.agent_id),
@@ -160,9 +162,15 @@ def describe(actor: Actor, memories: Sequence[Memory]) -> list[MemoryReply]:
 
 
 def describe_with(
-    actor: Actor, memories: Sequence[Memory], rows: Sequence[Any]
+    actor: Actor,
+    memories: Sequence[Memory],
+    rows: Sequence[Any],
+    more: Callable[[Memory], dict[str, Any]] = lambda _: {},
 ) -> list[MemoryReply]:
-    """For callers that selected `SURROUNDINGS` themselves, and so save a round trip."""
+    """For callers that selected `SURROUNDINGS` themselves, and so save a round trip.
+
+    `more` gives a reply further fields, for far less than it costs to set them afterwards.
+    """
     linked = {m.whole_id for m, row in zip(memories, rows, strict=True) if row[-1]}
     links = visible_links(actor, linked)
     successions = [link for link in links if link.relation == Relation.SUPERSEDES]
@@ -180,34 +188,39 @@ def describe_with(
     for memory, (display_name, recall_count, last_recalled_at, *_) in zip(
         memories, rows, strict=True
     ):
-        fields = {name: getattr(memory, name) for name in _STORED} | {
+        whole = memory.whole_id
+        fields = dict(zip(_STORED, _stored_in(memory), strict=True)) | {
             "tenant_id": actor.tenant_id,
             "agent_display_name": display_name,
             "said_at": when_said(memory),
             "user_id": users.get(memory.user_key),
             "metadata": memory.metadata | _server_metadata(memory),
-            "supersedes_id": predecessors.get(memory.whole_id),
-            "superseded_by": successors.get(memory.whole_id),
-            "derived_from": sources[memory.whole_id],
-            "conflicts_with": rivals[memory.whole_id],
-            "merged_from": copies[memory.whole_id],
+            "supersedes_id": predecessors.get(whole),
+            "superseded_by": successors.get(whole),
+            "derived_from": sources[whole],
+            "conflicts_with": rivals[whole],
+            "merged_from": copies[whole],
             "threats": memory.system_metadata.get("threats", []),
             "held_for": memory.hold["reasons"] if memory.hold else [],
             "recall_count": recall_count or 0,
             "last_recalled_at": last_recalled_at,
         }
-        replies.append(MemoryReply.model_validate(fields))
-        replies[-1].take(marks.get(memory.id))
+        replies.append(MemoryReply.model_validate(fields | more(memory)))
+        if marks:
+            replies[-1].take(marks.get(memory.id))
     return replies
 
 
 def _ruled_on(
     actor: Actor, ids: Collection[UUID]
 ) -> tuple[defaultdict[UUID, list[UUID]], defaultdict[UUID, list[Memory]]]:
-    rivals, copies = defaultdict(list), defaultdict(list)
+    rivals: defaultdict[UUID, list[UUID]] = defaultdict(list)
+    copies: defaultdict[UUID, list[Memory]] = defaultdict(list)
+    if not ids:
+        return rivals, copies
     conflicts = Q(outcome=Outcome.CONFLICT) & (Q(memory__in=ids) | Q(other__in=ids))
     wanted = Q(conflicts | Q(outcome=Outcome.MERGED, other__in=ids), ended_at=None)
-    if ids and Ruling.objects.filter(wanted).exists():
+    if Ruling.objects.filter(wanted).exists():
         for ruling in readable_rulings(actor, access.Action.READ).filter(wanted).reverse():
             if ruling.outcome == Outcome.MERGED:
                 copies[ruling.other_id].append(ruling.memory)

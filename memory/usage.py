@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db import connection, transaction
 from django.utils import timezone
+from pydantic_core import to_json
 
 from audit import services as audit
 from core import jobs
@@ -27,6 +28,12 @@ _ADD = """
     JOIN memory_memory USING (id) ORDER BY id FOR KEY SHARE OF memory_memory SKIP LOCKED
     ON CONFLICT (memory_id) DO UPDATE
     SET recall_count = stored.recall_count + excluded.recall_count, last_recalled_at = now()
+"""
+_LOGGED = [field.attname for field in Recall._meta.concrete_fields if not field.primary_key]
+# As one value, since the ORM would spend more on each entry than it took to note it.
+_LOG = f"""
+    INSERT INTO memory_recall ({", ".join(_LOGGED)})
+    SELECT {", ".join(_LOGGED)} FROM json_populate_recordset(NULL::memory_recall, %s)
 """
 
 
@@ -107,7 +114,9 @@ def _save(notes: list[_Note]) -> None:
             note.recall.query = note.recall.query and screen.text(note.recall.query)
         except Unavailable:
             note.recall.query = None
-    Recall.objects.bulk_create([note.recall for note in notes], batch_size=1000)
+    rows = [{name: getattr(note.recall, name) for name in _LOGGED} for note in notes]
+    with connection.cursor() as cursor:
+        cursor.execute(_LOG, [to_json(rows).decode()])
     count_now([memory_id for note in notes for memory_id in note.used])
     trim_after(timezone.now() + timedelta(days=retention_settings.current().recall_log_days))
 

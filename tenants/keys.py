@@ -1,23 +1,26 @@
 """Issuing, checking and withdrawing API keys."""
 
+import functools
 import hashlib
+import hmac
 import secrets
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from types import EllipsisType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
+from django.db import ProgrammingError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.crypto import constant_time_compare
+from django_tenants.utils import schema_context
 
 from audit import services as audit
 from core.actor import Actor
 from core.errors import Conflict, Invalid, NotFound
 from core.prepared import run_prepared
-from core.sql import Columns, sql
+from core.sql import Columns, Sql
 from core.tenancy import current_tenant
 from tenants.models import ApiKey, KeyKind, Plan, Tenant
 
@@ -31,19 +34,18 @@ _JOINS = """
     LEFT JOIN tenants_tenant ON tenants_tenant.id = tenant_id
     LEFT JOIN tenants_plan ON name = plan_id
 """
-_FIND_KEY = (
-    "SELECT {key}, {tenant}, {plan} FROM tenants_apikey" + _JOINS + "WHERE digest = {digest}"
-)
+_BY_KEY = "SELECT {columns}, 'write' FROM tenants_apikey {joins} WHERE digest = %s"
 # A grant's tokens are one family, which has the id of its key.
-_FIND_BY_TOKEN = (
-    """
-    SELECT {key}, {tenant}, {plan}, access.scope FROM oauth2_provider_accesstoken access
+_BY_TOKEN = """
+    SELECT {columns}, access.scope FROM oauth2_provider_accesstoken access
     JOIN oauth2_provider_refreshtoken refresh ON refresh.access_token_id = access.id
-    JOIN tenants_apikey ON tenants_apikey.id = refresh.token_family
-    """
-    + _JOINS
-    + "WHERE access.token_checksum = {digest} AND access.expires > now()"
-)
+    JOIN tenants_apikey ON tenants_apikey.id = refresh.token_family {joins}
+    WHERE access.token_checksum = %s AND access.expires > now()
+"""
+_MOST_REMEMBERED = 50_000
+
+_last_seen_in: dict[str, str] = {}
+"""By digest, the schema in which to look for a key's agent. It grants nothing."""
 
 
 class IssuedKey(NamedTuple):
@@ -63,25 +65,58 @@ def _mint(kind: KeyKind, **fields: object) -> IssuedKey:
     return IssuedKey(key, raw)
 
 
-def find_key(raw: str) -> ApiKey | None:
-    """The key, usable or not. Nothing is cached, so a revocation holds at once in every process."""
-    if settings.ADMIN_API_KEY and constant_time_compare(raw, settings.ADMIN_API_KEY):
+def find_key(raw: str, holders: Columns[Any] | None = None) -> ApiKey | None:
+    """The key, usable or not. No row is cached, so a revocation holds at once in every process.
+
+    `holders` is the tenant's table of agents. If this process knows whose key it is, the agent's
+    row comes in the same round trip, as the key's `holder`.
+    """
+    if settings.ADMIN_API_KEY and hmac.compare_digest(
+        raw.encode(), settings.ADMIN_API_KEY.encode()
+    ):
         return ApiKey(id=None, kind=KeyKind.OPERATOR)
-    columns = {"key": _KEY.sql, "tenant": _TENANT.sql, "plan": _PLAN.sql}
-    is_token = raw.startswith(ACCESS_TOKEN_HEAD)
-    query = _FIND_BY_TOKEN if is_token else _FIND_KEY
-    rows = run_prepared(sql(query, **columns, digest=digest_of(raw)))
+    template = _BY_TOKEN if raw.startswith(ACCESS_TOKEN_HEAD) else _BY_KEY
+    digest = digest_of(raw)
+    if holders and (schema := _last_seen_in.get(digest)):
+        # The schema may be gone, or not yet migrated.
+        with suppress(ProgrammingError), schema_context(schema):
+            key = _read_key(template, digest, holders)
+            if key and key.tenant and key.tenant.schema_name == schema:
+                return key
+        _last_seen_in.pop(digest, None)
+    key = _read_key(template, digest, None)
+    if key and key.tenant and key.agent_id:
+        if len(_last_seen_in) >= _MOST_REMEMBERED:
+            _last_seen_in.clear()
+        _last_seen_in[digest] = key.tenant.schema_name
+    return key
+
+
+def _read_key(template: str, digest: str, holders: Columns[Any] | None) -> ApiKey | None:
+    rows = run_prepared(Sql(_statement(template, holders), [digest]))
     if not rows:
         return None
-    key = _KEY.instance(rows[0])
+    key, rest = _KEY.instance(rows[0]), rows[0][_KEY.count :]
     if key.kind == KeyKind.OPERATOR:
         return None if settings.ADMIN_API_KEY else key
-    key.tenant = tenant = _TENANT.instance(rows[0][_KEY.count :])
-    if tenant.plan_id is not None:
-        tenant.plan = _PLAN.instance(rows[0][_KEY.count + _TENANT.count :])
-    if is_token and "write" not in rows[0][-1].split():
+    tenant, rest = _TENANT.instance(rest), rest[_TENANT.count :]
+    key._state.fields_cache["tenant"] = tenant
+    tenant._state.fields_cache["plan"] = _PLAN.instance(rest) if tenant.plan_id else None
+    if holders and rest[_PLAN.count] is not None:
+        key.holder = holders.instance(rest[_PLAN.count :])
+    if "write" not in rest[-1].split():
         key.read_only = True
     return key
+
+
+@functools.cache
+def _statement(template: str, holders: Columns[Any] | None) -> str:
+    tables: list[Columns[Any]] = [_KEY, _TENANT, _PLAN]
+    joins = _JOINS
+    if holders:
+        tables.append(holders)
+        joins += f"LEFT JOIN {holders.table} USING (agent_id)"
+    return template.format(columns=", ".join(table.sql.text for table in tables), joins=joins)
 
 
 @transaction.atomic

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -89,6 +91,9 @@ class ApiKey(models.Model):
     # Only a key that someone waits for has its first call noted, so no other request writes here.
     is_awaited = models.BooleanField(default=False, db_default=False)
     first_call_at = models.DateTimeField(null=True, default=None, db_default=None)
+
+    holder: Any = None
+    """Its agent's row, if `find_key` could read that with its own."""
 
     declared = Declaration(
         texts=("label",),

@@ -3,9 +3,10 @@
 import uuid
 
 import httpx
-from django.core.wsgi import get_wsgi_application
 
-APPLICATION = get_wsgi_application()
+from fleetlore.handler import get_application
+
+APPLICATION = get_application()
 
 
 class Api(httpx.Client):

@@ -4,9 +4,10 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
-from django.http import HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from pydantic import RootModel, TypeAdapter, ValidationError, create_model
+from pydantic_core import to_json
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -69,8 +70,12 @@ def endpoint(
 
             def call() -> Any:
                 result = method(view, **{parameter: arguments[parameter] for parameter in hints})
-                is_built = isinstance(result, HttpResponseBase)
-                return result if is_built else Response(result, status=status)
+                if isinstance(result, HttpResponseBase):
+                    return result
+                if wrapper or result is None:
+                    return Response(result, status=status)
+                # What DRF's response would come to, without its two stages.
+                return HttpResponse(to_json(result), "application/json", status)
 
             if wrapper is None:
                 return call()

@@ -4,6 +4,7 @@ A search path that is set once for the session would be handed to another client
 transaction mode, and with it another tenant's rows. It would also cost a round trip.
 """
 
+import functools
 import re
 from collections.abc import Callable
 from typing import Any, Self
@@ -125,7 +126,12 @@ class DatabaseWrapper(tenants.DatabaseWrapper):
         pass
 
     def search_path(self) -> str:
-        schemas = self._get_cursor_search_paths()
-        if self.include_public_schema and self._vector_schema not in schemas:
-            schemas.append(self._vector_schema)
-        return ", ".join(map(quote_schema_name, schemas))
+        shared = ("public", self._vector_schema) if self.include_public_schema else ()
+        return _path_of(self.schema_name, *shared)
+
+
+@functools.lru_cache(maxsize=1024)
+def _path_of(*schemas: str) -> str:
+    for schema in schemas:
+        tenants._check_schema_name(schema)
+    return ", ".join(map(quote_schema_name, dict.fromkeys(schemas)))

@@ -1,6 +1,7 @@
 """A pool that says at once that the database is away, and notices at once that it is back."""
 
 import math
+import select
 import time
 from contextlib import suppress
 from typing import Any
@@ -9,6 +10,7 @@ from psycopg import Connection, Error
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 _LOOK_SECONDS = 0.2
+_TRUSTED_SECONDS = 1
 
 
 class Pool(ConnectionPool[Connection[Any]]):
@@ -20,7 +22,7 @@ class Pool(ConnectionPool[Connection[Any]]):
         # No attempt is put off until later, when it would hold the place of a caller's own.
         super().__init__(reconnect_timeout=0, **options)
         self._is_away = False
-        self._answered_at = self._looking_until = -math.inf
+        self._answered_at = self._checked_at = self._looking_until = -math.inf
 
     def getconn(self, timeout: float | None = None) -> Connection[Any]:
         deadline = time.monotonic() + (self.timeout if timeout is None else timeout)
@@ -51,7 +53,9 @@ class Pool(ConnectionPool[Connection[Any]]):
     def _works(self, connection: Connection[Any]) -> bool:
         """The pool's own check sleeps for seconds between stale connections."""
         try:
-            self.check_connection(connection)
+            if not self._is_trusted(connection):
+                self.check_connection(connection)
+                self._checked_at = time.monotonic()
         except BaseException as error:
             connection.close()
             self.putconn(connection)
@@ -60,3 +64,16 @@ class Pool(ConnectionPool[Connection[Any]]):
             raise
         self._is_away, self._answered_at = False, time.monotonic()
         return True
+
+    def _is_trusted(self, connection: Connection[Any]) -> bool:
+        """Saves a busy process the round trip. A server that hangs up leaves something to read."""
+        if self._is_away or time.monotonic() > self._checked_at + _TRUSTED_SECONDS:
+            return False
+        incoming = select.poll()
+        incoming.register(connection.fileno(), select.POLLIN)
+        return not incoming.poll(0)
+
+    def _get_ready_connection(self, timeout: float | None) -> Connection[Any] | None:
+        """The one that was used last, whose server process has its plans and pages at hand."""
+        self._pool.rotate(1)
+        return super()._get_ready_connection(timeout)

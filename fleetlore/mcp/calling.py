@@ -24,6 +24,7 @@ from core.errors import FleetloreError, Forbidden, Invalid, NotFound
 from core.middleware import request_context
 from core.schema import ForUser, Input, Name, validated
 from core.tools import Call, Tool
+from fleetlore.mcp.challenging import AsChallenged
 from fleetlore.mcp.surfaces import Surface
 from tenants.limits import Rate
 
@@ -56,6 +57,7 @@ class _Result(JsonResponse):
 
 
 class ToolView(APIView):
+    authentication_classes = [AsChallenged]
     tool: Tool = None  # type: ignore[assignment]
     given: dict[str, Any] = {}
 

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.core.handlers.wsgi import WSGIRequest
+from django.http import HttpResponse
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -18,7 +19,7 @@ from core.errors import BadRequest, FleetloreError, Forbidden
 from fleetlore.bridge import Message, Receive, Send, environ_of, messages_of, refusal
 from fleetlore.lanes import BulkLanes
 from fleetlore.mcp.calling import call_tool
-from fleetlore.mcp.challenging import challenge_if_unknown
+from fleetlore.mcp.challenging import ADMITTED, challenge_if_unknown
 from fleetlore.mcp.describing import describe
 from fleetlore.mcp.surfaces import SURFACES, Surface
 from governance.oauth.clients import is_loopback
@@ -49,7 +50,8 @@ class McpMount:
             context: ServerRequestContext[Any, Any], asked: types.CallToolRequestParams
         ) -> types.CallToolResult:
             assert context.request is not None
-            environ = environ_of(context.request.scope, b"")
+            scope = context.request.scope
+            environ = environ_of(scope, b"") | {ADMITTED: scope.get(ADMITTED)}
             tool, given = surface.find(asked.name), asked.arguments or {}
             is_bulk = tool is not None and tool.rate(given) == Rate.BULK
             async with self._lanes.lane(environ) if is_bulk else nullcontext():
@@ -76,21 +78,19 @@ class McpMount:
         return scope["path"].removesuffix("/") in self._managers
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        if refused := await self._refusal(scope):
-            for message in refused:
-                await send(message)
-        else:
-            await self._managers[scope["path"].removesuffix("/")].handle_request(
-                scope, receive, send
-            )
-
-    async def _refusal(self, scope: Message) -> list[Message]:
         if error := _misaddressed(scope):
-            return refusal(error)
-        challenge = await asyncio.get_running_loop().run_in_executor(
-            self._threads, challenge_if_unknown, environ_of(scope, b"")
-        )
-        return messages_of(challenge) if challenge else []
+            refused = refusal(error)
+        else:
+            found = await asyncio.get_running_loop().run_in_executor(
+                self._threads, challenge_if_unknown, environ_of(scope, b"")
+            )
+            if not isinstance(found, HttpResponse):
+                manager = self._managers[scope["path"].removesuffix("/")]
+                await manager.handle_request({**scope, ADMITTED: found}, receive, send)
+                return
+            refused = messages_of(found)
+        for message in refused:
+            await send(message)
 
 
 def _misaddressed(scope: Message) -> FleetloreError | None:

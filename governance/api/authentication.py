@@ -8,7 +8,7 @@ from core.errors import Invalid
 from core.schema import Name, UserId
 from core.tenancy import current_tenant
 from governance.api import gateway
-from governance.identity import act_as, enter_tenant, enter_with_key, identity_of
+from governance.identity import AGENTS, act_as, enter_tenant, enter_with_key, identity_of
 from tenants.api.authentication import KeyAuthentication, note_caller, presented_key
 from tenants.models import ApiKey
 
@@ -26,10 +26,12 @@ def _name(value: object, *place: str, kind: TypeAdapter[str | None] = _NAME) -> 
 def _header_name(
     request: Request, header: str, kind: TypeAdapter[str | None] = _NAME
 ) -> str | None:
-    value = request.META.get(f"HTTP_{header.upper().replace('-', '_')}")
+    value = request._request.META.get(f"HTTP_{header.upper().replace('-', '_')}")
+    if value is None:
+        return None
     # WSGI reads headers as Latin-1.
     try:
-        text = None if value is None else value.encode("latin-1").decode()
+        text = value.encode("latin-1").decode()
     except UnicodeError:
         raise Invalid.field(header, "Expected UTF-8", place="header") from None
     return _name(text, "header", header, kind=kind)
@@ -54,6 +56,8 @@ def _as_named(request: Request, actor: Actor) -> Actor:
 
 class TenantAuthentication(KeyAuthentication):
     """The default: the key picks the tenant, and the rest of the request runs in its schema."""
+
+    holders = AGENTS
 
     def authenticate(self, request: Request) -> tuple[None, Actor] | None:
         if not gateway.is_from_gateway(request):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from typing import Any
 
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
@@ -6,6 +7,7 @@ from rest_framework.request import Request
 from core.actor import Actor, Credential, Identity, Trust
 from core.errors import Unauthorized
 from core.middleware import request_id
+from core.sql import Columns
 from tenants.keys import find_key
 from tenants.models import ApiKey, Tenant
 
@@ -25,6 +27,8 @@ def note_caller(request: Request, tenant: Tenant, actor: Actor) -> None:
 class KeyAuthentication(BaseAuthentication):
     """Puts an `Actor` in `request.auth`, or refuses the request."""
 
+    holders: Columns[Any] | None = None
+
     def authenticate(self, request: Request) -> tuple[None, Actor] | None:
         raw = presented_key(request)
         if not raw:
@@ -34,7 +38,7 @@ class KeyAuthentication(BaseAuthentication):
         invalid = Unauthorized(
             "The API key is unknown, revoked or expired.", code="INVALID_API_KEY"
         )
-        if (key := find_key(raw)) is None:
+        if (key := find_key(raw, self.holders)) is None:
             raise invalid
         actor = Actor(
             Credential(key.kind),

@@ -1,10 +1,17 @@
+import time
 from datetime import timedelta
 
 import pytest
 from django.core.management import call_command
+from django.test import RequestFactory
 from django.utils import timezone
 
-from tenants.models import ApiKey
+from core import prepared
+from fleetlore.mcp.calling import call_tool
+from fleetlore.mcp.challenging import ADMITTED, challenge_if_unknown
+from fleetlore.mcp.surfaces import FULL
+from tenants import keys
+from tenants.models import ApiKey, Tenant
 from tests.api import Api, ok, refused
 from tests.conftest import everything_stored
 
@@ -89,3 +96,33 @@ def test_a_generated_operator_key_gives_way_to_the_setting(tenants, settings, ca
 @pytest.mark.parametrize("key", ["fl_agent_", "' OR 1=1 --", "x" * 1000])
 def test_a_made_up_key_is_refused(tenants, key):
     refused(Api(key).get("/memories"), 401, "INVALID_API_KEY")
+
+
+def test_a_known_key_costs_one_round_trip_and_still_meets_every_change(acme, alice, monkeypatch):
+    ok(alice.get("/whoami"))
+    ok(acme.patch("/agents/alice/trust", json={"trust_level": 0}))
+    sent, rows = [], prepared._Session.rows
+    monkeypatch.setattr(prepared._Session, "rows", lambda *given: sent.append(1) or rows(*given))
+
+    assert ok(alice.get("/whoami"))["trust_level"] == 0
+    assert len(sent) == 1
+
+
+@pytest.mark.parametrize("schema", ["gone", "globex's"])
+def test_a_wrong_guess_at_a_keys_schema_lends_no_rights(alice, globex, schema):
+    globex.provision("alice", trust=3)
+    other = Tenant.objects.get(slug="globex").schema_name
+    keys._last_seen_in[keys.digest_of(alice.key)] = "gone" if schema == "gone" else other
+
+    assert ok(alice.get("/whoami"))["trust_level"] == 1
+
+
+@pytest.mark.parametrize(("age", "is_error"), [(0, False), (1, True)])
+def test_a_tool_call_relies_on_its_challenge_only_at_once(acme, alice, age, is_error):
+    environ = RequestFactory().post("/mcp", headers=dict(alice.headers)).environ
+    environ["CONTENT_LENGTH"] = "0"
+    admitted = challenge_if_unknown(environ)
+    ok(acme.delete(f"/admin/agent-keys/{alice.key_id}"), 204)
+
+    environ[ADMITTED] = admitted._replace(at=time.monotonic() - age)
+    assert call_tool(FULL, "caura_list", {}, environ).is_error is is_error
