@@ -38,6 +38,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.redaction_secrets import redaction_secrets
     from bench.redaction_texts import redaction_texts
     from bench.scale import scale
+    from bench.settling import settling
     from bench.speed import speed
     from bench.upkeep import truths, upkeep
     from bench.why import why
@@ -56,7 +57,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
         erasure,
     ]
     commands += [recovery, export, scale, faults, limits, names]
-    commands += [redaction_secrets, redaction_texts, ingest, hooks, mem0]
+    commands += [redaction_secrets, redaction_texts, ingest, hooks, mem0, settling]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )

@@ -22,7 +22,7 @@ SETTLE_JOB = "settle_memories"
 BULK_SETTLE_JOB = "settle_bulk"
 NIGHTLY_JOB = "tidy_nightly"
 
-_SETTLED_AT_ONCE = 20
+_SETTLED_AT_ONCE = 50
 _FEW = 5
 
 Days = Annotated[int, Field(strict=True, ge=1, le=36_500)]

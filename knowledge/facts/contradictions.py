@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Expression, Q
 
 from audit.models import Kind
 from core import jobs
@@ -14,6 +15,7 @@ from governance import consulting
 from knowledge.facts import masked_pairs, personal_changes, rulings
 from knowledge.facts.claims import rivalry
 from knowledge.facts.comparison import Finding, Verdict, compare, is_personal
+from knowledge.facts.comparison.verdict import differ_only_in_subject
 from knowledge.facts.eligibility import (
     ASSERTED,
     differ_in_subject,
@@ -62,9 +64,9 @@ class Case:
     finding: Finding
 
 
-def true_after(memory: Memory) -> Q:
+def true_after(moment: datetime | Expression) -> Q:
     """A fact that arrives late has its place among those that are history by now."""
-    return Q(status__in=ASSERTED) | Q(status=Status.OUTDATED, ts_valid_end__gt=event_time(memory))
+    return Q(status__in=ASSERTED) | Q(status=Status.OUTDATED, ts_valid_end__gt=moment)
 
 
 def examine(closest: Iterable[Pair], others: Iterable[Pair]) -> list[Case]:
@@ -78,6 +80,14 @@ def examine(closest: Iterable[Pair], others: Iterable[Pair]) -> list[Case]:
         for (older, later), thorough in pairs.items()
         if _overlap(older, later) and (finding := weigh(older, later, thorough=thorough))
     ]
+
+
+def are_of_two_things(one: Memory, other: Memory) -> bool:
+    """For two notes of one template. It spares most such pairs the cost of being weighed."""
+    if upkeep_settings.current().contradictions == "off" or _fill_one_slot(one, other):
+        return False
+    older, later = _in_order((one, other))
+    return _are_of_two_records(older, later) or differ_only_in_subject(older.content, later.content)
 
 
 def _in_order(pair: Pair) -> Pair:

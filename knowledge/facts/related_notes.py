@@ -11,6 +11,7 @@ from django.db.models import Q
 from core.actor import Actor
 from core.sql import sql
 from knowledge.facts import rulings
+from knowledge.facts.comparison.templates import Bond
 from knowledge.facts.eligibility import ASSERTED, NOTES, SOUND, is_as_wide, is_ingested
 from knowledge.facts.masked_pairs import say_the_same
 from knowledge.facts.neighbours import Neighbour
@@ -29,6 +30,16 @@ _GUESSED = Q(
     origin=Origin.HEURISTIC,
     retracted_at=None,
 )
+_RELATED_TO_EACH = """
+    SELECT note, other FROM unnest({ids}::uuid[]) note, LATERAL (
+        (SELECT target_id FROM memory_link
+         WHERE source_id = note AND relation = 'associated_with' AND retracted_at IS NULL
+         ORDER BY confidence DESC, id DESC LIMIT {most})
+        UNION (SELECT source_id FROM memory_link
+         WHERE target_id = note AND relation = 'associated_with' AND retracted_at IS NULL
+         ORDER BY confidence DESC, id DESC LIMIT {most})
+    ) related (other) ORDER BY other
+"""
 # Only an erasure waits for this lock, and it then finds the tags that were learned.
 _KEEP_FROM_ERASURE = "SELECT id FROM memory_memory WHERE id = ANY({ids}) ORDER BY id FOR KEY SHARE"
 
@@ -50,7 +61,7 @@ def _links_from(note: Memory, neighbours: Sequence[Neighbour]) -> list[Link]:
     close = [near for near in earlier if near.closeness >= _RELATED]
     own_words = [] if is_ingested(note) else [n for n in close if not is_ingested(n.memory)]
     copies = [near for near in own_words if say_the_same(near.memory, note)]
-    related = [near for near in close if near not in copies]
+    related = [near for near in close if near not in copies and near.bond is not Bond.TEMPLATE]
     chosen = {
         Relation.DUPLICATES: copies,
         Relation.ASSOCIATED_WITH: related if upkeep_settings.current().evolve_notes else [],
@@ -81,9 +92,8 @@ def taught_by(ids: Collection[UUID]) -> set[UUID]:
 
 
 def evolve(actor: Actor, ids: Collection[UUID]) -> None:
-    """Only `learned_tags` and `context` change, and only when the tags do."""
-    notes = Memory.objects.filter(NOTES, id__in=ids) if ids else []
-    teachers = {note: _teachers(note) for note in notes}
+    """Only `learned_tags` and `context` change. Nobody has said anything new: it is no version."""
+    teachers = _teachers(ids) if ids else {}
     lessons = {note: lesson for note in teachers if (lesson := _lesson(note, teachers[note]))}
     if not lessons:
         return
@@ -94,11 +104,11 @@ def evolve(actor: Actor, ids: Collection[UUID]) -> None:
         for note, lesson in lessons.items():
             is_current = note.id in locked and locked[note.id].version == note.version
             if is_current and all(teacher.id in present for teacher in teachers[note]):
-                pending.change(locked[note.id], "evolve", lesson)
+                pending.amend(locked[note.id], "evolve", lesson)
 
 
 def _lesson(note: Memory, teachers: Sequence[Memory]) -> dict[str, Any] | None:
-    own_words, own_tags = _words(note), set(_stated_tags(note))
+    own_words, own_tags = set(_words(note)), set(_stated_tags(note))
     shared = Counter(word for other in teachers for word in _words(other) if word in own_words)
     stated = Counter(tag for other in teachers for tag in _stated_tags(other))
     supported = [tag for tag, _ in stated.most_common()]
@@ -114,16 +124,17 @@ def _lesson(note: Memory, teachers: Sequence[Memory]) -> dict[str, Any] | None:
     return {"learned_tags": tags, "context": context}
 
 
-def _teachers(note: Memory) -> list[Memory]:
-    """Its closest related notes, of those that are as trusted and that all its readers may see."""
-    ids: list[UUID] = []
-    for links, other_end in ((note.links_out, "target"), (note.links_in, "source")):
-        related = links.filter(relation=Relation.ASSOCIATED_WITH, retracted_at=None)
-        ids += related.order_by("-confidence", "-id").values_list(other_end, flat=True)[
-            :_MOST_HEARD
-        ]
-    fit = Memory.objects.filter(SOUND, status__in=ASSERTED, agent_trust__gte=note.agent_trust)
-    return [other for other in fit.filter(id__in=ids).order_by("id") if is_as_wide(other, note)]
+def _teachers(ids: Collection[UUID]) -> dict[Memory, list[Memory]]:
+    """Each note's closest related ones, of those that are as trusted and as widely readable."""
+    notes = Memory.objects.filter(NOTES, id__among=ids).defer("terms").in_bulk()
+    related = sql(_RELATED_TO_EACH, ids=list(notes), most=_MOST_HEARD).rows()
+    fit = Memory.objects.filter(SOUND, status__in=ASSERTED, id__among={id for _, id in related})
+    others = fit.defer("terms").in_bulk()
+    teachers: dict[Memory, list[Memory]] = {note: [] for note in notes.values()}
+    for note, other in ((notes[own], others[id]) for own, id in related if id in others):
+        if other.agent_trust >= note.agent_trust and is_as_wide(other, note):
+            teachers[note].append(other)
+    return teachers
 
 
 def _words(note: Memory) -> list[str]:

@@ -11,16 +11,19 @@ from core.tenancy import current_tenant
 from knowledge.entities.mentions import link_entities
 from knowledge.facts import contradictions, personal_changes, related_notes
 from knowledge.facts.claims import rivalry, verdicts
+from knowledge.facts.comparison.templates import Bond
+from knowledge.facts.contradictions import true_after
 from knowledge.facts.eligibility import (
     ASSERTED,
     NOTES,
     SELF_STATEMENTS,
+    event_time,
     is_self_stated,
     statement_in,
     timed,
 )
 from knowledge.facts.lapses import review_rulings
-from knowledge.facts.neighbours import nearest
+from knowledge.facts.neighbours import ITS_TIME, Neighbour, nearest_to_each
 from memory.models import Memory, Relation, Settled
 from memory.policy import BULK_SETTLE_JOB, SETTLE_JOB
 
@@ -50,21 +53,24 @@ def settle(*, actor: Actor, ids: list[str]) -> None:
 def _compare(actor: Actor, memories: Sequence[Memory]) -> None:
     ids = [memory.id for memory in memories]
     asserted = timed(Memory.objects.filter(id__in=ids, status__in=ASSERTED))
-    neighbours = {
-        note: nearest(note, NOTES & contradictions.true_after(note))
-        for note in asserted.filter(NOTES)
-    }
-    pairs = [(note, near.memory) for note, found in neighbours.items() for near in found]
-    closest = [(n, near.memory) for n, found in neighbours.items() for near in found[:_THOROUGHLY]]
+    neighbours = nearest_to_each(asserted.filter(NOTES), NOTES & true_after(ITS_TIME))
+    pairs, closest = [], []
+    for note, found in neighbours.items():
+        rivals = [near for near in found if not _is_of_another_thing(note, near)]
+        pairs += [(note, near.memory) for near in rivals]
+        # Among many of one template, that two name the same thing tells more than their closeness.
+        ranked = sorted(found, key=lambda near: near.bond is not Bond.SUBJECT)[:_THOROUGHLY]
+        closest += [(note, near.memory) for near in ranked if near in rivals]
     closest += [
         (claim, rival)
         for claim in asserted.filter(claim__isnull=False).select_related("claim")
-        for rival in rivalry.rivals(claim.claim, contradictions.true_after(claim))
+        for rival in rivalry.rivals(claim.claim, true_after(event_time(claim)))
     ]
+    among = (SELF_STATEMENTS | NOTES) & Q(status__in=ASSERTED)
     closest += [
         (said, near.memory)
-        for said in asserted.filter(SELF_STATEMENTS)
-        for near in nearest(said, (SELF_STATEMENTS | NOTES) & Q(status__in=ASSERTED))[:_THOROUGHLY]
+        for said, found in nearest_to_each(asserted.filter(SELF_STATEMENTS), among).items()
+        for near in found[:_THOROUGHLY]
     ]
     closest += _personal_pairs(memories)
     contradictions.rule_on(actor, contradictions.examine(closest, pairs))
@@ -73,6 +79,10 @@ def _compare(actor: Actor, memories: Sequence[Memory]) -> None:
     links = related_notes.link_notes(neighbours) if neighbours else []
     related = {link.target_id for link in links if link.relation == Relation.ASSOCIATED_WITH}
     related_notes.evolve(actor, taught | related)
+
+
+def _is_of_another_thing(note: Memory, near: Neighbour) -> bool:
+    return near.bond is Bond.TEMPLATE and contradictions.are_of_two_things(note, near.memory)
 
 
 def replace_at_once(beads: list[Memory]) -> None:

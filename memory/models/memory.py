@@ -71,7 +71,7 @@ TEXT_FIELDS: tuple[str, ...] = (
 TEXT_FIELDS += ("summary", "tags", "learned_tags", "context", "data")
 
 IN_NO_CHANGE = Q(change_id=None) & ~Q(replaced_through="evolve")
-"""The versions that 0.1.0 made. What related notes add is nobody's change."""
+"""The versions that 0.1.0 made, but for those of learned tags, which are nobody's change."""
 
 EVENT_TIME = Coalesce("ts_valid_start", "created_at")
 

@@ -88,11 +88,7 @@ def edit_memory(*, actor: Actor, memory_id: UUID, edit: Edit) -> Memory:
 
 
 def require_version(memory: Memory, expected: int | None) -> None:
-    """What related notes have added since is nothing that the caller could overwrite."""
-    if expected is None or expected == memory.version:
-        return
-    since = set(memory.versions.filter(version__gte=expected).values_list("replaced_through"))
-    if expected == 0 or since != {("evolve",)}:
+    if expected not in (None, memory.version):
         raise Conflict(
             f"expected_version is {expected}, but it is now {memory.version}.",
             code="VERSION_CONFLICT",

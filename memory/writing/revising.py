@@ -200,7 +200,7 @@ class Revision(Journal):
                 replaced_at=updated_at,
                 replaced_by=by or self.actor.agent_id,
                 replaced_through=action,
-                change_id=None if action == "evolve" else self.entry.id,
+                change_id=self.entry.id,
                 concealed=was_held,
             )
         )

@@ -4,6 +4,7 @@ It must be the other's sentence with words of change in it, and at most one valu
 further word could be a condition, a hedge or another subject, so none has to be understood.
 """
 
+import functools
 import re
 
 from knowledge.facts.comparison import vocabulary as v
@@ -31,9 +32,22 @@ _LONGEST_VALUE = 4
 
 
 def reports_a_change(older: str, newer: str) -> bool:
+    if not _has_words_of_change(newer):
+        return False
     match sentences_of(older), sentences_of(newer):
         case [old], [new]:
             return _reports_a_change(words_of(old), _REASON.sub("", new))
+    return False
+
+
+@functools.lru_cache(maxsize=1024)
+def _has_words_of_change(text: str) -> bool:
+    """Few statements have any, and this is much quicker than to read both."""
+    for sentence in sentences_of(text)[:1]:
+        words = re.findall(r"[^\W\d_]+", sentence.lower())
+        if any(v.key_of(word) in v.CHANGES and v.is_past_form(word) for word in words):
+            return True
+        return any(pattern.search(sentence) for pattern in (_ENDED, _NOW, _REPLACING))
     return False
 
 

@@ -1,5 +1,7 @@
 """Whether two statements are one but for a value. It knows no language."""
 
+import functools
+
 import regex
 
 from memory.indexing.terms import UNSPACED, fold
@@ -10,7 +12,7 @@ _MOST_ADDED = 4
 
 
 def differ_in_a_value(older: str, newer: str) -> bool:
-    old, new = (_TOKEN.findall(fold(text)) for text in (older, newer))
+    old, new = _tokens(older), _tokens(newer)
     in_old, in_new = set(old), set(new)
     lost = [place for place, token in enumerate(old) if token not in in_new]
     added = sum(token not in in_old for token in new)
@@ -26,3 +28,8 @@ def differ_in_a_value(older: str, newer: str) -> bool:
     is_numbered = any(map(str.isdigit, "".join(old[first : last + 1])))
     is_subject = first == 0 or (is_numbered and first < len(old) - 1 - last)
     return not is_subject or (added > len(lost) and not is_numbered)
+
+
+@functools.lru_cache(maxsize=1024)
+def _tokens(text: str) -> tuple[str, ...]:
+    return tuple(_TOKEN.findall(fold(text)))

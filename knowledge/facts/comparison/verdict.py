@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
 from inference import configured
@@ -13,10 +13,12 @@ from knowledge.facts.comparison.certainty import reports_a_change
 from knowledge.facts.comparison.findings import Finding, Verdict
 from knowledge.facts.comparison.look_alikes import differ_in_a_value
 from knowledge.facts.comparison.sameness import is_worded_alike
+from knowledge.facts.comparison.templates import with_usual_numbers
 from knowledge.facts.comparison.words import sentences_of, words_of
 
 # These were chosen on the open pairs and on true sentences: see `bench/pairs/README.md`.
 _SUSPECTS = 0.15
+_DISMISSES = _SUSPECTS / 3
 _AGREES = 0.9
 _LIKELY = 0.98
 _MOST_UNSHARED = 12
@@ -42,12 +44,18 @@ _SEVERAL_FACTS = re.compile(r"\b(?:and|but|while)\b")
 
 def compare(older: str, newer: str, *, thorough: bool = True) -> Finding | None:
     """None if nothing suggests a change. Unless `thorough`, only look-alikes are considered."""
-    # That something was said stays true, whatever is said next.
-    if is_worded_alike(older, newer) or _SPOKEN.match(older) or _SPOKEN.match(newer):
-        return None
-    model = configured.entailment() if _is_english(older) or _is_english(newer) else None
     is_reported = reports_a_change(older, newer)
-    for old, new in islice(_candidates(older, newer, thorough or is_reported), _MOST_QUESTIONS):
+    questions = list(islice(_candidates(older, newer, thorough or is_reported), _MOST_QUESTIONS))
+    # That something was said stays true, whatever is said next.
+    if (
+        not questions
+        or _SPOKEN.match(older)
+        or _SPOKEN.match(newer)
+        or is_worded_alike(older, newer)
+    ):
+        return None
+    model = _model_for(older, newer)
+    for old, new in questions:
         if (belief := belief_of(model, old, new)) is None:
             if differ_in_a_value(old, new):
                 return _ALIKE
@@ -60,6 +68,20 @@ def compare(older: str, newer: str, *, thorough: bool = True) -> Finding | None:
             verdict = Verdict.LIKELY if is_likely else Verdict.SUSPECT
             return Finding(verdict, belief, _GUESSED, used_model=True)
     return None
+
+
+def differ_only_in_subject(older: str, newer: str) -> bool:
+    """For two of one template: whether its numbers that differ here name another thing.
+
+    The model is asked once for a template and the places that differ, and not for each pair.
+    """
+    usual = with_usual_numbers(older, newer)
+    belief = belief_of(_model_for(*usual), *usual) if usual else None
+    return belief is not None and belief < _DISMISSES
+
+
+def _model_for(older: str, newer: str) -> Entailment | None:
+    return configured.entailment() if _is_english(older) or _is_english(newer) else None
 
 
 def is_personal(text: str) -> bool:
@@ -78,6 +100,7 @@ def _candidates(older: str, newer: str, thorough: bool) -> Iterator[tuple[str, s
         yield from (pair for pair in pairs if differ_in_a_value(*pair))
 
 
+@functools.lru_cache(maxsize=512)
 def _is_english(text: str) -> bool:
     return bool(re.search(r"\bI['’ ]", text)) or any(
         word in v.ONLY_ENGLISH or (word.endswith(("s", "ed")) and v.key_of(word) in v.VERBS)
@@ -87,10 +110,16 @@ def _is_english(text: str) -> bool:
 
 def belief_of(model: Entailment | None, older: str, newer: str) -> float | None:
     try:
-        return model.staleness(older, _in_units_of(older, newer)) if model else None
+        return _staleness(model, older, newer) if model else None
     except ModelUnavailable as error:
         warn_of(error)
         return None
+
+
+# Two notes of a bulk load find one another, and so the same pair comes up twice.
+@functools.lru_cache(maxsize=4096)
+def _staleness(model: Entailment, older: str, newer: str) -> float | None:
+    return model.staleness(older, _in_units_of(older, newer))
 
 
 def _in_units_of(older: str, newer: str) -> str:
@@ -108,8 +137,7 @@ def _in_units_of(older: str, newer: str) -> str:
     return newer
 
 
-@functools.lru_cache(maxsize=512)
-def _sentences(text: str) -> list[str]:
+def _sentences(text: str) -> Sequence[str]:
     return sentences_of(text)[:_MOST_SENTENCES]
 
 

@@ -1,6 +1,8 @@
 """A sentence as words, each with its kind and what it shares with its other spellings."""
 
+import functools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -84,9 +86,11 @@ def _spelt_out(text: str) -> str:
     return text
 
 
-def sentences_of(text: str) -> list[str]:
+# A note is read once for each of its neighbours.
+@functools.lru_cache(maxsize=1024)
+def sentences_of(text: str) -> Sequence[str]:
     parts = (" ".join(part.split()) for part in sentences(_spelt_out(text).replace("; ", "\n")))
-    return [_BULLET.sub("", part) for part in parts if part]
+    return tuple(_BULLET.sub("", part) for part in parts if part)
 
 
 def words_of(sentence: str) -> list[Word]:

@@ -1,5 +1,6 @@
+from bench import notes
 from tests.api import at, ids, ok, refused
-from tests.knowledge.facts.steps import roll_back, settle, settled, versions
+from tests.knowledge.facts.steps import roll_back, rulings, settle, settled, versions
 
 FIRST = "The billing database is backed up to cold storage every night."
 SECOND = "Backups of the billing database are encrypted with the vault key."
@@ -13,17 +14,16 @@ def linked(api, memory):
     }
 
 
-def test_related_notes_are_linked_and_gain_tags_as_new_versions_of_the_same_words(alice, bob):
+def test_related_notes_are_linked_and_gain_tags_without_a_new_version(alice, bob):
     first, apart = settled(alice, FIRST), settled(alice, "Mira likes mushroom risotto.")
     second, third = settled(bob, SECOND), settled(bob, THIRD, metadata={"tags": ["Compliance"]})
 
     assert (linked(alice, first), linked(alice, apart)) == (set(ids([second, third])), set())
-    now, before = versions(alice, first)
+    (now,) = versions(alice, first)
     assert now["learned_tags"] == ["compliance", "billing", "database"]
     assert now["context"] == "Related to facts about compliance, billing and database."
-    assert (before["replaced_through"], before["learned_tags"]) == ("evolve", [])
-    for name in ("content", "title", "metadata", "tags"):
-        assert now[name] == before[name] == first[name]
+    for name in ("content", "title", "metadata", "tags", "version"):
+        assert now[name] == first[name]
     assert first["id"] in ids(alice.search("compliance"))
 
     # Its author has missed nothing that an edit could overwrite.
@@ -36,7 +36,7 @@ def test_a_note_learns_nothing_from_what_is_narrower_or_less_trusted(acme, alice
     shared = settled(alice, SECOND, metadata={"tags": ["planted"]})
     settled(bob, THIRD, visibility="scope_agent", metadata={"tags": ["secret"]})
 
-    assert alice.read(trusted)["version"] == 1
+    assert alice.read(trusted)["learned_tags"] == []
     assert "secret" not in alice.read(shared)["learned_tags"]
     assert linked(alice, shared) == {trusted["id"]}
 
@@ -66,4 +66,26 @@ def test_a_tenant_can_turn_evolving_off(acme, alice):
     acme.configure(upkeep={"evolve_notes": False})
     first, *_ = (settled(alice, text) for text in (FIRST, SECOND, THIRD))
 
-    assert (linked(alice, first), alice.read(first)["version"]) == (set(), 1)
+    assert (linked(alice, first), alice.read(first)["learned_tags"]) == (set(), [])
+
+
+def test_a_template_links_nothing_but_a_shared_subject_does_and_a_change_is_marked(alice):
+    texts = notes.templated(75)
+    people = ["Ana Ruiz", "Bo Lind", "Chen Wei", "Dara Okoro", "Eli Stone", "Fay Noor"]
+    texts += [f"{name} has signed the code of conduct." for name in people]
+    texts += [f"[10:{n}] The queue holds at most {n * 7} messages." for n in range(10, 15)]
+    body = {"items": [{"content": text} for text in texts]}
+    written = ok(alice.post("/memories/bulk", json=body, headers={"X-Bulk-Attempt-Id": "load"}))
+    stored = dict(zip(texts, written["results"], strict=True))
+    settle()
+
+    assert not any(linked(alice, memory) for memory in stored.values())
+    # Here the first number names no other thing, so each of these may replace the one before.
+    marked = {ruling["memory_id"] for ruling in rulings(alice)}
+    assert marked == set(ids(stored[text] for text in texts[-5:-1]))
+
+    service = next(text for text in texts if "billing-17 " in text)
+    changed = settled(alice, notes.with_another_value(service))
+    assert alice.read(stored[service])["perhaps_replaced_by"] == changed["id"]
+    late = settled(alice, "The customer says that order 41 never reached the warehouse.")
+    assert linked(alice, late) == {stored[texts[40]]["id"]}
