@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from inference.conversion.transformer import COLUMNS, ROWS, Transformer
+from inference.conversion.transformer import ROWS, Transformer
 
 _VERSION_3 = {
     "model_type": "deberta-v2",
@@ -59,8 +59,11 @@ class Deberta(Transformer):
         """Scores each token against every distance, then picks the distance to each other token."""
         weight, bias = (self._floats(f"{projection}.{part}") for part in ("weight", "bias"))
         projected = self._bucket_vectors() @ weight.T + bias
-        table = projected.reshape(1, len(projected), self._heads, -1).transpose(COLUMNS)
-        vectors = self._looked_up(table.astype(np.float16), self._distances[0], axis=3)
+        table = projected.reshape(1, len(projected), self._heads, -1).transpose(ROWS)
+        # Whole rows are copied at once. To pick columns took a third of the model's time.
+        vectors = self._flipped(
+            self._looked_up(table.astype(np.float16), self._distances[0], axis=2)
+        )
         return self._op("GatherElements", self._op("MatMul", tokens, vectors), distances, axis=3)
 
     @functools.cached_property

@@ -15,7 +15,7 @@ from governance import consulting
 from knowledge.facts import masked_pairs, personal_changes, rulings
 from knowledge.facts.claims import rivalry
 from knowledge.facts.comparison import Finding, Verdict, compare, is_personal
-from knowledge.facts.comparison.verdict import differ_only_in_subject
+from knowledge.facts.comparison.verdict import compare_ahead, differ_only_in_subject
 from knowledge.facts.eligibility import (
     ASSERTED,
     differ_in_subject,
@@ -75,10 +75,16 @@ def examine(closest: Iterable[Pair], others: Iterable[Pair]) -> list[Case]:
         return []
     pairs = dict.fromkeys(map(_in_order, others), False)
     pairs |= dict.fromkeys(map(_in_order, closest), True)
+    pairs = {pair: pairs[pair] for pair in pairs if _overlap(*pair) and _may_clash(*pair)}
+    compare_ahead(
+        (older.content, later.content)
+        for (older, later), thorough in pairs.items()
+        if thorough and not later.predicate and may_mean_the_same_person(older, later)
+    )
     return [
         Case(older, later, finding)
         for (older, later), thorough in pairs.items()
-        if _overlap(older, later) and (finding := weigh(older, later, thorough=thorough))
+        if (finding := _finding(older, later, thorough=thorough))
     ]
 
 
@@ -97,16 +103,22 @@ def _in_order(pair: Pair) -> Pair:
 
 def weigh(older: Memory, later: Memory, *, thorough: bool = True) -> Finding | None:
     """None where the two are not about the same thing, whatever their words."""
-    if not (in_reach(older, of=later) and have_one_user(older, later)):
-        return None
-    if differ_in_subject(older, later):
-        return None
-    if is_ingested(older) and is_ingested(later):
+    return _finding(older, later, thorough=thorough) if _may_clash(older, later) else None
+
+
+def _may_clash(older: Memory, later: Memory) -> bool:
+    return (
+        in_reach(older, of=later)
+        and have_one_user(older, later)
+        and not differ_in_subject(older, later)
         # Which of two files was read first says nothing, and a new version says what it replaces.
-        return None
-    if is_distilled(later):
+        and not (is_ingested(older) and is_ingested(later))
         # It tells old words anew, and is no news.
-        return None
+        and not is_distilled(later)
+    )
+
+
+def _finding(older: Memory, later: Memory, *, thorough: bool) -> Finding | None:
     if later.predicate and hasattr(older, "claim") and hasattr(later, "claim"):
         return rivalry.weigh(older.claim, later.claim)
     if not may_mean_the_same_person(older, later):

@@ -2,12 +2,13 @@
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 
 from inference import configured
 from inference.entailment import Entailment
 from inference.errors import ModelUnavailable, warn_of
+from inference.runtime import threads
 from knowledge.facts.comparison import vocabulary as v
 from knowledge.facts.comparison.certainty import reports_a_change
 from knowledge.facts.comparison.findings import Finding, Verdict
@@ -68,6 +69,11 @@ def compare(older: str, newer: str, *, thorough: bool = True) -> Finding | None:
             verdict = Verdict.LIKELY if is_likely else Verdict.SUSPECT
             return Finding(verdict, belief, _GUESSED, used_model=True)
     return None
+
+
+def compare_ahead(pairs: Iterable[tuple[str, str]]) -> None:
+    """Asks the model on several cores, so that `compare` finds its answers waiting."""
+    list(threads.map(lambda pair: compare(*pair), pairs))
 
 
 def differ_only_in_subject(older: str, newer: str) -> bool:
