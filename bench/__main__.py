@@ -25,6 +25,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.faults.command import faults
     from bench.fit import fit
     from bench.forge import forge
+    from bench.growth import growth
     from bench.hooks import hooks
     from bench.ingest import ingest
     from bench.limits import limits
@@ -57,7 +58,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
         erasure,
     ]
     commands += [recovery, export, scale, faults, limits, names]
-    commands += [redaction_secrets, redaction_texts, ingest, hooks, mem0, settling]
+    commands += [redaction_secrets, redaction_texts, ingest, hooks, mem0, settling, growth]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"
     )

@@ -35,7 +35,7 @@ _PAGES = [
 ]
 
 
-def _operator(server: Server) -> httpx.Client:
+def operator_of(server: Server) -> httpx.Client:
     printed = subprocess.check_output(
         [sys.executable, "manage.py", "invite_operator"],
         cwd=Path(__file__).parents[1],
@@ -59,7 +59,7 @@ def console(data: Path, size: int, keep: Path | None) -> None:
     corpus = grown(read_conversations(data), size)
     with serving(keep) as server:
         server.loaded(corpus)
-        client = _operator(server)
+        client = operator_of(server)
         for page in _PAGES:
             timings = Timings()
             for _ in range(11):

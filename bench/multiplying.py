@@ -68,37 +68,37 @@ def copy(source: Tenant, target: Tenant) -> None:
     """All that a search reads."""
     with tenant_context(target), transaction.atomic():
         for model in (Agent, Memory, Embedding, Posting, TermCount, Mention):
-            table, columns = model._meta.db_table, ", ".join(_columns(model))
+            table, columns = model._meta.db_table, ", ".join(columns_of(model))
             rows = f"SELECT {columns} FROM {source.schema_name}.{table}"
-            _execute(f"INSERT INTO {table} ({columns}) {rows} ON CONFLICT DO NOTHING")
+            execute(f"INSERT INTO {table} ({columns}) {rows} ON CONFLICT DO NOTHING")
 
 
 def grow(source: Tenant, target: Tenant, size: int) -> None:
     """The source's turns, among blends of them. A blend's vector lies between its two turns'."""
     space = spaces.from_row(spaces.default_row())
     with tenant_context(target):
-        _execute(f"DROP INDEX {space.index_name}")
+        execute(f"DROP INDEX {space.index_name}")
         copy(source, target)
         count = Memory.objects.count()
         for round in tqdm(range(1, math.ceil(size / count)), "Blending", disable=None):
             names = {"source": source.schema_name, "round": round}
-            values = ", ".join(_BLEND.get(name, f"a.{name}") for name in _columns(Memory))
-            lists = {"columns": ", ".join(_columns(Memory)), "values": values.format(**names)}
+            values = ", ".join(_BLEND.get(name, f"a.{name}") for name in columns_of(Memory))
+            lists = {"columns": ", ".join(columns_of(Memory)), "values": values.format(**names)}
             with transaction.atomic():
-                _execute(_PAIRS.format(count=count, wanted=size - round * count, **names))
-                _execute(f"ANALYZE pairs; {_BLENDS.format(**names, **lists)}")
-        _execute("SET maintenance_work_mem = '3GB'")
-        _execute(_KEYWORDS)
+                execute(_PAIRS.format(count=count, wanted=size - round * count, **names))
+                execute(f"ANALYZE pairs; {_BLENDS.format(**names, **lists)}")
+        execute("SET maintenance_work_mem = '3GB'")
+        execute(_KEYWORDS)
         space.create_index(target)
-        _execute("VACUUM ANALYZE")
+        execute("VACUUM ANALYZE")
 
 
-def _columns(model: type[Model]) -> list[str]:
+def columns_of(model: type[Model]) -> list[str]:
     """But for serial ids."""
     fields = model._meta.concrete_fields
     return [str(field.column) for field in fields if field is not model._meta.auto_field]
 
 
-def _execute(statements: str) -> None:
+def execute(statements: str) -> None:
     with connection.cursor() as cursor:
         cursor.execute(statements)

@@ -52,7 +52,7 @@ def memories(data: Path, keep: Path | None, size: int) -> None:
     """Search in one very large tenant, beside one of 6,000."""
     corpus = grown(read_conversations(data), SMALL)
     queries = [question.text for question in corpus.questions]
-    with _with_database(keep) as server:
+    with with_database(keep) as server:
         small, large = server.loaded(corpus), server.agent(f"blended-{size}")
         small.settle()
         if not large.send("GET", "/stats")["memory_count"]:
@@ -76,7 +76,7 @@ def tenants(data: Path, count: int) -> None:
     corpus = replace(chat, memories=chat.memories[:_MEMORIES_EACH])
     queries = [question.text for question in chat.questions]
     queries = [queries[number % len(queries)] for number in range(max(count, 500))]
-    with _with_database(None) as server:
+    with with_database(None) as server:
         server.loaded(corpus).settle()
         first = server.agent(corpus.name)
         _searches(first, queries[:100])
@@ -134,7 +134,7 @@ def neighbour(data: Path) -> None:
 
 
 @contextmanager
-def _with_database(keep: Path | None) -> Iterator[Server]:
+def with_database(keep: Path | None) -> Iterator[Server]:
     with serving(keep) as server:
         settings.DATABASES["default"]["HOST"] = str(DataFolder(server.folder).sockets)
         yield server

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -92,6 +93,16 @@ class Server:
         agent = self.loaded(collection)
         agent.settle()
         return agent
+
+    def processor_seconds(self) -> dict[str, float]:
+        """So far, by part of the server. Other work on the machine hardly sways it."""
+        seconds: dict[str, float] = defaultdict(float)
+        for process in psutil.Process(self.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                part = "worker" if "celery" in " ".join(process.cmdline()) else "web"
+                part = "PostgreSQL" if process.name() == "postgres" else part
+                seconds[part] += sum(process.cpu_times()[:4])
+        return seconds
 
     def megabytes(self) -> dict[str, float]:
         """Memory of every process but PostgreSQL's. RSS counts shared pages once per process."""

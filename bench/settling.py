@@ -3,12 +3,9 @@
 import json
 import random
 import time
-from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 import click
-import psutil
 
 from bench import notes
 from bench.server import Client, Server, serving
@@ -41,10 +38,10 @@ def _load(agent: Client, texts: list[str]) -> dict[str, str]:
 
 def _measure(server: Server, name: str, texts: list[str]) -> tuple[Client, dict[str, str]]:
     agent = server.agent(name)
-    before, started = _processor_seconds(server), time.perf_counter()
+    before, started = server.processor_seconds(), time.perf_counter()
     stored = _load(agent, texts)
-    rate, used = len(texts) / (time.perf_counter() - started), _processor_seconds(server) - before
-    each = (f"{part} {1000 * seconds / len(texts):.1f}" for part, seconds in sorted(used.items()))
+    rate, after = len(texts) / (time.perf_counter() - started), server.processor_seconds()
+    each = (f"{part} {1000 * (after[part] - before[part]) / len(texts):.1f}" for part in after)
     click.echo(f"{name}: {len(texts)} loaded and settled at {rate:.0f} a second")
     click.echo(f"  Processor time for each, in ms: {', '.join(each)}")
     sample = random.Random(0).sample(list(stored), min(_SAMPLED, len(stored)))
@@ -65,13 +62,3 @@ def _change(agent: Client, stored: dict[str, str]) -> None:
     marks = [agent.send("GET", f"/memories/{id}")["perhaps_replaced_by"] for id in chosen]
     right = sum(mark == id for mark, id in zip(marks, later, strict=True))
     click.echo(f"  Of {len(chosen)} that are then given another value, {right} are marked")
-
-
-def _processor_seconds(server: Server) -> Counter[str]:
-    seconds: Counter[str] = Counter()
-    for process in psutil.Process(server.pid).children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
-            part = "worker" if "celery" in " ".join(process.cmdline()) else "web"
-            part = "PostgreSQL" if process.name() == "postgres" else part
-            seconds[part] += sum(process.cpu_times()[:4])  # type: ignore[assignment]
-    return seconds

@@ -11,6 +11,7 @@ from console.pickers import FleetField
 from console.views import FormPage, Page
 from core.errors import Invalid
 from knowledge.entities import merges, profiles
+from knowledge.entities.summaries import EntitySummary
 from memory import usage
 from memory.mentions.names import name_id, name_key
 from memory.mentions.selectors import Evidence
@@ -119,7 +120,7 @@ class MergeEntity(_Rearranging):
         )
         return form
 
-    def _alike(self, name: str) -> list[profiles.EntitySummary]:
+    def _alike(self, name: str) -> list[EntitySummary]:
         """Those that share the start of a word with the name, the most alike first."""
         key = name_key(name)
         longest = sorted(key.split(), key=len, reverse=True)[:_WORDS_TRIED]
@@ -129,7 +130,7 @@ class MergeEntity(_Rearranging):
             for each in profiles.list_entities(actor=self.actor, search=part, limit=_WEIGHED)
         }
 
-        def likeness(other: profiles.EntitySummary) -> float:
+        def likeness(other: EntitySummary) -> float:
             names = [other.canonical_name, *other.aliases]
             return max(SequenceMatcher(None, key, name_key(each)).ratio() for each in names)
 

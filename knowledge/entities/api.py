@@ -10,7 +10,8 @@ from core.api.endpoint import endpoint
 from core.schema import Label, Name, TenantInput, TenantOutput
 from governance.identity import act_as
 from knowledge.entities import descriptions, merges, profiles
-from knowledge.entities.profiles import EntityReply, EntitySummary, Graph
+from knowledge.entities.profiles import EntityReply, Graph
+from knowledge.entities.summaries import EntitySummary
 from memory.parameters import Acting
 
 

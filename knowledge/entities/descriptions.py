@@ -16,7 +16,7 @@ from governance.metering import meter_for
 from governance.models import Visibility
 from governance.screening import Screen, suspect_content, threats_in
 from governance.users import enrol_users
-from knowledge.entities.profiles import summaries
+from knowledge.entities.summaries import summaries
 from memory.mentions.names import name_id, require_plain
 from memory.mentions.placements import current_id, hold_still
 from memory.mentions.selectors import Evidence

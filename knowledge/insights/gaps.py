@@ -1,24 +1,28 @@
 """Gaps: questions that found nothing, grouped by their words and by who asked.
 
-Nothing is stored. A question is answered once a search for it, with its asker's rights, has a good
-hit. So it makes no difference who wrote the answer, and to undo that opens the gap again.
+A question is answered once a search for it, with its asker's rights, has a good hit. So it makes no
+difference who wrote the answer, and to undo that opens the gap again. Which memory it was is kept
+for a while, to spare the search for as long as that one stays as it is.
 """
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from math import sqrt
 from typing import NamedTuple
 from uuid import UUID
 
+from django.core.cache import cache
 from django.db.models import Count, Max, QuerySet
 
 from core.actor import Actor, Trust
 from core.errors import NotFound
+from core.tenancy import current_tenant
 from core.users import User
 from governance import access
 from governance.identity import identity_of
 from governance.models import Agent
+from memory.in_service import IN_SERVICE
 from memory.indexing.terms import query_terms, text_terms, words
 from memory.models import Memory, Recall
 from memory.search.pipeline import search
@@ -27,6 +31,7 @@ from memory.selectors import recall_log
 
 _MOST_READ = 1000
 _MOST_ASKED_AGAIN = 200
+_ANSWER_KEPT = timedelta(days=7)
 # Two words of three in common are too few: "refunds policy Japan", "refunds policy Peru".
 _ALIKE = 0.7
 
@@ -94,16 +99,22 @@ def gaps_of(
     until: datetime | None = None,
     limit: int = 20,
 ) -> list[Gap]:
-    """Those still open, the most asked first. For administrators. Each costs a search."""
+    """Those still open, the most asked first. For administrators. Each of them costs a search."""
     log = _unanswered(actor, agent_id=agent_id, since=since)
     if until is not None:
         log = log.filter(created_at__lte=until)
     if fleet_id is not None:
         log = log.filter(agent_id__in=Agent.objects.filter(fleet_id=fleet_id).values("agent_id"))
-    waiting, gaps, searches = _grouped(_questions(actor, log)), list[Gap](), 0
+    questions = _questions(actor, log)
+    waiting, known, gaps, searches = _grouped(questions), _known_answers(questions), list[Gap](), 0
     while waiting and len(gaps) < limit:
-        gap, searches = waiting.pop(0), searches + 1
-        answer = answer_to(gap.questions[0]) if searches <= _MOST_ASKED_AGAIN else None
+        gap = waiting.pop(0)
+        answer = known.get(gap.id)
+        if answer is None and searches < _MOST_ASKED_AGAIN:
+            searches += 1
+            if answer := answer_to(gap.questions[0]):
+                kept = answer.id, answer.version
+                cache.set(_key(gap.questions[0]), kept, _ANSWER_KEPT.total_seconds())
         if answer is None:
             gaps.append(gap)
         elif left := [each for each in gap.questions[1:] if not _is_settled(each, answer)]:
@@ -130,6 +141,24 @@ def answer_to(question: Question) -> Memory | None:
         if (not asked or 3 * shared >= 2 * len(asked)) and not hit.weak:
             return memory
     return None
+
+
+def _known_answers(questions: list[Question]) -> dict[int, Memory]:
+    """By question, those found before that are unchanged, and that its asker may still find."""
+    kept = cache.get_many(list(map(_key, questions)))
+    in_service = Memory.objects.filter(IN_SERVICE, id__among={id for id, _ in kept.values()})
+    # What draws on other fleets has a rule of its own, which a search applies.
+    unchanged = {(m.id, m.version): m for m in in_service.filter(source_fleets=[]).defer("terms")}
+    return {
+        question.id: answer
+        for question in questions
+        if (answer := unchanged.get(kept.get(_key(question), (None, None))))
+        and access.allows(question.asker, access.Action.BROWSE, answer)
+    }
+
+
+def _key(question: Question) -> str:
+    return f"answer:{current_tenant().pk}:{question.id}"
 
 
 def _is_settled(question: Question, answer: Memory) -> bool:

@@ -14,6 +14,7 @@ from core.actor import Actor
 from core.schema import Output
 from governance import access
 from knowledge.facts.copies import may_be_merged
+from knowledge.insights.census import MOST_COUNTED, Census
 from knowledge.insights.languages import foreign_memories
 from knowledge.insights.signs_of_age import past_valid_time, unused
 from memory.filters import MemoryFilter, matching_memories
@@ -100,6 +101,8 @@ class HealthReport(Output):
     usage_data: MemoryUse
     issues: list[HealthIssue]
     """The gravest first."""
+    is_estimated: bool = False
+    """Whether there are so many memories that large counts come from a sample."""
 
 
 class _Check(NamedTuple):
@@ -179,15 +182,26 @@ _CHECKS = {
 def health_of(actor: Actor, fleet_id: str | None = None) -> HealthReport:
     live = matching_memories(actor, MemoryFilter(fleet_id=fleet_id))
     live = live.filter(LIVE)
-    pairs, held, failed = _pairs(actor, fleet_id), _held(actor, fleet_id), _failed_jobs(actor)
-    memory_kinds, pair_kinds = _memory_kinds(), _pair_kinds()
-    counts = live.aggregate(recalls=Sum("usage__recall_count", default=0), **_counts(memory_kinds))
-    counts |= pairs.aggregate(**_counts(pair_kinds))
-    counts |= {"HELD_MEMORIES": held.count(), "FAILED_JOBS": failed or 0}
+    census, failed = Census(live), _failed_jobs(actor)
+    rare = {name: live.filter(kind, parent=None) for name, kind in _rare_kinds().items()}
+    rare["HELD_MEMORIES"] = _held(actor, fleet_id)
+    common = {name: Q(kind, parent=None) for name, kind in _common_kinds().items()}
+    pairs = {name: _pairs(actor, fleet_id).filter(kind) for name, kind in _pair_kinds().items()}
 
-    affected: dict[str, QuerySet[Any, Any]] = {"HELD_MEMORIES": held.values_list("id")}
-    affected |= {k: live.filter(q).values_list("id") for k, q in memory_kinds.items()}
-    affected |= {k: pairs.filter(q).values_list("source", "target") for k, q in pair_kinds.items()}
+    counts = census.totals(recalls=Sum("usage__recall_count", default=0), **_counts(common))
+    counts |= {name: census.count(rows) for name, rows in rare.items()}
+    counts |= {name: census.count(rows, "source") for name, rows in pairs.items()}
+    counts["FAILED_JOBS"] = failed or 0
+    found = rare | {name: census.sample.filter(kind) for name, kind in common.items()}
+    if census.is_estimated:
+        # When work stops, it is the latest memories that wait, and a sample has few of them.
+        latest = Memory.objects.filter(id__in=live.order_by("-id").values("id")[:MOST_COUNTED])
+        for name in ("unsettled", "UNSETTLED_MEMORIES"):
+            if (waiting := latest.filter(common[name]).count()) > counts[name]:
+                counts[name], found[name] = waiting, latest.filter(common[name])
+    affected: dict[str, QuerySet[Any, Any]] = {k: v.values_list("id") for k, v in found.items()}
+    affected |= {name: rows.values_list("source", "target") for name, rows in pairs.items()}
+
     foreign = foreign_memories(live)
     counts["OTHER_LANGUAGES"] = len(foreign.ids)
     affected["OTHER_LANGUAGES"] = live.filter(id__in=foreign.ids).values_list("id")
@@ -219,7 +233,7 @@ def health_of(actor: Actor, fleet_id: str | None = None) -> HealthReport:
             unsettled_memories=counts["unsettled"],
             missing_vectors=counts["without_vector"],
             failed_jobs=failed,
-            recent_rulings=_recent_rulings(actor, fleet_id),
+            recent_rulings=_recent_rulings(actor, fleet_id, census),
             embedder=choice.describe(actor=actor) if actor.is_tenant_admin else None,
         ),
         usage_data=MemoryUse(
@@ -230,6 +244,7 @@ def health_of(actor: Actor, fleet_id: str | None = None) -> HealthReport:
             pinned_share=round(counts["pins"] / max(total, 1), 4),
         ),
         issues=issues,
+        is_estimated=census.is_estimated,
     )
 
 
@@ -253,21 +268,29 @@ def _counts(kinds: dict[str, Q]) -> dict[str, Count]:
     return {name: Count("id", filter=kind) for name, kind in kinds.items()}
 
 
-def _memory_kinds() -> dict[str, Q]:
-    unsettled = Q(settled=None) | ~Q(settled__content_digest=F("content_digest"))
-    waited = Q(updated_at__lt=timezone.now() - _PATIENCE)
-    kinds = {
-        "live": Q(),
+def _rare_kinds() -> dict[str, Q]:
+    """Each has an index."""
+    return {
         "conflicted": Q(status=Status.CONFLICTED),
-        "unsettled": unsettled,
         "without_vector": Q(embedding_pending=True),
         "pins": Q(pinned=True),
         "PAST_VALID_TIME": past_valid_time(),
-        "UNSETTLED_MEMORIES": unsettled & waited,
-        "MISSING_VECTORS": Q(embedding_pending=True) & waited,
+        "MISSING_VECTORS": Q(embedding_pending=True) & _has_waited(),
+    }
+
+
+def _common_kinds() -> dict[str, Q]:
+    unsettled = Q(settled=None) | ~Q(settled__content_digest=F("content_digest"))
+    return {
+        "live": Q(),
+        "unsettled": unsettled,
+        "UNSETTLED_MEMORIES": unsettled & _has_waited(),
         "UNUSED_MEMORIES": unused(),
     }
-    return {name: Q(parent=None) & kind for name, kind in kinds.items()}
+
+
+def _has_waited() -> Q:
+    return Q(updated_at__lt=timezone.now() - _PATIENCE)
 
 
 def _pair_kinds() -> dict[str, Q]:
@@ -314,14 +337,13 @@ def _failed_jobs(actor: Actor) -> int | None:
     return sum(kind["failed"] for kind in backlog.by_kind(actor=actor))
 
 
-def _recent_rulings(actor: Actor, fleet_id: str | None) -> dict[str, int]:
+def _recent_rulings(actor: Actor, fleet_id: str | None, census: Census) -> dict[str, int]:
     rulings = Ruling.objects.filter(
         created_at__gte=timezone.now() - _LATELY,
         memory__in=matching_memories(actor, MemoryFilter(fleet_id=fleet_id)),
         other__in=_browsable(actor),
     )
-    counted = dict(rulings.values_list("outcome").annotate(Count("id")))
-    return {outcome: counted.get(outcome, 0) for outcome in Outcome.values}
+    return {name: census.count(rulings.filter(outcome=name), "memory") for name in Outcome.values}
 
 
 def _browsable(actor: Actor) -> QuerySet[Memory]:

@@ -41,7 +41,8 @@ class Evidence:
         said = Q(access.permitted(actor, access.Action.BROWSE), within, withdrawn_by=None)
         seen = Q(visible(actor, access.Action.BROWSE), hold__isnull=True)
 
-        self.memories = Memory.objects.filter(seen, within)
+        self.is_seen = Q(seen, within)
+        self.memories = Memory.objects.filter(self.is_seen)
         self.mentions = Mention.objects.filter(FRESH, memory__in=self.memories)
         self.names = self.mentions.exclude(name=None)
         self.descriptions = Description.objects.filter(said)
@@ -49,9 +50,8 @@ class Evidence:
         live = Memory.objects.filter(seen, id=OuterRef("evidence"), status__in=LIVE_STATUSES)
         extracted = Q(Exists(live.filter(within, content_digest=OuterRef("content_digest"))))
         stated = Q(said, Q(evidence=None) | Exists(live), content_digest=None)
-        self.relations = EntityRelation.objects.filter(extracted | stated).exclude(
-            source_id=F("target_id")
-        )
+        self.relation_holds = (extracted | stated) & ~Q(source_id=F("target_id"))
+        self.relations = EntityRelation.objects.filter(self.relation_holds)
 
     def known(self, ids: Iterable[UUID]) -> set[UUID]:
         """Those for which the reader has a name."""

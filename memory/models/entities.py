@@ -124,12 +124,20 @@ class Description(Said):
         return self.name
 
 
+_TRIPLE = ("source_id", "target_id", "relation_type")
+_PRECEDENCE = (
+    models.ExpressionWrapper(Q(content_digest=None), models.BooleanField()),
+    models.ExpressionWrapper(Q(agent_id=None), models.BooleanField()),
+    "id",
+)
+
+
 class EntityRelation(Said):
     """Reads as "source RELATION target". One that was extracted has its evidence's readers."""
 
-    source_id = models.UUIDField(db_index=True)
+    source_id = models.UUIDField()
     relation_type = models.CharField()
-    target_id = models.UUIDField(db_index=True)
+    target_id = models.UUIDField()
     weight = models.FloatField(default=1.0)
     evidence = models.ForeignKey(Memory, models.CASCADE, null=True, related_name="+")
     content_digest = models.CharField(null=True, help_text="Set if it was extracted.")
@@ -148,6 +156,13 @@ class EntityRelation(Said):
         named_by="triple_id",
         counted_as={"rollback": "relations"},
     )
+
+    class Meta:
+        # A reader steps from one relation to the next, however often each was said.
+        indexes = [
+            models.Index(*_TRIPLE, *_PRECEDENCE, name="relations_out"),
+            models.Index("target_id", "source_id", "relation_type", name="relations_in"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.source_id} {self.relation_type} {self.target_id}"

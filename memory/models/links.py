@@ -82,6 +82,12 @@ class Link(models.Model):
         indexes = [
             models.Index(fields=["source", "-confidence", "-id"], name="links_out"),
             models.Index(fields=["target", "-confidence", "-id"], name="links_in"),
+            models.Index(
+                "relation",
+                "id",
+                name="links_to_tidy",
+                condition=models.Q(relation__in=[Relation.CONTRADICTS, Relation.DUPLICATES]),
+            ),
         ]
 
     def __str__(self) -> str:

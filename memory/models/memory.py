@@ -6,7 +6,7 @@ from uuid import UUID
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import HashIndex
 from django.db import models
-from django.db.models import Q
+from django.db.models import Func, Q
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -74,6 +74,9 @@ IN_NO_CHANGE = Q(change_id=None) & ~Q(replaced_through="evolve")
 """The versions that 0.1.0 made, but for those of learned tags, which are nobody's change."""
 
 EVENT_TIME = Coalesce("ts_valid_start", "created_at")
+
+LOT = Func("id", function="uuid_hash", output_field=models.IntegerField())
+"""Spread evenly over the 32-bit numbers, so that the first memories by it are a fair sample."""
 
 
 class MemoryState(models.Model):
@@ -262,6 +265,17 @@ class Memory(MemoryState):
             ),
             models.Index(
                 "memory_type", "created_at", name="memory_by_type", condition=Q(parent=None)
+            ),
+            models.Index("content_digest", name="memory_by_words", condition=Q(parent=None)),
+            # The health report finds what is rare by these, and samples the rest.
+            models.Index(LOT, name="memory_by_lot"),
+            models.Index("id", name="memory_pinned", condition=Q(pinned=True)),
+            models.Index("id", name="memory_conflicted", condition=Q(status=Status.CONFLICTED)),
+            models.Index("id", name="memory_without_vector", condition=Q(embedding_pending=True)),
+            models.Index(
+                "id",
+                name="memory_for_a_time",
+                condition=Q(ts_valid_end__isnull=False, status__in=LIVE_STATUSES),
             ),
             models.Index("parent", name="memory_chunks", condition=Q(parent__isnull=False)),
             models.Index(

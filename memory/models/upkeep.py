@@ -123,7 +123,8 @@ class Ruling(models.Model):
         indexes = [
             models.Index(
                 "id", name="open_conflicts", condition=Q(outcome="conflict", ended_at=None)
-            )
+            ),
+            models.Index("outcome", "created_at", name="rulings_by_outcome"),
         ]
 
     def __str__(self) -> str:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
+from os.path import commonprefix
 from typing import NamedTuple
 
 import regex
@@ -86,9 +87,13 @@ def _wording(text: str) -> _Wording:
 
 
 def with_usual_numbers(older: str, newer: str) -> tuple[str, str] | None:
-    """If only their numbers differ: two texts that stand for all pairs which differ there."""
+    """If only their numbers differ: two texts that stand for all pairs which differ there.
+
+    None if they part only in their last words, where a value stands and no subject.
+    """
     between = _NUMBER.split(older)
-    if between != _NUMBER.split(newer):
+    parted_at = len(commonprefix([older, newer]))
+    if between != _NUMBER.split(newer) or older.count(" ", parted_at) < 2:
         return None
     old = new = between[0]
     numbers = zip(_NUMBER.findall(older), _NUMBER.findall(newer), between[1:], strict=True)

@@ -19,7 +19,7 @@ from knowledge.facts.comparison.words import sentences_of, words_of
 
 # These were chosen on the open pairs and on true sentences: see `bench/pairs/README.md`.
 _SUSPECTS = 0.15
-_DISMISSES = _SUSPECTS / 3
+_DISMISSES = 0.01
 _AGREES = 0.9
 _LIKELY = 0.98
 _MOST_UNSHARED = 12

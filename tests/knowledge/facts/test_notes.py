@@ -73,14 +73,14 @@ def test_a_template_links_nothing_but_a_shared_subject_does_and_a_change_is_mark
     texts = notes.templated(75)
     people = ["Ana Ruiz", "Bo Lind", "Chen Wei", "Dara Okoro", "Eli Stone", "Fay Noor"]
     texts += [f"{name} has signed the code of conduct." for name in people]
-    texts += [f"[10:{n}] The queue holds at most {n * 7} messages." for n in range(10, 15)]
+    texts += [f"db-0{n} is the primary database." for n in range(1, 6)]
     body = {"items": [{"content": text} for text in texts]}
     written = ok(alice.post("/memories/bulk", json=body, headers={"X-Bulk-Attempt-Id": "load"}))
     stored = dict(zip(texts, written["results"], strict=True))
     settle()
 
     assert not any(linked(alice, memory) for memory in stored.values())
-    # Here the first number names no other thing, so each of these may replace the one before.
+    # Only here does another number name no other thing, but what has taken the same place.
     marked = {ruling["memory_id"] for ruling in rulings(alice)}
     assert marked == set(ids(stored[text] for text in texts[-5:-1]))
 

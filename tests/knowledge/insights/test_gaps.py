@@ -1,10 +1,12 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
 from core.actor import Actor, Credential
 from core.batching import flush_all
 from core.errors import Forbidden
+from knowledge.insights import gaps as module
 from knowledge.insights.gaps import gaps_of
 from tests.api import at, ok
 from tests.conftest import inside
@@ -42,7 +44,7 @@ def test_questions_are_grouped_by_their_words_and_never_across_fleets_or_users(a
         gaps(replace(ADMIN, administers=False))
 
 
-def test_a_gap_is_open_while_its_askers_can_find_no_answer(alice, bob, carol):
+def test_a_gap_is_open_while_its_askers_can_find_no_answer(alice, bob, carol, monkeypatch):
     for api, query in [(alice, VPN), (alice, VPN), (bob, REWORDED), (carol, VPN)]:
         ask(api, query)
     alice.write_all([*STORY, "The gateway timeout is 30 s."])
@@ -53,5 +55,8 @@ def test_a_gap_is_open_while_its_askers_can_find_no_answer(alice, bob, carol):
     assert sorted(gap.agent_ids for gap in gaps()) == [["bob"], ["carol"]]
     shared = bob.write(text)
     assert [gap.agent_ids for gap in gaps()] == [["carol"]]
+    searched = Mock(wraps=module.answer_to)
+    monkeypatch.setattr(module, "answer_to", searched)
+    assert (len(gaps()), searched.call_count) == (1, 1)
     ok(bob.patch(at(shared, "/status"), json={"status": "archived"}))
     assert len(gaps()) == 2

@@ -12,6 +12,7 @@ class EntitySummary(Result):
     fleet_id: str | None
     attributes: dict[str, Any]
     memory_count: int
+    count_is_capped: bool = False
 
 
 class _Related(Result):
@@ -50,6 +51,7 @@ class GraphNode(Result):
     fleet_id: str | None
     attributes: dict[str, Any]
     memory_count: int
+    count_is_capped: bool = False
 
 
 class GraphEdge(_Related):

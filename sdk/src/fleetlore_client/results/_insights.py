@@ -73,3 +73,4 @@ class HealthReport(Result):
     health: UpkeepHealth
     usage_data: MemoryUse
     issues: list[HealthIssue]
+    is_estimated: bool = False
