@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import IsNull
 
 from core.actor import DELETED, Actor
 from core.errors import NotFound
@@ -54,6 +55,11 @@ def visible(actor: Actor, action: access.Action, *, include_deleted: bool = Fals
             deleted &= ~Q(memory_type=MemoryType.INSIGHT)
         required["deleted"] |= deleted
     return Q(access.permitted(actor, action), *filter(None, required.values()))
+
+
+def names_one_of(column: str, memories: QuerySet[Memory]) -> Q:
+    """A look-up for each row. Given `__in`, the planner may read all the memories to join them."""
+    return Q(IsNull(Subquery(memories.filter(id=OuterRef(column)).values("id")[:1]), False))
 
 
 def readable_memories(actor: Actor, *, include_deleted: bool = False) -> QuerySet[Memory]:

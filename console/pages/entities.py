@@ -151,7 +151,7 @@ class SplitEntity(_Rearranging):
 
     def make_form(self, data: Any) -> Form:
         entity = self.entity
-        self.memories = list(Evidence(self.actor).memories_of(entity.id)[: profiles.MOST_MEMORIES])
+        self.memories = list(Evidence(self.actor).memories_of(entity.id, profiles.MOST_MEMORIES))
         usage.note_given(self.actor, "list", self.memories)
         names = [n for n in [entity.canonical_name, *entity.aliases] if name_id(n) != entity.id]
         form = Form(data)

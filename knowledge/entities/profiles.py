@@ -112,7 +112,7 @@ def entity_named(*, actor: Actor, name: str) -> UUID:
 
 def get_entity(*, actor: Actor, entity_id: UUID) -> EntityReply:
     evidence, entity = Evidence(actor), summary_of(actor=actor, entity_id=entity_id)
-    memories = list(evidence.memories_of(entity.id)[:MOST_MEMORIES])
+    memories = list(evidence.memories_of(entity.id, MOST_MEMORIES))
     usage.note_given(actor, "list", memories)
     outgoing = relations_of(evidence, "source", [entity.id], limit=MOST_RELATIONS)
     incoming = relations_of(evidence, "target", [entity.id], limit=MOST_RELATIONS)

@@ -22,7 +22,7 @@ from memory.in_service import LIVE
 from memory.indexing import choice
 from memory.indexing.choice import EmbedderState
 from memory.models import Link, Memory, Origin, Outcome, Relation, Ruling, Status
-from memory.selectors import readable_memories, visible
+from memory.selectors import names_one_of, readable_memories, visible
 from tenants import backlog
 
 _MOST_NAMED = 10
@@ -312,7 +312,7 @@ def _pairs(actor: Actor, fleet_id: str | None) -> QuerySet[Link]:
     live = _browsable(actor).filter(LIVE)
     duplicates = Q(relation=Relation.DUPLICATES, origin=Origin.HEURISTIC)
     standing = Link.objects.filter(Q(relation=Relation.CONTRADICTS) | duplicates, retracted_at=None)
-    links = standing.filter(source__in=live, target__in=live)
+    links = standing.filter(names_one_of("source", live), names_one_of("target", live))
     if fleet_id is not None:
         links = links.filter(Q(source__fleet_id=fleet_id) | Q(target__fleet_id=fleet_id))
     # A pair that is linked in both directions is one pair.
@@ -339,9 +339,9 @@ def _failed_jobs(actor: Actor) -> int | None:
 
 def _recent_rulings(actor: Actor, fleet_id: str | None, census: Census) -> dict[str, int]:
     rulings = Ruling.objects.filter(
+        names_one_of("memory", matching_memories(actor, MemoryFilter(fleet_id=fleet_id))),
+        names_one_of("other", _browsable(actor)),
         created_at__gte=timezone.now() - _LATELY,
-        memory__in=matching_memories(actor, MemoryFilter(fleet_id=fleet_id)),
-        other__in=_browsable(actor),
     )
     return {name: census.count(rulings.filter(outcome=name), "memory") for name in Outcome.values}
 

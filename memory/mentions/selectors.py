@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models.functions import Coalesce, Now
 
 from core.actor import Actor
 from core.errors import NotFound
@@ -12,7 +12,7 @@ from governance import access
 from memory.in_service import is_released
 from memory.mentions.placements import current_id
 from memory.models import LIVE_STATUSES, Description, EntityRelation, Memory, Mention
-from memory.selectors import visible
+from memory.selectors import names_one_of, visible
 
 FRESH = Q(content_digest=None) | Q(content_digest=F("memory__content_digest"))
 """A rewrite hides the old words' mentions at once. The job that replaces them comes later."""
@@ -69,10 +69,12 @@ class Evidence:
             raise NotFound("No such entity.")
         return current
 
-    def memories_of(self, entity_id: UUID) -> QuerySet[Memory]:
+    def memories_of(self, entity_id: UUID, limit: int) -> QuerySet[Memory]:
         """Newest first."""
-        mentioning = Mention.objects.filter(FRESH, entity_id=entity_id).values("memory")
-        return self.memories.filter(id__in=mentioning).order_by("-id")
+        words = Coalesce(OuterRef("content_digest"), "content_digest")
+        fresh = names_one_of("memory", self.memories.filter(content_digest=words))
+        ids = Mention.objects.filter(fresh, entity_id=entity_id).order_by("-memory_id")
+        return Memory.objects.filter(id__in=ids.values("memory").distinct()[:limit]).order_by("-id")
 
 
 def memories_mentioning(entity_ids: Collection[UUID]) -> QuerySet[Memory]:

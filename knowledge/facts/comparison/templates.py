@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
-from os.path import commonprefix
 from typing import NamedTuple
 
 import regex
@@ -92,7 +91,7 @@ def with_usual_numbers(older: str, newer: str) -> tuple[str, str] | None:
     None if they part only in their last words, where a value stands and no subject.
     """
     between = _NUMBER.split(older)
-    parted_at = len(commonprefix([older, newer]))
+    parted_at = next((at for at, (a, b) in enumerate(zip(older, newer, strict=False)) if a != b), 0)
     if between != _NUMBER.split(newer) or older.count(" ", parted_at) < 2:
         return None
     old = new = between[0]
