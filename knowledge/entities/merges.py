@@ -73,7 +73,7 @@ def split_memories(*, actor: Actor, entity_id: UUID, memory_ids: Collection[UUID
     evidence = _begin(actor)
     old, new, wholes = evidence.access(entity_id), uuid4(), whole_ids(memory_ids)
     ids = set(wholes.values())
-    found = evidence.memories_of(old).filter(id__in=ids).count()
+    found = evidence.mentions.filter(entity_id=old, memory__in=ids).distinct("memory").count()
     if len(wholes) < len(set(memory_ids)) or found < len(ids):
         raise Invalid.field("memory_ids", "Each must be a memory that mentions the entity")
 

@@ -14,7 +14,7 @@ from tests.knowledge.facts.steps import settle
 
 ADMIN = Actor(Credential.TENANT, tenant_id="acme")
 ROWS_READ = """
-    SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables
+    SELECT sum(seq_tup_read + idx_tup_fetch)::int FROM pg_stat_xact_user_tables
     WHERE schemaname = current_schema()
 """
 
