@@ -6,7 +6,7 @@ from django.db import connection, transaction
 from bench.growth import multiply
 from core.actor import Actor, Credential
 from knowledge.entities import profiles, summaries
-from knowledge.insights import census
+from knowledge.insights import census, health
 from knowledge.insights.health import health_of
 from tests.api import ok
 from tests.conftest import inside
@@ -23,6 +23,8 @@ ROWS_READ = """
 def small_bounds(monkeypatch):
     monkeypatch.setattr(summaries, "LATEST", 8)
     monkeypatch.setattr(census, "SAMPLED", 100)
+    for module in (census, health):
+        monkeypatch.setattr(module, "MOST_COUNTED", 100)
 
 
 def incidents(api, count):
