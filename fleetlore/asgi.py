@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import os
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from django.conf import settings
@@ -15,6 +14,7 @@ from fleetlore.bridge import Message, Receive, Send, WsgiBridge
 from fleetlore.embedded.folder import DataFolder
 from fleetlore.embedded.locks import open_lock
 from fleetlore.handler import get_application
+from fleetlore.threads import Threads
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fleetlore.settings")
 
@@ -30,7 +30,7 @@ from inference.errors import ModelUnavailable  # noqa: E402
 from memory.indexing import spaces  # noqa: E402
 from memory.resident.residents import residents  # noqa: E402
 
-threads = ThreadPoolExecutor(settings.WEB_THREADS, thread_name_prefix="web")
+threads = Threads(settings.WEB_THREADS)
 lanes = BulkLanes(max(settings.WEB_THREADS // 2, 1))
 django = WsgiBridge(wsgi, threads=threads, turn=lanes.turn, max_body=settings.MAX_BODY_BYTES)
 mcp = McpMount(threads, lanes)

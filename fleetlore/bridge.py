@@ -5,7 +5,7 @@ import io
 import itertools
 import sys
 from collections.abc import Awaitable, Callable, MutableMapping
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 from wsgiref.types import WSGIApplication
@@ -14,6 +14,7 @@ from django.http import HttpResponse
 from pydantic_core import to_json
 
 from core.errors import BadRequest, FleetloreError, TooLarge
+from fleetlore.threads import Threads
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -25,7 +26,7 @@ class WsgiBridge:
     """The body is read before a thread is taken, so a slow or oversized upload never holds one."""
 
     def __init__(
-        self, application: WSGIApplication, *, threads: Executor, turn: Turn, max_body: int
+        self, application: WSGIApplication, *, threads: Threads, turn: Turn, max_body: int
     ) -> None:
         self._turn = turn
         self._application = application
@@ -55,7 +56,7 @@ class WsgiBridge:
 
         environ = environ_of(scope, bytes(body))
         async with self._turn(environ):
-            unsent = await loop.run_in_executor(self._threads, self._run, environ, send_now, watch)
+            unsent = await self._threads.run(self._run, environ, send_now, watch)
         for message in unsent:
             await send(message)
 

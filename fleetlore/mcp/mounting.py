@@ -1,8 +1,6 @@
 """MCP over streamable HTTP. It keeps no session, so any process can serve any request."""
 
-import asyncio
 from collections.abc import AsyncIterator
-from concurrent.futures import Executor
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,12 +20,13 @@ from fleetlore.mcp.calling import call_tool
 from fleetlore.mcp.challenging import ADMITTED, challenge_if_unknown
 from fleetlore.mcp.describing import describe
 from fleetlore.mcp.surfaces import SURFACES, Surface
+from fleetlore.threads import Threads
 from governance.oauth.clients import is_loopback
 from tenants.limits import Rate
 
 
 class McpMount:
-    def __init__(self, threads: Executor, lanes: BulkLanes) -> None:
+    def __init__(self, threads: Threads, lanes: BulkLanes) -> None:
         self._threads = threads
         self._lanes = lanes
         self._managers = {
@@ -55,9 +54,7 @@ class McpMount:
             tool, given = surface.find(asked.name), asked.arguments or {}
             is_bulk = tool is not None and tool.rate(given) == Rate.BULK
             async with self._lanes.lane(environ) if is_bulk else nullcontext():
-                return await asyncio.get_running_loop().run_in_executor(
-                    self._threads, call_tool, surface, asked.name, given, environ
-                )
+                return await self._threads.run(call_tool, surface, asked.name, given, environ)
 
         return Server(
             "fleetlore",
@@ -81,9 +78,7 @@ class McpMount:
         if error := _misaddressed(scope):
             refused = refusal(error)
         else:
-            found = await asyncio.get_running_loop().run_in_executor(
-                self._threads, challenge_if_unknown, environ_of(scope, b"")
-            )
+            found = await self._threads.run(challenge_if_unknown, environ_of(scope, b""))
             if not isinstance(found, HttpResponse):
                 manager = self._managers[scope["path"].removesuffix("/")]
                 await manager.handle_request({**scope, ADMITTED: found}, receive, send)

@@ -1,5 +1,5 @@
 import asyncio
-from concurrent.futures import Executor, Future
+import threading
 
 import httpx2
 import pytest
@@ -8,6 +8,7 @@ from mcp import types
 from fleetlore.lanes import BulkLanes
 from fleetlore.mcp.calling import call_tool
 from fleetlore.mcp.mounting import McpMount
+from fleetlore.threads import Threads
 
 BULK = "/api/v1/memories/bulk"
 
@@ -59,16 +60,32 @@ def test_other_requests_pass_full_lanes(path, method):
     assert before == "ac"
 
 
-class NotedCalls(Executor):
+class NotedCalls:
     def __init__(self):
         self.arguments = []
 
-    def submit(self, step, *arguments):
-        answer = Future()
+    async def run(self, step, *arguments):
         if step is call_tool:
             self.arguments += arguments[2]
-        answer.set_result(types.CallToolResult(content=[]) if step is call_tool else None)
-        return answer
+        return types.CallToolResult(content=[]) if step is call_tool else None
+
+
+def test_a_thread_is_free_again_once_its_work_has_ended_however_that_was():
+    threads, go_on = Threads(1), threading.Event()
+
+    async def take_turns():
+        abandoned = asyncio.create_task(threads.run(go_on.wait))
+        await until_all_wait()
+        abandoned.cancel()
+        waiting = asyncio.create_task(threads.run(go_on.is_set))
+        await until_all_wait()
+        go_on.set()
+        assert await waiting
+        with pytest.raises(ValueError, match="one"):
+            await threads.run(int, "one")
+        assert await threads.run(int, "1") == 1
+
+    asyncio.run(take_turns())
 
 
 def test_a_bulk_write_over_mcp_waits_for_a_lane_too():

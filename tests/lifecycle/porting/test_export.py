@@ -10,6 +10,7 @@ from django.db import connection
 from django.http import StreamingHttpResponse
 
 from fleetlore.bridge import WsgiBridge
+from fleetlore.threads import Threads
 from lifecycle.erasure import registry
 from lifecycle.porting import export
 from lifecycle.porting.kinds import kinds
@@ -107,9 +108,8 @@ def test_the_server_stops_a_stream_whose_client_has_left():
     async def send(message):
         sent.append(message)
 
-    with ThreadPoolExecutor(1) as thread:
-        bridge = WsgiBridge(application, threads=thread, turn=nullcontext, max_body=1)
-        asyncio.run(bridge(scope, receive, send))
+    bridge = WsgiBridge(application, threads=Threads(1), turn=nullcontext, max_body=1)
+    asyncio.run(bridge(scope, receive, send))
 
     assert len(sent) < 100
 
