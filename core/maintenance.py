@@ -8,6 +8,9 @@ from django.db import connection, transaction
 
 from core.locks import Lock
 
+SIDE_PREFIX = "compacting_"
+"""Before a schema's name, it names the one in which a table of that schema is being copied."""
+
 _LOCK = Lock.named("maintenance")
 _POLL_SECONDS = 0.2
 _TIMEOUTS = ["statement_timeout", "idle_in_transaction_session_timeout"]

@@ -109,7 +109,7 @@ def _described(manifest: "Manifest") -> str:
 @tenant_option
 @data_dir_option
 def compact(tenant_id: str | None, data_dir: Path) -> None:
-    """Take erased bytes out of the data files. Requests wait for the table being rewritten."""
+    """Take erased bytes out of the data files. The server can keep running."""
     with _server_in(data_dir):
         from lifecycle.recovery import compaction
 

@@ -1,6 +1,6 @@
 """The end of a deleted tenant's grace period: its schema is dropped, and it stays gone."""
 
-from django.db import OperationalError, transaction
+from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from audit import checkpoints
@@ -44,6 +44,9 @@ def drop(tenant: Tenant) -> None:
         "dropped_at": timezone.now().isoformat(),
         "audit_head": head and head._asdict(),
     }
+    # A compaction that was killed may have left a copy of one of its tables.
+    side = connection.ops.quote_name(maintenance.SIDE_PREFIX + tenant.schema_name)
+    maintenance.execute(f"DROP SCHEMA IF EXISTS {side} CASCADE")
     tenant.delete()
     touches.note_everything(tenant.schema_name)
     # Before the commit: a drop that a crash cuts short is finished at the next start.

@@ -13,11 +13,14 @@ from core.maintenance import execute
 from core.postgres import shared_tables
 from core.sql import sql
 from lifecycle.erasure.replay import catch_up_while_serving
-from lifecycle.recovery import progress, schemas, staged_schema
+from lifecycle.recovery import live_copy, progress, schemas, staged_schema
+from lifecycle.recovery.brief_locks import vacuum_in_full
 from lifecycle.recovery.schemas import quoted
 from tenants.holds import is_on_hold
 
 PATIENCE_SECONDS = 60
+SMALL_BYTES = 1_000_000
+"""Up to this size, with its indexes, a table is rewritten in place."""
 
 _POLL_SECONDS = 0.1
 _CAN_CLEAR_STATISTICS = 180000
@@ -35,6 +38,11 @@ _STILL_LOOKING_BACK = """
 _CLEAR_STATISTICS = """
     SELECT pg_clear_attribute_stats(schemaname, tablename, attname, inherited)
     FROM pg_stats WHERE schemaname = {schema} AND tablename = {table}
+"""
+_UNCHECKED_KEYS = """
+    SELECT conrelid::regclass::text, quote_ident(conname) FROM pg_constraint
+    WHERE contype = 'f' AND NOT convalidated
+        AND oid IN (SELECT tgconstraint FROM pg_trigger WHERE tgrelid = {table}::regclass)
 """
 _MAY = """
     SELECT pg_has_role('pg_checkpoint', 'USAGE'), pg_has_role(datdba, 'USAGE')
@@ -72,13 +80,13 @@ def compact(*, actor: Actor, tenant_id: str | None) -> Compacted:
                 if schema in owners and is_on_hold(owners[schema]):
                     held.add(owners[schema])
                 else:
-                    _rewrite(schema, table)
+                    outcome.warnings += _rewrite(schema, table)
                 bar.update()
 
         ((may_checkpoint, owns_database),) = sql(_MAY).rows()
         if owns_database:
             _outwait_older_transactions()
-            execute("VACUUM FULL pg_catalog.pg_statistic")
+            vacuum_in_full("pg_catalog.pg_statistic", "FULL")
         else:
             outcome.warnings.append(
                 "The planner's old samples may remain in its files. As the database's owner, run "
@@ -96,11 +104,25 @@ def compact(*, actor: Actor, tenant_id: str | None) -> Compacted:
     return outcome
 
 
-def _rewrite(schema: str, table: str) -> None:
-    # Statistics quote sample values, and ANALYZE leaves those of a table that is now empty.
-    if connection.pg_version >= _CAN_CLEAR_STATISTICS and _is_empty(quoted(schema, table)):  # type: ignore[attr-defined]
-        sql(_CLEAR_STATISTICS, schema=schema, table=table).rows()
-    execute(f"VACUUM (FULL, ANALYZE) {quoted(schema, table)}")
+def _rewrite(schema: str, name: str) -> list[str]:
+    """Returns its warnings."""
+    table = quoted(schema, name)
+    is_large = sql("SELECT pg_total_relation_size({t})", t=table).rows()[0][0] > SMALL_BYTES
+    is_copied = is_large and live_copy.is_possible(schema, name)
+    if is_copied:
+        live_copy.replace(schema, name, _outwait_older_transactions)
+    else:
+        # Statistics quote sample values, and ANALYZE leaves those of a table that is now empty.
+        if connection.pg_version >= _CAN_CLEAR_STATISTICS and _is_empty(table):  # type: ignore[attr-defined]
+            sql(_CLEAR_STATISTICS, schema=schema, table=name).rows()
+        vacuum_in_full(table)
+    for on, key in sql(_UNCHECKED_KEYS, table=table).rows():
+        execute(f"ALTER TABLE {on} VALIDATE CONSTRAINT {key}")
+    if is_large and not is_copied:
+        return [
+            f"Requests waited for {table}: it has grants, views or the like, which a copy lacks."
+        ]
+    return []
 
 
 def _is_empty(table: str) -> bool:

@@ -55,9 +55,11 @@ def _stray_schemas() -> Iterator[Fault]:
     for schema in sorted(present - set(Tenant.objects.values_list("schema_name", flat=True))):
         fix = f"Restore its tenant with --replace or, to destroy it, DROP SCHEMA {schema} CASCADE."
         yield Fault(f"Schema {schema}", "It belongs to no tenant.", fix)
-    for schema in schemas.named(staged_schema.PREFIX):
+    for schema in staged_schema.unfinished():
         fix = "Unless that is still running, run `fleetlore compact`, which removes it."
-        yield Fault(f"Schema {schema}", "It is from a restore that has not finished.", fix)
+        yield Fault(
+            f"Schema {schema}", "It is from a restore or compaction that has not finished.", fix
+        )
 
 
 def _of_tenant(tenant: Tenant, known: set[str]) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ from django_tenants.utils import schema_context
 
 from core.errors import Conflict
 from core.ids import new_id
-from core.maintenance import execute
+from core.maintenance import SIDE_PREFIX, execute
 from core.sql import Sql, sql
 from lifecycle.recovery import progress, schemas
 from lifecycle.recovery.archive import Backup, SavedTenant
@@ -74,7 +74,11 @@ def index(schema: str, saved_space_id: int, space: VectorSpace) -> None:
     execute(f"ANALYZE {', '.join(quoted(schema, table) for table in schemas.tables(schema))}")
 
 
+def unfinished() -> list[str]:
+    return [*schemas.named(PREFIX), *schemas.named(SIDE_PREFIX)]
+
+
 def clear() -> None:
-    """Also of what a restore that was killed has left. Call it only in your turn."""
-    for schema in schemas.named(PREFIX):
+    """Also of what a killed restore or compaction has left. Call it only in your turn."""
+    for schema in unfinished():
         execute(f"DROP SCHEMA {quoted(schema)} CASCADE")

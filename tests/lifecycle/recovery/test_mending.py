@@ -1,9 +1,15 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from django.conf import settings
 from django.core.management import CommandError, call_command
+from django.db import connection
 
-from lifecycle.recovery import compaction
-from tests.api import ids
+from core.errors import Conflict
+from core.maintenance import execute
+from lifecycle.recovery import compaction, live_copy, staged_schema
+from tests.api import at, ids, ok
+from tests.conftest import inside
 from tests.lifecycle.erasure.steps import erase, suppress
 from tests.lifecycle.erasure.test_erasure import lost_erasure  # noqa: F401
 from tests.lifecycle.erasure.test_marker import planted  # noqa: F401
@@ -19,6 +25,15 @@ INDEX = """
     UNION ALL SELECT (memory_id, space)::text FROM memory_embedding
     UNION ALL SELECT (memory_id, entity_id, name)::text FROM memory_mention
     UNION ALL SELECT indexdef FROM pg_indexes WHERE schemaname = current_schema() ORDER BY 1
+"""
+# PostgreSQL moves the casts in a definition that it has read back.
+DEFINITIONS = """
+    SELECT regexp_replace(indexdef, '::[a-z ]+|[][()]', '', 'g') FROM pg_indexes
+    UNION ALL SELECT conname || pg_get_constraintdef(oid) FROM pg_constraint
+    UNION ALL SELECT pg_get_triggerdef(oid) || tgenabled::text FROM pg_trigger
+        WHERE NOT tgisinternal
+    UNION ALL SELECT (oid::regclass, relpersistence, reloptions)::text FROM pg_class
+        WHERE relkind IN ('r', 'S') ORDER BY 1
 """
 DAMAGE = """
     DELETE FROM memory_posting WHERE term LIKE 'b%';
@@ -104,7 +119,8 @@ def test_the_doctor_finds_what_the_database_and_the_data_folder_disagree_on(glob
     assert "globex: Its audit log is broken at entry 1 (tail_truncated)" in found
 
 
-def test_compacting_takes_erased_text_out_of_the_data_files(acme, alice, monkeypatch):
+@pytest.mark.parametrize("small_bytes", [10**9, 30_000], ids=["in place", "by a copy"])
+def test_compacting_takes_erased_text_out_of_the_data_files(acme, alice, monkeypatch, small_bytes):
     alice.edit(alice.write("Customer Quillon9 is leaving."), content="Quillon9 has left.")
     kept = alice.write("Onyx has renewed.")
     acme.provision("dave", label="quillon9")
@@ -117,10 +133,77 @@ def test_compacting_takes_erased_text_out_of_the_data_files(acme, alice, monkeyp
         assert "keeps deleted rows for" in fleetlore("compact", "--tenant=acme", status=1)
         monkeypatch.undo()
     assert files_holding("quillon9")
+    monkeypatch.setattr(compaction, "SMALL_BYTES", small_bytes)
+    before = run_sql(DEFINITIONS)
 
-    fleetlore("compact", "--tenant=acme")
+    assert "waited" not in fleetlore("compact", "--tenant=acme")
 
+    assert run_sql(DEFINITIONS) == before
     assert files_holding("quillon9") == []
     assert files_holding("onyx has renewed")
     assert ids(alice.search("who renewed?")) == [kept["id"]]
     assert len(acme.audit(action="compact")) == 1
+
+
+def after_each(monkeypatch, step, then):
+    """On another thread, and so another connection, as a request would be."""
+    real = getattr(live_copy._Copy, step)
+
+    def followed(copy):
+        real(copy)
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(then).result()
+
+    monkeypatch.setattr(live_copy._Copy, step, followed)
+
+
+def copy_memories():
+    live_copy.replace(schema_of("acme"), "memory_memory", lambda: None)
+
+
+def test_what_changes_while_a_table_is_copied_is_in_the_copy(alice, monkeypatch):
+    edited, deleted = alice.write("Onyx pays monthly."), alice.write("Jade pays yearly.")
+    expected = []
+
+    def change():
+        alice.edit(edited, content="Onyx pays weekly.")
+        alice.write("Opal pays daily.")
+        ok(alice.delete(at(deleted)), 204)
+        expected.extend(run_sql("SELECT m::text FROM memory_memory m ORDER BY id"))
+        connection.close()
+
+    after_each(monkeypatch, "fill", change)
+    copy_memories()
+
+    assert len(expected) == 3
+    assert run_sql("SELECT m::text FROM memory_memory m ORDER BY id") == expected
+
+
+def test_a_table_that_is_altered_meanwhile_is_not_swapped(alice, monkeypatch):
+    def migrate():
+        run_sql("ALTER TABLE memory_memory ADD COLUMN later int")
+        connection.close()
+
+    after_each(monkeypatch, "index", migrate)
+    with pytest.raises(Conflict, match="altered"):
+        copy_memories()
+
+    assert staged_schema.unfinished() == []
+    assert run_sql("SELECT later FROM memory_memory") == []
+    with inside():
+        execute("ALTER TABLE memory_memory DROP COLUMN later")
+
+
+def test_a_compaction_that_is_killed_costs_no_write_and_the_next_clears_up(alice, monkeypatch):
+    with monkeypatch.context() as killed:
+        killed.setattr(live_copy._Copy, "swap", lambda _: None)
+        copy_memories()
+    (side,) = staged_schema.unfinished()
+    execute(f"ALTER TABLE {side}.memory_memory DROP COLUMN title")
+
+    kept = alice.write("Onyx has renewed.")
+    assert "has not finished" in str(faults())
+    fleetlore("compact", "--tenant=acme")
+
+    assert staged_schema.unfinished() == []
+    assert ids(alice.search("who renewed?")) == [kept["id"]]
