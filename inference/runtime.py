@@ -139,6 +139,8 @@ class Network:
         options = onnxruntime.SessionOptions()
         # Requests supply the parallelism; the runtime's own threads would only fight them.
         options.intra_op_num_threads = 1
+        # It would keep a layout for each length of text, and run none of them faster.
+        options.enable_mem_pattern = False
         self._session = onnxruntime.InferenceSession(
             files.onnx(), options, providers=["CPUExecutionProvider"]
         )

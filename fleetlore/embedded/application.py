@@ -23,7 +23,7 @@ class Application:
         return self._child("Preparing the database", command)
 
     def worker(self) -> Child:
-        clock = ("--beat", "--schedule", self.working_directory / "beat-schedule")
+        clock = ("--include", "fleetlore.embedded.clock")
         command = python_module(*processes.worker(concurrency=1), *clock)
         quiet = processes.CELERY_ROOT_WARNING
         return self._child("The background worker", command, PYTHONWARNINGS=quiet)
@@ -35,6 +35,8 @@ class Application:
 
     def _child(self, name: str, command: list[str | Path], **defaults: str) -> Child:
         environment = {
+            # glibc would give each thread a heap of its own, and each keeps what it once needed.
+            "MALLOC_ARENA_MAX": "2",
             **defaults,
             **os.environ,
             **paths_made_absolute(),
