@@ -71,6 +71,8 @@ def copy(source: Tenant, target: Tenant) -> None:
             table, columns = model._meta.db_table, ", ".join(columns_of(model))
             rows = f"SELECT {columns} FROM {source.schema_name}.{table}"
             execute(f"INSERT INTO {table} ({columns}) {rows} ON CONFLICT DO NOTHING")
+            # As autovacuum would, in time.
+            execute(f"ANALYZE {table}")
 
 
 def grow(source: Tenant, target: Tenant, size: int) -> None:

@@ -1,12 +1,16 @@
-"""A thousand tenants, a million memories, and a neighbour that loads in bulk."""
+"""Thousands of tenants, a million memories, and a neighbour that loads in bulk."""
 
+import itertools
+import random
+import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +18,7 @@ import click
 import psutil
 from django.conf import settings
 from django.db import connection
-from tqdm import trange
+from tqdm import tqdm
 
 from bench import multiplying
 from bench.conversations import read_conversations
@@ -29,7 +33,10 @@ from fleetlore.embedded.folder import DataFolder
 from tenants.models import Tenant
 
 _MEMORIES_EACH = 100
-_LOADING_SECONDS = 30
+_LOADING_SECONDS = _IDLE_SECONDS = 30
+_SEARCHES = 600
+_SET_BACK_AT_MOST = 1000
+_KEYS = "bench-keys"
 _SET_BACK = """
     DELETE FROM {schema}.django_migrations WHERE name = '0002_append_only';
     DROP FUNCTION {schema}.audit_refuse_change CASCADE; SELECT 1
@@ -69,39 +76,50 @@ def memories(data: Path, keep: Path | None, size: int) -> None:
 
 @scale.command()
 @data_argument
+@keep_option
 @click.option("--count", default=1000)
-def tenants(data: Path, count: int) -> None:
+@click.option("--minutes", default=600.0, help="Stop making tenants after this long.")
+@click.option("--leave-gb", default=15, help="Stop making tenants when only this much is free.")
+def tenants(data: Path, keep: Path | None, count: int, minutes: float, leave_gb: int) -> None:
     """Making, searching and migrating many tenants."""
     chat = read_conversations(data)[0]
     corpus = replace(chat, memories=chat.memories[:_MEMORIES_EACH])
-    queries = [question.text for question in chat.questions]
-    queries = [queries[number % len(queries)] for number in range(max(count, 500))]
-    with with_database(None) as server:
-        server.loaded(corpus).settle()
-        first = server.agent(corpus.name)
-        _searches(first, queries[:100])
-        click.echo(f"A lone tenant: {(alone := _searches(first, queries))}")
+    queries = [chat.questions[number % len(chat.questions)].text for number in range(_SEARCHES)]
+    started = time.perf_counter()
+    with with_database(keep) as server:
+        click.echo(f"The server started in {time.perf_counter() - started:.0f} s")
+        keys = _kept_keys(server)
+        if not keys:
+            server.loaded(corpus).settle()
+            _compare(server, "A lone tenant", [server.agent(corpus.name).key], queries)
 
-        before, keys = _database_megabytes(), _make_tenants(server, _tenant(corpus.name), count)
-        click.echo(f"On disk: {(_database_megabytes() - before) / count:.1f} MB each")
+        def has_room() -> bool:
+            is_late = time.perf_counter() > started + 60 * minutes
+            return not is_late and shutil.disk_usage(server.folder).free > leave_gb * 1e9
+
+        _make_tenants(server, _tenant(corpus.name), range(len(keys), count), has_room)
+        keys = _kept_keys(server)
+        click.echo(f"{len(keys):,} tenants, of {_database_megabytes() / len(keys):.1f} MB each")
         click.echo(
             f"Jobs of the idle tenants: {Job.objects.exclude(tenant__slug=chat.name).count()}"
         )
-        one, everyone = server.agent(corpus.name), Client(server.port, "")
-        for label, chosen in [("One of them", [one.key]), *[("Each in turn", keys)] * 3]:
-            searches = Timings()
-            for number, query in enumerate(queries):
-                everyone.key = chosen[number % len(chosen)]
-                with searches.measure():
-                    everyone.search(query)
-            ratio = searches.percentile(50) / alone.percentile(50)
-            click.echo(f"{label}: {searches}, {ratio:.2f} times a lone tenant's")
+        before = _cpu_seconds(server)
+        time.sleep(_IDLE_SECONDS)
+        click.echo(f"Idle: {(_cpu_seconds(server) - before) / _IDLE_SECONDS:.0%} of a core")
+
+        _compare(server, "One of them", keys[:1], queries)
+        _compare(server, "Thirty in turn", keys[:30], queries)
+        _compare(server, "All, at random", random.Random(0).choices(keys, k=_SEARCHES), queries, 0)
         click.echo(f"The largest PostgreSQL process: {_largest_backend(server):.0f} MB of its own")
 
-        click.echo(f"With nothing to migrate: {_time_to_migrate(server):.0f} s")
-        for schema in Tenant.objects.values_list("schema_name", flat=True):
+        with tempfile.TemporaryDirectory() as scratch:
+            backup = _time_of(server, "backup", f"{scratch}/one.zip", "--tenant=tenant-0")
+        click.echo(f"A backup of one: {backup:.0f} s")
+        click.echo(f"With nothing to migrate: {_time_of(server, 'migrate'):.0f} s")
+        behind = Tenant.objects.values_list("schema_name", flat=True)[:_SET_BACK_AT_MOST]
+        for schema in behind:
             Sql(_SET_BACK.format(schema=schema)).rows()
-        click.echo(f"With one migration each: {_time_to_migrate(server):.0f} s")
+        click.echo(f"With one migration for {len(behind):,}: {_time_of(server, 'migrate'):.0f} s")
 
 
 @scale.command()
@@ -154,20 +172,54 @@ def _searches(agent: Client, queries: Sequence[str]) -> Timings:
     return timings
 
 
-def _make_tenants(server: Server, source: Tenant, count: int) -> list[str]:
-    """The key of an agent in each."""
-    operator, creations, keys = Client(server.port, server.operator_key), Timings(), []
-    for number in trange(count, disable=None):
+def _compare(
+    server: Server, label: str, keys: list[str], queries: list[str], warm_ups: int = 100
+) -> None:
+    """The keys take turns. Time on the CPU counts every process of the server."""
+    client, searches = Client(server.port, ""), Timings()
+    turns = zip(itertools.cycle(keys), queries[:warm_ups] + queries)
+    for client.key, query in itertools.islice(turns, warm_ups):
+        client.search(query)
+    before = _cpu_seconds(server)
+    for client.key, query in turns:
+        with searches.measure():
+            client.search(query)
+    cpu = 1000 * (_cpu_seconds(server) - before) / len(queries)
+    click.echo(f"{label}: {searches}, and {cpu:.0f} ms of CPU each")
+
+
+def _cpu_seconds(server: Server) -> float:
+    """That of a process that has ended is in its parent's."""
+    total = 0.0
+    for member in psutil.Process(server.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(member.cpu_times()[:4])
+    return total
+
+
+def _kept_keys(server: Server) -> list[str]:
+    file = server.folder / _KEYS
+    return file.read_text().split() if file.exists() else []
+
+
+def _make_tenants(
+    server: Server, source: Tenant, numbers: range, has_room: Callable[[], bool]
+) -> None:
+    """Each has a copy of the source's memories, and an agent whose key is kept in the folder."""
+    operator, creations = Client(server.port, server.operator_key), Timings()
+    for number in tqdm(itertools.takewhile(lambda _: has_room(), numbers), disable=None):
         named = {"tenant_id": f"tenant-{number}"}
-        with creations.measure():
-            operator.post("/admin/tenants", named)
+        if not Tenant.objects.filter(slug=named["tenant_id"]).exists():
+            with creations.measure():
+                operator.post("/admin/tenants", named)
         agent = named | {"agent_id": "reader", "initial_fleet": "bench"}
-        keys.append(operator.post("/admin/agent-keys/provision", agent)["raw_key"])
+        key = operator.post("/admin/agent-keys/provision", agent)["raw_key"]
         multiplying.copy(source, _tenant(named["tenant_id"]))
-    click.echo(f"A new tenant: {creations}, at most {creations.percentile(100):.0f} ms")
-    # As autovacuum would, in time.
-    connection.cursor().execute("VACUUM ANALYZE")
-    return keys
+        connection.close()
+        with (server.folder / _KEYS).open("a") as file:
+            print(key, file=file)
+    if creations.milliseconds:
+        click.echo(f"A new tenant: {creations}, at most {creations.percentile(100):.0f} ms")
 
 
 def _database_megabytes() -> float:
@@ -181,8 +233,8 @@ def _largest_backend(server: Server) -> float:
     return max(memory.rss - memory.shared for memory in (p.memory_info() for p in backends)) / 1e6
 
 
-def _time_to_migrate(server: Server) -> float:
+def _time_of(server: Server, *arguments: str) -> float:
     started = time.perf_counter()
-    command = [sys.executable, "-m", "fleetlore", "migrate", f"--data-dir={server.folder}"]
+    command = [sys.executable, "-m", "fleetlore", *arguments, f"--data-dir={server.folder}"]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - started

@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 
@@ -9,3 +11,4 @@ class TenantsConfig(AppConfig):
         from tenants.settings import KEEPER
 
         keepers.add(KEEPER)
+        import_module("tenants.plans")

@@ -61,18 +61,22 @@ def _attempt(tenant: Tenant) -> str | None:
     try:
         applied = _applied(tenant)
         with tenant_context(tenant):
-            executor = MigrationExecutor(connection)
-            executor.migrate(executor.loader.graph.leaf_nodes(), state=_state(applied).clone())
+            executor, state = _start_from(applied)
+            executor.migrate(executor.loader.graph.leaf_nodes(), state=state.clone())
     except Exception as error:
         # The lines after the first quote rows.
         return f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+    finally:
+        # So that the pool can replace one that has met too many tenants.
+        connection.close()
     return None
 
 
 @cache
-def _state(applied: frozenset[Key]) -> ProjectState:
-    """Building the models of the past takes longer than most migrations, so tenants share them."""
-    loader = MigrationExecutor(connection).loader
+def _start_from(applied: frozenset[Key]) -> tuple[MigrationExecutor, ProjectState]:
+    """Loading the models of the past takes longer than most migrations, so tenants share them."""
+    executor = MigrationExecutor(connection)
+    loader = executor.loader
     state = loader.project_state([key for key in migrations_in_order() if key in applied])
     state.apps  # noqa: B018 (renders them)
-    return state
+    return executor, state

@@ -1,4 +1,7 @@
 from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import ProtectedError, QuerySet, Sum
@@ -6,12 +9,18 @@ from django.utils import timezone
 from django_tenants.utils import tenant_context
 
 from audit import services as audit
-from core.actor import Actor
+from core import jobs
+from core.actor import Actor, Credential
 from core.errors import Conflict, NotFound
 from tenants import server_log
 from tenants.limits import LLM_METERS
 from tenants.models import Act, MeteredDay, Plan, SignUpTerms, Tenant
 from tenants.services import access_tenant
+
+AUDITED_AT_ONCE = 100
+"""Jobs tell a plan's other tenants of a change: one transaction could not hold all their locks."""
+
+_AUDIT_JOB = "audit_plan"
 
 
 def usage_by_tenant(*, actor: Actor) -> dict[int, Counter[str]]:
@@ -41,10 +50,26 @@ def save_plan(*, actor: Actor, name: str, limits: dict[str, int | None]) -> Plan
     ]
     if changes or not before:
         server_log.record(Act.PLAN_SAVED, name, by=actor, detail="; ".join(changes))
-    for tenant in Tenant.objects.filter(plan=plan).order_by("pk"):
+    by = {
+        "credential": actor.credential,
+        "key_id": actor.key_id and str(actor.key_id),
+        "person": actor.person,
+        "request_id": actor.request_id,
+    }
+    for place, tenant in enumerate(Tenant.objects.filter(plan=plan).order_by("pk")):
         with tenant_context(tenant):
-            audit.record(actor, "update", "plan", name, **limits)
+            if place < AUDITED_AT_ONCE:
+                audit.record(actor, "update", "plan", name, **limits)
+            else:
+                jobs.enqueue(_AUDIT_JOB, run_after=timezone.now(), by=by, name=name, limits=limits)
     return plan
+
+
+@jobs.handler(_AUDIT_JOB)
+def _audit_plan(*, actor: Actor, by: dict[str, Any], name: str, limits: dict[str, Any]) -> None:
+    key_id = by["key_id"] and UUID(by["key_id"])
+    by = {**by, "credential": Credential(by["credential"]), "key_id": key_id}
+    audit.record(replace(actor, **by), "update", "plan", name, **limits)
 
 
 def _change(before: object, after: object) -> str:

@@ -15,8 +15,10 @@ from django_tenants.utils import quote_schema_name
 from psycopg import ClientCursor
 from psycopg.sql import Composable
 
-from core.postgres import shared_tables, vector
+from core.postgres import catalogue, shared_tables, vector
 from core.postgres.pool import Pool
+
+MOST_SCHEMAS = 500
 
 # These name no table, and must get through when the transaction has failed.
 _SAVEPOINT = re.compile(r"(?:RELEASE |ROLLBACK TO )?SAVEPOINT ")
@@ -79,6 +81,10 @@ class DatabaseWrapper(tenants.DatabaseWrapper):
     SchemaEditorClass = shared_tables.ClosingSchemaEditor
     _vector_schema = "public"
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.introspection = catalogue.Introspection(self)
+
     @property
     def pool(self) -> Any:
         """As Django makes it, which has no setting for the class."""
@@ -126,8 +132,19 @@ class DatabaseWrapper(tenants.DatabaseWrapper):
         pass
 
     def search_path(self) -> str:
+        if self.connection is not None:
+            _note_visit(self.connection, self.schema_name)
         shared = ("public", self._vector_schema) if self.include_public_schema else ()
         return _path_of(self.schema_name, *shared)
+
+
+def _note_visit(connection: Any, schema: str) -> None:
+    """PostgreSQL caches what it knows of each table for as long as the connection lasts."""
+    visited = vars(connection).setdefault("visited", set())
+    visited.add(schema)
+    if len(visited) > MOST_SCHEMAS:
+        # The pool replaces it when it comes back.
+        connection._expire_at = 0
 
 
 @functools.lru_cache(maxsize=1024)

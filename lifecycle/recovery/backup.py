@@ -13,6 +13,7 @@ from core import maintenance
 from core.actor import Actor
 from core.errors import Conflict, NotFound
 from core.ids import new_id
+from core.postgres.catalogue import IN_SCHEMA
 from core.sql import sql
 from lifecycle.erasure import registry
 from lifecycle.recovery import archive, progress, schemas, shared_rows
@@ -23,9 +24,9 @@ from tenants.services import all_tenants
 
 _BLOCK_BYTES = 1 << 18
 _EXACT_TEXT = "SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3"
-_ESTIMATE = """
+_ESTIMATE = f"""
     SELECT coalesce(sum(reltuples), 0)::bigint FROM pg_class
-    WHERE relnamespace = to_regnamespace({schema}) AND relkind = 'r' AND reltuples > 0
+    WHERE pg_class.oid = {IN_SCHEMA} AND relkind = 'r' AND reltuples > 0
 """
 
 

@@ -6,6 +6,7 @@ from django.db import connection
 from django.db.models import Index, Model, Q, QuerySet
 
 from core.maintenance import execute
+from core.postgres.catalogue import IN_SCHEMA
 from core.sql import sql
 from core.tenancy import current_tenant
 from lifecycle.recovery.schemas import quoted
@@ -13,9 +14,9 @@ from memory.indexing import spaces
 from memory.models import Embedding
 from tenants.models import VectorSpace
 
-_INDEXES = """
+_INDEXES = f"""
     SELECT relname, indisvalid FROM pg_index JOIN pg_class ON oid = indexrelid
-    WHERE relnamespace = to_regnamespace({schema})
+    WHERE indrelid = {IN_SCHEMA}
 """
 
 

@@ -12,14 +12,15 @@ from django_tenants.utils import schema_context, tenant_context
 
 from core.actor import Actor
 from core.errors import Conflict, NotFound
+from core.postgres.catalogue import IN_SCHEMA
 from core.sql import sql
 from tenants.models import Tenant
 from tenants.services import all_tenants
 
-_TABLES = """
+_TABLES = f"""
     SELECT relname, array_agg(attname::text ORDER BY attnum)
     FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
-    WHERE relnamespace = to_regnamespace({schema}) AND relkind = 'r'
+    WHERE pg_class.oid = {IN_SCHEMA} AND relkind = 'r'
         AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
         AND relname <> 'django_migrations'
     GROUP BY relname ORDER BY relname

@@ -6,6 +6,7 @@ from django_tenants.utils import schema_context
 from core.errors import Conflict
 from core.ids import new_id
 from core.maintenance import SIDE_PREFIX, execute
+from core.postgres.catalogue import IN_SCHEMA
 from core.sql import Sql, sql
 from lifecycle.recovery import progress, schemas
 from lifecycle.recovery.archive import Backup, SavedTenant
@@ -16,9 +17,9 @@ from tenants.models import Tenant, VectorSpace
 
 PREFIX = "restoring_"
 
-_SERIALS = """
+_SERIALS = f"""
     SELECT relname, attname FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
-    WHERE relnamespace = to_regnamespace({schema}) AND relkind = 'r' AND attidentity <> ''
+    WHERE pg_class.oid = {IN_SCHEMA} AND relkind = 'r' AND attidentity <> ''
 """
 _CONTINUE = "SELECT setval(pg_get_serial_sequence({table}, {column}), {highest})"
 

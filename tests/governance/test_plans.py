@@ -4,8 +4,10 @@ import pytest
 from django.utils import timezone
 
 from core.batching import flush_all
+from tenants import plans
 from tenants.models import RateWindow
 from tests.api import at, ok, refused
+from tests.conftest import sweep
 
 
 @pytest.fixture
@@ -130,3 +132,15 @@ def test_racing_writers_cannot_pass_a_quota_and_a_retry_costs_nothing(acme, alic
     (winner,) = (attempt for attempt, reply in replies.items() if reply.is_success)
     assert ok(load(winner))["duplicates"] == 3
     assert ok(acme.get("/usage"))["totals"]["writes"] == len(alice.list()) == 3
+
+
+def test_jobs_tell_the_rest_of_a_plans_many_tenants(operator, acme, limit, monkeypatch):
+    limit(max_agents=5)
+    monkeypatch.setattr(plans, "AUDITED_AT_ONCE", 0)
+
+    ok(operator.put("/admin/plans/small", json={"max_agents": 7}))
+    assert acme.audit(resource_type="plan") == []
+    sweep()
+
+    (entry,) = acme.audit(resource_type="plan")
+    assert (entry["credential"], entry["detail"]["max_agents"]) == ("operator", 7)

@@ -1,7 +1,11 @@
+from contextlib import closing
+
 import pytest
 from django.db import connection
 from django_tenants.utils import schema_exists
 
+from core.postgres import base
+from core.sql import Sql
 from tenants.models import Tenant
 from tests.api import Api, contents, ok, refused
 from tests.conftest import tenant_tables
@@ -84,3 +88,15 @@ def test_deleting_a_tenant_drops_its_schema_and_keys(operator):
 
     assert not schema_exists(tenant.schema_name)
     refused(doomed.get("/memories"), 401)
+
+
+def test_a_connection_that_has_met_many_tenants_is_replaced(alice, outsider, monkeypatch):
+    def process_after(api):
+        ok(api.get("/stats"))
+        with closing(connection):
+            return Sql("SELECT pg_backend_pid()").rows()
+
+    connection.close()
+    assert process_after(alice) == (first := process_after(outsider))
+    monkeypatch.setattr(base, "MOST_SCHEMAS", 2)
+    assert process_after(alice) != first
