@@ -17,10 +17,10 @@ def web(host: str, port: int, *, workers: int) -> list[str]:
     ]
 
 
-def worker(*, concurrency: int) -> list[str]:
+def worker(*, concurrency: int, pool: str = "prefork") -> list[str]:
     return [
         *CELERY,
-        *("worker", "--pool", "prefork", "--concurrency", str(concurrency)),
+        *("worker", "--pool", pool, "--concurrency", str(concurrency)),
         *("--without-gossip", "--without-mingle", "--without-heartbeat"),
     ]
 

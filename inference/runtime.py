@@ -1,5 +1,6 @@
 """Models that run in this process: getting their files, and running them on a text."""
 
+import ctypes
 import hashlib
 import json
 import os
@@ -196,9 +197,16 @@ def network(files: Files) -> Network:
         with _loading:
             try:
                 _loaded[files] = _loaded.get(files) or Network(files)
+                _give_back_freed_memory()
             except ModelUnavailable:
                 raise
             except Exception as error:
                 fix = "Run `fleetlore doctor`. If its files are damaged, delete them first."
                 raise ModelUnavailable(f"Cannot load {files.name}: {error}", fix=fix) from None
     return _loaded[files]
+
+
+def _give_back_freed_memory() -> None:
+    """Loading needs tens of megabytes for a moment, which glibc would keep."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -24,7 +24,8 @@ class Application:
 
     def worker(self) -> Child:
         clock = ("--include", "fleetlore.embedded.clock")
-        command = python_module(*processes.worker(concurrency=1), *clock)
+        # With no parent process to replace it: the supervisor does that.
+        command = python_module(*processes.worker(concurrency=1, pool="solo"), *clock)
         quiet = processes.CELERY_ROOT_WARNING
         return self._child("The background worker", command, PYTHONWARNINGS=quiet)
 
