@@ -62,6 +62,11 @@ def condition(model: type[Model], q: Q) -> Sql:
     return Sql(*compiler.compile(query.build_where(q)))
 
 
+def uuid_array(ids: Iterable[bytes]) -> str:
+    """Far quicker than having the driver adapt each."""
+    return f"{{{','.join(id.hex() for id in ids)}}}"
+
+
 def columns(rows: Sequence[Sequence[Any]]) -> list[list[Any]]:
     """Rows as one array per column, for `unnest`."""
     return [list(column) for column in zip(*rows, strict=True)]

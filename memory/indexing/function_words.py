@@ -48,6 +48,7 @@ _LISTS = {
     """,
 }
 _LANGUAGES = [frozenset(fold(words).split()) for words in _LISTS.values()]
+_ANY_LANGUAGE = frozenset().union(*_LANGUAGES) - STOP_WORDS
 _FEWEST = 2
 # Not a part of a name from code, nor an acronym.
 _WORD = regex.compile(r"(?<![\w./-])\p{L}\p{Ll}*(?![\w/-]|\.\w)")
@@ -60,7 +61,9 @@ _JAPANESE = regex.compile(
 
 def without_function_words(query: str) -> str:
     """The query as it is, if nothing else would be left of it."""
-    words = [fold(word) for word in _WORD.findall(query)]
+    words = [fold(word) for word in _WORD.findall(query, concurrent=False)]
+    if query.isascii() and _ANY_LANGUAGE.isdisjoint(words):
+        return query
 
     def count(among: frozenset[str]) -> int:
         return sum(word in among for word in words)

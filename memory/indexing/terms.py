@@ -93,13 +93,18 @@ def query_terms(query: str, *, variants: bool = False) -> list[str]:
 
 def identifiers(query: str) -> list[str]:
     """The terms for the query's codes, paths and names from code, each taken whole."""
-    tokens = (token[0] for token in _tokens(_without_accents(query)))
+    tokens = (token[0] for token in _tokens(_without_accents(query)) if not is_plain(token[0]))
     return [
         term
         for token in tokens
         if (term := _short_hash(token))
         or (_IDENTIFIER.search(token, concurrent=False) and (term := _term(token)))
     ]
+
+
+def is_plain(word: str) -> bool:
+    """As most are: it cannot be an identifier."""
+    return word.isalpha() and word[1:].islower()
 
 
 def words(text: str) -> list[tuple[str, ...]]:
@@ -124,6 +129,8 @@ def joined_pairs(query: str) -> list[str]:
 
 def fold(text: str) -> str:
     """The text without case or accents."""
+    if text.isascii():
+        return text.lower()
     return _without_accents(text).casefold().translate(_PLAIN_LETTERS)
 
 

@@ -45,6 +45,10 @@ class NotHeld(Exception):
     """The condition is about something that a table lacks, such as metadata."""
 
 
+def today() -> float:
+    return time.time() / 86_400
+
+
 class Conditions:
     """For one state of a table. It remembers each comparison, since rules share many."""
 
@@ -73,7 +77,7 @@ class Conditions:
             case "", None if column == "expires_at":
                 return np.isnan(self._table[column])
             case "gt", Now() if column == "expires_at":
-                return self._table[column] > time.time() / 86_400
+                return self._table[column] > today()
             case "isnull", bool() if column in _KEYED or column == "hold":
                 return self._is(column, NO_KEY) if value else ~self._is(column, NO_KEY)
             case "by", str() if column == "hold":

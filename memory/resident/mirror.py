@@ -9,7 +9,7 @@ import numpy as np
 from pydantic_core import from_json
 
 from core.prepared import run_prepared
-from core.sql import Sql, sql
+from core.sql import Sql, sql, uuid_array
 from memory.indexing import columns
 from memory.indexing.columns import RANKING, USE, Column, as_arrays, listed
 from memory.indexing.spaces import Space
@@ -87,11 +87,13 @@ class Mirror:
         with self.lock:
             with self._taken("passage", most) as ids:
                 if ids:
-                    which = sql("id = ANY({ids}::uuid[])", ids=_array(ids))
+                    which = sql("id = ANY({ids}::uuid[])", ids=uuid_array(ids))
                     self.table.replace(ids, self._read(which))
             with self._taken("use", _USES_AT_ONCE) as ids:
                 if ids:
-                    self.table.update(as_arrays(_USED, run_prepared(sql(_USES, ids=_array(ids)))))
+                    self.table.update(
+                        as_arrays(_USED, run_prepared(sql(_USES, ids=uuid_array(ids))))
+                    )
 
     def tidy(self) -> None:
         steps, is_done = self.table.tidy(), False
@@ -122,7 +124,3 @@ class Mirror:
             from_json(f"[{','.join(row[-2] for row in rows)}]", cache_strings=False),
             halves.reshape(-1, width)[:, _HEADER:].astype(np.float32),
         )
-
-
-def _array(ids: Collection[bytes]) -> str:
-    return f"{{{','.join(id.hex() for id in ids)}}}"

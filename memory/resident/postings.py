@@ -39,18 +39,23 @@ class _Block(NamedTuple):
 
     def ranges(self, keys: Keys) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """Where each key's entries begin and end."""
-        return (
-            self.starts[self.keys.searchsorted(keys, "left")],
-            self.starts[self.keys.searchsorted(keys, "right")],
-        )
+        at = self.keys.searchsorted(keys)
+        return self.starts[at], self.starts[at + (self.keys.take(at, mode="clip") == keys)]
 
 
-def slots_of(entries: Entries) -> Slots:
-    return (entries >> _COUNT_BITS).astype(np.intp)
+class Holders(NamedTuple):
+    slots: Slots
+    entries: Entries
+
+    def counts(self) -> Entries:
+        return self.entries & _MOST_COUNTED
 
 
-def counts_in(entries: Entries) -> Entries:
-    return entries & _MOST_COUNTED
+def _slots_of(entries: Entries) -> Slots:
+    return np.right_shift(entries, _COUNT_BITS, dtype=np.intp)
+
+
+_NOBODY = Holders(_slots_of(_NONE), _NONE)
 
 
 class Postings:
@@ -79,15 +84,16 @@ class Postings:
                 return True
         return False
 
-    def each(self, keys: Sequence[int]) -> list[Entries]:
+    def each(self, keys: Sequence[int]) -> list[Holders]:
         wanted = np.array(keys, np.int64)
-        parts = [[_NONE] for _ in keys]
+        parts: list[list[Entries]] = [[] for _ in keys]
         for block in self._blocks:
             starts, ends = block.ranges(wanted)
             for part, start, end in zip(parts, starts.tolist(), ends.tolist(), strict=True):
                 if start < end:
                     part.append(block.entries[start:end])
-        return [part[-1] if len(part) <= 2 else np.concatenate(part) for part in parts]
+        joined = (np.concatenate(part) if part else _NONE for part in parts)
+        return [Holders(_slots_of(each), each) if len(each) else _NOBODY for each in joined]
 
     def having_any(self, keys: Keys) -> Slots:
         """For many keys that few slots have."""
@@ -95,9 +101,9 @@ class Postings:
         for block in self._blocks:
             starts, ends = block.ranges(keys)
             sizes = ends - starts
-            firsts = np.repeat(ends - sizes.cumsum(), sizes)
+            firsts = (ends - sizes.cumsum()).repeat(sizes)
             found.append(block.entries[firsts + np.arange(len(firsts))])
-        return slots_of(np.concatenate(found))
+        return _slots_of(np.concatenate(found))
 
     def drop(self, is_gone: NDArray[np.bool_]) -> Iterator[None]:
         """It pauses after each block. Slots may be added meanwhile, but none of these."""
@@ -107,7 +113,7 @@ class Postings:
         # From the end, since a merge meanwhile moves entries only towards the start.
         while (at := min(at, len(self._blocks)) - 1) >= 0:
             block = self._blocks[at]
-            kept = ~is_gone.take(slots_of(block.entries), mode="clip")
+            kept = ~is_gone.take(_slots_of(block.entries), mode="clip")
             if not kept.all():
                 rest = block.key_of_each()[kept], block.entries[kept]
                 self._blocks[at : at + 1] = [_Block.of(*rest)] if kept.any() else []

@@ -35,6 +35,7 @@ class Table:
         self._centre = centre
         own: Columns = {
             "is_there": np.zeros(0, np.bool_),
+            "is_said": np.zeros(0, np.bool_),
             "codes": np.zeros((0, len(centre)), np.int8),
             "scale": np.zeros(0, np.float32),
         }
@@ -44,6 +45,8 @@ class Table:
         self.size = 0
         """Of slots that have ever been used."""
         self.version = 0
+        self.views: dict[Any, Any] = {}
+        """For readers to keep what they have worked out from this version."""
         self.postings = Postings()
         """Of terms, speakers, subjects, turns' places and ids, whose keys never meet."""
         self._make_room(expected)
@@ -76,6 +79,7 @@ class Table:
         if len(rows.terms):
             self._add(rows)
         self.version += 1
+        self.views.clear()
 
     def update(self, columns: Columns) -> None:
         """Columns that no posting and no right depends on, with `id` to say whose."""
@@ -98,7 +102,8 @@ class Table:
 
     def rough_cosines(self, query: Vector, slots: Slots) -> NDArray[np.float32]:
         """With the query in int8 too. NaN where there is no vector."""
-        codes, scale = _quantised(query[None])
+        scale = float(np.abs(query).max()) / _LARGEST_CODE
+        codes = np.rint(query / scale).astype(np.int8)[None]
         is_most = 3 * len(slots) > self.size
         among = self["codes"] if is_most else self["codes"][slots]
         dots = np.asarray(simsimd.cdist(codes, among, metric="dot", out_dtype="float32"))[0]
@@ -107,14 +112,14 @@ class Table:
             dots = dots if len(slots) == self.size else dots[slots]
         else:
             dots *= self["scale"][slots]
-        dots *= scale[0]
+        dots *= scale
         dots += query @ self._centre
         return dots
 
     def cosines(self, query: Vector, slots: Slots) -> NDArray[np.float32]:
         """Within about 0.001 of the stored vectors'."""
         # Not `@`, whose sums depend on a row's place, so that copies would not tie.
-        dots = np.einsum("ij,j->i", self["codes"][slots].astype(np.float32), query)
+        dots = np.vecdot(self["codes"].take(slots, axis=0).astype(np.float32), query)
         return np.asarray(dots * self["scale"][slots] + query @ self._centre)
 
     def _add(self, rows: Rows) -> None:
@@ -129,6 +134,7 @@ class Table:
         for name, values in (rows.columns | {"codes": codes, "scale": scale}).items():
             self._arrays[name][slots] = values
         self._arrays["is_there"][slots] = True
+        self._arrays["is_said"][slots] = rows.columns["speaker"].astype(np.bool_)
         self._post(rows, slots)
 
     def _post(self, rows: Rows, slots: Slots) -> None:
@@ -137,7 +143,7 @@ class Table:
         terms = np.fromiter(map(hash, chain.from_iterable(rows.terms)), np.int64, sum(sizes))
         counts = np.fromiter(chain.from_iterable(map(dict.values, rows.terms)), np.int64)
         is_turn, has_subject = ~np.isnan(columns["position"]), columns["subject"] >= 0
-        is_said = columns["speaker"].astype(np.bool_)
+        is_said = self["is_said"][slots]
         speakers = [key(TermCount.SPEAKER + name) for name in columns["speaker"][is_said]]
         parts = [
             (terms, np.repeat(slots, sizes)),

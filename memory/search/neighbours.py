@@ -13,7 +13,7 @@ from django.db.models import Q
 
 from core.actor import Actor
 from core.prepared import run_prepared
-from core.sql import Sql, condition, sql
+from core.sql import Sql, condition, sql, uuid_array
 from governance import access
 from memory import relations
 from memory.models import LIVE_STATUSES, Description, EntityRelation, Link, Memory
@@ -231,9 +231,13 @@ def neighbours_of(
     hits: Sequence[UUID],
     names: Collection[UUID],
     speakers: Collection[str],
-    pooled: Iterable[UUID],
+    pooled: Iterable[bytes],
 ) -> list[Neighbour]:
-    starts = {"hits": _array(hits), "names": _array(names), "speakers": list(speakers)}
+    starts = {
+        "hits": uuid_array(id.bytes for id in hits),
+        "names": uuid_array(id.bytes for id in names),
+        "speakers": list(speakers),
+    }
     if not run_prepared(sql(_HAS_A_FIRST_STEP, **starts))[0][0]:
         return []
     statement = sql(
@@ -243,17 +247,12 @@ def neighbours_of(
         vector=plan.vector_literal,
         space=plan.space,
         **starts,
-        pooled=_array(pooled),
+        pooled=uuid_array(pooled),
     )
     return [
         Neighbour(id, Way(way), place - 1, crowd, cosine, likeness, _strength(*tie))
         for id, way, place, crowd, cosine, likeness, *tie in run_prepared(statement)
     ]
-
-
-def _array(ids: Iterable[UUID]) -> str:
-    """Far quicker than having the driver adapt each."""
-    return f"{{{','.join(map(str, ids))}}}"
 
 
 def _strength(weight: float, relation: str | None, origin: str) -> float:

@@ -1,10 +1,11 @@
 """The candidates of one search, as columns that signals can compute on."""
 
+import math
 from collections.abc import Collection
-from functools import cached_property
 from uuid import UUID
 
 import numpy as np
+from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from memory.indexing.columns import Columns, key, places
@@ -22,6 +23,11 @@ NEAR = 3
 
 _OFFSETS = np.arange(-REACH, REACH + 1)[:, None]
 _OUTDATED = key(Status.OUTDATED)
+
+
+def newest_first(ids: NDArray[np.void]) -> NDArray[np.intp]:
+    """That order settles every tie."""
+    return ids.view("S16").argsort(kind="stable")[::-1]
 
 
 class Pool:
@@ -48,16 +54,21 @@ class Pool:
     last_used: Floats
 
     def __init__(self, columns: Columns) -> None:
-        # Newest first, which then settles every tie.
-        order = np.argsort(columns["id"].view("S16"))[::-1]
-        self.columns = {name: values[order] for name, values in columns.items()}
-        self.size = len(order)
+        """The rows are in the order of `newest_first`."""
+        self.columns = columns
+        self.size = len(columns["id"])
         for name in Pool.__annotations__:
             setattr(self, name, self.columns[name].astype(np.float64, copy=False))
-        self.is_turn: Flags = ~np.isnan(self.position)
+        self.is_turn: Flags = self.position >= 0
+        self.has_turns = bool(self.is_turn.any())
         self.is_outdated: Flags = self.columns["status"] == _OUTDATED
         self.has_term: Flags = self.frequencies > 0
         self.has_keyword: Flags = self.has_term.any(axis=1)
+
+    @classmethod
+    def of_unsorted(cls, columns: Columns) -> "Pool":
+        order = newest_first(columns["id"])
+        return cls({name: values[order] for name, values in columns.items()})
 
     def id_at(self, row: int) -> UUID:
         return UUID(bytes=self.columns["id"][row].tobytes())
@@ -70,19 +81,21 @@ class Pool:
         return [row for id in ids if (row := self.row_of(id)) is not None]
 
     def cosine_at(self, row: int) -> float | None:
-        return None if np.isnan(cosine := self.cosine[row]) else min(float(cosine), 1.0)
+        return None if math.isnan(cosine := self.cosine.item(row)) else min(cosine, 1.0)
 
     def plus(self, other: "Pool") -> "Pool":
         """Where both have a row, this one's counts."""
         both = {n: np.concatenate([own, other.columns[n]]) for n, own in self.columns.items()}
         _, firsts = np.unique(both["id"].view("S16"), return_index=True)
-        return Pool({name: values[firsts] for name, values in both.items()})
+        return Pool({name: values[firsts[::-1]] for name, values in both.items()})
 
     def without(self, ids: Collection[UUID]) -> "Pool":
         rows = self.rows_of(ids)
         return Pool({name: np.delete(values, rows, 0) for name, values in self.columns.items()})
 
     def having(self, word: Word) -> Flags:
+        if len(word.columns) == 1:
+            return self.has_term[:, word.columns[0]]
         return np.asarray(self.has_term[:, word.columns].any(axis=1))
 
     @cached_property
@@ -92,7 +105,7 @@ class Pool:
     @cached_property
     def copies(self) -> NDArray[np.intp]:
         """The rows of all but one of those that say the same."""
-        order = np.argsort(self.columns["saying"], kind="stable")
+        order = self.columns["saying"].argsort()
         sayings = self.columns["saying"][order]
         return order[:-1][sayings[:-1] == sayings[1:]]
 
@@ -102,27 +115,13 @@ class Pool:
         return packed.reshape(self.size, FINGERPRINT_BYTES // 8)
 
     @cached_property
+    def _runs(self) -> "_Runs":
+        return _Runs(self)
+
+    @property
     def run_numbers(self) -> NDArray[np.intp]:
         """Equal for turns of one run. Any other memory is a run of its own."""
-        runs = self.columns["run_id"]
-        return np.where(
-            self.is_turn, np.sort(runs).searchsorted(runs), self.size + np.arange(self.size)
-        )
-
-    @cached_property
-    def _neighbours(self) -> NDArray[np.intp]:
-        """Of several rows at one place, the first."""
-        own = places(self.run_numbers << 32, np.fmax(self.position, 0))
-        distinct, firsts, ranks = np.unique(own, return_index=True, return_inverse=True)
-        # Closing each gap that no reach can span puts all runs on one short line.
-        line = REACH + np.r_[0, np.minimum(np.diff(distinct), REACH + 1).cumsum()]
-        row_at = np.full(line[-1] + REACH + 1, self.size)
-        row_at[line] = firsts
-        return row_at[line[ranks] + _OFFSETS]
-
-    @cached_property
-    def _later_pieces(self) -> NDArray[np.intp]:
-        return np.flatnonzero(self._neighbours[REACH] != np.arange(self.size))
+        return self._runs.numbers
 
     def around(self, values: Floats, first: int = -REACH, last: int = REACH) -> Floats:
         """For each row, the values of the turns from `first` to `last` places on: 0 if not here.
@@ -132,6 +131,31 @@ class Pool:
         """
         padded = np.zeros((*values.shape[:-1], self.size + 1))
         padded[..., :-1] = values
-        if len(later := self._later_pieces):
-            np.maximum.at(padded.T, self._neighbours[REACH][later], values.T[later])
-        return padded.take(self._neighbours[REACH + first : REACH + last + 1], axis=-1)
+        neighbours = self._runs.neighbours
+        if len(later := self._runs.later_pieces):
+            np.maximum.at(padded.T, neighbours[REACH][later], values.T[later])
+        return padded.take(neighbours[REACH + first : REACH + last + 1], axis=-1)
+
+
+class _Runs:
+    """Lays the rows on one line, with no gap longer than it takes to be out of reach."""
+
+    def __init__(self, pool: Pool) -> None:
+        rows = np.arange(pool.size)
+        runs = np.where(pool.is_turn, pool.columns["run_id"], rows)
+        own = places(runs, np.fmax(pool.position, 0))
+        order = own.argsort()
+        own, runs = own[order], runs[order]
+        is_new_run = (runs[1:] != runs[:-1]) | ~pool.is_turn[order[1:]]
+        steps = np.zeros((2, pool.size), np.intp)
+        steps[0, 1:] = is_new_run
+        steps[1, 1:] = np.where(is_new_run, REACH + 1, np.minimum(own[1:] - own[:-1], REACH + 1))
+        laid_out = np.empty_like(steps)
+        laid_out[:, order] = steps.cumsum(axis=1)
+        self.numbers: NDArray[np.intp] = laid_out[0]
+        spots = laid_out[1] + REACH
+        row_at = np.full(spots[order[-1]] + REACH + 1, pool.size)
+        row_at[spots] = rows
+        self.neighbours: NDArray[np.intp] = row_at[spots + _OFFSETS]
+        """Of several rows at one place, always the same."""
+        (self.later_pieces,) = (self.neighbours[REACH] != rows).nonzero()

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -68,9 +67,10 @@ class Ranking:
     """The score that it takes to make the page."""
     scores: Scores | None = None
 
-    def best(self, count: int) -> Iterator[UUID]:
-        """Of the candidates, on the page or not."""
-        return map(self.pool.id_at, () if self.scores is None else self.scores.order[:count])
+    def best(self, count: int) -> list[bytes]:
+        """The ids of so many candidates, on the page or not."""
+        rows = [] if self.scores is None else self.scores.order[:count]
+        return list(self.pool.columns["id"][rows].tolist())
 
     def above(self, least: float) -> "Ranking":
         """With the candidates whose relevance is lower left out."""
@@ -83,15 +83,14 @@ def rank(plan: Plan, pool: Pool, leads: Leads, *, yields: bool) -> Ranking:
 
 def _score(plan: Plan, pool: Pool, leads: Leads, yields: bool) -> Scores:
     evidence = Evidence(plan, pool)
-    parts = score_parts(evidence)
-    values = np.array(list(parts.values()))
+    names, values = score_parts(evidence)
     is_raised, sources = np.zeros(pool.size, np.bool_), dict[int, int]()
     if leads:
         # A memory that has faded is not made fresh by its neighbours.
-        gains, sources = leads.gains(evidence, values.sum(axis=0) - parts["freshness"])
+        unfaded = values.sum(axis=0) - values[names.index("freshness")]
+        gains, sources = leads.gains(evidence, unfaded)
         if (is_raised := np.sum(list(gains.values()), axis=0) > 0).any():
-            parts |= gains
-            values = np.array(list(parts.values()))
+            names, values = [*names, *gains], np.vstack([values, *gains.values()])
     totals = values.sum(axis=0)
 
     aliased = np.zeros(pool.size)
@@ -109,8 +108,8 @@ def _score(plan: Plan, pool: Pool, leads: Leads, yields: bool) -> Scores:
     eligible |= judged.relevance >= MIN_RELEVANCE
     if plan.profile.min_similarity is not None:
         eligible &= ~(pool.cosine < plan.profile.min_similarity)
-    order = np.argsort(-totals, kind="stable")
-    return Scores(plan, pool, list(parts), values, totals, order[eligible[order]], judged, yields)
+    order = (-totals).argsort(kind="stable")
+    return Scores(plan, pool, names, values, totals, order[eligible[order]], judged, yields)
 
 
 def _page(scores: Scores, least: float) -> Ranking:
@@ -140,12 +139,12 @@ def _hit(scores: Scores, row: int, penalty: float = 0.0, copies: int = 1) -> Hit
     # A pasted error has many names, and its remedy few of them.
     if len(lacking) > _MOST_LACKS and len(lacks) < len(lacking):
         lacks = []
-    parts = dict(zip(scores.names, scores.parts[:, row].tolist(), strict=True))
+    parts = zip(scores.names, scores.parts[:, row].tolist(), strict=True)
     return Hit(
         id=scores.pool.id_at(row),
         score=float(scores.totals[row]) - penalty,
         cosine=scores.pool.cosine_at(row),
-        parts=parts | {"repetition": -penalty},
+        parts=dict(parts, repetition=-penalty),
         relevance=float(scores.judged.relevance[row]),
         lacks=tuple(lacks[:_MOST_LACKS]),
         copies=copies,
@@ -156,7 +155,8 @@ def _hit(scores: Scores, row: int, penalty: float = 0.0, copies: int = 1) -> Hit
 def _without_repeats(pool: Pool, scores: Floats, order: Any, top_k: int) -> list[tuple[int, float]]:
     """Picks the best, lowers those that repeat it, and so on. Gives rows with their penalties."""
     best = order[:top_k]
-    among_best = np.triu(_repeats(pool.fingerprints[best], pool.fingerprints[best]), 1)
+    bits, places = pool.fingerprints[best], np.arange(len(best))
+    among_best = _repeats(bits, bits) * (places[:, None] < places)
     if (among_best.sum(axis=0) <= _FORGIVEN).all():
         return [(row, 0.0) for row in best.tolist()]
 

@@ -80,7 +80,7 @@ def judge(e: Evidence, *, aliased: Floats) -> Judgement:
 
 def _beside(e: Evidence, values: Floats) -> Floats:
     """The greatest of its own and those of the turns next to it."""
-    return np.asarray(e.pool.around(values, -NEAR, NEAR).max(axis=0))
+    return e.pool.around(values, -NEAR, NEAR).max(axis=0) if e.pool.has_turns else values
 
 
 def clues_of(support: float, coverage: float, size: int) -> dict[str, float]:

@@ -1,8 +1,8 @@
 """The passages in this process's memory. Every one in scope is weighed, and the best are scored."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 from uuid import UUID
 
 import numpy as np
@@ -10,18 +10,17 @@ import numpy as np
 from core.prepared import run_prepared
 from core.sql import sql
 from memory.indexing.columns import RANKING, key
-from memory.indexing.subjects import Name, key_of
+from memory.indexing.subjects import key_of
 from memory.models import Status, TermCount
-from memory.resident.conditions import Conditions, Flags, NotHeld
+from memory.resident.conditions import Conditions, Flags, NotHeld, today
 from memory.resident.mirror import Mirror
-from memory.resident.postings import Entries, Slots, counts_in, slots_of
+from memory.resident.postings import Holders, Slots
 from memory.resident.residents import residents
-from memory.resident.table import Table
 from memory.search.contenders import contenders
 from memory.search.counts import Count
 from memory.search.index import Index, Sharers, Sought
 from memory.search.plan import Plan
-from memory.search.pool import Pool
+from memory.search.pool import Pool, newest_first
 from memory.search.scope import Scope
 
 MOST_FILTERED = 20_000
@@ -30,21 +29,27 @@ MOST_FILTERED = 20_000
 _FILTERED = "SELECT uuid_send(id) FROM memory_memory WHERE {scope} LIMIT {most}"
 
 
-@dataclass
-class _View:
+_KEPT_VIEWS = 8
+
+
+class _View(NamedTuple):
     """What a reader has of one version of a table."""
 
     version: int
+    until: float
+    """When the next memory expires, in days."""
     in_scope: Flags
     counted: Flags
+    words: Count
 
 
 class ResidentIndex(Index):
     def __init__(self, scope: Scope, mirror: Mirror) -> None:
         super().__init__(scope)
-        self._mirror = mirror
+        self._mirror, self._table = mirror, mirror.table
         self._filtered: list[bytes] | None = None
         self._view: _View | None = None
+        self._holders: dict[int, Holders] = {}
 
     @classmethod
     def of(cls, scope: Scope) -> "ResidentIndex | None":
@@ -52,104 +57,120 @@ class ResidentIndex(Index):
             return None
         index = cls(scope, mirror)
         try:
-            with index._seen():
-                return index
+            with mirror.lock:
+                index._seen()
+            return index
         except NotHeld:
             rows = run_prepared(sql(_FILTERED, scope=scope.passages, most=MOST_FILTERED + 1))
             index._filtered = [id for (id,) in rows]
             return index if len(rows) <= MOST_FILTERED else None
 
-    @contextmanager
-    def _seen(self) -> Iterator[tuple[Table, _View]]:
-        """Slots hold only inside, since another request may catch up between two steps."""
-        with self._mirror.lock:
-            table = self._mirror.table
-            if self._view is None or self._view.version != table.version:
-                conditions = Conditions(table)
-                if self._filtered is None:
-                    in_scope = conditions.met(self.scope.q)
-                else:
-                    in_scope = _marked(table, table.find(self._filtered))
-                counted = conditions.met(self.scope.counted) & table["is_counted"]
-                self._view = _View(table.version, in_scope, counted)
-            yield table, self._view
-
     def counts(self, terms: Iterable[str]) -> dict[str, Count]:
         wanted = list(terms)
-        with self._seen() as (table, view):
-            found = table.postings.each(list(map(key, wanted)))
+        with self._mirror.lock:
+            view = self._seen()
             counts = {
-                term: Count(int(np.count_nonzero(view.counted[slots_of(entries)])))
-                for term, entries in zip(wanted, found, strict=True)
-                if len(entries)
+                term: Count(int(np.count_nonzero(view.counted[holders.slots])))
+                for term, holders in zip(wanted, self._look_up(list(map(key, wanted))), strict=True)
+                if len(holders.slots)
             }
-            if TermCount.ALL_WORDS in wanted:
-                words = round(table["length"].sum(where=view.counted, dtype=np.float64))
-                counts[TermCount.ALL_WORDS] = Count(int(np.count_nonzero(view.counted)), 0, words)
+        counts |= {TermCount.ALL_WORDS: view.words} if TermCount.ALL_WORDS in wanted else {}
         return {term: count for term, count in counts.items() if count.readable}
 
     def gather(self, plan: Plan, *, is_crowded: bool = False) -> Pool:
-        with self._seen() as (table, view):
-            in_scope = self._current(table, view) if is_crowded else view.in_scope
-            postings = _postings(plan, table)
-            slots = contenders(plan, table, in_scope, postings, is_crowded=is_crowded)
-            return _pool(plan, table, slots, postings)
+        with self._mirror.lock:
+            in_scope = self._current() if is_crowded else self._seen().in_scope
+            slots = contenders(plan, self._table, in_scope, self._look_up, wide=is_crowded)
+            return self._pool(plan, slots)
 
     def everything(self, plan: Plan) -> Pool:
-        with self._seen() as (table, view):
-            return _pool(plan, table, np.flatnonzero(view.in_scope), _postings(plan, table))
+        with self._mirror.lock:
+            return self._pool(plan, np.flatnonzero(self._seen().in_scope))
 
     def fetch(self, plan: Plan, ids: Collection[UUID]) -> Pool:
-        with self._seen() as (table, view):
-            slots = table.find([id.bytes for id in ids])
-            return _pool(plan, table, slots[view.in_scope[slots]], _postings(plan, table))
+        with self._mirror.lock:
+            slots = self._table.find([id.bytes for id in ids])
+            return self._pool(plan, slots[self._seen().in_scope[slots]])
 
     def sharers(self, sought: Sequence[Sought], most: int) -> list[Sharers]:
-        words = list({word for each in sought for word in each.name})
-        with self._seen() as (table, view):
-            is_wanted = self._current(table, view) & np.isnan(table["position"])
+        table, words = self._table, list({word for each in sought for word in each.name})
+        with self._mirror.lock:
+            is_wanted = self._current() & np.isnan(table["position"])
             keys = [*map(key, words), *(key_of(each.name) for each in sought)]
-            found = list(map(slots_of, table.postings.each(keys)))
+            found = [holders.slots for holders in self._look_up(keys)]
             having = dict(zip(words, found, strict=False))
             has_word = np.zeros(table.size, np.bool_)
 
-            def with_all(name: Name, slots: Slots) -> list[UUID]:
+            def with_all(words: Sequence[str], slots: Slots) -> list[UUID]:
+                if not len(slots):
+                    return []
                 slots = slots[is_wanted[slots]]
-                for word in name if len(slots) else ():
+                for word in words:
                     has_word[having[word]] = True
                     slots = slots[has_word[slots]]
                     has_word[having[word]] = False
                 return [UUID(bytes=id) for id in table["id"][slots[:most]].tolist()]
 
             return [
-                Sharers(with_all(name, begin), with_all(name, having[rare]) if rare else [])
-                for (name, rare), begin in zip(sought, found[len(words) :], strict=True)
+                Sharers(
+                    with_all(name, beginning),
+                    with_all([word for word in name if word != rare], having[rare]) if rare else [],
+                )
+                for (name, rare), beginning in zip(sought, found[len(words) :], strict=True)
             ]
 
-    def _current(self, table: Table, view: _View) -> Flags:
+    def _seen(self) -> _View:
+        """Slots hold only under the lock, since another request may catch up between two steps."""
+        if self._view is not None and self._view.version == self._table.version:
+            return self._view
+        self._holders.clear()
+        # Readers with the same rights share one scope, unless they filter.
+        views = {} if self.scope.is_filtered else self._table.views
+        view = views.pop(self.scope, None)
+        if view is None or view.until <= today():
+            view = self._work_out_view()
+        self._view = views[self.scope] = view
+        if len(views) > _KEPT_VIEWS:
+            del views[next(iter(views))]
+        return view
+
+    def _work_out_view(self) -> _View:
+        table, expiries = self._table, self._table["expires_at"]
+        until = expiries[expiries > today()].min(initial=math.inf)
+        conditions = Conditions(table)
+        if self._filtered is None:
+            in_scope = conditions.met(self.scope.q)
+        else:
+            in_scope = np.zeros(table.size, np.bool_)
+            in_scope[table.find(self._filtered)] = True
+        counted = conditions.met(self.scope.counted) & table["is_counted"]
+        length = round((table["length"] * counted).sum(dtype=np.float64))
+        words = Count(int(np.count_nonzero(counted)), occurrences=length)
+        return _View(table.version, until, in_scope, counted, words)
+
+    def _current(self) -> Flags:
+        in_scope = self._seen().in_scope
         if not self.scope.yields:
-            return view.in_scope
-        return np.asarray(view.in_scope & (table["status"] != key(Status.OUTDATED)))
+            return in_scope
+        return np.asarray(in_scope & (self._table["status"] != key(Status.OUTDATED)))
 
+    def _look_up(self, keys: Sequence[int]) -> list[Holders]:
+        if new := [each for each in keys if each not in self._holders]:
+            self._holders.update(zip(new, self._table.postings.each(new), strict=True))
+        return [self._holders[each] for each in keys]
 
-def _marked(table: Table, slots: Slots) -> Flags:
-    flags = np.zeros(table.size, np.bool_)
-    flags[slots] = True
-    return flags
-
-
-def _postings(plan: Plan, table: Table) -> list[Entries]:
-    return table.postings.each([key(term.text) for term in plan.terms])
-
-
-def _pool(plan: Plan, table: Table, slots: Slots, postings: list[Entries]) -> Pool:
-    """The slots are in order."""
-    frequencies = np.zeros((len(slots), len(postings)))
-    is_pooled = _marked(table, slots)
-    for column, entries in enumerate(postings):
-        pooled = entries[is_pooled[slots_of(entries)]]
-        frequencies[slots.searchsorted(slots_of(pooled)), column] = counts_in(pooled)
-    cosines = (
-        np.full(len(slots), np.nan) if plan.vector is None else table.cosines(plan.vector, slots)
-    )
-    return Pool(table.at(slots, RANKING) | {"cosine": cosines, "frequencies": frequencies})
+    def _pool(self, plan: Plan, slots: Slots) -> Pool:
+        table = self._table
+        slots = slots[newest_first(table["id"][slots])]
+        # Any slot that is not among them leads to a spare row.
+        rows = np.zeros(table.size, np.int32)
+        rows[slots] = np.arange(1, len(slots) + 1)
+        frequencies = np.zeros((len(plan.terms), len(slots) + 1))
+        found = self._look_up([key(term.text) for term in plan.terms])
+        for of_term, holders in zip(frequencies, found, strict=True):
+            of_term[rows[holders.slots]] = holders.counts()
+        cosines = np.full(len(slots), np.nan)
+        if plan.vector is not None:
+            cosines = table.cosines(plan.vector, slots)
+        own = {"cosine": cosines, "frequencies": frequencies[:, 1:].T}
+        return Pool(table.at(slots, RANKING) | own)

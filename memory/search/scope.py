@@ -24,7 +24,7 @@ _NARROWING = {*CommonFilter.model_fields, "fleet_ids", "memory_type_filter", "st
 _NARROWING |= {"valid_at", "known_at"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scope:
     q: Q
     """Whole memories and chunks alike."""

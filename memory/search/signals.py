@@ -6,9 +6,10 @@ Scores are log-odds: adding 0.7 doubles a memory's odds of being the one that wa
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import repeat
 
 import numpy as np
+from django.utils.functional import cached_property
 
 from memory.indexing.columns import key
 from memory.indexing.keywords import K1, B
@@ -50,23 +51,23 @@ class Evidence:
     @cached_property
     def rarities(self) -> Floats:
         """Of unit length, so that keyword values are on one scale for queries of any length."""
-        # That a thing was said many times makes its words no commoner.
-        copies = self.pool.has_term[self.pool.copies]
-        everything = Count(self.plan.words.readable - len(copies))
-        again = copies.sum(axis=0).tolist()
-        distinct = (
-            Count(max(term.count.readable - n, 0))
-            for term, n in zip(self.plan.terms, again, strict=True)
-        )
-        rarities = np.array([count.rarity(everything) for count in distinct])
-        return rarities / (np.linalg.norm(rarities) or 1)
+        rarities = [term.rarity for term in self.plan.terms]
+        if len(self.pool.copies):
+            # That a thing was said many times makes its words no commoner.
+            again = self.pool.has_term[self.pool.copies].sum(axis=0).tolist()
+            everything = Count(self.plan.words.readable - len(self.pool.copies))
+            rarities = [
+                Count(max(term.count.readable - n, 0)).rarity(everything)
+                for term, n in zip(self.plan.terms, again, strict=True)
+            ]
+        return np.array(rarities) / (math.hypot(*rarities) or 1)
 
     @cached_property
     def matches(self) -> Floats:
         """BM25's share of each term, for each candidate."""
         words, pool = self.plan.words, self.pool
         average = max(words.occurrences, 1) / max(words.readable, 1)
-        damping = K1 * (1 - B + B * pool.length / average)
+        damping = K1 * (1 - B) + K1 * B / average * pool.length
         return pool.frequencies / (pool.frequencies + damping[:, None])
 
     @cached_property
@@ -75,7 +76,7 @@ class Evidence:
 
     def weighed(self, by_term: Floats | Flags) -> Floats:
         """Not by `@`, whose sums depend on a row's place, so that copies would not tie."""
-        return np.asarray((by_term * self.rarities[:, None]).sum(axis=0))
+        return np.asarray(np.add.reduce(by_term * self.rarities[:, None]))
 
     @cached_property
     def cosines(self) -> Floats:
@@ -83,8 +84,9 @@ class Evidence:
         if self.plan.survey is None:
             return np.zeros(self.pool.size)
         cosines = self.plan.survey.on_usual_scale(self.pool.cosine)
-        guessed = np.minimum(self.keyword_match, CLOSEST_GUESS)
-        return np.where(np.isnan(cosines), guessed, cosines)
+        if (is_waiting := np.isnan(cosines)).any():
+            cosines[is_waiting] = np.minimum(self.keyword_match[is_waiting], CLOSEST_GUESS)
+        return np.asarray(cosines)
 
     @cached_property
     def notable(self) -> Floats:
@@ -99,11 +101,11 @@ class Evidence:
     @cached_property
     def by_named_speaker(self) -> Floats:
         values = np.zeros(self.pool.size)
-        speakers = self.pool.columns["speaker"]
+        speakers, texts = self.pool.columns["speaker"], [term.text for term in self.plan.terms]
         for order, name in enumerate(self.plan.speakers):
-            own = query_terms(name)[:1]
-            has_name = self.pool.has_term[:, [t.text in own for t in self.plan.terms]].any(axis=1)
-            matches = (speakers == name) | (has_name & ~speakers.astype(np.bool_))
+            matches = speakers == name
+            for own in set(query_terms(name)[:1]).intersection(texts):
+                matches |= self.pool.has_term[:, texts.index(own)] & ~speakers.astype(np.bool_)
             # The first name is as a rule the question's subject.
             values = np.maximum(values, matches * (LATER_SPEAKER if order else 1.0))
         return values
@@ -134,10 +136,8 @@ def keywords(e: Evidence) -> Floats:
 
 def subject(e: Evidence) -> Floats:
     """Beginning with a name that the query has. A turn begins with its speaker's."""
-    shares = np.zeros(e.pool.size)
-    for subject, share in e.plan.subjects.items():
-        shares[e.pool.columns["subject"] == subject] = share
-    return shares * ~e.pool.is_turn
+    shares = map(e.plan.subjects.get, e.pool.columns["subject"].tolist(), repeat(0.0))
+    return np.fromiter(shares, np.float64, e.pool.size) * ~e.pool.is_turn
 
 
 def coverage(e: Evidence) -> Floats:
@@ -177,7 +177,7 @@ def answer(e: Evidence) -> Floats:
 
 def same_run(e: Evidence) -> Floats:
     """How much closer to the query the best turn of its run is."""
-    best = np.zeros(2 * e.pool.size)
+    best = np.zeros(e.pool.size)
     np.maximum.at(best, e.pool.run_numbers, e.notable)
     return e.detail * (best[e.pool.run_numbers] - e.notable)
 
@@ -209,7 +209,7 @@ def self_report(e: Evidence) -> Floats:
 
 def opening(e: Evidence) -> Floats:
     """People bring their news first."""
-    return np.nan_to_num(np.exp(-e.pool.position / 10))
+    return np.fmax(np.exp(e.pool.position / -10), 0)
 
 
 def statement(e: Evidence) -> Floats:
@@ -223,7 +223,7 @@ def freshness(e: Evidence) -> Floats:
     since = pool.written
     if profile.freshness_reference:
         since = np.where(np.isnan(pool.begins), since, pool.begins)
-    paces = np.array([_PACES.get(each, 1.0) for each in pool.columns["memory_type"].tolist()])
+    paces = np.fromiter(map(_PACES.get, pool.columns["memory_type"].tolist(), repeat(1.0)), float)
     left = np.maximum(1 - paces * e.idle_days(since) / profile.freshness_decay_days, 0)
     odds = profile.freshness_floor + (1 - profile.freshness_floor) * left
     ended = (pool.ends <= e.today) & ~pool.is_turn
@@ -262,6 +262,8 @@ BY_WORDS: dict[Signal, float] = {keywords: 1.7, coverage: 2.6, subject: 1.6}
 BY_WORDS |= {nearby_keywords: 4.1, earlier_keywords: 2.4}
 BY_CUES: dict[Signal, float] = {speaker: 2.7, named_date: 4.8, says_when: 1.8, says_who: 1.2}
 BY_CUES |= {self_report: 0.45, opening: 1.1, statement: 1.5}
+_OF_TURNS = {nearby_keywords, earlier_keywords, nearby_meaning, answer, same_run, opening}
+"""Among memories that are no turns, these are 0."""
 # Not fitted: it is set to outweigh what a look-alike can gain by the other signals.
 _IDENTIFIER_WEIGHT = 5.0
 _RELEVANCE_RANGE = 10.0
@@ -284,9 +286,13 @@ def weights(profile: Profile) -> dict[Signal, float]:
     }
 
 
-def score_parts(evidence: Evidence) -> dict[str, Floats]:
-    return {
-        signal.__name__: weight * signal(evidence)
-        for signal, weight in weights(evidence.plan.profile).items()
-        if weight
-    }
+def score_parts(evidence: Evidence) -> tuple[list[str], Floats]:
+    """The names of the signals that count, and a row for each."""
+    counting = {signal: w for signal, w in weights(evidence.plan.profile).items() if w}
+    idle = () if evidence.pool.has_turns else _OF_TURNS
+    values = np.zeros((len(counting), evidence.pool.size))
+    for row, signal in enumerate(counting):
+        if signal not in idle:
+            values[row] = signal(evidence)
+    values *= np.array(list(counting.values()))[:, None]
+    return [signal.__name__ for signal in counting], values

@@ -141,7 +141,7 @@ def select(plan: Plan, where: Sql, *settings: Sql) -> Pool:
     rows = run_prepared(statement, *settings)
     counts = np.array([row[len(_SELECTED) :] for row in rows], np.float64)
     frequencies = np.fmax(counts.reshape(len(rows), len(texts))[:, : len(plan.terms)], 0)
-    return Pool(as_arrays(_SELECTED, rows) | {"frequencies": frequencies})
+    return Pool.of_unsorted(as_arrays(_SELECTED, rows) | {"frequencies": frequencies})
 
 
 def _gather(plan: Plan, scope: Scope, widen: int) -> Pool:

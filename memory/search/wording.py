@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from memory.indexing.terms import STOP_WORDS, identifiers, query_terms, words
+from memory.indexing.terms import STOP_WORDS, identifiers, is_plain, query_terms, words
 from memory.mentions.name_spans import EntityType, spots_in, worded_sentences
 
 _MOST_NAMES = 8
@@ -60,6 +60,6 @@ def names_in(query: str) -> list[Name]:
                 names += [name] if capitals_tell or not name.may_be_a_person else []
     named = {term for name in names for word in name.words for term in word}
     for token in re.findall(r"\w++(?:[-./:@#]\w++)*+(?![^«]*»)", query):
-        if set(identifiers(token)) - named:
+        if not is_plain(token) and set(identifiers(token)) - named:
             names.append(Name(token, words(token), EntityType.IDENTIFIER))
     return list({name.text: name for name in names if name.words}.values())[:_MOST_NAMES]

@@ -200,7 +200,7 @@ def test_what_is_erased_leaves_a_process_that_gets_no_request(acme, alice):
     def traces():
         keys = [key("quokka"), key(TermCount.SPEAKER + "zebulon")]
         return [
-            sum(map(len, table.postings.each(keys))),
+            sum(len(each.slots) for each in table.postings.each(keys)),
             np.count_nonzero(table["codes"].any(axis=1)),
             np.count_nonzero(
                 table["fingerprint"].view(np.uint8).reshape(table.size, -1).any(axis=1)
