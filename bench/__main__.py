@@ -20,7 +20,6 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.contradictions import contradictions
     from bench.entities import entities
     from bench.erasure import erasure
-    from bench.everything import everything
     from bench.export import export
     from bench.faults.command import faults
     from bench.fit import fit
@@ -45,7 +44,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.why import why
     from bench.why_weights import why_weights
 
-    commands = [everything, quality, chats, speed, why, why_weights, forge, console, recall]
+    commands = [quality, chats, speed, why, why_weights, forge, console, recall]
     commands += [
         abstain,
         fit,

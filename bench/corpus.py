@@ -4,6 +4,7 @@ import itertools
 import random
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -14,15 +15,21 @@ _RUNS_A_PAIR = 25
 
 
 def grown(conversations: list[Collection], size: int) -> Collection:
-    real = [
-        memory | {"run_id": f"{chat.name}-{memory['run_id']}"}
-        for chat in conversations
-        for memory in chat.memories
-    ]
+    real = [_apart(chat.name, memory) for chat in conversations for memory in chat.memories]
     made_up = list(itertools.islice(_made_up(real), max(size - len(real), 0)))
-    questions = [question for chat in conversations for question in chat.questions]
+    questions = [
+        replace(question, evidence=frozenset(f"{chat.name}-{turn}" for turn in question.evidence))
+        for chat in conversations
+        for question in chat.questions
+    ]
     half = len(made_up) // 2
     return Collection(f"grown-{size}", made_up[:half] + real[:size] + made_up[half:], questions)
+
+
+def _apart(name: str, turn: dict[str, Any]) -> dict[str, Any]:
+    """Each conversation numbers its runs and turns from one."""
+    metadata = turn["metadata"] | {"turn": f"{name}-{turn['metadata']['turn']}"}
+    return turn | {"run_id": f"{name}-{turn['run_id']}", "metadata": metadata}
 
 
 def _made_up(real: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:

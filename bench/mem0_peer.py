@@ -43,14 +43,10 @@ def mem0(data: Path) -> None:
         _print_recalls(python, name, collections)
 
 
-def measure_mem0(conversations: list[Collection], corpus: Collection) -> Timings:
-    """Prints its recall on LoCoMo's conversations, and gives its search times on the corpus."""
-    python = _python()
-    _print_recalls(python, "locomo", conversations)
-    (timed,) = _ask(python, [corpus], [10])
+def time_mem0(corpus: Collection) -> Timings:
+    (timed,) = _ask(_python(), [corpus], [10])
     timings = Timings()
     timings.milliseconds = [answer["10"]["ms"] for answer in timed]
-    click.echo(f"{MEM0}: search at {len(corpus.memories)} {timings}")
     return timings
 
 

@@ -34,6 +34,8 @@ _BLEND = {
     "fingerprint": f"substring(varbit_send({_BITS.format('a')} | {_BITS.format('b')}) FROM 5)",
     "duplicate_key": "md5(pairs.id::text)",
     "attempt_key": "NULL",
+    "content_digest": "md5(pairs.id::text)",
+    "metadata": "jsonb_build_object('speaker', a.speaker || {round})",
 }
 _BLENDS = """
     INSERT INTO memory_memory ({columns}) SELECT {values} FROM pairs
@@ -75,7 +77,7 @@ def copy(source: Tenant, target: Tenant) -> None:
             execute(f"ANALYZE {table}")
 
 
-def grow(source: Tenant, target: Tenant, size: int) -> None:
+def grow(source: Tenant, target: Tenant, size: int, *, with_vector_index: bool = True) -> None:
     """The source's turns, among blends of them. A blend's vector lies between its two turns'."""
     space = spaces.from_row(spaces.default_row())
     with tenant_context(target):
@@ -91,7 +93,8 @@ def grow(source: Tenant, target: Tenant, size: int) -> None:
                 execute(f"ANALYZE pairs; {_BLENDS.format(**names, **lists)}")
         execute("SET maintenance_work_mem = '3GB'")
         execute(_KEYWORDS)
-        space.create_index(target)
+        if with_vector_index:
+            space.create_index(target)
         execute("VACUUM ANALYZE")
 
 

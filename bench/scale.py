@@ -1,4 +1,4 @@
-"""Thousands of tenants, a million memories, and a neighbour that loads in bulk."""
+"""Thousands of tenants, and a neighbour that loads in bulk."""
 
 import itertools
 import random
@@ -24,7 +24,7 @@ from bench import multiplying
 from bench.conversations import read_conversations
 from bench.corpus import grown
 from bench.server import Client, Server, serving
-from bench.speed import CLIENTS, SMALL
+from bench.speed import CLIENTS
 from bench.timing import Timings
 from bench.upkeep import time_to_settle
 from core.models import Job
@@ -43,35 +43,11 @@ _SET_BACK = """
 """
 
 data_argument = click.argument("data", type=click.Path(exists=True, path_type=Path))
-keep_option = click.option("--keep", type=click.Path(path_type=Path), help="A folder to fill once.")
 
 
 @click.group()
 def scale() -> None:
-    """Many tenants, a large one, or a busy one."""
-
-
-@scale.command()
-@data_argument
-@keep_option
-@click.option("--size", default=1_000_000)
-def memories(data: Path, keep: Path | None, size: int) -> None:
-    """Search in one very large tenant, beside one of 6,000."""
-    corpus = grown(read_conversations(data), SMALL)
-    queries = [question.text for question in corpus.questions]
-    with with_database(keep) as server:
-        small, large = server.loaded(corpus), server.agent(f"blended-{size}")
-        small.settle()
-        if not large.send("GET", "/stats")["memory_count"]:
-            multiplying.grow(_tenant(corpus.name), _tenant(f"blended-{size}"), size)
-        medians = []
-        for name in (corpus.name, f"blended-{size}"):
-            agent = server.agent(name)
-            click.echo(f"{name}, first pass: {_searches(agent, queries)}")
-            click.echo(f"{name}: {(searches := _searches(agent, queries))}")
-            medians.append(searches.percentile(50))
-        click.echo(f"The median is {medians[1] / medians[0]:.1f} times that at {SMALL:,}.")
-        click.echo(f"On disk: {_database_megabytes():,.0f} MB")
+    """Many tenants, or a busy one."""
 
 
 @scale.command()

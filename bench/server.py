@@ -117,16 +117,25 @@ class Server:
 
 
 @contextmanager
-def serving(folder: Path | None = None, **variables: str) -> Iterator[Server]:
+def serving(
+    folder: Path | None = None, checkout: Path | None = None, **variables: str
+) -> Iterator[Server]:
+    """With a `checkout`, the version that is in there serves."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     key = secrets.token_hex()
     environment = os.environ | variables | {"ADMIN_API_KEY": key}
+    if checkout is not None:
+        environment["PYTHONPATH"] = os.pathsep.join(map(str, [checkout, checkout / "sdk" / "src"]))
     with tempfile.TemporaryDirectory(prefix="fleetlore-bench-") as scratch:
         folder = folder or Path(scratch)
         command = [sys.executable, "-m", "fleetlore", "serve", f"--port={port}"]
         with subprocess.Popen(
-            [*command, f"--data-dir={folder}"], env=environment, stdout=subprocess.PIPE, text=True
+            [*command, f"--data-dir={folder}"],
+            env=environment,
+            cwd=checkout,
+            stdout=subprocess.PIPE,
+            text=True,
         ) as process:
             try:
                 if not any("ready at" in line for line in process.stdout or []):

@@ -1,3 +1,5 @@
+"""Search over HTTP: its latency, throughput, recall and memory, as a tenant grows."""
+
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -7,80 +9,50 @@ from statistics import fmean
 import click
 from django.conf import settings
 from django.db import connection
-from django_tenants.utils import tenant_context
 
+from bench import multiplying
 from bench.conversations import Collection, read_conversations
 from bench.corpus import grown
+from bench.exactness import describe_exactness
+from bench.mem0_peer import MEM0, time_mem0
 from bench.server import Client, Server, serving
 from bench.timing import Timings
-from core.actor import Actor, Credential, Identity, Trust
+from core import touches
 from fleetlore.embedded.folder import DataFolder
 from inference.embedding.local import LocalEmbedder
-from memory.search.leads import Leads
-from memory.search.plan import plan_query
-from memory.search.profile import profile_of
-from memory.search.ranking import rank
-from memory.search.request import SearchRequest
-from memory.search.scope import scope_of
-from memory.search.stored_index import StoredIndex
 from tenants.models import Tenant
 
 SMALL, LARGE = 6000, 100_000
 CLIENTS = 8
-_EXACT_QUERIES = 100
+_COLD_SEARCHES = 20
+_LOADING_SECONDS = 600
 
 
 @dataclass
-class Latency:
+class Speed:
     searches: Timings
-    unit: float
-    """Milliseconds to embed one query, on this machine, in this run."""
+    per_second: float
 
 
-def measure_tenant(server: Server, corpus: Collection) -> Latency:
-    size, queries = len(corpus.memories), [question.text for question in corpus.questions]
-    agent = server.agent(corpus.name)
-    if not agent.send("GET", "/stats")["memory_count"]:
-        started = time.perf_counter()
-        agent.load(corpus.memories)
-        click.echo(f"{size}: bulk load, {size / (time.perf_counter() - started):.0f} a second")
-        loaded = time.perf_counter()
-        agent.settle()
-        click.echo(f"{size}: its jobs ended {time.perf_counter() - loaded:.0f} s later")
-
+def _measure(agent: Client, corpus: Collection, label: str) -> Speed:
+    queries = [question.text for question in corpus.questions]
     for query in queries[:50]:
         agent.search(query)
-    searches, embeds = Timings(), Timings()
+    searches, embeds, recalls = Timings(), Timings(), []
     # In turns, so that the unit is measured under the same conditions as the searches.
     for start in range(0, len(queries), 100):
         for query in queries[start : start + 100]:
             with embeds.measure():
                 LocalEmbedder().embed([query], "query")
-        for query in queries[start : start + 100]:
+        for question in corpus.questions[start : start + 100]:
             with searches.measure():
-                agent.search(query)
+                hits = agent.search(question.text)
+            recalls.append(question.recall(hits))
     unit = embeds.percentile(50)
-    click.echo(f"{size}: unit {unit:.2f} ms; search {searches.in_units(unit)}")
-    click.echo(f"{size}: of that, {_floor(agent, queries, searches.percentile(50))}")
-    click.echo(f"{size}: {CLIENTS} clients, {_throughput(agent, queries):.0f} searches a second")
-    click.echo(f"{size}: {_agreement(corpus, queries):.1%} of the top ten that exact scoring gives")
-    click.echo(f"{size}: write {_writes(server, corpus).in_units(unit)}")
-    return Latency(searches, unit)
-
-
-def _floor(agent: Client, queries: list[str], pause_ms: float) -> str:
-    """What a search costs before it reads an index, at the pace at which searches arrive."""
-    requests, embeds = Timings(), Timings()
-    for query in queries[:150]:
-        time.sleep(pause_ms / 1000)
-        with requests.measure():
-            agent.send("GET", "/whoami")
-        with embeds.measure():
-            LocalEmbedder().embed([query], "query")
-    return (
-        f"{requests.percentile(50):.1f} ms go to any request with a key, "
-        f"and {embeds.percentile(50):.1f} ms to embedding with cold caches"
-    )
+    click.echo(f"{label}: unit {unit:.2f} ms; search {searches.in_units(unit)}")
+    click.echo(f"{label}: recall@10 {fmean(recalls):.3f}")
+    click.echo(f"{label}: {(per_second := _throughput(agent, queries)):.0f} searches a second")
+    return Speed(searches, per_second)
 
 
 def _throughput(agent: Client, queries: list[str]) -> float:
@@ -97,48 +69,128 @@ def _throughput(agent: Client, queries: list[str]) -> float:
     return 2 * len(queries) / (time.perf_counter() - started)
 
 
-def _writes(server: Server, corpus: Collection) -> Timings:
-    agent, writes = server.agent(corpus.name), Timings()
-    written = []
-    for memory in corpus.memories[len(corpus.memories) // 2 :][:300]:
+def _loaded(server: Server, corpus: Collection, label: str) -> Client:
+    agent = server.agent(corpus.name)
+    if not agent.send("GET", "/stats")["memory_count"]:
+        started = time.perf_counter()
+        agent.load(corpus.memories)
+        agent.settle()
+        rate = len(corpus.memories) / (time.perf_counter() - started)
+        click.echo(f"{label}: bulk load, {rate:.0f} a second with its jobs")
+    return agent
+
+
+def _await_residence(agent: Client) -> float:
+    started = time.perf_counter()
+    asked = {"query": "anything", "diagnostic": True}
+    while not agent.post("/search", asked)["diagnostic"]["resident"]:
+        if time.perf_counter() > started + _LOADING_SECONDS:
+            raise click.ClickException("The tenant does not fit FLEETLORE_RESIDENT_MB.")
+        time.sleep(0.1 + (time.perf_counter() - started) / 10)
+    return time.perf_counter() - started
+
+
+def _first_searches(agent: Client, tenant_id: str, queries: list[str]) -> Timings:
+    """Each is of a tenant that the server has just been made to forget."""
+    schema, searches = Tenant.objects.get(slug=tenant_id).schema_name, Timings()
+    for query in queries:
+        _await_residence(agent)
+        touches.note_everything(schema)
+        with searches.measure():
+            agent.search(query)
+    return searches
+
+
+def _keyed_requests(agent: Client) -> Timings:
+    requests = Timings()
+    for _ in range(300):
+        # At about the pace at which searches arrive.
+        time.sleep(0.01)
+        with requests.measure():
+            agent.send("GET", "/whoami")
+    return requests
+
+
+def _writes(agent: Client, corpus: Collection) -> Timings:
+    writes, written = Timings(), []
+    for memory in corpus.memories[-300:]:
         with writes.measure():
             written.append(agent.post("/memories", memory | {"run_id": "written one by one"}))
     agent.post("/memories/bulk-delete", {"ids": [memory["id"] for memory in written]})
+    agent.settle()
     return writes
 
 
-def _agreement(corpus: Collection, queries: list[str]) -> float:
-    """In this process, since the API has no way to score every row, and should have none."""
-    actor = Actor(Credential.AGENT, corpus.name, Identity("reader", Trust.STANDARD, "bench"))
-    shares = []
-    with tenant_context(Tenant.objects.get(slug=corpus.name)):
-        for query in queries[:: max(len(queries) // _EXACT_QUERIES, 1)]:
-            request = SearchRequest.model_validate({"query": query, "top_k": 10})
-            scope = scope_of(actor, request)
-            index = StoredIndex(scope)
-            plan = plan_query(request, scope, index.counts, profile_of(actor))
-            fast, exact = (
-                {hit.id for hit in rank(plan, rows, Leads(), yields=True).hits}
-                for rows in (index.gather(plan), index.everything(plan))
-            )
-            shares.append(len(fast & exact) / len(exact))
-    return fmean(shares)
+def _sample(corpus: Collection, count: int) -> list[str]:
+    return [question.text for question in corpus.questions[:: len(corpus.questions) // count or 1]]
 
 
-def measure_speed(server: Server, chats: list[Collection], sizes: tuple[int, ...]) -> list[Latency]:
-    settings.DATABASES["default"]["HOST"] = str(DataFolder(server.folder).sockets)
-    latencies = [measure_tenant(server, grown(chats, size)) for size in sizes]
-    connection.close_pool()  # type: ignore[attr-defined]
+def _small_tenant(server: Server, corpus: Collection) -> Speed:
+    label = f"{SMALL:,}"
+    agent = _loaded(server, corpus, label)
+    _await_residence(agent)
+    speed = _measure(agent, corpus, label)
+    click.echo(f"{label}: any request with a key, {_keyed_requests(agent)}")
+    cold = _first_searches(agent, corpus.name, _sample(corpus, _COLD_SEARCHES))
+    click.echo(f"{label}: first search while it is cold, {cold}")
+    click.echo(f"{label}: write {_writes(agent, corpus)}")
     used = server.megabytes()
     click.echo(f"Memory but for PostgreSQL: {used['rss']:.0f} MB RSS, {used['pss']:.0f} MB PSS")
-    return latencies
+    click.echo(f"{label}: {describe_exactness(corpus.name, _sample(corpus, 150))}")
+    return speed
+
+
+def _large_tenant(server: Server, corpus: Collection, size: int, *, is_indexed: bool) -> Speed:
+    label, name = f"{size:,}", f"blended-{size}"
+    if not server.agent(name).send("GET", "/stats")["memory_count"]:
+        source, target = (Tenant.objects.get(slug=slug) for slug in (corpus.name, name))
+        multiplying.grow(source, target, size, with_vector_index=is_indexed)
+    agent = server.agent(name)
+    click.echo(f"{label}: resident after {_await_residence(agent):.0f} s")
+    speed = _measure(agent, corpus, label)
+    click.echo(
+        f"{label}: {describe_exactness(name, _sample(corpus, 100 if size <= LARGE else 30))}"
+    )
+    return speed
 
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.option("--size", "sizes", type=int, multiple=True, default=[SMALL, LARGE])
+@click.option("--size", "sizes", type=int, multiple=True, help="Also in a tenant of this size.")
+@click.option(
+    "--no-vector-index", is_flag=True, help="Leave those without. Only cold searches use it."
+)
+@click.option("--mem0", is_flag=True, help="Time mem0 too.")
+@click.option(
+    "--beside",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="A checkout of another version, to measure too.",
+)
 @click.option("--keep", type=click.Path(path_type=Path), help="A data folder to load only once.")
-def speed(data: Path, sizes: tuple[int, ...], keep: Path | None) -> None:
-    """Latency, throughput and memory, with tenants of each size."""
+def speed(
+    data: Path,
+    sizes: tuple[int, ...],
+    no_vector_index: bool,
+    mem0: bool,
+    beside: Path | None,
+    keep: Path | None,
+) -> None:
+    """Latency, throughput, recall and memory, at 6,000 memories and at other sizes."""
+    corpus = grown(read_conversations(data), SMALL)
     with serving(keep) as server:
-        measure_speed(server, read_conversations(data), sizes)
+        settings.DATABASES["default"]["HOST"] = str(DataFolder(server.folder).sockets)
+        small = _small_tenant(server, corpus)
+        median = small.searches.percentile(50)
+        for size in sizes:
+            large = _large_tenant(server, corpus, size, is_indexed=not no_vector_index)
+            click.echo(f"{size:,}: {large.searches.percentile(50) / median:.1f} times the median")
+        connection.close_pool()  # type: ignore[attr-defined]
+    if beside is not None:
+        with serving(checkout=beside) as server:
+            other = _measure(_loaded(server, corpus, beside.name), corpus, beside.name)
+        click.echo(f"We serve {small.per_second / other.per_second:.2f} times as many.")
+    if mem0:
+        theirs = time_mem0(corpus)
+        click.echo(
+            f"{MEM0}: search {theirs}, {theirs.percentile(50) / median:.1f} times our median"
+        )

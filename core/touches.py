@@ -17,11 +17,16 @@ from core.sql import sql
 _KEPT_SECONDS = 300
 
 # A database that is restored or restarted as a whole may count its transactions anew.
-_SINCE = """
-    SELECT concat_ws(' ', era, horizon.tableoid, pg_postmaster_start_time()), horizon.xid,
-           pg_current_snapshot()::text, touch.xid, schema, kind, ids
+_STAMP = """concat(
+    era, horizon.tableoid, extract(epoch FROM pg_postmaster_start_time()), ' ', pg_current_snapshot()
+)"""
+STAMP = f"(SELECT {_STAMP} FROM public.core_touchhorizon horizon)"
+"""For any statement to select. While it is that of a `Position`, nothing has been committed."""
+
+_SINCE = f"""
+    SELECT {_STAMP}, horizon.xid, touch.xid, schema, kind, ids
     FROM public.core_touchhorizon horizon LEFT JOIN public.core_touch touch
-    ON touch.xid >= {next} OR touch.xid = ANY({running}::bigint[])
+    ON touch.xid >= {{next}} OR touch.xid = ANY({{running}}::bigint[])
 """
 _EVERYTHING = """
     INSERT INTO public.core_touch (xid, schema, kind)
@@ -48,6 +53,7 @@ class Touched(NamedTuple):
 class Position(NamedTuple):
     """What a reader has been told of: all transactions before `next`, but for those `running`."""
 
+    stamp: str
     era: str
     next: int
     running: frozenset[int]
@@ -73,14 +79,16 @@ def begin() -> None:
 
 def since(known: Position | None) -> News:
     """Call it outside a transaction, whose own changes may yet be rolled back."""
-    era, following, running = known or ("", 2**62, frozenset())
+    _, era, following, running = known or ("", "", 2**62, frozenset())
     rows = run_prepared(sql(_SINCE, next=following, running=f"{{{','.join(map(str, running))}}}"))
     if not rows:
         return News(None, [], is_complete=False)
-    era_now, horizon, snapshot = rows[0][:3]
+    stamp, horizon = rows[0][:2]
+    era_now, snapshot = stamp.split()
     _, unseen, listed = snapshot.split(":")
-    position = Position(era_now, int(unseen), frozenset(map(int, filter(None, listed.split(",")))))
-    touched = [Touched(*row[3:]) for row in rows if row[3] is not None]
+    unfinished = frozenset(map(int, filter(None, listed.split(","))))
+    position = Position(stamp, era_now, int(unseen), unfinished)
+    touched = [Touched(*row[2:]) for row in rows if row[2] is not None]
     return News(position, touched, era == era_now and min([following, *running]) >= horizon)
 
 

@@ -17,6 +17,7 @@ from django.utils import timezone
 from django_tenants.utils import schema_context
 
 from audit import services as audit
+from core import touches
 from core.actor import Actor
 from core.errors import Conflict, Invalid, NotFound
 from core.prepared import run_prepared
@@ -104,6 +105,7 @@ def _read_key(template: str, digest: str, holders: Columns[Any] | None) -> ApiKe
     tenant._state.fields_cache["plan"] = _PLAN.instance(rest) if tenant.plan_id else None
     if holders and rest[_PLAN.count] is not None:
         key.holder = holders.instance(rest[_PLAN.count :])
+    tenant.stamp = rest[-2]
     if "write" not in rest[-1].split():
         key.read_only = True
     return key
@@ -116,7 +118,8 @@ def _statement(template: str, holders: Columns[Any] | None) -> str:
     if holders:
         tables.append(holders)
         joins += f"LEFT JOIN {holders.table} USING (agent_id)"
-    return template.format(columns=", ".join(table.sql.text for table in tables), joins=joins)
+    columns = [*(table.sql.text for table in tables), touches.STAMP]
+    return template.format(columns=", ".join(columns), joins=joins)
 
 
 @transaction.atomic

@@ -59,6 +59,9 @@ class Tenant(TenantMixin):
     vector_space = models.ForeignKey(VectorSpace, models.PROTECT, null=True, related_name="+")
     llm_providers = models.JSONField(default=dict, help_text="By role. Keys are encrypted.")
 
+    stamp: str | None = None
+    """If it came with a key: the database's `touches.STAMP` when the request began."""
+
     def __str__(self) -> str:
         return self.slug
 

@@ -70,8 +70,8 @@ def resident_at_once():
     """A web process loads a tenant on a thread. Here its first search does, and then uses it."""
     current = residents.current
 
-    def loaded():
-        if (mirror := current()) is None and woken:
+    def loaded(**options):
+        if (mirror := current(**options)) is None and woken:
             woken.clear()
             while residents.tend():
                 pass

@@ -55,12 +55,17 @@ class Residents:
         self._position: touches.Position | None = None
         self._heard_at = 0.0
 
-    def current(self) -> Mirror | None:
-        """The current tenant's, with every change that was committed before this call."""
+    def current(self, *, only_reads: bool = False) -> Mirror | None:
+        """The current tenant's, with every change that was committed before this call.
+
+        For a request that `only_reads`, those before it began will do, which often saves asking.
+        """
         if self.wake is None or connection.in_atomic_block or settings.RESIDENT_MB <= 0:
             return None
         tenant = current_tenant()
-        if (mirror := self._informed(tenant.schema_name)) is None:
+        if (
+            mirror := self._informed(tenant.schema_name, tenant.stamp if only_reads else None)
+        ) is None:
             if tenant.schema_name not in self._mirrors and tenant.schema_name not in self._refused:
                 self._wanted[tenant.schema_name] = tenant
                 self.wake()
@@ -130,12 +135,13 @@ class Residents:
                 with suppress(DatabaseError):
                     connection.close()
 
-    def _informed(self, schema: str) -> Mirror | None:
+    def _informed(self, schema: str, stamp: str | None) -> Mirror | None:
         mirror = self._mirrors.get(schema)
         if mirror is not None and mirror.space.id != spaces.current_id():
             self._forget(schema)
         elif mirror is not None and mirror.is_loaded:
-            self._listen()
+            if (known := self._position) is None or known.stamp != stamp:
+                self._listen()
             return mirror if self._mirrors.get(schema) is mirror else None
         return None
 
@@ -158,7 +164,7 @@ class Residents:
                 else:
                     each = [ids[at : at + _ID_BYTES] for at in range(0, len(ids), _ID_BYTES)]
                     self._mirrors[schema].note(kind, each)
-            if news.position.is_after(known):
+            if not known.is_after(news.position):
                 self._position = news.position
 
     def _admit(self, tenant: Tenant) -> None:

@@ -9,11 +9,19 @@ from memory.indexing.terms import STOP_WORDS
 from memory.mentions.names import name_id
 from memory.search.index import Index
 from memory.search.leads import Leads, Offer
-from memory.search.neighbours import OVERLAP, Neighbour, Way, neighbours_of
+from memory.search.loading import Loader
+from memory.search.neighbours import (
+    OVERLAP,
+    Neighbour,
+    Way,
+    has_a_first_step,
+    neighbours_of,
+    starting_from,
+)
 from memory.search.plan import Plan
 from memory.search.pool import Pool
 from memory.search.ranking import Hit, Ranking, rank
-from memory.search.ties import ties_of
+from memory.search.ties import Tie, ties_of
 
 _MOST_STARTS = 3
 _MOST_POOLED = 100
@@ -34,20 +42,33 @@ _MOST_WORDS = 24
 _LONGEST_NAME = 3
 
 
-def expand(actor: Actor, plan: Plan, index: Index, ranking: Ranking, leads: Leads) -> Ranking:
+def expand(
+    actor: Actor, plan: Plan, index: Index, loader: Loader, ranking: Ranking, leads: Leads
+) -> Ranking:
     """Ranks again, with the neighbours of the best hits, and then those of the best of these."""
     # Links and mentions are today's, so they cannot say what was known at another time.
     if index.scope.versions is not None or not ranking.hits:
         return ranking
     stepped_from, tied_from = set[UUID](), set[UUID]()
     starts = _best(ranking.hits, _STARTS_WITHIN)
+    names = _names_in(plan)
     for _ in range(plan.profile.graph_max_hops):
         stepped_from |= {hit.id for hit in starts}
-        reached = _step(actor, plan, index, ranking, starts, leads) if starts else set()
+        reached = set[UUID]()
+        if starts:
+            speakers = set(ranking.pool.columns["speaker"].tolist()) - {None}
+            first = starting_from([hit.id for hit in starts], names, speakers)
+            # As a rule this page is the last, so it is read while that is found out.
+            if loader.read(ranking.hits, has_a_first_step(first)):
+                pooled = ranking.best(_MOST_POOLED)
+                found = neighbours_of(actor, plan, index.scope, first, pooled=pooled)
+                reached = _step(plan, found, starts, ranking.floor, leads)
         # The names that people drop in a chat lead nowhere that the turns around them do not.
         untied = [h for h in ranking.hits[:_MOST_STARTS] if not (h.is_turn or h.id in tied_from)]
         tied_from |= {hit.id for hit in untied}
-        reached |= _tie(plan, index, untied, ranking.hits[0], leads) if untied else set()
+        if untied:
+            ties = ties_of(plan, index, loader.contents(untied))
+            reached |= _tie(ties, untied, ranking.hits[0], leads)
         if not reached:
             break
         ranking = rank(
@@ -59,18 +80,9 @@ def expand(actor: Actor, plan: Plan, index: Index, ranking: Ranking, leads: Lead
 
 
 def _step(
-    actor: Actor, plan: Plan, index: Index, ranking: Ranking, starts: list[Hit], leads: Leads
+    plan: Plan, found: list[Neighbour], starts: list[Hit], floor: float, leads: Leads
 ) -> set[UUID]:
     """Along entities and links. Gives the memories of which there is news."""
-    found = neighbours_of(
-        actor,
-        plan,
-        index.scope,
-        hits=[hit.id for hit in starts],
-        names=_names_in(plan),
-        speakers=set(ranking.pool.columns["speaker"].tolist()) - {None},
-        pooled=ranking.best(_MOST_POOLED),
-    )
     reached = set()
     for neighbour in found:
         if neighbour.way is Way.ALIAS:
@@ -78,15 +90,14 @@ def _step(
         else:
             start = starts[neighbour.hit]
             offer = Offer(_passed_on(plan, start, neighbour), neighbour.way, start.id)
-            is_news = offer.score > ranking.floor and leads.offer(neighbour.id, offer)
+            is_news = offer.score > floor and leads.offer(neighbour.id, offer)
         if is_news:
             reached.add(neighbour.id)
     return reached
 
 
-def _tie(plan: Plan, index: Index, starts: list[Hit], best: Hit, leads: Leads) -> set[UUID]:
+def _tie(ties: list[Tie], starts: list[Hit], best: Hit, leads: Leads) -> set[UUID]:
     scores = {hit.id: hit.score for hit in starts}
-    ties = ties_of(plan, index, [hit.id for hit in starts])
     for tie in ties:
         score = scores[tie.hit]
         leads.ties.append((tie, score, math.exp((score - best.score) / _TEMPERATURE)))

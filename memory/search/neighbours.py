@@ -4,7 +4,7 @@ Each step is checked against the reader's rights before any cut, and has a fixed
 """
 
 import functools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 from uuid import UUID
@@ -34,6 +34,9 @@ _EDGES = 8
 _STATEMENTS = 32
 _BRIDGES = 12
 _ADRIFT = 0.5
+
+
+Starts = dict[str, object]
 
 
 class Way(StrEnum):
@@ -208,7 +211,7 @@ _NEIGHBOURS = f"""
 """
 # Most searches have nowhere to go, and this takes a tenth of the time to plan.
 _HAS_A_FIRST_STEP = f"""
-    SELECT EXISTS (
+    EXISTS (
         SELECT FROM memory_mention WHERE name_id = ANY({{names}}::uuid[]) AND name IS NOT NULL
     ) OR EXISTS (
         SELECT FROM memory_description WHERE name_id = ANY({{names}}::uuid[])
@@ -223,23 +226,21 @@ _HAS_A_FIRST_STEP = f"""
 """
 
 
-def neighbours_of(
-    actor: Actor,
-    plan: Plan,
-    scope: Scope,
-    *,
-    hits: Sequence[UUID],
-    names: Collection[UUID],
-    speakers: Collection[str],
-    pooled: Iterable[bytes],
-) -> list[Neighbour]:
-    starts = {
+def starting_from(hits: Sequence[UUID], names: Iterable[UUID], speakers: Iterable[str]) -> Starts:
+    return {
         "hits": uuid_array(id.bytes for id in hits),
         "names": uuid_array(id.bytes for id in names),
         "speakers": list(speakers),
     }
-    if not run_prepared(sql(_HAS_A_FIRST_STEP, **starts))[0][0]:
-        return []
+
+
+def has_a_first_step(starts: Starts) -> Sql:
+    return sql(_HAS_A_FIRST_STEP, **starts)
+
+
+def neighbours_of(
+    actor: Actor, plan: Plan, scope: Scope, starts: Starts, *, pooled: Iterable[bytes]
+) -> list[Neighbour]:
     statement = sql(
         _NEIGHBOURS,
         **_rights(actor.as_reader()),

@@ -2,40 +2,32 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from core.actor import Actor
-from core.prepared import run_prepared
-from core.sql import Columns, sql
 from governance.metering import meter_for
 from inference import configured
 from inference.errors import ModelUnavailable, warn_of
 from memory import usage
 from memory.models import Memory
-from memory.replies import SURROUNDINGS, MemoryReply, describe_with
+from memory.replies import MemoryReply
 from memory.search import past, reranking, signals
 from memory.search.expansion import expand
 from memory.search.index import Index
 from memory.search.leads import Leads
+from memory.search.loading import Loader
 from memory.search.marked import with_later_ones
 from memory.search.plan import Plan, plan_query
 from memory.search.profile import MIN_RELEVANCE, profile_of
 from memory.search.ranking import MOST_PENALTY, Hit, Ranking, rank
-from memory.search.relevance import WEAK_BELOW
 from memory.search.request import SearchRequest
 from memory.search.resident_index import ResidentIndex
 from memory.search.scope import Scope, scope_of
 from memory.search.stored_index import SHORTLIST, StoredIndex
 from memory.search.succession import yield_to_successors
 from tenants.limits import Meter, require_quota
-
-_MEMORY = Columns(Memory, without=["terms", "fingerprint"])
-# The scope is checked again, since a memory may have been hidden while it was being ranked.
-_LOAD = """
-    SELECT {columns}, {surroundings} FROM memory_memory
-    WHERE id = ANY({ids}::uuid[]) AND ({scope}) IS TRUE
-"""
 
 
 @dataclass(frozen=True)
@@ -55,20 +47,16 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
     if request.is_metered():
         require_quota(Meter.SEARCHES)
     scope = scope or scope_of(actor, request)
-    index = ResidentIndex.of(scope) or StoredIndex(scope)
+    index = ResidentIndex.of(scope, only_reads=request.is_metered()) or StoredIndex(scope)
     plan = plan_query(request, scope, index.counts, profile_of(actor))
     top_k, reranker = plan.profile.top_k, configured.reranker() if request.rerank else None
     if reranker is not None:
         deeper = plan.profile.model_copy(update={"top_k": max(top_k, reranking.DEPTH)})
         plan = replace(plan, profile=deeper)
-    ranking, hits = best_hits(actor, request, plan, index)
-    memories: dict[UUID, Memory] = {}
+    loader = Loader(actor, scope)
+    ranking, hits = best_hits(actor, request, plan, index, loader)
 
-    def load(hits: list[Hit]) -> list[MemoryReply]:
-        replies, loaded = _load(actor, scope, hits, explain=request.explains())
-        memories.update((memory.id, memory) for memory in loaded)
-        return replies
-
+    load = partial(loader.replies, explain=request.explains())
     replies = load(hits)
     reranker_failed = False
     if reranker is not None and len(replies) > 1:
@@ -83,11 +71,11 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
         meter_for(actor, Meter.SEARCHES)
     diagnostic = _diagnostic(plan, index, ranking) if request.diagnostic else None
     took_ms = 1000 * (time.perf_counter() - started)
-    return Results(plan, scope, replies, memories, diagnostic, reranker_failed, took_ms)
+    return Results(plan, scope, replies, loader.described, diagnostic, reranker_failed, took_ms)
 
 
 def best_hits(
-    actor: Actor, request: SearchRequest, plan: Plan, index: Index
+    actor: Actor, request: SearchRequest, plan: Plan, index: Index, loader: Loader
 ) -> tuple[Ranking, list[Hit]]:
     scope, leads = index.scope, Leads()
     pool = past.with_earlier_texts(plan, scope, index.gather(plan))
@@ -96,7 +84,7 @@ def best_hits(
         pool = past.with_earlier_texts(plan, scope, index.gather(plan, is_crowded=True))
         ranking = rank(plan, pool, leads, yields=scope.yields)
     if request.expands():
-        ranking = expand(actor, plan, index, ranking, leads)
+        ranking = expand(actor, plan, index, loader, ranking, leads)
     # Only now, since an alias may make a candidate relevant. Keywords alone cannot rule one out.
     least = plan.profile.min_relevance if request.is_metered() and plan.vector is not None else 0
     replaced = first.replaced
@@ -138,27 +126,6 @@ def _is_crowded(plan: Plan, ranking: Ranking) -> bool:
     repeats = sum(hit.parts["repetition"] == -MOST_PENALTY for hit in ranking.hits)
     many_copies = sum(hit.copies for hit in ranking.hits) > plan.profile.top_k + SHORTLIST // 2
     return repeats > 0 or many_copies or len(ranking.replaced) >= plan.profile.top_k
-
-
-def _load(
-    actor: Actor, scope: Scope, hits: list[Hit], *, explain: bool
-) -> tuple[list[MemoryReply], list[Memory]]:
-    by_id = {hit.id: hit for hit in hits}
-    places = {id: place for place, id in enumerate(by_id)}
-    statement = sql(
-        _LOAD, columns=_MEMORY.sql, surroundings=SURROUNDINGS, ids=list(by_id), scope=scope.memories
-    )
-    found = [(_MEMORY.instance(row), row[_MEMORY.count :]) for row in run_prepared(statement)]
-    found.sort(key=lambda pair: places[pair[0].id])
-    memories = past.turn_back(scope, [memory for memory, _ in found])
-    replies = describe_with(actor, memories, [surroundings for _, surroundings in found])
-    for reply in replies:
-        hit = by_id[reply.id]
-        reply.score, reply.similarity, reply.injected = hit.score, hit.cosine, hit.injected
-        reply.relevance, reply.lacks, reply.copies = hit.relevance, list(hit.lacks), hit.copies
-        reply.weak = hit.relevance < WEAK_BELOW or bool(hit.lacks)
-        reply.score_parts = hit.parts if explain else None
-    return replies, memories
 
 
 def _diagnostic(plan: Plan, index: Index, ranking: Ranking) -> dict[str, Any]:

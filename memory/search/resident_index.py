@@ -52,8 +52,8 @@ class ResidentIndex(Index):
         self._holders: dict[int, Holders] = {}
 
     @classmethod
-    def of(cls, scope: Scope) -> "ResidentIndex | None":
-        if (mirror := residents.current()) is None:
+    def of(cls, scope: Scope, *, only_reads: bool = False) -> "ResidentIndex | None":
+        if (mirror := residents.current(only_reads=only_reads)) is None:
             return None
         index = cls(scope, mirror)
         try:

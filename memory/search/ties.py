@@ -3,12 +3,10 @@
 It reads the hits' own words, so it also follows titles and other names that are no entities.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 from uuid import UUID
 
-from core.prepared import run_prepared
-from core.sql import sql
 from memory.indexing.subjects import Name, names_in
 from memory.indexing.terms import query_terms
 from memory.search.index import Index, Sought
@@ -21,8 +19,6 @@ _RARE = 60
 _LARGEST_CROWD = 12
 _MOST_TIES = 48
 
-_CONTENTS = "SELECT id, content FROM memory_memory WHERE id = ANY({ids}::uuid[])"
-
 
 class Tie(NamedTuple):
     id: UUID
@@ -33,11 +29,11 @@ class Tie(NamedTuple):
     """The same among those that begin with the name, or 0."""
 
 
-def ties_of(plan: Plan, index: Index, hits: Sequence[UUID]) -> list[Tie]:
+def ties_of(plan: Plan, index: Index, contents: Mapping[UUID, str]) -> list[Tie]:
     asked = set(query_terms(plan.query))
     names = {
         id: [name for name in names_in(content) if not asked.issuperset(name)]
-        for id, content in run_prepared(sql(_CONTENTS, ids=list(hits)))
+        for id, content in contents.items()
     }
     if not any(names.values()):
         return []

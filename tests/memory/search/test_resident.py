@@ -20,6 +20,7 @@ from memory.indexing.columns import key
 from memory.models import Memory, TermCount
 from memory.resident import mirror
 from memory.resident.residents import Residents, residents
+from memory.search.loading import Loader
 from memory.search.pipeline import best_hits
 from memory.search.plan import plan_query
 from memory.search.profile import profile_of
@@ -150,7 +151,8 @@ def assert_alike(actor, fields):
     np.testing.assert_equal(held, exact)
 
     (_, hits), (_, exact_hits) = (
-        best_hits(actor, request, plan, each) for each in (resident, stored)
+        best_hits(actor, request, plan, each, Loader(actor, each.scope))
+        for each in (resident, stored)
     )
     assert len(hits) == len(exact_hits)
     assert [h.score for h in hits] == pytest.approx([h.score for h in exact_hits], abs=0.1)
