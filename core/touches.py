@@ -18,7 +18,8 @@ _KEPT_SECONDS = 300
 
 # A database that is restored or restarted as a whole may count its transactions anew.
 _STAMP = """concat(
-    era, horizon.tableoid, extract(epoch FROM pg_postmaster_start_time()), ' ', pg_current_snapshot()
+    era, horizon.tableoid, extract(epoch FROM pg_postmaster_start_time()),
+    ' ', pg_current_snapshot()
 )"""
 STAMP = f"(SELECT {_STAMP} FROM public.core_touchhorizon horizon)"
 """For any statement to select. While it is that of a `Position`, nothing has been committed."""
