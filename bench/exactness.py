@@ -33,7 +33,7 @@ def describe_exactness(tenant_id: str, queries: list[str]) -> str:
         assert resident is not None
         for query in queries:
             request = SearchRequest.model_validate({"query": query, "top_k": 10})
-            plan = plan_query(request, scope, stored.counts, profile_of(actor))
+            plan = plan_query(request, stored, profile_of(actor))
             whole = stored if plan.words.readable <= _READ_WHOLE_UP_TO else resident
             exact, *found = (
                 {hit.id for hit in rank(plan, pool, Leads(), yields=True).hits}

@@ -1,8 +1,8 @@
 """How common terms are among the memories that a reader can see."""
 
 import math
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
 
 from core.prepared import run_prepared
 from core.sql import sql
@@ -17,6 +17,14 @@ _COUNTS = """
         FROM memory_termcount WHERE term = ANY({terms}::text[]) OFFSET 0
     ) counts GROUP BY term
 """
+_SPEAKERS = """
+    SELECT DISTINCT substr(term, length(prefix) + 1) FROM unnest({prefixes}::text[]) prefix,
+    LATERAL (
+        SELECT term FROM memory_termcount
+        WHERE term > prefix AND term < rtrim(prefix) || '!' AND ({readable}) IS TRUE
+        GROUP BY term LIMIT {most}
+    ) named
+"""
 
 
 class Count(NamedTuple):
@@ -29,7 +37,16 @@ class Count(NamedTuple):
         return math.log(1 + (everything.readable - self.readable + 0.5) / (self.readable + 0.5))
 
 
-Counting = Callable[[Iterable[str]], dict[str, Count]]
+class Vocabulary(Protocol):
+    """The words and speakers of all that a reader may see, whatever a search's filters."""
+
+    scope: Scope
+
+    def counts(self, terms: Iterable[str]) -> dict[str, Count]:
+        """Unknown terms are left out."""
+
+    def speakers(self, most: int) -> list[str]:
+        """If there are more than so many, it gives at least one more."""
 
 
 def tokens_in(scope: Scope) -> int:
@@ -52,3 +69,9 @@ def counts_of(scope: Scope, terms: Iterable[str]) -> dict[str, Count]:
             so_far.occurrences + occurrences * is_own,
         )
     return {term: count for term, count in counts.items() if count.readable}
+
+
+def speakers_in(scope: Scope, most: int) -> list[str]:
+    prefixes = [TermCount.of(owner) + TermCount.SPEAKER for owner in scope.owners]
+    asked = sql(_SPEAKERS, prefixes=prefixes, readable=scope.term_counts, most=most + 1)
+    return [name for (name,) in run_prepared(asked)]

@@ -1,12 +1,12 @@
 """Where a search finds its candidates: in this process's memory, or else in PostgreSQL."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
 from memory.indexing.subjects import Name
-from memory.search.counts import Count
+from memory.search.counts import Vocabulary
 from memory.search.plan import Plan
 from memory.search.pool import Pool
 from memory.search.scope import Scope
@@ -23,15 +23,11 @@ class Sharers(NamedTuple):
     naming: list[UUID]
 
 
-class Index(ABC):
+class Index(Vocabulary, ABC):
     """The passages in one scope."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-
-    @abstractmethod
-    def counts(self, terms: Iterable[str]) -> dict[str, Count]:
-        """Among all that the reader may see, whatever the filters. Unknown terms are left out."""
 
     @abstractmethod
     def gather(self, plan: Plan, *, is_crowded: bool = False) -> Pool:

@@ -48,7 +48,7 @@ def search(*, actor: Actor, request: SearchRequest, scope: Scope | None = None) 
         require_quota(Meter.SEARCHES)
     scope = scope or scope_of(actor, request)
     index = ResidentIndex.of(scope, only_reads=request.is_metered()) or StoredIndex(scope)
-    plan = plan_query(request, scope, index.counts, profile_of(actor))
+    plan = plan_query(request, index, profile_of(actor))
     top_k, reranker = plan.profile.top_k, configured.reranker() if request.rerank else None
     if reranker is not None:
         deeper = plan.profile.model_copy(update={"top_k": max(top_k, reranking.DEPTH)})

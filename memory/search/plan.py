@@ -20,10 +20,9 @@ from memory.indexing.subjects import LONGEST_NAME, key_of, names_in
 from memory.indexing.terms import identifiers, joined_pairs, query_terms, words
 from memory.models import TermCount
 from memory.search import speakers, wording
-from memory.search.counts import Count, Counting
+from memory.search.counts import Count, Vocabulary
 from memory.search.profile import Profile, search_settings
 from memory.search.request import SearchRequest
-from memory.search.scope import Scope
 
 MAX_TERMS = 32
 MAX_SPEAKERS = 4
@@ -94,34 +93,25 @@ class Plan:
         return None if self.vector is None else vectors.literal(self.vector)
 
 
-def plan_query(request: SearchRequest, scope: Scope, count: Counting, profile: Profile) -> Plan:
+def plan_query(request: SearchRequest, vocabulary: Vocabulary, profile: Profile) -> Plan:
     screen = Screen("read")
     query = screen.text(request.query)
     worded = without_function_words(query)
     texts, pairs = query_terms(worded, variants=True), joined_pairs(worded)[:MAX_TERMS]
     keys = dict.fromkeys(filter(None, map(_name_key, traits.NAME.finditer(query))))
     wanted = [TermCount.ALL_WORDS, *texts, *pairs]
-    counts = count(wanted + [TermCount.SPEAKER + key for key in keys])
+    counts = vocabulary.counts(wanted + [TermCount.SPEAKER + key for key in keys])
     everything = counts.get(TermCount.ALL_WORDS, Count())
 
     names = wording.names_in(query)
-    speaker_by_key = _speakers(scope, count, list(keys), names, counts)
-    nicknames = {t for key, who in speaker_by_key.items() if key != who for t in query_terms(key)}
+    speaker_by_key = _speakers(vocabulary, list(keys), names, counts)
     # A word that no memory holds today may be in an earlier version of one.
     texts = [text for text in texts if text in counts or request.known_at]
     texts += [pair for pair in pairs if pair in counts and pair not in texts]
-    whole = identifiers(query)
-    terms = [
-        _term(text, counts, everything, text in whole) for text in texts if text not in nicknames
-    ]
-    terms = sorted(terms, key=lambda term: -term.rarity)[:MAX_TERMS]
+    terms = _terms(query, texts, counts, speaker_by_key)
 
     topic = _without_speakers(query, names, speaker_by_key)
-    embedded = vectors.try_embed([topic if query_terms(topic) else query], "query")
-    mode = request.semantic_mode or search_settings.current().semantic_mode
-    if embedded is None and mode == "required":
-        message = "The embedder is down, and semantic_mode is required."
-        raise Unavailable(message, code="SEMANTIC_BACKEND_UNAVAILABLE")
+    embedded = _embedded(request, topic if query_terms(topic) else query)
     vector = embedded[0] if embedded else None
     space = None if vector is None else spaces.load(spaces.current_id(), "query")
 
@@ -184,14 +174,29 @@ def _first_key(name: str) -> str | None:
     return traits.speaker_in({"speaker": name})
 
 
-def _term(text: str, counts: dict[str, Count], everything: Count, is_identifier: bool) -> Term:
-    count = counts.get(text, Count())
-    return Term(text, count, count.rarity(everything), is_identifier)
+def _terms(
+    query: str, texts: list[str], counts: dict[str, Count], speaking: dict[str, str]
+) -> list[Term]:
+    nicknames = {text for key, who in speaking.items() if key != who for text in query_terms(key)}
+    everything, whole = counts.get(TermCount.ALL_WORDS, Count()), identifiers(query)
+    counted = ((text, counts.get(text, Count())) for text in texts if text not in nicknames)
+    terms = [Term(text, count, count.rarity(everything), text in whole) for text, count in counted]
+    return sorted(terms, key=lambda term: -term.rarity)[:MAX_TERMS]
+
+
+def _embedded(request: SearchRequest, text: str) -> vectors.Vectors | None:
+    embedded = vectors.try_embed([text], "query")
+    if (
+        embedded is None
+        and (request.semantic_mode or search_settings.current().semantic_mode) == "required"
+    ):
+        message = "The embedder is down, and semantic_mode is required."
+        raise Unavailable(message, code="SEMANTIC_BACKEND_UNAVAILABLE")
+    return embedded
 
 
 def _speakers(
-    scope: Scope,
-    count: Counting,
+    vocabulary: Vocabulary,
     keys: list[str],
     names: list[wording.Name],
     counts: dict[str, Count],
@@ -200,11 +205,11 @@ def _speakers(
     meant = {key: key for key in keys if TermCount.SPEAKER + key in counts}
     people = {_first_key(name.text) for name in names if name.may_be_a_person}
     unsure = [key for key in keys if key in people and key not in meant][:MAX_SPEAKERS]
-    if unsure and (known := speakers.known_speakers(scope)):
+    if unsure and (known := speakers.known_speakers(vocabulary)):
         for key in unsure:
             term = next((term for term in query_terms(key) if term in counts), None)
-            if who := speakers.speaker_meant(scope, known, key, term):
-                counts |= count([TermCount.SPEAKER + who])
+            if who := speakers.speaker_meant(vocabulary.scope, known, key, term):
+                counts |= vocabulary.counts([TermCount.SPEAKER + who])
                 meant |= {key: who} if TermCount.SPEAKER + who in counts else {}
     return {key: meant[key] for key in [key for key in keys if key in meant][:MAX_SPEAKERS]}
 

@@ -30,6 +30,7 @@ _FILTERED = "SELECT uuid_send(id) FROM memory_memory WHERE {scope} LIMIT {most}"
 
 
 _KEPT_VIEWS = 8
+_SPEAKERS_AT_ONCE = 5000
 
 
 class _View(NamedTuple):
@@ -76,6 +77,18 @@ class ResidentIndex(Index):
             }
         counts |= {TermCount.ALL_WORDS: view.words} if TermCount.ALL_WORDS in wanted else {}
         return {term: count for term, count in counts.items() if count.readable}
+
+    def speakers(self, most: int) -> list[str]:
+        names: set[str] = set()
+        with self._mirror.lock:
+            (slots,) = (self._seen().counted & self._table["is_said"]).nonzero()
+            for start in range(0, len(slots), _SPEAKERS_AT_ONCE):
+                names.update(
+                    self._table["speaker"][slots[start : start + _SPEAKERS_AT_ONCE]].tolist()
+                )
+                if len(names) > most:
+                    break
+        return sorted(names)
 
     def gather(self, plan: Plan, *, is_crowded: bool = False) -> Pool:
         with self._mirror.lock:

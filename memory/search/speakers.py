@@ -9,7 +9,7 @@ from collections import Counter
 from core.prepared import run_prepared
 from core.sql import sql
 from memory.indexing.terms import fold
-from memory.models import TermCount
+from memory.search.counts import Vocabulary
 from memory.search.scope import Scope
 
 # Among more, a name that sounds like one of theirs is too often someone else's.
@@ -17,14 +17,6 @@ _MOST_SPEAKERS = 50
 _FEWEST_SOUNDS = 3
 _GREETINGS = "hi|hey|hello|there|morning|evening|night|bye|thanks|you|sorry|welcome"
 
-_SPEAKERS = """
-    SELECT DISTINCT substr(term, length(prefix) + 1) FROM unnest({prefixes}::text[]) prefix,
-    LATERAL (
-        SELECT term FROM memory_termcount
-        WHERE term > prefix AND term < rtrim(prefix) || '!' AND ({readable}) IS TRUE
-        GROUP BY term LIMIT {most}
-    ) named
-"""
 _TURNS_NAMING = """
     SELECT content, speaker, (
         SELECT speaker FROM memory_memory
@@ -38,11 +30,9 @@ _TURNS_NAMING = """
 """
 
 
-def known_speakers(scope: Scope) -> list[str]:
+def known_speakers(vocabulary: Vocabulary) -> list[str]:
     """None if there are too many to guess among."""
-    prefixes = [TermCount.of(owner) + TermCount.SPEAKER for owner in scope.owners]
-    asked = sql(_SPEAKERS, prefixes=prefixes, readable=scope.term_counts, most=_MOST_SPEAKERS + 1)
-    names = [name for (name,) in run_prepared(asked)]
+    names = vocabulary.speakers(_MOST_SPEAKERS)
     return names if len(names) <= _MOST_SPEAKERS else []
 
 

@@ -10,7 +10,7 @@ from core.prepared import run_prepared
 from core.sql import Sql, joined, sql
 from memory.indexing.columns import RANKING, SOURCE, Column, as_arrays, listed
 from memory.indexing.subjects import key_of
-from memory.search.counts import Count, counts_of
+from memory.search.counts import Count, counts_of, speakers_in
 from memory.search.index import Index, Sharers, Sought
 from memory.search.plan import Plan
 from memory.search.pool import Pool
@@ -98,6 +98,9 @@ _KEPT = """
 class StoredIndex(Index):
     def counts(self, terms: Iterable[str]) -> dict[str, Count]:
         return counts_of(self.scope, terms)
+
+    def speakers(self, most: int) -> list[str]:
+        return speakers_in(self.scope, most)
 
     def gather(self, plan: Plan, *, is_crowded: bool = False) -> Pool:
         if is_crowded:

@@ -134,7 +134,7 @@ def both(actor, fields):
     request = SearchRequest.model_validate({"top_k": 50, "min_relevance": 0} | fields)
     scope, now = scope_of(actor, request), timezone.now()
     for index in (ResidentIndex.of(scope), StoredIndex(scope)):
-        plan = replace(plan_query(request, scope, index.counts, profile_of(actor)), now=now)
+        plan = replace(plan_query(request, index, profile_of(actor)), now=now)
         yield index, plan, request
 
 
@@ -145,6 +145,7 @@ def assert_alike(actor, fields):
         terms = [(term.text, term.count.readable) for term in plan.terms]
         return terms, list(plan.speakers), plan.words.readable, plan.words.occurrences
 
+    assert resident.speakers(9) == sorted(stored.speakers(9))
     assert statistics(plan) == statistics(stored_plan)
     held, exact = resident.everything(plan).columns, stored.everything(plan).columns
     np.testing.assert_allclose(held.pop("cosine"), exact.pop("cosine"), atol=0.003)
