@@ -14,8 +14,9 @@ from django_tenants.utils import tenant_context
 from bench import notes
 from bench.console import operator_of
 from bench.multiplying import columns_of, execute
-from bench.scale import keep_option, with_database
+from bench.scale import with_database
 from bench.server import Client, Server
+from bench.sets import KEEP
 from bench.timing import Timings
 from memory.models import EntityRelation, Link, Memory, Mention, Ruling, Settled
 from tenants.models import Tenant
@@ -52,7 +53,7 @@ _COPIED: dict[type[Model], dict[str, str]] = {
 @click.command()
 @click.argument("sentences", type=click.Path(exists=True, path_type=Path))
 @click.option("--sizes", default=(6000, 100_000), type=(int, int))
-@keep_option
+@KEEP
 def growth(sentences: Path, sizes: tuple[int, int], keep: Path | None) -> None:
     """Time for each request, and in brackets the server's processor time, at two sizes."""
     with with_database(keep) as server:

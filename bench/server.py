@@ -118,7 +118,7 @@ class Server:
 
 @contextmanager
 def serving(
-    folder: Path | None = None, checkout: Path | None = None, **variables: str
+    folder: Path | None = None, checkout: Path | None = None, /, **variables: str
 ) -> Iterator[Server]:
     """With a `checkout`, the version that is in there serves."""
     with socket.create_server(("127.0.0.1", 0)) as listener:

@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import cycle, takewhile
 from pathlib import Path
 from statistics import fmean
 
@@ -146,7 +147,19 @@ def _large_tenant(server: Server, corpus: Collection, size: int, *, is_indexed: 
         source, target = (Tenant.objects.get(slug=slug) for slug in (corpus.name, name))
         multiplying.grow(source, target, size, with_vector_index=is_indexed)
     agent = server.agent(name)
-    click.echo(f"{label}: resident after {_await_residence(agent):.0f} s")
+    with ThreadPoolExecutor(1) as thread:
+        loading, neighbour, meanwhile = (
+            thread.submit(_await_residence, agent),
+            server.agent(corpus.name),
+            Timings(),
+        )
+        for query in takewhile(lambda _: not loading.done(), cycle(_sample(corpus, 100))):
+            time.sleep(0.1)
+            with meanwhile.measure():
+                neighbour.search(query)
+    click.echo(
+        f"{label}: resident after {loading.result():.0f} s; another tenant's search meanwhile, {meanwhile}"
+    )
     speed = _measure(agent, corpus, label)
     click.echo(
         f"{label}: {describe_exactness(name, _sample(corpus, 100 if size <= LARGE else 30))}"
@@ -186,7 +199,7 @@ def speed(
             click.echo(f"{size:,}: {large.searches.percentile(50) / median:.1f} times the median")
         connection.close_pool()  # type: ignore[attr-defined]
     if beside is not None:
-        with serving(checkout=beside) as server:
+        with serving(None, beside) as server:
             other = _measure(_loaded(server, corpus, beside.name), corpus, beside.name)
         click.echo(f"We serve {small.per_second / other.per_second:.2f} times as many.")
     if mem0:

@@ -3,7 +3,6 @@
 Stored postings depend on every rule here, so a change needs a migration that rebuilds them.
 """
 
-import functools
 import re
 import unicodedata
 from collections import Counter
@@ -12,6 +11,8 @@ from itertools import pairwise
 
 import regex
 import Stemmer
+
+from core.text_caches import cached_briefly
 
 MAX_TERM_LENGTH = 120
 
@@ -163,12 +164,11 @@ def _terms(text: str, *, single_characters: bool, variants: bool) -> Iterator[st
             if single_characters or len(run) == 1:
                 yield from run
         elif len(token[0]) > MAX_TERM_LENGTH:
-            yield from _token_terms.__wrapped__(token[0], variants)
-        else:
             yield from _token_terms(token[0], variants)
+        else:
+            yield from _cached_token_terms(token[0], variants)
 
 
-@functools.lru_cache(maxsize=50_000)
 def _token_terms(token: str, variants: bool) -> tuple[str, ...]:
     """The token whole, and each part that it falls into."""
     pieces, parts = [token], [token]
@@ -179,7 +179,10 @@ def _token_terms(token: str, variants: bool) -> tuple[str, ...]:
     return tuple(dict.fromkeys(term for each in spelt for term in each[: None if variants else 1]))
 
 
-@functools.lru_cache(maxsize=50_000)
+_cached_token_terms = cached_briefly(50_000)(_token_terms)
+
+
+@cached_briefly(50_000)
 def _spellings(piece: str) -> tuple[str, ...]:
     if (own := _term(piece)) is None:
         return ()

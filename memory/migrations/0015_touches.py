@@ -27,4 +27,4 @@ BACKWARDS = [f"DROP TRIGGER touch_on_{event} ON {table}" for table in TABLES for
 class Migration(migrations.Migration):
     dependencies = [("core", "0003_touches"), ("memory", "0014_briefings")]
 
-    operations = [migrations.RunSQL(FORWARDS, BACKWARDS)]
+    operations = [migrations.RunSQL([*FORWARDS], [*BACKWARDS])]

@@ -57,7 +57,7 @@ class Conditions:
         self._equal: dict[tuple[str, int], Flags] = {}
 
     def met(self, q: Q) -> Flags:
-        return self._of(q) & self._table["is_there"]
+        return np.asarray(self._of(q) & self._table["is_there"])
 
     def _of(self, node: Any) -> Any:
         if isinstance(node, tuple):

@@ -29,6 +29,8 @@ _PASSAGES = f"""
     ) FROM {columns.SOURCE} WHERE {conditions.KEPT} AND {{which}}
 """
 _USES = f"SELECT {listed(_USED)} FROM {columns.SOURCE} WHERE id = ANY({{ids}}::uuid[])"
+# A table that is locked for long must not keep an erasure from the other tenants' copies.
+_IMPATIENT = Sql("SET LOCAL lock_timeout = '2s'")
 _COLUMNS = Sql(listed(_HELD))
 # pgvector's binary form: the width and a spare, then the halves, all of two bytes and big-endian.
 _HALVES, _HEADER = np.dtype(">f2"), 2
@@ -67,6 +69,10 @@ class Mirror:
     def is_behind(self) -> bool:
         return any(self._stale.values())
 
+    @property
+    def needs_work(self) -> bool:
+        return self.is_behind or not (self.is_loaded and self.table.is_tidy)
+
     def note(self, kind: str, ids: Collection[bytes]) -> None:
         with self._noting:
             self._stale[kind].update(ids)
@@ -85,6 +91,8 @@ class Mirror:
     def catch_up(self, most: int) -> None:
         """On that many of the passages that were noted."""
         with self.lock:
+            if not self.is_behind:
+                return
             with self._taken("passage", most) as ids:
                 if ids:
                     which = sql("id = ANY({ids}::uuid[])", ids=uuid_array(ids))
@@ -92,7 +100,7 @@ class Mirror:
             with self._taken("use", _USES_AT_ONCE) as ids:
                 if ids:
                     self.table.update(
-                        as_arrays(_USED, run_prepared(sql(_USES, ids=uuid_array(ids))))
+                        as_arrays(_USED, run_prepared(sql(_USES, ids=uuid_array(ids)), _IMPATIENT))
                     )
 
     def tidy(self) -> None:
@@ -114,7 +122,9 @@ class Mirror:
             raise
 
     def _read(self, which: Sql) -> Rows:
-        rows = run_prepared(sql(_PASSAGES, columns=_COLUMNS, space=self.space.id, which=which))
+        rows = run_prepared(
+            sql(_PASSAGES, columns=_COLUMNS, space=self.space.id, which=which), _IMPATIENT
+        )
         width = _HEADER + self.space.survey.dimensions
         absent = np.full(width, np.nan, _HALVES).tobytes()
         halves = np.frombuffer(b"".join(row[-1] or absent for row in rows), _HALVES)

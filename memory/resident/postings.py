@@ -48,7 +48,7 @@ class Holders(NamedTuple):
     entries: Entries
 
     def counts(self) -> Entries:
-        return self.entries & _MOST_COUNTED
+        return np.asarray(self.entries & _MOST_COUNTED)
 
 
 def _slots_of(entries: Entries) -> Slots:

@@ -11,8 +11,9 @@ from contextlib import contextmanager, suppress
 
 from django.conf import settings
 from django.db import Error as DatabaseError
-from django.db import connection
+from django.db import OperationalError, connection
 from django_tenants.utils import tenant_context
+from psycopg.errors import LockNotAvailable
 
 from core import touches
 from core.sql import Sql
@@ -75,8 +76,12 @@ class Residents:
             if mirror.backlog > _LARGEST_BACKLOG:
                 self.wake()
                 return None
-            if mirror.is_behind:
+            try:
                 mirror.catch_up(mirror.backlog)
+            except OperationalError as error:
+                if isinstance(error.__cause__, LockNotAvailable):
+                    return None
+                raise
         return mirror
 
     def mirrors(self) -> list[Mirror]:
@@ -105,12 +110,15 @@ class Residents:
             with self._given_up_on_error(schema), tenant_context(tenant):
                 self._admit(tenant)
         # The smallest first, so that none waits for a large one.
-        waiting = sorted(self.mirrors(), key=lambda mirror: mirror.nbytes)
-        for mirror in waiting:
+        waiting = [mirror for mirror in self.mirrors() if mirror.needs_work]
+        for mirror in sorted(waiting, key=lambda mirror: mirror.nbytes):
             with self._given_up_on_error(mirror.tenant.schema_name):
                 _work_on(mirror, until=now + seconds)
         self._keep_to_the_budget()
-        return any(mirror.is_behind or not mirror.is_loaded for mirror in self.mirrors())
+        touches.trim()
+        return any(
+            mirror.backlog or not mirror.is_loaded for mirror in waiting if self._has(mirror)
+        )
 
     def start(self) -> None:
         asked = threading.Event()
@@ -142,8 +150,11 @@ class Residents:
         elif mirror is not None and mirror.is_loaded:
             if (known := self._position) is None or known.stamp != stamp:
                 self._listen()
-            return mirror if self._mirrors.get(schema) is mirror else None
+            return mirror if self._has(mirror) else None
         return None
+
+    def _has(self, mirror: Mirror) -> bool:
+        return self._mirrors.get(mirror.tenant.schema_name) is mirror
 
     def _listen(self) -> None:
         """Passes on all tenants' changes. Several threads may ask at once, and hear of the same."""
@@ -182,6 +193,8 @@ class Residents:
 
     def _make_room(self, needed: int) -> bool:
         lacking = needed + sum(mirror.nbytes for mirror in self.mirrors()) - _budget()
+        if lacking <= 0:
+            return True
         leaving = []
         for mirror in sorted(self.mirrors(), key=lambda mirror: mirror.used_at):
             if lacking > 0 and mirror.used_at < time.monotonic() - _IDLE_SECONDS:
@@ -194,10 +207,13 @@ class Residents:
     def _keep_to_the_budget(self) -> None:
         """Tenants grow, and one may take more than was expected."""
         excess = sum(mirror.nbytes for mirror in self.mirrors()) - _budget()
-        for mirror in sorted(self.mirrors(), key=lambda m: (m.nbytes <= _budget(), m.used_at)):
-            if excess > 0:
-                excess -= mirror.nbytes
-                self._refuse(mirror.tenant.schema_name, seconds=_OUTGROWN_SECONDS)
+        while excess > 0 and (mirrors := self.mirrors()):
+            mirror = min(mirrors, key=lambda each: (each.nbytes <= _budget(), each.used_at))
+            excess -= mirror.nbytes
+            is_oversized = mirror.nbytes > _budget()
+            self._refuse(
+                mirror.tenant.schema_name, _OUTGROWN_SECONDS if is_oversized else _IDLE_SECONDS
+            )
 
     @contextmanager
     def _given_up_on_error(self, schema: str) -> Iterator[None]:

@@ -49,18 +49,15 @@ class Table:
         """For readers to keep what they have worked out from this version."""
         self.postings = Postings()
         """Of terms, speakers, subjects, turns' places and ids, whose keys never meet."""
+        self.is_tidy = True
         self._make_room(expected)
+        self._measure()
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._arrays[column][: self.size]
 
     def __contains__(self, column: str) -> bool:
         return column in self._arrays
-
-    @property
-    def nbytes(self) -> int:
-        arrays = sum(array.nbytes for array in self._arrays.values())
-        return arrays + self.postings.nbytes + _OBJECTS_BYTES
 
     def at(self, slots: Slots, columns: Collection[str]) -> Columns:
         return {name: self._arrays[name][slots] for name in columns}
@@ -80,6 +77,8 @@ class Table:
             self._add(rows)
         self.version += 1
         self.views.clear()
+        self.is_tidy = False
+        self._measure()
 
     def update(self, columns: Columns) -> None:
         """Columns that no posting and no right depends on, with `id` to say whose."""
@@ -91,6 +90,7 @@ class Table:
 
     def tidy(self) -> Iterator[None]:
         """It pauses after each short step, so that others can use the table."""
+        self.is_tidy = True
         if blanked := list(self._blanked):
             is_gone = np.zeros(self.size, np.bool_)
             is_gone[blanked] = True
@@ -99,6 +99,7 @@ class Table:
             self._free += blanked
         while self.postings.merge():
             yield
+        self._measure()
 
     def rough_cosines(self, query: Vector, slots: Slots) -> NDArray[np.float32]:
         """With the query in int8 too. NaN where there is no vector."""
@@ -114,7 +115,7 @@ class Table:
             dots *= self["scale"][slots]
         dots *= scale
         dots += query @ self._centre
-        return dots
+        return np.asarray(dots)
 
     def cosines(self, query: Vector, slots: Slots) -> NDArray[np.float32]:
         """Within about 0.001 of the stored vectors'."""
@@ -154,6 +155,10 @@ class Table:
         ]
         keys, holders = (np.concatenate(each) for each in zip(*parts, strict=True))
         self.postings.add(keys, holders, np.pad(counts, (0, len(keys) - len(counts))))
+
+    def _measure(self) -> None:
+        arrays = sum(array.nbytes for array in self._arrays.values())
+        self.nbytes = arrays + self.postings.nbytes + _OBJECTS_BYTES
 
     def _make_room(self, capacity: int) -> None:
         for name, array in self._arrays.items():

@@ -63,7 +63,7 @@ class Pool:
         self.has_turns = bool(self.is_turn.any())
         self.is_outdated: Flags = self.columns["status"] == _OUTDATED
         self.has_term: Flags = self.frequencies > 0
-        self.has_keyword: Flags = self.has_term.any(axis=1)
+        self.has_keyword: Flags = np.asarray(self.has_term.any(axis=1))
 
     @classmethod
     def of_unsorted(cls, columns: Columns) -> "Pool":
@@ -107,7 +107,7 @@ class Pool:
         """The rows of all but one of those that say the same."""
         order = self.columns["saying"].argsort()
         sayings = self.columns["saying"][order]
-        return order[:-1][sayings[:-1] == sayings[1:]]
+        return np.asarray(order[:-1][sayings[:-1] == sayings[1:]])
 
     @cached_property
     def fingerprints(self) -> NDArray[np.uint64]:

@@ -69,8 +69,9 @@ class Ranking:
 
     def best(self, count: int) -> list[bytes]:
         """The ids of so many candidates, on the page or not."""
-        rows = [] if self.scores is None else self.scores.order[:count]
-        return list(self.pool.columns["id"][rows].tolist())
+        if self.scores is None:
+            return []
+        return list(self.pool.columns["id"][self.scores.order[:count]].tolist())
 
     def above(self, least: float) -> "Ranking":
         """With the candidates whose relevance is lower left out."""

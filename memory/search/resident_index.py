@@ -138,7 +138,7 @@ class ResidentIndex(Index):
             return self._view
         self._holders.clear()
         # Readers with the same rights share one scope, unless they filter.
-        views = {} if self.scope.is_filtered else self._table.views
+        views: dict[Scope, _View] = {} if self.scope.is_filtered else self._table.views
         view = views.pop(self.scope, None)
         if view is None or view.until <= today():
             view = self._work_out_view()

@@ -4,9 +4,9 @@ It must be the other's sentence with words of change in it, and at most one valu
 further word could be a condition, a hedge or another subject, so none has to be understood.
 """
 
-import functools
 import re
 
+from core.text_caches import cached_briefly
 from knowledge.facts.comparison import vocabulary as v
 from knowledge.facts.comparison.verbs import find_verb
 from knowledge.facts.comparison.words import Sort, Word, sentences_of, words_of
@@ -40,7 +40,7 @@ def reports_a_change(older: str, newer: str) -> bool:
     return False
 
 
-@functools.lru_cache(maxsize=1024)
+@cached_briefly(1024)
 def _has_words_of_change(text: str) -> bool:
     """Few statements have any, and this is much quicker than to read both."""
     for sentence in sentences_of(text)[:1]:

@@ -1,9 +1,8 @@
 """Whether two statements are one but for a value. It knows no language."""
 
-import functools
-
 import regex
 
+from core.text_caches import cached_briefly
 from memory.indexing.terms import UNSPACED, fold
 
 _TOKEN = regex.compile(rf"[{UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}'’]--[{UNSPACED}]]+", regex.VERSION1)
@@ -30,6 +29,6 @@ def differ_in_a_value(older: str, newer: str) -> bool:
     return not is_subject or (added > len(lost) and not is_numbered)
 
 
-@functools.lru_cache(maxsize=1024)
+@cached_briefly(1024)
 def _tokens(text: str) -> tuple[str, ...]:
     return tuple(_TOKEN.findall(fold(text)))

@@ -1,9 +1,9 @@
 """Whether two texts are one statement. Merging relies on it, so it errs towards no."""
 
-import functools
 import re
 from collections import defaultdict
 
+from core.text_caches import cached_briefly
 from knowledge.facts.comparison import vocabulary as v
 from knowledge.facts.comparison.verbs import find_verb
 from knowledge.facts.comparison.words import Sort, Word, sentences_of, words_of
@@ -73,7 +73,7 @@ def _cases(text: str) -> dict[str, list[set[str]]]:
     return found
 
 
-@functools.lru_cache(maxsize=2048)
+@cached_briefly(2048)
 def _forms(text: str) -> tuple[Form, ...]:
     return tuple(filter(None, map(_form, sentences_of(text))))
 

@@ -1,6 +1,5 @@
 """Statements that a program writes from one template, with other names and numbers each time."""
 
-import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 import regex
 
+from core.text_caches import cached_briefly
 from memory.indexing.terms import UNSPACED
 
 _PART = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+"
@@ -68,7 +68,7 @@ def _subjects(wordings: Sequence[_Wording]) -> dict[_Wording, str | None]:
     return subjects
 
 
-@functools.lru_cache(maxsize=2048)
+@cached_briefly(2048)
 def _wording(text: str) -> _Wording:
     template: list[str] = []
     blanks, words = [], set()

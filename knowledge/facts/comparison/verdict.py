@@ -1,10 +1,10 @@
 """From two texts to a finding. A model judges English, and the likeness of words the rest."""
 
-import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 
+from core.text_caches import cached_briefly
 from inference import configured
 from inference.entailment import Entailment
 from inference.errors import ModelUnavailable, warn_of
@@ -106,7 +106,7 @@ def _candidates(older: str, newer: str, thorough: bool) -> Iterator[tuple[str, s
         yield from (pair for pair in pairs if differ_in_a_value(*pair))
 
 
-@functools.lru_cache(maxsize=512)
+@cached_briefly(512)
 def _is_english(text: str) -> bool:
     return bool(re.search(r"\bI['’ ]", text)) or any(
         word in v.ONLY_ENGLISH or (word.endswith(("s", "ed")) and v.key_of(word) in v.VERBS)
@@ -123,7 +123,7 @@ def belief_of(model: Entailment | None, older: str, newer: str) -> float | None:
 
 
 # Two notes of a bulk load find one another, and so the same pair comes up twice.
-@functools.lru_cache(maxsize=4096)
+@cached_briefly(4096)
 def _staleness(model: Entailment, older: str, newer: str) -> float | None:
     return model.staleness(older, _in_units_of(older, newer))
 
@@ -147,7 +147,7 @@ def _sentences(text: str) -> Sequence[str]:
     return sentences_of(text)[:_MOST_SENTENCES]
 
 
-@functools.lru_cache(maxsize=512)
+@cached_briefly(512)
 def _keys(text: str) -> frozenset[str]:
     words = (word for sentence in _sentences(text) for word in words_of(sentence))
     return frozenset(word.key for word in words if word.is_content and not word.measure)

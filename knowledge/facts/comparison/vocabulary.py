@@ -1,9 +1,8 @@
 """The English that the rules know. Sets named in the plural hold keys (see `key_of`)."""
 
-import functools
-
 import Stemmer
 
+from core.text_caches import cached_briefly
 from memory.indexing.terms import fold
 
 
@@ -83,7 +82,7 @@ def stem_of(word: str) -> str:
 _CANONICAL = {stem_of(word): stem_of(group[0]) for group in _NEAR_SYNONYMS for word in group}
 
 
-@functools.lru_cache(maxsize=20_000)
+@cached_briefly(20_000)
 def key_of(word: str) -> str:
     """What a word shares with its inflections and near synonyms."""
     stem = stem_of(fold(word))

@@ -1,12 +1,12 @@
 """A sentence as words, each with its kind and what it shares with its other spellings."""
 
-import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from core.sentences import sentences
+from core.text_caches import cached_briefly
 from knowledge.facts.comparison import measures
 from knowledge.facts.comparison.measures import Measure
 from knowledge.facts.comparison.vocabulary import FUNCTION, key_of
@@ -87,7 +87,7 @@ def _spelt_out(text: str) -> str:
 
 
 # A note is read once for each of its neighbours.
-@functools.lru_cache(maxsize=1024)
+@cached_briefly(1024)
 def sentences_of(text: str) -> Sequence[str]:
     parts = (" ".join(part.split()) for part in sentences(_spelt_out(text).replace("; ", "\n")))
     return tuple(_BULLET.sub("", part) for part in parts if part)

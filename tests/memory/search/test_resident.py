@@ -5,17 +5,19 @@ import threading
 import time
 from dataclasses import replace
 from datetime import timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from core import touches
+from core import text_caches, touches
 from core.actor import Actor, Credential
 from core.batching import flush_all
 from core.models import Touch, TouchHorizon
 from governance.identity import act_as
+from memory.indexing import terms
 from memory.indexing.columns import key
 from memory.models import Memory, TermCount
 from memory.resident import mirror
@@ -325,3 +327,18 @@ def test_the_budget_goes_to_tenants_that_are_in_use(alice, outsider, settings):
     settings.RESIDENT_MB /= 10
     residents.tend()
     assert residents.mirrors() == []
+
+
+def test_no_cache_keeps_a_text_for_good(monkeypatch):
+    timers = []
+    monkeypatch.setattr(
+        text_caches.threading, "Timer", lambda _, then: timers.append(then) or Mock()
+    )
+    text_caches._is_due_to_empty.clear()
+    terms.text_terms(f"Zebulon{time.time_ns()} keeps a quokka")
+    assert terms._spellings.cache_info().currsize
+
+    (empty,) = timers
+    empty()
+
+    assert not any(cache.cache_info().currsize for cache in text_caches._caches)
