@@ -24,6 +24,7 @@ from bench import multiplying
 from bench.conversations import read_conversations
 from bench.corpus import grown
 from bench.server import Client, Server, serving
+from bench.sets import KEEP
 from bench.speed import CLIENTS
 from bench.timing import Timings
 from bench.upkeep import time_to_settle
@@ -52,7 +53,7 @@ def scale() -> None:
 
 @scale.command()
 @data_argument
-@keep_option
+@KEEP
 @click.option("--count", default=1000)
 @click.option("--minutes", default=600.0, help="Stop making tenants after this long.")
 @click.option("--leave-gb", default=15, help="Stop making tenants when only this much is free.")

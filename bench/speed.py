@@ -157,9 +157,8 @@ def _large_tenant(server: Server, corpus: Collection, size: int, *, is_indexed: 
             time.sleep(0.1)
             with meanwhile.measure():
                 neighbour.search(query)
-    click.echo(
-        f"{label}: resident after {loading.result():.0f} s; another tenant's search meanwhile, {meanwhile}"
-    )
+    click.echo(f"{label}: resident after {loading.result():.0f} s")
+    click.echo(f"{label}: another tenant's search meanwhile, {meanwhile}")
     speed = _measure(agent, corpus, label)
     click.echo(
         f"{label}: {describe_exactness(name, _sample(corpus, 100 if size <= LARGE else 30))}"

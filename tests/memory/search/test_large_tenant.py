@@ -1,10 +1,21 @@
 """Enough rows that search goes through its indexes, and has to get past what it may not show."""
 
 import random
+from statistics import fmean
 
 from django.db import connection
 
+from core.actor import Actor, Credential
+from memory.search.leads import Leads
+from memory.search.plan import plan_query
+from memory.search.profile import Profile
+from memory.search.ranking import rank
+from memory.search.request import SearchRequest
+from memory.search.resident_index import ResidentIndex
+from memory.search.scope import scope_of
+from memory.search.stored_index import StoredIndex
 from tests.api import contents, ok
+from tests.conftest import inside
 
 WORDS = """amber badger canyon dynamo ember fjord glacier harbor igloo jasmine kettle lantern meadow
 nebula orchid pepper quartz raven saddle tundra umbrella velvet walnut yonder zephyr""".split()  # noqa: SIM905
@@ -56,6 +67,40 @@ def test_each_kind_of_match_is_found_among_many(alice, resident_or_cold):
         reply = ok(alice.post("/search", json={"query": query, "diagnostic": True}))
         assert reply["diagnostic"]["candidates"] < 400
         assert expected in contents(reply["items"]), query
+
+
+def test_a_resident_tenant_gives_the_page_of_exact_scoring(acme, alice):
+    chance = random.Random(1)
+    turns = [
+        {
+            "content": f"{speaker}: {' '.join(chance.sample(WORDS, 4))}{chance.choice('.?')}",
+            "memory_type": "episode",
+            "run_id": f"talk-{number // 20}",
+            "metadata": {"speaker": speaker},
+            "ts_valid_start": f"2023-{1 + number // 60:02}-10",
+        }
+        for number, speaker in enumerate(["Ann", "Ben"] * 300)
+    ]
+    notes = [{"content": text, "weight": chance.random()} for text in filler(300)]
+    notes += [{"content": f"Ann sold her {word}"} for word in WORDS]
+    notes += [{"content": f"Site memo {number}", "workspace": "site"} for number in range(5)]
+    alice.write_all(turns + notes)
+
+    shares = []
+    for knobs in [{}, {"similarity_blend": 0.1}, {"workspace_weight": 20}, {"fts_weight": 1.0}]:
+        for template in ["{} and {}", "What did Ann say of {}?", "Ben's {} in March 2023"] * 4:
+            query = template.format(*chance.sample(WORDS, 2))
+            request = SearchRequest(query=query, top_k=10, workspace="site")
+            with inside():
+                scope = scope_of(Actor(Credential.TENANT, "acme"), request)
+                index = ResidentIndex.of(scope)
+                plan = plan_query(request, index, Profile(**knobs))
+                pools = index.gather(plan), StoredIndex(scope).everything(plan)
+            found, exact = (rank(plan, pool, Leads(), yields=True).hits for pool in pools)
+            assert pools[0].size < pools[1].size / 2
+            shares.append(fmean(hit.score > exact[-1].score - 0.03 for hit in found))
+
+    assert fmean(shares) >= 0.99
 
 
 def test_old_versions_of_one_fact_do_not_empty_the_page(alice, resident_or_cold):
