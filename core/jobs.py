@@ -9,12 +9,14 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from celery import shared_task
+from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 from django_tenants.utils import tenant_context
 from opentelemetry.trace import SpanKind, StatusCode, get_current_span
+from psycopg.errors import DiskFull
 
-from core import leases, logs, setbacks, tracing
+from core import budgets, leases, logs, setbacks, tracing
 from core.actor import Actor, Credential
 from core.errors import Forbidden, RateLimited
 from core.models import Job
@@ -110,7 +112,7 @@ def set_aside_on_error(kind: str, *, once: str | None = None, **arguments: Any) 
             if is_nested:
                 # Or a deferred constraint would fail the commit of all the steps.
                 connection.check_constraints()
-    except (Postpone, Forbidden, RateLimited):
+    except (Postpone, Forbidden, RateLimited, budgets.OutOfTime):
         # An outage, lost rights or a spent quota would meet every step alike.
         raise
     except Exception as error:
@@ -143,8 +145,9 @@ def wake_worker() -> None:
 @shared_task(name="fleetlore.run_due_jobs")
 def run_due_jobs() -> None:
     try:
-        _do_chores()
-        _drain()
+        with budgets.within(settings.JOB_SECONDS):
+            _do_chores()
+            _drain()
     except (OperationalError, InterfaceError) as error:
         logger.warning("Jobs wait for the database: %s", str(error).partition("\n")[0])
 
@@ -192,7 +195,7 @@ def _claim(job: Job) -> bool:
 def _run(job: Job) -> None:
     token = _was_put_off.set(bool(job.last_error))
     try:
-        with tenant_context(job.tenant):
+        with _own_budget(), tenant_context(job.tenant):
             _handle(job)
     except Postpone as waiting:
         setbacks.postpone(job, waiting)
@@ -201,6 +204,23 @@ def _run(job: Job) -> None:
         setbacks.fail(job, error)
     finally:
         _was_put_off.reset(token)
+
+
+@contextmanager
+def _own_budget() -> Iterator[None]:
+    """And another afterwards, in which to record what became of the job."""
+    budgets.renew(settings.JOB_SECONDS)
+    try:
+        yield
+    except Exception as error:
+        if budgets.is_spent():
+            connection.close()
+            raise Failure(f"It was stopped after {settings.JOB_SECONDS:g} seconds.") from error
+        if isinstance(error.__cause__, DiskFull):
+            raise Postpone("The database's disk is full.") from error
+        raise
+    finally:
+        budgets.renew(settings.JOB_SECONDS)
 
 
 def _handle(job: Job) -> None:

@@ -15,6 +15,7 @@ import httpx2
 from django.conf import settings
 from pydantic import AfterValidator
 
+from core import budgets
 from core.schema import Text
 
 _LONGEST_WAIT = 600.0
@@ -90,6 +91,7 @@ def request(
     content: bytes | None = None,
 ) -> Reply:
     """Follows no redirect. `timeout` is for all of it, however slowly the reply drips in."""
+    timeout = budgets.at_most(timeout)
     send = _send_to_public if from_tenant else _send_anywhere
     message = httpx2.Request(method, url, headers=headers, json=json, content=content)
     sending = send(message, max_bytes)
@@ -97,6 +99,8 @@ def request(
         bounded = asyncio.wait_for(sending, timeout)
         return asyncio.run_coroutine_threadsafe(bounded, _loop()).result()
     except TimeoutError:
+        # Then the other server is not to blame.
+        budgets.check()
         raise TooSlow(f"did not answer within {timeout:.3g} s") from None
     except (httpx2.HTTPError, OSError, UnicodeError) as error:
         raise Unreachable(f"cannot be reached ({type(error).__name__})") from None

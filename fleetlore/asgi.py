@@ -4,11 +4,13 @@ import asyncio
 import gc
 import os
 from contextlib import suppress
+from typing import NoReturn
 
 from django.conf import settings
 from django.db import DatabaseError, connection
 from django.urls import get_resolver
 
+from core import budgets, watchdog
 from core.batching import flush_all
 from fleetlore.bridge import Message, Receive, Send, WsgiBridge
 from fleetlore.embedded.folder import DataFolder
@@ -53,14 +55,23 @@ def _warm_up() -> None:
     gc.set_threshold(10_000)
 
 
+async def _show_that_the_loop_turns() -> NoReturn:
+    while True:
+        with budgets.within(watchdog.STUCK_SECONDS / 2):
+            await asyncio.sleep(watchdog.STUCK_SECONDS / 10)
+
+
 async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
+    watchdog.start()
+    turning = asyncio.create_task(_show_that_the_loop_turns())
     await asyncio.to_thread(_warm_up)
     residents.start()
     async with mcp.running():
         await send({"type": "lifespan.startup.complete"})
         await receive()
     await asyncio.to_thread(flush_all)
+    turning.cancel()
     connection.close_pool()  # type: ignore[attr-defined]
     await send({"type": "lifespan.shutdown.complete"})
 

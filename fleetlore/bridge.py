@@ -13,6 +13,7 @@ from wsgiref.types import WSGIApplication
 from django.http import HttpResponse
 from pydantic_core import to_json
 
+from core import budgets
 from core.errors import BadRequest, FleetloreError, TooLarge
 from fleetlore.threads import Threads
 
@@ -80,6 +81,8 @@ class WsgiBridge:
         try:
             if not response.streaming:
                 return [*unsent, {"type": "http.response.body", "body": response.content}]
+            # A stream lasts as long as its client takes to read it.
+            budgets.lift()
             send_now(unsent.pop())
             has_left = watch()
             try:

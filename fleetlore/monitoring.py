@@ -17,6 +17,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
+from core import budgets
 from core.errors import NotFound, Unauthorized, Unavailable
 from core.models import Job
 from fleetlore.bridge import Message, Send, refusal, reply
@@ -39,7 +40,7 @@ async def answer(scope: Message, send: Send) -> None:
 def _readiness() -> list[Message]:
     """The broker and the embedder are left out: requests are served without either."""
     try:
-        with closing(connection):
+        with budgets.within(settings.REQUEST_SECONDS), closing(connection):
             connection.ensure_connection()
             _require_migrated()
     except (DatabaseError, InterfaceError):
@@ -82,7 +83,7 @@ class _Backlog(Collector):
             oldest=Min("run_after", filter=is_due, default=now),
         )
         try:
-            with closing(connection):
+            with budgets.within(settings.REQUEST_SECONDS), closing(connection):
                 rows = list(kinds)
         except (DatabaseError, InterfaceError):
             rows = None

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+WATCHED = "fleetlore.watched"
 CELERY = ["celery", "--app", "fleetlore.celery", "--quiet"]
 # Its advice is to pass an option that our commands do not have.
 CELERY_ROOT_WARNING = "ignore:You're running the worker with superuser privileges"

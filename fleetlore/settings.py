@@ -8,7 +8,9 @@ from urllib.parse import urlsplit
 import environ
 from django.conf import global_settings
 
+from core.watchdog import STUCK_SECONDS
 from fleetlore.embedded.folder import DataFolder
+from fleetlore.errors import StartError
 from fleetlore.mail_settings import sender, smtp_options
 from fleetlore.production import require_safe
 
@@ -33,6 +35,12 @@ ALLOWED_HOSTS = [host.strip() for host in env.list("FLEETLORE_ALLOWED_HOSTS", de
 NAME_MODEL_DIR = env.str("FLEETLORE_NAME_MODEL_DIR", "") or str(folder.path / "models" / "names")
 WEB_THREADS = env.int("FLEETLORE_WEB_THREADS", 8)
 RESIDENT_MB = env.int("FLEETLORE_RESIDENT_MB", 1024)
+REQUEST_SECONDS = env.float("FLEETLORE_REQUEST_SECONDS", 120)
+JOB_SECONDS = env.float("FLEETLORE_JOB_SECONDS", 900)
+if min(REQUEST_SECONDS, JOB_SECONDS, STUCK_SECONDS) < 1:
+    raise StartError(
+        "FLEETLORE_REQUEST_SECONDS, _JOB_SECONDS and _STUCK_SECONDS must be 1 or more."
+    )
 
 # Models
 

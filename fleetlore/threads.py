@@ -8,6 +8,10 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, NoReturn, TypeVar
 
+from django.conf import settings
+
+from core import budgets
+
 Result = TypeVar("Result")
 _Inbox = SimpleQueue[tuple[asyncio.Future[Any], Callable[[], Any]]]
 
@@ -39,7 +43,8 @@ class Threads:
 
     def _do(self, inbox: _Inbox, done: asyncio.Future[Any], work: Callable[[], Any]) -> None:
         try:
-            settle = partial(done.set_result, work())
+            with budgets.within(settings.REQUEST_SECONDS):
+                settle = partial(done.set_result, work())
         except BaseException as error:
             settle = partial(done.set_exception, error)
         # The loop may have closed meanwhile.

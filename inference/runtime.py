@@ -14,6 +14,7 @@ import numpy as np
 from django.conf import settings
 from numpy.typing import NDArray
 
+from core import budgets
 from inference import hub
 from inference.errors import ModelUnavailable
 
@@ -171,6 +172,7 @@ class Network:
 
     def run(self, ids: list[int], segments: list[int] | None = None) -> NDArray[np.float32]:
         """Texts never share a run: int8 scales are set per run, so one would sway the others."""
+        budgets.check()
         row = np.array([ids])
         known = {
             "input_ids": row,

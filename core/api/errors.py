@@ -4,14 +4,15 @@ import logging
 import sys
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import SuspiciousOperation
 from django.db import InterfaceError, OperationalError, ProgrammingError
 from django.http import HttpRequest, HttpResponse
-from psycopg.errors import DeadlockDetected, UndefinedColumn, UndefinedTable
+from psycopg.errors import DeadlockDetected, DiskFull, UndefinedColumn, UndefinedTable
 from pydantic_core import to_json
 from rest_framework import exceptions
 
-from core import errors
+from core import budgets, errors
 from core.schema import Output
 
 logger = logging.getLogger(__name__)
@@ -60,6 +61,14 @@ def passing_trouble(exception: BaseException | None) -> errors.FleetloreError | 
         case OperationalError(__cause__=DeadlockDetected()):
             logger.error("Two changes were deadlocked.", exc_info=exception)
             return errors.Conflict("Another change was in the way. Try again.")
+        case OperationalError() | InterfaceError() if budgets.is_spent():
+            logger.error("The request ran out of time.", exc_info=exception)
+            message = f"The request was stopped after {settings.REQUEST_SECONDS:g} seconds."
+            return errors.Unavailable(f"{message} Try again, or ask for less.", code="OUT_OF_TIME")
+        case OperationalError(__cause__=DiskFull()):
+            logger.error("The database's disk is full.")
+            message = "The database's disk is full. Try again once its operator has made room."
+            return errors.Unavailable(message, code="STORAGE_FULL")
         case OperationalError() | InterfaceError():
             logger.error("The database did not answer: %s", str(exception).partition("\n")[0])
             return errors.Unavailable("The database is unavailable. Try again.")

@@ -40,6 +40,16 @@ _LOG_NO_ERRORS = """
     DO $$ BEGIN SET log_min_messages = log;
     EXCEPTION WHEN insufficient_privilege THEN NULL; END $$
 """
+# The same patience on the server's side. By default it keeps the locks of a client that has been
+# cut off for two hours, and runs a statement to its end for one that has hung up.
+_NOTICE_A_LOST_CLIENT = """
+    SET tcp_keepalives_idle = {keepalives_idle};
+    SET tcp_keepalives_interval = {keepalives_interval};
+    SET tcp_keepalives_count = {keepalives_count};
+    SET tcp_user_timeout = {tcp_user_timeout};
+    DO $$ BEGIN SET client_connection_check_interval = '1s';
+    EXCEPTION WHEN invalid_parameter_value THEN NULL; END $$
+"""
 
 
 class SchemaCursor(ClientCursor[Any]):
@@ -96,11 +106,17 @@ class DatabaseWrapper(tenants.DatabaseWrapper):
         return super().pool
 
     def get_connection_params(self) -> dict[str, Any]:
-        return {**_PATIENCE, **super().get_connection_params(), "cursor_factory": SchemaCursor}
+        params = {**_PATIENCE, **super().get_connection_params(), "cursor_factory": SchemaCursor}
+        if "," in params.get("host", ""):
+            # libpq would take the first host that answers, which may be a standby.
+            params.setdefault("target_session_attrs", "read-write")
+        return params
 
     def _configure_connection(self, connection: Any) -> bool:
         super()._configure_connection(connection)
-        connection.execute(_LOG_NO_ERRORS)
+        params = self.get_connection_params()
+        patience = {name: int(params[name]) for name in _PATIENCE}
+        connection.execute(f"{_LOG_NO_ERRORS}; {_NOTICE_A_LOST_CLIENT.format(**patience)}")
         return True
 
     def init_connection_state(self) -> None:

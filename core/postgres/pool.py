@@ -6,26 +6,30 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from psycopg import Connection, Error
+from psycopg import Error, OperationalError
 from psycopg_pool import ConnectionPool, PoolTimeout
+
+from core import budgets
+from core.postgres.connection import Connection
 
 _LOOK_SECONDS = 0.2
 _TRUSTED_SECONDS = 1
 
 
-class Pool(ConnectionPool[Connection[Any]]):
+class Pool(ConnectionPool[Connection]):
     """While the database is away, callers look for it together for a moment, and for the next
     moment fail without looking. So no queue builds up behind threads that wait.
     """
 
     def __init__(self, **options: Any) -> None:
         # No attempt is put off until later, when it would hold the place of a caller's own.
-        super().__init__(reconnect_timeout=0, **options)
+        super().__init__(connection_class=Connection, reconnect_timeout=0, **options)
+        self._needs_primary = options["kwargs"].get("target_session_attrs") == "read-write"
         self._is_away = False
         self._answered_at = self._checked_at = self._looking_until = -math.inf
 
-    def getconn(self, timeout: float | None = None) -> Connection[Any]:
-        deadline = time.monotonic() + (self.timeout if timeout is None else timeout)
+    def getconn(self, timeout: float | None = None) -> Connection:
+        deadline = time.monotonic() + budgets.at_most(self.timeout if timeout is None else timeout)
         broken = 0
         while True:
             if self._is_away:
@@ -50,12 +54,14 @@ class Pool(ConnectionPool[Connection[Any]]):
             self._looking_until = now + _LOOK_SECONDS
         return self._looking_until
 
-    def _works(self, connection: Connection[Any]) -> bool:
+    def _works(self, connection: Connection) -> bool:
         """The pool's own check sleeps for seconds between stale connections."""
         try:
             if not self._is_trusted(connection):
                 self.check_connection(connection)
                 self._checked_at = time.monotonic()
+            if self._needs_primary and connection.is_read_only:
+                raise OperationalError("This host is no longer the primary.")
         except BaseException as error:
             connection.close()
             self.putconn(connection)
@@ -65,7 +71,7 @@ class Pool(ConnectionPool[Connection[Any]]):
         self._is_away, self._answered_at = False, time.monotonic()
         return True
 
-    def _is_trusted(self, connection: Connection[Any]) -> bool:
+    def _is_trusted(self, connection: Connection) -> bool:
         """Saves a busy process the round trip. A server that hangs up leaves something to read."""
         if self._is_away or time.monotonic() > self._checked_at + _TRUSTED_SECONDS:
             return False
@@ -73,7 +79,7 @@ class Pool(ConnectionPool[Connection[Any]]):
         incoming.register(connection.fileno(), select.POLLIN)
         return not incoming.poll(0)
 
-    def _get_ready_connection(self, timeout: float | None) -> Connection[Any] | None:
+    def _get_ready_connection(self, timeout: float | None) -> Connection | None:
         """The one that was used last, whose server process has its plans and pages at hand."""
         self._pool.rotate(1)
         return super()._get_ready_connection(timeout)

@@ -1,14 +1,13 @@
 """The processes of a deployment, each of which runs by itself on services that are not ours."""
 
 import os
-import runpy
 import sys
 import tempfile
 from pathlib import Path
 
 import click
 
-from fleetlore import processes
+from fleetlore import processes, watched
 from fleetlore.cli import host_option, port_option, workers_option
 from fleetlore.embedded.application import paths_made_absolute
 from fleetlore.embedded.child import python_module
@@ -27,8 +26,7 @@ def web(host: str, port: int, workers: int) -> None:
     # In this process, so that the folder goes when the server stops.
     with tempfile.TemporaryDirectory(prefix="fleetlore-metrics-") as folder:
         os.environ.update(processes.metrics_environment(Path(folder), workers=workers))
-        sys.argv = processes.web(host, port, workers=workers)
-        runpy.run_module("granian", run_name="__main__")
+        watched.run([*processes.web(host, port, workers=workers), "--respawn-failed-workers"])
 
 
 @click.command()
@@ -37,14 +35,17 @@ def worker(concurrency: int) -> None:
     """Run a background worker of a deployment."""
     _enter_production()
     os.environ.setdefault("PYTHONWARNINGS", processes.CELERY_ROOT_WARNING)
-    os.execv(sys.executable, tuple(python_module(*processes.worker(concurrency=concurrency))))
+    os.execv(
+        sys.executable,
+        tuple(python_module(processes.WATCHED, *processes.worker(concurrency=concurrency))),
+    )
 
 
 @click.command()
 def beat() -> None:
     """Run the clock of a deployment, which has its workers look for due jobs."""
     _enter_production()
-    os.execv(sys.executable, tuple(python_module(*processes.beat())))
+    os.execv(sys.executable, tuple(python_module(processes.WATCHED, *processes.beat())))
 
 
 def _enter_production() -> None:

@@ -25,12 +25,15 @@ class Application:
     def worker(self) -> Child:
         clock = ("--include", "fleetlore.embedded.clock")
         # With no parent process to replace it: the supervisor does that.
-        command = python_module(*processes.worker(concurrency=1, pool="solo"), *clock)
+        worker = processes.worker(concurrency=1, pool="solo")
+        command = python_module(processes.WATCHED, *worker, *clock)
         quiet = processes.CELERY_ROOT_WARNING
         return self._child("The background worker", command, PYTHONWARNINGS=quiet)
 
     def web_server(self, *, workers: int) -> Child:
-        command = python_module(*processes.web(self.address.ip, self.address.port, workers=workers))
+        command = python_module(
+            processes.WATCHED, *processes.web(self.address.ip, self.address.port, workers=workers)
+        )
         metrics = processes.metrics_environment(self.folder.subfolder("metrics"), workers=workers)
         return self._child("The web server", command, **metrics)
 

@@ -63,8 +63,9 @@ def sdk():
 
 
 def environment():
-    sources = [ROOT / "fleetlore/settings.py", ROOT / "inference/configured.py"]
-    variable = r'(?:env\.\w+\(\s*"|"(?=(?:EMBEDDING|OPENAI|RERANK|LLM)_[A-Z]))(\w+)"'
+    files = ["fleetlore/settings.py", "inference/configured.py", "core/watchdog.py"]
+    sources = [ROOT / file for file in files]
+    variable = r'(?:env(?:iron)?\.\w+\(\s*"|"(?=(?:EMBEDDING|OPENAI|RERANK|LLM)_[A-Z]))(\w+)"'
     read = re.findall(variable, "".join(source.read_text() for source in sources))
     return {name: {} for name in sorted(read)}
 

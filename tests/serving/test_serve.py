@@ -48,7 +48,7 @@ def server(first_start, keys):
 
 def child_running(server, program):
     children = psutil.Process(server.process.pid).children()
-    return next(child for child in children if program in " ".join(child.cmdline()[:4]))
+    return next(child for child in children if program in " ".join(child.cmdline()[:5]))
 
 
 def test_first_start_prints_where_to_go_and_keys_that_work(first_start, server, keys):
@@ -126,6 +126,18 @@ def test_children_that_die_are_restarted(server, keys):
     eventually(lambda: health(server) == "ok")
     assert recall(server, keys["tenant"], "staging") == [FACT]
     assert child_running(server, "celery").is_running()
+
+
+def test_processes_that_are_stuck_are_replaced(folder):
+    with Server(folder.path, {"FLEETLORE_STUCK_SECONDS": 10}) as server:
+        parents = [child_running(server, program) for program in ("granian", "celery")]
+        stuck = [child for parent in parents for child in parent.children()]
+        for process in stuck:
+            process.suspend()
+
+        eventually(lambda: not alive(stuck))
+        eventually(lambda: health(server) == "ok")
+        eventually(lambda: "The background worker ended" in server.output)
 
 
 @pytest.mark.parametrize(
