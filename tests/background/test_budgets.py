@@ -55,7 +55,7 @@ def test_a_request_that_waits_too_long_is_stopped_at_every_door(alice, settings)
     with locked("audit_entry") as other:
         reply = on_a_web_thread(lambda: alice.post("/memories", json={"content": "Late"}))
         on_a_web_thread(lambda: failure(alice, "caura_write", "OUT_OF_TIME", content="Late too"))
-        page = on_a_web_thread(lambda: owner.open("audit/"))
+        page = on_a_web_thread(lambda: owner.open("t/acme/audit/"))
         eventually(lambda: not other.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount)
 
     assert "stopped after 1 seconds" in refused(reply, 503, "OUT_OF_TIME")["message"]
