@@ -22,6 +22,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.erasure import erasure
     from bench.export import export
     from bench.faults.command import faults
+    from bench.faults.failover import failover
     from bench.fit import fit
     from bench.forge import forge
     from bench.growth import growth
@@ -56,7 +57,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
         truths,
         erasure,
     ]
-    commands += [recovery, export, scale, faults, limits, names]
+    commands += [recovery, export, scale, faults, failover, limits, names]
     commands += [redaction_secrets, redaction_texts, ingest, hooks, mem0, settling, growth]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"

@@ -4,7 +4,6 @@ import os
 import secrets
 import socket
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -58,36 +57,22 @@ class Deployment:
         self.logs.mkdir()
         self.services = DataFolder(scratch / "services")
         self.postgres, self.valkey = stack.enter_context(services.running(self.services))
-        self.psql("-c", _MANAGED, database="template1")
-        self.psql(f"--file={DEPLOY / 'database.sql'}", database="postgres", user="admin")
-        self.operator_key = secrets.token_hex()
-        self.environment = {
-            **os.environ,
-            "ADMIN_API_KEY": self.operator_key,
-            "CELERY_BROKER_URL": self.services.broker_url,
-            "DATABASE_URL": self._database_url(DATABASE_PORT),
-            "DJANGO_SETTINGS_MODULE": "fleetlore.settings",
-            "FLEETLORE_DATA_DIR": str(scratch / "shared"),
-            "FLEETLORE_PRODUCTION": "1",
-            "FLEETLORE_PUBLIC_URL": f"https://{DOMAIN}",
-            **variables,
-        }
+        create_database(self.services)
+        self.environment = environment(self._database_url(DATABASE_PORT), self.services.broker_url)
+        self.environment |= {"FLEETLORE_DATA_DIR": str(scratch / "shared"), **variables}
+        self.operator_key = self.environment["ADMIN_API_KEY"]
 
     def psql(self, *arguments: str, database: str = "fleetlore", user: str = DATABASE_USER) -> str:
         """By default, as the superuser."""
-        where = f"host={self.services.sockets} user={user} dbname={database}"
-        command = [str(Postgres(self.services).programs / "psql"), "-qAt", where, *arguments]
-        password = {"DATABASE_PASSWORD": secrets.token_hex()}
-        return subprocess.check_output(command, env=os.environ | password, text=True)
+        return _psql(self.services, *arguments, database=database, user=user)
 
     def run(self, *arguments: str, **variables: str) -> subprocess.CompletedProcess[str]:
         command, environment = python_module("fleetlore", *arguments), self.environment | variables
         return subprocess.run(command, env=environment, capture_output=True, text=True)
 
     def start(self, service: str, *options: str) -> Child:
-        program, *arguments = COMPOSE["services"][service]["command"]
         log = self.logs / f"{service}-{len(list(self.logs.iterdir()))}.log"
-        command = [sys.executable, "-P", "-m", program, *arguments, *options]
+        command = command_of(service, *options)
         child = Child(service, command, {"env": self.environment}, log, grace_seconds=60)
         return self._stack.enter_context(child)
 
@@ -112,6 +97,35 @@ class Deployment:
 
     def _database_url(self, port: int) -> str:
         return f"postgres://fleetlore_app@:{port}/{self.services.sockets}/fleetlore"
+
+
+def create_database(services: DataFolder) -> None:
+    _psql(services, "-c", _MANAGED, database="template1", user=DATABASE_USER)
+    _psql(services, f"--file={DEPLOY / 'database.sql'}", database="postgres", user="admin")
+
+
+def _psql(services: DataFolder, *arguments: str, database: str, user: str) -> str:
+    where = f"host={services.sockets} user={user} dbname={database}"
+    command = [str(Postgres(services).programs / "psql"), "-qAt", where, *arguments]
+    password = {"DATABASE_PASSWORD": secrets.token_hex()}
+    return subprocess.check_output(command, env=os.environ | password, text=True)
+
+
+def environment(database_url: str, broker_url: str) -> dict[str, str]:
+    """All but the data folder."""
+    return {
+        **os.environ,
+        "ADMIN_API_KEY": secrets.token_hex(),
+        "CELERY_BROKER_URL": broker_url,
+        "DATABASE_URL": database_url,
+        "DJANGO_SETTINGS_MODULE": "fleetlore.settings",
+        "FLEETLORE_PRODUCTION": "1",
+        "FLEETLORE_PUBLIC_URL": f"https://{DOMAIN}",
+    }
+
+
+def command_of(service: str, *options: str) -> list[str | Path]:
+    return python_module(*COMPOSE["services"][service]["command"], *options)
 
 
 def is_ready(port: int) -> bool:

@@ -1,91 +1,76 @@
 """Writes through a storm of faults, then checks that every promise has been kept."""
 
 import os
+import random
 import time
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from functools import partial
 
 import click
-import httpx
 
 from bench.faults import checks
-from bench.faults.schedule import Fault, rounds
+from bench.faults.hosts import Hosts
+from bench.faults.schedule import Fault, deal, overlap
 from bench.faults.sites import Deployed, Embedded, Site
+from bench.faults.tenants import Tenant
 from bench.faults.waiting import Stuck, wait_for
-from bench.faults.writers import Doors, Ledger, Pace, Writer, writing
+from bench.faults.writers import Doors, Pace, writing
 
-_RUSH_SECONDS = 0.3
-
-
-@dataclass
-class _Tenant:
-    id: str
-    admin: httpx.Client
-    doors: Doors
-    writers: list[Writer]
-    ledger: Ledger
+_FAULTS_BETWEEN_CALMS = 100
+_WOKEN_BY_A_FAULT = 3
+_LONGEST_HEAD_START = 0.25
 
 
 @click.command()
 @click.option("--count", type=click.IntRange(min=1), help="Faults. One of each kind by default.")
-@click.option("--seed", default=1, help="Decides their order and timing.")
+@click.option("--seed", default=1, help="Decides their order and length.")
 @click.option("--embedded", is_flag=True, help="Strike `fleetlore serve`, and not a deployment.")
-def faults(count: int | None, seed: int, embedded: bool) -> None:
-    """Kills and stalls a server's parts under concurrent writers, and checks what is left."""
+@click.option("--hosts", is_flag=True, help="Give each part a host of its own. It takes root.")
+def faults(count: int | None, seed: int, embedded: bool, hosts: bool) -> None:
+    """Kills, stalls and cuts off a server's parts under writers, and checks what is left."""
+    if embedded and hosts:
+        raise click.UsageError("Choose one of --embedded and --hosts.")
     with ExitStack() as stack:
-        site = Embedded(stack) if embedded else Deployed(stack)
+        site = Embedded(stack) if embedded else Hosts(stack) if hosts else Deployed(stack)
+        dealt = deal(site.kinds, count or len(site.kinds), seed)
         try:
             site.await_recovery()
-            tenants = [_tenant(site, name, seed) for name in ("north", "south")]
+            tenants = [Tenant(site, name, seed) for name in ("north", "south")]
             with writing([writer for tenant in tenants for writer in tenant.writers]) as pace:
-                for together in rounds(site.targets, count or len(site.targets), seed):
-                    _endure(site, together, pace, tenants[0].doors)
+                _endure(site, dealt, pace, tenants[0].writers[0].doors)
         except Stuck as error:
             raise click.ClickException(f"{error}\n{site.last_words()}") from None
-        broken = list(_broken_promises(site, tenants))
-        for line in _figures(site, tenants):
+        for line in _figures(site, dealt, tenants):
             click.echo(line)
-        if broken:
+        if broken := list(_broken_promises(site, tenants)):
             click.echo(site.last_words(), err=True)
             raise click.ClickException("\n- ".join(["These promises were broken:", *broken]))
     click.echo("Every promise was kept.")
 
 
-def _tenant(site: Site, name: str, seed: int) -> _Tenant:
-    def key_from(client: httpx.Client, path: str, **body: str) -> str:
-        return str(client.post(path, json=body).raise_for_status().json()["raw_key"])
-
-    operator = site.client(site.ports[0], site.environment["ADMIN_API_KEY"])
-    admin = site.client(site.ports[0], key_from(operator, "/admin/tenants", tenant_id=name))
-    ledger, writers = Ledger(), []
-    for agent in ("ada", "ben"):
-        key = key_from(admin, "/admin/agent-keys/provision", agent_id=agent, initial_fleet="ops")
-        doors = [site.client(port, key) for port in site.ports]
-        writers.append(Writer(doors, ledger, f"{seed} {name} {agent}"))
-    return _Tenant(name, admin, doors, writers, ledger)
+def _endure(site: Site, dealt: list[Fault], pace: Pace, doors: Doors) -> None:
+    began = time.monotonic()
+    for done in range(0, len(dealt), _FAULTS_BETWEEN_CALMS):
+        storm = dealt[done : done + _FAULTS_BETWEEN_CALMS]
+        overlap(storm, partial(_strike, site, pace, doors))
+        site.await_recovery()
+        click.echo(
+            f"Every part works after {done + len(storm):,} faults in "
+            f"{time.monotonic() - began:,.0f} s, at a load of {os.getloadavg()[0]:.1f}."
+        )
 
 
-def _endure(site: Site, together: list[Fault], pace: Pace, doors: Doors) -> None:
-    kinds = [fault.kind for fault in together]
-    click.echo(f"{', '.join(kinds)}: ", nl=False)
-
-    def inflict(fault: Fault) -> None:
-        time.sleep(fault.after)
-        pace.rush(2 * _RUSH_SECONDS)
-        time.sleep(_RUSH_SECONDS)
-        site.inflict(fault, kinds, doors)
-
+def _strike(site: Site, pace: Pace, doors: Doors, fault: Fault) -> None:
+    pace.wake(_WOKEN_BY_A_FAULT)
+    time.sleep(random.uniform(0, _LONGEST_HEAD_START))
     started = time.monotonic()
-    with ThreadPoolExecutor(len(together)) as threads:
-        list(threads.map(inflict, together))
-    site.await_recovery()
-    click.echo(f"over in {time.monotonic() - started:.0f} s at a load of {os.getloadavg()[0]:.1f}")
+    site.inflict(fault, doors)
+    click.echo(f"{time.strftime('%T')} {fault}: over in {time.monotonic() - started:.0f} s")
 
 
-def _broken_promises(site: Site, tenants: list[_Tenant]) -> Iterator[str]:
+def _broken_promises(site: Site, tenants: list[Tenant]) -> Iterator[str]:
     yield from site.outages.broken_promises()
     with site.database() as database:
         with suppress(Stuck):
@@ -94,20 +79,29 @@ def _broken_promises(site: Site, tenants: list[_Tenant]) -> Iterator[str]:
         yield from checks.of_jobs(database)
         for tenant in tenants:
             checks.enter(database, tenant.id)
+            doors = {writer.name: writer.doors for writer in tenant.writers}
             broken = [
                 *checks.of_replies(tenant.ledger),
                 *checks.of_rows(database, tenant.ledger),
-                *checks.of_search(tenant.doors[0], tenant.ledger),
-                *checks.of_chain(tenant.admin),
+                *checks.of_search(doors, tenant.ledger),
+                *(promise for admin in tenant.admin for promise in checks.of_chain(admin)),
             ]
             yield from (f"{tenant.id}: {promise}" for promise in broken)
-    if (doctor := site.run("doctor", "--only=data")).returncode:
-        yield f"`fleetlore doctor` says: {doctor.stdout}{doctor.stderr}"
+    # An erasure that a fault cut short may be in the registry alone, until this applies it.
+    for command in (["migrate"], ["doctor", "--only=data"]):
+        if (done := site.run(*command)).returncode:
+            yield f"`fleetlore {command[0]}` says: {done.stdout}{done.stderr}"
 
 
-def _figures(site: Site, tenants: list[_Tenant]) -> Iterator[str]:
-    written = sum(len(tenant.ledger.written) for tenant in tenants)
-    retried = Counter(cause for tenant in tenants for cause in tenant.ledger.retried)
-    yield f"{written:,} memories were acknowledged."
+def _figures(site: Site, dealt: list[Fault], tenants: list[Tenant]) -> Iterator[str]:
+    ledgers = [tenant.ledger for tenant in tenants]
+    written = sum(len(ledger.written) for ledger in ledgers)
+    removed = sum(len(ledger.removed_at) for ledger in ledgers)
+    erased = sum(len(ledger.erased) for ledger in ledgers)
+    reads = sum((ledger.reads for ledger in ledgers), Counter[str]())
+    retried = Counter(cause for ledger in ledgers for cause in ledger.retried)
+    yield f"Faults: {dict(Counter(fault.kind.format('N') for fault in dealt).most_common())}."
+    yield f"{written:,} memories were acknowledged, {removed - erased} deleted and {erased} erased."
+    yield f"Searches meanwhile, by whose memory they asked for: {dict(reads)}."
     yield f"{retried.total():,} requests were sent again: {dict(retried.most_common())}."
     yield from site.outages.figures()

@@ -1,4 +1,4 @@
-"""A remote embedder on loopback that costs next to nothing, and can be stalled."""
+"""A remote embedder that costs next to nothing, and can be stalled."""
 
 import json
 import threading
@@ -12,15 +12,15 @@ _DIMENSIONS = 384
 
 
 class Embedder(ThreadingHTTPServer):
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, address: str) -> None:
+        super().__init__((address, 0), _Handler)
         self.is_answering = threading.Event()
         self.is_answering.set()
         self.variables = {
             "EMBEDDING_PROVIDER": "openai",
             "EMBEDDING_MAX_TOKENS": "480",
             "OPENAI_API_KEY": "",
-            "OPENAI_EMBEDDING_BASE_URL": f"http://127.0.0.1:{self.server_port}/v1",
+            "OPENAI_EMBEDDING_BASE_URL": f"http://{address}:{self.server_port}/v1",
             "OPENAI_EMBEDDING_MODEL": "counted-words",
         }
 
@@ -58,8 +58,8 @@ def _vector(text: str) -> list[int]:
 
 
 @contextmanager
-def embedding() -> Iterator[Embedder]:
-    with Embedder() as embedder:
+def embedding(address: str) -> Iterator[Embedder]:
+    with Embedder(address) as embedder:
         threading.Thread(target=embedder.serve_forever, daemon=True).start()
         try:
             yield embedder

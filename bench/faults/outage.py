@@ -1,8 +1,9 @@
 """What clients get, at each door, while the database is away and when it is back."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from statistics import median
 from typing import Any
 
 import httpx
@@ -32,6 +33,7 @@ class Outages:
         self._timings = Timings()
         self._wrong: Counter[str] = Counter()
         self._resumed_after: list[float] = []
+        self._found_after: defaultdict[str, list[float]] = defaultdict(list)
 
     def knock(self, client: httpx.Client) -> None:
         def knock_at(path: str) -> None:
@@ -47,8 +49,10 @@ class Outages:
             list(threads.map(knock_at, paths))
 
     def await_service(self, client: httpx.Client) -> None:
-        seconds = wait_for("service to resume", lambda: client.get("/whoami").is_success, 0.05)
-        self._resumed_after.append(seconds)
+        self._resumed_after.append(_await_service(client))
+
+    def await_new_primary(self, kind: str, client: httpx.Client) -> None:
+        self._found_after[kind].append(_await_service(client))
 
     def broken_promises(self) -> Iterator[str]:
         for answer, count in self._wrong.items():
@@ -66,3 +70,18 @@ class Outages:
                 f"With the database away, {len(times)} requests took {self._timings}, and at most "
                 f"{max(times):.0f} ms. Service resumed within {max(self._resumed_after):.1f} s."
             )
+        for kind, seconds in self._found_after.items():
+            yield (
+                f"{kind}: service resumed {median(seconds):.1f} s after the promotion at the "
+                f"median, and {max(seconds):.1f} s at most."
+            )
+
+
+def _await_service(client: httpx.Client) -> float:
+    def is_served() -> bool:
+        try:
+            return client.get("/whoami").is_success
+        except httpx.TransportError:
+            return False
+
+    return wait_for("service to resume", is_served, 0.05)

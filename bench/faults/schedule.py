@@ -1,26 +1,70 @@
-"""Which faults strike when. The seed decides that, but not what they catch under way."""
+"""Which faults strike when. The seed decides their order, but not what they catch under way."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from random import Random
 from typing import NamedTuple
 
-_MOST_AT_ONCE = 5
+_MOST_AT_ONCE = 8
+_SECONDS_APART = 1.0
+
+
+class Kind(NamedTuple):
+    """In its name and its targets, `{}` stands for the number of a web host or a worker."""
+
+    share: int
+    """How many of a whole deck are of this kind."""
+    targets: str
+    """What no other fault may strike meanwhile, with commas between."""
 
 
 class Fault(NamedTuple):
     kind: str
-    after: float
+    number: int
     lasts: float
+    targets: frozenset[str]
+
+    def __str__(self) -> str:
+        return self.kind.format(self.number)
 
 
-def rounds(targets: Mapping[str, str], count: int, seed: int) -> Iterator[list[Fault]]:
-    """Faults that overlap, each on another target. No kind comes again before all have come."""
+def deal(kinds: Mapping[str, Kind], count: int, seed: int) -> list[Fault]:
+    """One of each kind, and the rest by their shares."""
     random = Random(seed)
-    deck: list[str] = []
-    while count:
-        deck = deck or random.sample(list(targets), len(targets))
-        by_target = {targets[kind]: kind for kind in deck}
-        kinds = list(by_target.values())[: min(count, _MOST_AT_ONCE)]
-        deck = [kind for kind in deck if kind not in kinds]
-        count -= len(kinds)
-        yield [Fault(kind, random.uniform(0, 3), random.uniform(1, 5)) for kind in kinds]
+    rest = [name for name, kind in kinds.items() for _ in range(kind.share - 1)]
+    deck = random.sample(list(kinds), len(kinds)) + random.sample(rest, len(rest))
+    faults = []
+    for name in random.sample(list(itertools.islice(itertools.cycle(deck), count)), count):
+        number = random.choice((1, 2))
+        targets = frozenset(kinds[name].targets.replace("{}", str(number)).split(", "))
+        faults.append(Fault(name, number, random.uniform(1, 5), targets))
+    return faults
+
+
+def overlap(faults: Sequence[Fault], inflict: Callable[[Fault], None]) -> None:
+    """Starts each as soon as its targets are free, and returns when all are over."""
+    waiting = list(faults)
+    running: dict[Future[None], Fault] = {}
+    with ThreadPoolExecutor(_MOST_AT_ONCE) as threads:
+        while waiting or running:
+            taken = {target for fault in running.values() for target in fault.targets}
+            if len(running) < _MOST_AT_ONCE and (fault := _next_free(waiting, taken)):
+                waiting.remove(fault)
+                running[threads.submit(inflict, fault)] = fault
+                time.sleep(_SECONDS_APART)
+            else:
+                wait(running, return_when=FIRST_COMPLETED)
+            for over in [each for each in running if each.done()]:
+                del running[over]
+                over.result()
+
+
+def _next_free(waiting: list[Fault], taken: set[str]) -> Fault | None:
+    for fault in waiting:
+        if taken.isdisjoint(fault.targets):
+            return fault
+        # Or one with several targets would never find them all free.
+        taken |= fault.targets
+    return None

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -16,43 +16,56 @@ import psutil
 import psycopg
 import redis
 
-from bench.deployment import FROM_THE_PROXY, deployed, is_ready
+from bench.deployment import FROM_THE_PROXY, deployed
+from bench.faults import processes
 from bench.faults.checks import Database
 from bench.faults.embedder import embedding
 from bench.faults.outage import Outages
-from bench.faults.schedule import Fault
+from bench.faults.schedule import Fault, Kind
 from bench.faults.waiting import PATIENCE_SECONDS, Stuck, wait_for
 from bench.faults.writers import Doors
 from fleetlore.embedded.child import Child, python_module
 from fleetlore.embedded.folder import DATABASE_NAME, DATABASE_PORT, DATABASE_USER, DataFolder
 from fleetlore.embedded.postgres import Postgres
+from fleetlore.embedded.sockets import accepts_connections
+from fleetlore.processes import WATCHED
+
+# Short, so that a stuck process is replaced within the run.
+_BUDGETS = {
+    "FLEETLORE_REQUEST_SECONDS": "30",
+    "FLEETLORE_JOB_SECONDS": "120",
+    "FLEETLORE_STUCK_SECONDS": "15",
+}
+_DROP_CONNECTIONS = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'fleetlore_app'
+"""
 
 
 class Site(ABC):
-    targets: Mapping[str, str]
-    """For each kind of fault, what it strikes."""
+    kinds: Mapping[str, Kind]
     headers: Mapping[str, str] = {}
     database_name = DATABASE_NAME
     worker_count = 1
+    doors_with_the_registry = 2
 
     services: DataFolder
     environment: dict[str, str]
     children: dict[str, Child]
-    ports: list[int]
+    origins: list[str]
 
-    def __init__(self, stack: ExitStack) -> None:
+    def __init__(self, stack: ExitStack, address: str = "127.0.0.1") -> None:
         self._stack = stack
         self.outages = Outages()
-        self.embedder = stack.enter_context(embedding())
-        self.variables = self.embedder.variables | {"ENTAILMENT_MODEL": "off"}
+        self.embedder = stack.enter_context(embedding(address))
+        self.variables = self.embedder.variables | _BUDGETS | {"ENTAILMENT_MODEL": "off"}
 
     @abstractmethod
-    def inflict(self, fault: Fault, among: Collection[str], doors: Doors) -> None:
+    def inflict(self, fault: Fault, doors: Doors) -> None:
         """Returns once the fault is over, and what it killed has been started again."""
 
-    def client(self, port: int, key: str) -> httpx.Client:
+    def client(self, origin: str, key: str) -> httpx.Client:
         client = httpx.Client(
-            base_url=f"http://127.0.0.1:{port}/api/v1",
+            base_url=f"{origin}/api/v1",
             headers={**self.headers, "X-API-Key": key},
             timeout=PATIENCE_SECONDS,
             trust_env=False,
@@ -64,8 +77,12 @@ class Site(ABC):
         where = f"host={self.services.sockets} port={DATABASE_PORT} user={DATABASE_USER}"
         return psycopg.connect(where, dbname=self.database_name, autocommit=True)
 
+    @property
+    def broker_socket(self) -> Path:
+        return self.services.broker_socket
+
     def broker(self) -> redis.Redis:
-        path = str(self.services.broker_socket)
+        path = str(self.broker_socket)
         return redis.Redis(unix_socket_path=path, socket_timeout=PATIENCE_SECONDS)
 
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
@@ -83,7 +100,8 @@ class Site(ABC):
 
     def await_recovery(self) -> None:
         """Of every process, or a later restart would hide one that had stopped working."""
-        wait_for("the web processes", lambda: self._are_alive() and all(map(is_ready, self.ports)))
+        probes = [f"{origin}/readyz" for origin in self.origins]
+        wait_for("the web processes", lambda: self._are_alive() and all(map(_answers, probes)))
         with self.broker() as broker:
             self._await_clock(broker)
             self._await_workers(broker)
@@ -116,42 +134,32 @@ class Site(ABC):
         wait_for("every worker to listen", lambda: self._are_alive() and all_listen())
 
 
-class Deployed(Site):
+class Separate(Site):
     """Two web processes, two workers and the clock, on PostgreSQL and Valkey."""
 
-    targets = {
-        "kill web 1": "web",
-        "kill web 2": "web",
-        "kill worker 1": "worker 1",
-        "kill worker 2": "worker 2",
-        "kill a worker's child": "worker 1",
-        "kill beat": "beat",
-        "kill PostgreSQL": "database",
-        "kill the broker": "broker",
-        "empty the broker": "broker",
-        "stall the broker": "broker",
-        "stall the embedder": "embedder",
+    kinds: Mapping[str, Kind] = {
+        "kill web {}": Kind(14, "web {}"),
+        "pause web {}": Kind(60, "web {}"),
+        "freeze the child of web {}": Kind(10, "web {}"),
+        "kill worker {}": Kind(12, "worker {}"),
+        "kill the child of worker {}": Kind(70, "worker {}"),
+        "pause worker {}": Kind(80, "worker {}"),
+        "freeze worker {}": Kind(10, "worker {}"),
+        "freeze the child of worker {}": Kind(10, "worker {}"),
+        "kill beat": Kind(10, "beat"),
+        "kill PostgreSQL": Kind(12, "database, web {}, link of web {}"),
+        "drop the database's connections": Kind(70, "database"),
+        "kill the broker": Kind(30, "broker"),
+        "empty the broker": Kind(70, "broker"),
+        "stall the broker": Kind(40, "broker"),
+        "stall the embedder": Kind(40, "embedder"),
     }
     headers = FROM_THE_PROXY
     database_name = "fleetlore"
     worker_count = 2
 
-    def __init__(self, stack: ExitStack) -> None:
-        super().__init__(stack)
-        deployment = stack.enter_context(deployed(**self.variables))
-        self.services, self.environment = deployment.services, deployment.environment
-        if (migrated := self.run("migrate")).returncode:
-            raise RuntimeError(migrated.stderr)
-        self.children = {"PostgreSQL": deployment.postgres, "the broker": deployment.valkey}
-        self.children["beat"] = deployment.start("beat")
-        self.ports = []
-        for number in (1, 2):
-            self.children[f"web {number}"], port = deployment.start_web()
-            self.children[f"worker {number}"] = deployment.start("worker", "--concurrency=1")
-            self.ports.append(port)
-
-    def inflict(self, fault: Fault, among: Collection[str], doors: Doors) -> None:
-        match fault.kind:
+    def inflict(self, fault: Fault, doors: Doors) -> None:
+        match str(fault):
             case "stall the embedder":
                 self.embedder.stall(fault.lasts + 2)
             case "stall the broker":
@@ -161,32 +169,82 @@ class Deployed(Site):
             case "empty the broker":
                 with self.broker() as broker:
                     broker.flushall()
-            case "kill a worker's child":
-                _kill(psutil.Process(self.children["worker 1"].pid).children())
+            case "drop the database's connections":
+                with self.database() as database:
+                    database.execute(_DROP_CONNECTIONS)
             case "kill PostgreSQL":
-                self._kill_database(fault.lasts, doors[1 if "kill web 1" in among else 0])
-            case kind:
-                child = self.children[kind.removeprefix("kill ")]
-                _kill_family(child)
+                self._kill_database(fault.lasts, doors[fault.number - 1])
+            case _:
+                self._strike_a_process(fault)
+
+    def _strike_a_process(self, fault: Fault) -> None:
+        verb, _, whom = str(fault).partition(" ")
+        name = whom.removeprefix("the child of ")
+        child = self.children[name]
+        match verb, name == whom:
+            case "pause", _:
+                family = processes.freeze_family(child)
+                time.sleep(fault.lasts)
+                processes.thaw(family)
+            case "kill", True:
+                processes.kill_family(child)
                 time.sleep(fault.lasts)
                 child.start()
+            case "kill", False:
+                processes.kill(processes.children_of(child))
+            case "freeze", True:
+                processes.await_end(processes.freeze_family(child))
+                # As a deployment's supervisor does for a command that has exited.
+                child.stop()
+                child.start()
+            case _:
+                processes.freeze(stuck := processes.children_of(child))
+                processes.await_end(stuck)
+        if name.startswith("web"):
+            wait_for(name, lambda: _answers(f"{self.origins[fault.number - 1]}/livez"))
+        elif name.startswith("worker"):
+            processes.children_of(child)
+        elif name == "the broker":
+            child.wait_until(lambda: accepts_connections(self.broker_socket))
 
     def _kill_database(self, seconds: float, client: httpx.Client) -> None:
-        _kill_family(self.children["PostgreSQL"])
+        processes.kill_family(self.children["PostgreSQL"])
         self.outages.knock(client)
         time.sleep(seconds)
+        self._start_database()
+        self.outages.await_service(client)
+
+    def _start_database(self) -> None:
         self.children["PostgreSQL"].start()
         self.children["PostgreSQL"].wait_until(Postgres(self.services).is_ready)
-        self.outages.await_service(client)
+
+
+class Deployed(Separate):
+    """All on this host, with one data folder."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        super().__init__(stack)
+        deployment = stack.enter_context(deployed(**self.variables))
+        self.services, self.environment = deployment.services, deployment.environment
+        if (migrated := self.run("migrate")).returncode:
+            raise RuntimeError(migrated.stderr)
+        self.children = {"PostgreSQL": deployment.postgres, "the broker": deployment.valkey}
+        self.children["beat"] = deployment.start("beat")
+        self.origins = []
+        for number in (1, 2):
+            self.children[f"web {number}"], port = deployment.start_web()
+            self.children[f"worker {number}"] = deployment.start("worker", "--concurrency=1")
+            self.origins.append(f"http://127.0.0.1:{port}")
 
 
 class Embedded(Site):
     """`fleetlore serve`, which runs all of these itself."""
 
-    targets = {
-        "kill every process": "server",
-        "kill the supervisor": "server",
-        "stall the embedder": "embedder",
+    kinds = {
+        "kill every process": Kind(2, "server"),
+        "kill the supervisor": Kind(2, "server"),
+        "freeze the web server and the worker": Kind(1, "server"),
+        "stall the embedder": Kind(2, "embedder"),
     }
 
     def __init__(self, stack: ExitStack) -> None:
@@ -197,51 +255,42 @@ class Embedded(Site):
         own = {"ADMIN_API_KEY": secrets.token_hex(), "FLEETLORE_DATA_DIR": str(self.services.path)}
         self.environment = os.environ | self.variables | own
         with socket.create_server(("127.0.0.1", 0)) as listener:
-            self.ports = [listener.getsockname()[1]]
-        command = python_module("fleetlore", "serve", f"--port={self.ports[0]}")
+            port = listener.getsockname()[1]
+        self.origins = [f"http://127.0.0.1:{port}"]
+        command = python_module("fleetlore", "serve", f"--port={port}")
         options = {"env": self.environment}
         server = Child("The server", command, options, scratch / "server.log", grace_seconds=60)
         self.children = {"server": stack.enter_context(server)}
 
-    def inflict(self, fault: Fault, among: Collection[str], doors: Doors) -> None:
+    def inflict(self, fault: Fault, doors: Doors) -> None:
         server = self.children["server"]
-        if fault.kind == "stall the embedder":
-            self.embedder.stall(fault.lasts + 2)
-            return
-        if fault.kind == "kill every process":
-            _kill_family(server)
-        else:
-            _kill([psutil.Process(server.pid)])
-            server.stop()
-        # At once, while what it has left behind may still be shutting down.
-        server.start()
+        match fault.kind:
+            case "stall the embedder":
+                self.embedder.stall(fault.lasts + 2)
+                return
+            case "kill every process":
+                processes.kill_family(server)
+                server.start()
+            case "kill the supervisor":
+                processes.kill([psutil.Process(server.pid)])
+                server.stop()
+                # At once, while what it has left behind may still be shutting down.
+                server.start()
+            case _:
+                family = psutil.Process(server.pid).children(recursive=True)
+                processes.freeze(stuck := [each for each in family if _is_watched(each)])
+                processes.await_end(stuck)
+        self.await_recovery()
 
 
-def _kill_family(child: Child) -> None:
-    """All are frozen first, so that none can tidy up after another, or start one more."""
-    parent = psutil.Process(child.pid)
-    parent.suspend()
-    family = [parent]
-    while fresh := [each for each in parent.children(recursive=True) if each not in family]:
-        for member in fresh:
-            with suppress(psutil.NoSuchProcess):
-                member.suspend()
-        family += fresh
-    # The parent last: its death makes the kernel wake the frozen groups with SIGHUP, at which the
-    # web server would start a worker that is not on the list.
-    _kill(family[::-1])
-    child.stop()
+def _is_watched(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return WATCHED in process.cmdline()
+    return False
 
 
-def _kill(processes: list[psutil.Process]) -> None:
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-    wait_for("killed processes to end", lambda: not any(map(_is_running, processes)), 0.02)
-
-
-def _is_running(process: psutil.Process) -> bool:
+def _answers(url: str) -> bool:
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
+        return httpx.get(url, trust_env=False, verify=False).is_success
+    except httpx.TransportError:
         return False

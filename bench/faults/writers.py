@@ -1,55 +1,62 @@
-"""Agents that write all along, and repeat each request under its key until it is acknowledged."""
+"""Agents that write, search and remove all along, and repeat each request until it is answered."""
 
 import itertools
 import threading
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any
 
 import httpx
 
+from bench.faults.ledger import Ledger, Written, memory_of
 from bench.faults.waiting import PATIENCE_SECONDS
 
+Reply = httpx.Response
 Doors = Sequence[httpx.Client]
 """One agent's client for each web process."""
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aiou"]
 _VOCABULARY = ["".join(pair) + "k" for pair in itertools.product(_SYLLABLES, repeat=2)]
-_LONGEST_PAUSE = 6
-_RETRY_SECONDS = 0.3
+_LONGEST_PAUSE = 30
+_RETRY_SECONDS = 0.5
 _SHARE_OF_REPLIES_DROPPED = 0.1
 
 
-class Written(NamedTuple):
-    id: str
-    content: str
-
-    @property
-    def ending(self) -> str:
-        """No other memory has its last word."""
-        return " ".join(self.content.split()[-5:])
+class _Abandoned(Exception):
+    pass
 
 
-@dataclass
-class Ledger:
-    """What one tenant's writers were told."""
-
-    written: list[Written] = field(default_factory=list)
-    retried: list[str] = field(default_factory=list)
-    wrong_replies: Counter[str] = field(default_factory=Counter)
-
-
+@dataclass(eq=False)
 class Writer:
-    def __init__(self, doors: Doors, ledger: Ledger, seed: str) -> None:
-        self._doors, self._ledger, self._random = doors, ledger, Random(seed)
+    doors: Doors
+    ledger: Ledger
+    name: str
+    """It is also the seed of its words."""
+    visibility: str = "scope_team"
+    is_shared: bool = False
+    """Whether the tenant's other writers may read what it writes."""
+    admin: Doors = ()
+    """Where it has its memories erased."""
+    is_abandoned: threading.Event = field(default_factory=threading.Event)
 
-    def write(self, abandoned: threading.Event) -> None:
-        shape = self._random.choices(["single", "long", "bulk", "keyless bulk"], [6, 2, 1, 1])[0]
+    def __post_init__(self) -> None:
+        self._random = Random(self.name)
+
+    def take_a_turn(self, everyone: Sequence["Writer"]) -> None:
+        act = self._random.choices(["write", "delete", "erase"], [16, 2, 1])[0]
+        own = [each for each in self.ledger.kept if each.author == self.name]
+        if act != "write" and own:
+            self.remove(self._random.choice(own[-20:]), erase=act == "erase")
+        elif written := self.write():
+            # Whatever this gives is judged at the end.
+            self._random.choice([each for each in everyone if each is not self]).search(written[0])
+
+    def write(self) -> list[Written]:
+        shape = self._random.choices(["single", "long", "bulk", "keyless bulk"], [12, 4, 1, 1])[0]
         key = self._unique_word()
         headers = {"X-Bulk-Attempt-Id": key} if "bulk" in shape else {}
         headers |= {} if shape == "keyless bulk" else {"Idempotency-Key": key}
@@ -61,41 +68,82 @@ class Writer:
         else:
             texts = [self._text(is_long=shape == "long")]
             path, body = "/memories", {"content": texts[0]}
-        while not abandoned.is_set():
-            if (reply := self._try(path, body, headers)) is not None:
-                self._note(reply, texts)
-                return
-            time.sleep(_RETRY_SECONDS)
+        body["visibility"] = self.visibility
+        door, reply = self._change(self.doors, "POST", path, json=body, headers=headers)
+        written = list(self._acknowledged(reply, texts, self.doors.index(door)))
+        self.ledger.written += written
+        for each in written:
+            if each.id not in self.search(each, self.doors[each.door - 1]):
+                self.ledger.not_found_at_once.append(each.id)
+        return written
+
+    def remove(self, memory: Written, *, erase: bool) -> None:
+        if erase:
+            body: dict[str, Any] = {"selector": {"memory_ids": [memory.id]}}
+            _, preview = self._send(self.admin, "POST", "/erasures/preview", json=body)
+            body["digest"] = preview.json().get("digest")
+            _, reply = self._change(self.admin, "POST", "/erasures", json=body)
+            self.ledger.erased.add(memory.id)
+        else:
+            _, reply = self._change(self.doors, "DELETE", f"/memories/{memory.id}")
+        # An earlier try may have deleted it. If not, it is found to be surplus.
+        self._expect(reply, 200, 201, 202, 204, *([] if erase else [404]))
+        self.ledger.removed_at[memory.id] = time.monotonic()
+        for door in self.doors:
+            self.search(memory, door)
+            self._expect(self._send([door], "GET", f"/memories/{memory.id}")[1], 404)
+
+    def search(self, memory: Written, door: httpx.Client | None = None) -> list[str]:
+        began = time.monotonic()
+        _, reply = self._send([door] if door else self.doors, "POST", "/search", json=memory.query)
+        found = list(map(memory_of, reply.json()["items"])) if self._expect(reply, 200) else []
+        for id in found:
+            latest = self.ledger.given_at.get((self.name, id), began)
+            self.ledger.given_at[self.name, id] = max(latest, began)
+        self.ledger.reads["own" if memory.author == self.name else "another's"] += 1
+        return found
 
     def pause(self) -> float:
         return self._random.uniform(0, _LONGEST_PAUSE)
 
-    def _try(self, path: str, body: object, headers: dict[str, str]) -> httpx.Response | None:
-        try:
-            reply = self._random.choice(self._doors).post(path, json=body, headers=headers)
-        except httpx.TransportError as error:
-            self._ledger.retried.append(type(error).__name__)
-            return None
-        if reply.status_code == 503 or "REQUEST_IN_PROGRESS" in reply.text:
-            self._ledger.retried.append(str(reply.status_code))
-            return None
-        # A kill seldom falls between a commit and its reply, which is what tests a retry.
-        if reply.is_success and self._random.random() < _SHARE_OF_REPLIES_DROPPED:
-            self._ledger.retried.append("reply dropped")
-            return None
-        return reply
+    def _change(self, doors: Doors, *request: str, **more: Any) -> tuple[httpx.Client, Reply]:
+        while True:
+            door, reply = self._send(doors, *request, **more)
+            # A kill seldom falls between a commit and its reply, which is what tests a retry.
+            if not reply.is_success or self._random.random() > _SHARE_OF_REPLIES_DROPPED:
+                return door, reply
+            self.ledger.retried.append("reply dropped")
 
-    def _note(self, reply: httpx.Response, texts: list[str]) -> None:
-        if reply.status_code not in (200, 201):
-            self._ledger.wrong_replies[f"{reply.status_code} {reply.text[:200]}"] += 1
+    def _send(self, doors: Doors, *request: str, **more: Any) -> tuple[httpx.Client, Reply]:
+        while not self.is_abandoned.is_set():
+            door = self._random.choice(doors)
+            try:
+                reply = door.request(*request, **more)
+            except httpx.TransportError as error:
+                self.ledger.retried.append(type(error).__name__)
+            else:
+                if reply.status_code != 503 and "REQUEST_IN_PROGRESS" not in reply.text:
+                    return door, reply
+                self.ledger.retried.append(reply.json()["error"]["code"])
+            time.sleep(_RETRY_SECONDS)
+        raise _Abandoned
+
+    def _expect(self, reply: Reply, *statuses: int) -> bool:
+        if reply.status_code not in statuses:
+            asked = f"{reply.request.method} {reply.url.path.split('/')[3]}"
+            self.ledger.wrong_replies[f"{asked}: {reply.status_code} {reply.text[:200]}"] += 1
+        return reply.status_code in statuses
+
+    def _acknowledged(self, reply: Reply, texts: list[str], door: int) -> Iterator[Written]:
+        if not self._expect(reply, 200, 201):
             return
         results = reply.json().get("results") or [{"status": "created", "id": reply.json()["id"]}]
         for result, text in zip(results, texts, strict=True):
             # A retry that is taken for the same text said anew has been acted on twice.
             if result["status"] in ("created", "duplicate_attempt"):
-                self._ledger.written.append(Written(result["id"], text))
+                yield Written(result["id"], text, self.name, self.is_shared, door)
             else:
-                self._ledger.wrong_replies[f"an item was {result['status']}"] += 1
+                self.ledger.wrong_replies[f"an item was {result['status']}"] += 1
 
     def _text(self, *, is_long: bool) -> str:
         """Made-up words, so that nothing is redacted, held, or retired as contradicted."""
@@ -108,40 +156,46 @@ class Writer:
 
 
 class Pace:
-    """Writers idle along, but rush around a fault, so that it catches requests under way."""
+    """Writers idle along, but some wake just before a fault, so that it catches them at work."""
 
     def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._rush_until = 0.0
+        self._woken = threading.Condition()
+        self.is_over = False
 
-    def rush(self, seconds: float) -> None:
-        with self._changed:
-            self._rush_until = time.monotonic() + seconds
-            self._changed.notify_all()
+    def wake(self, count: int) -> None:
+        with self._woken:
+            self._woken.notify(count)
+
+    def end(self) -> None:
+        with self._woken:
+            self.is_over = True
+            self._woken.notify_all()
 
     def rest(self, seconds: float) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: time.monotonic() < self._rush_until, seconds)
+        with self._woken:
+            if not self.is_over:
+                self._woken.wait(seconds)
 
 
 @contextmanager
 def writing(writers: Sequence[Writer]) -> Iterator[Pace]:
     """Leaving the block waits for the replies to the last requests."""
-    pace, finished, abandoned = Pace(), threading.Event(), threading.Event()
+    pace = Pace()
 
     def keep_writing(writer: Writer) -> None:
-        while not finished.is_set():
-            writer.write(abandoned)
-            pace.rest(writer.pause())
+        with suppress(_Abandoned):
+            while not pace.is_over:
+                writer.take_a_turn(writers)
+                pace.rest(writer.pause())
 
     with ThreadPoolExecutor(len(writers)) as threads:
         running = [threads.submit(keep_writing, writer) for writer in writers]
         try:
             yield pace
-            finished.set()
-            pace.rush(PATIENCE_SECONDS)
+            pace.end()
             for each in running:
                 each.result(PATIENCE_SECONDS)
         finally:
-            finished.set()
-            abandoned.set()
+            pace.end()
+            for writer in writers:
+                writer.is_abandoned.set()

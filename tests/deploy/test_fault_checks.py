@@ -1,6 +1,6 @@
 """The checks of `./run bench faults` find each kind of damage."""
 
-import threading
+from collections import Counter
 from datetime import timedelta
 
 import psycopg
@@ -9,10 +9,12 @@ from django.db import connection
 from django.utils import timezone
 
 from bench.faults import checks
-from bench.faults.schedule import rounds
-from bench.faults.sites import Deployed
-from bench.faults.writers import Ledger, Writer, Written
+from bench.faults.hosts import Hosts
+from bench.faults.ledger import Ledger, Written
+from bench.faults.schedule import deal
+from bench.faults.writers import Writer
 from core import jobs
+from tests.api import ok
 from tests.conftest import inside, sweep
 
 SHORT = "content LIKE 'Backups%'"
@@ -45,7 +47,7 @@ def test_damage_is_found(acme, alice, complaint):
 
         def broken():
             found = [*checks.of_jobs(database), *checks.of_rows(database, ledger)]
-            return [*found, *checks.of_search(alice, ledger), *checks.of_chain(acme)]
+            return [*found, *checks.of_search({"": [alice]}, ledger), *checks.of_chain(acme)]
 
         assert broken() == []
         database.execute(f"SET session_replication_role = replica; {DAMAGE[complaint]}")
@@ -57,12 +59,34 @@ def test_a_server_that_forgets_a_key_is_found_out(alice):
     ledger = Ledger()
 
     for _ in range(2):
-        Writer([alice], ledger, "the same words").write(threading.Event())
+        Writer([alice], ledger, "the same words").write()
 
     assert "DUPLICATE_MEMORY" in str(list(checks.of_replies(ledger)))
 
 
-def test_the_short_run_has_every_kind_of_fault():
-    schedule = rounds(Deployed.targets, len(Deployed.targets), seed=1)
+def test_a_leak_and_a_removal_that_does_not_hold_are_found_out(acme, alice):
+    ledger = Ledger()
+    author, other = (
+        Writer([alice], ledger, "author", admin=[acme]),
+        Writer([alice], ledger, "other"),
+    )
+    (erased, *_), (deleted, *_), (kept, *_) = (author.write() for _ in range(3))
+    author.remove(erased, erase=True)
+    author.remove(deleted, erase=False)
+    assert list(checks.of_replies(ledger)) == []
 
-    assert sorted(fault.kind for each in schedule for fault in each) == sorted(Deployed.targets)
+    other.search(kept)
+    ok(acme.set_status({"id": deleted.id}, "active"))
+    author.search(deleted)
+
+    broken = str([*checks.of_replies(ledger), *checks.of_search({"author": [alice]}, ledger)])
+    assert "given to one who may not read them" in broken
+    assert "given after their removal" in broken
+    assert "removed memories are found" in broken
+
+
+@pytest.mark.parametrize(("count", "fewest"), [(len(Hosts.kinds), 1), (1000, 10)])
+def test_a_run_has_every_kind_of_fault(count, fewest):
+    dealt = Counter(fault.kind for fault in deal(Hosts.kinds, count, seed=1))
+
+    assert (dealt.total(), min(dealt[kind] for kind in Hosts.kinds)) == (count, fewest)
