@@ -89,7 +89,8 @@ def _make_and_fail_over(site: Hosts, changes: dict[str, Change]) -> set[str]:
         processes.kill_family(old.server)
         acknowledged = {name for name, reply in replies.items() if reply.result().is_success}
         site.promote()
-        site.await_recovery()
+    site.pair.rebuild_standby()
+    site.await_recovery()
     return acknowledged
 
 
