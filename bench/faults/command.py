@@ -39,7 +39,7 @@ def faults(count: int | None, seed: int, embedded: bool, hosts: bool) -> None:
             site.await_recovery()
             tenants = [Tenant(site, name, seed) for name in ("north", "south")]
             with writing([writer for tenant in tenants for writer in tenant.writers]) as pace:
-                _endure(site, dealt, pace, tenants[0].writers[0].doors)
+                _endure(site, dealt, pace, tenants)
         except Stuck as error:
             raise click.ClickException(f"{error}\n{site.last_words()}") from None
         for line in _figures(site, dealt, tenants):
@@ -50,14 +50,15 @@ def faults(count: int | None, seed: int, embedded: bool, hosts: bool) -> None:
     click.echo("Every promise was kept.")
 
 
-def _endure(site: Site, dealt: list[Fault], pace: Pace, doors: Doors) -> None:
-    began = time.monotonic()
+def _endure(site: Site, dealt: list[Fault], pace: Pace, tenants: list[Tenant]) -> None:
+    began, doors = time.monotonic(), tenants[0].writers[0].doors
     for done in range(0, len(dealt), _FAULTS_BETWEEN_CALMS):
         storm = dealt[done : done + _FAULTS_BETWEEN_CALMS]
         overlap(storm, partial(_strike, site, pace, doors))
         site.await_recovery()
+        written = sum(len(tenant.ledger.written) for tenant in tenants)
         click.echo(
-            f"Every part works after {done + len(storm):,} faults in "
+            f"Every part works after {done + len(storm):,} faults and {written:,} memories in "
             f"{time.monotonic() - began:,.0f} s, at a load of {os.getloadavg()[0]:.1f}."
         )
 
