@@ -18,7 +18,7 @@ from bench.faults.tenants import Tenant
 from bench.faults.waiting import Stuck, wait_for
 from bench.faults.writers import Doors, Pace, writing
 
-_FAULTS_BETWEEN_CALMS = 100
+_FAULTS_BETWEEN_CALMS = 200
 _WOKEN_BY_A_FAULT = 3
 _LONGEST_HEAD_START = 0.25
 
@@ -103,6 +103,6 @@ def _figures(site: Site, dealt: list[Fault], tenants: list[Tenant]) -> Iterator[
     retried = Counter(cause for ledger in ledgers for cause in ledger.retried)
     yield f"Faults: {dict(Counter(fault.kind.format('N') for fault in dealt).most_common())}."
     yield f"{written:,} memories were acknowledged, {removed - erased} deleted and {erased} erased."
-    yield f"Searches meanwhile, by whose memory they asked for: {dict(reads)}."
+    yield f"Searches meanwhile: {dict(reads)}."
     yield f"{retried.total():,} requests were sent again: {dict(retried.most_common())}."
     yield from site.outages.figures()

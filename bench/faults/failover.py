@@ -99,6 +99,7 @@ def _go_on_writing(tenant: Tenant) -> None:
     writer, ledger = tenant.writers[0], tenant.ledger
     for _ in range(10):
         writer.write()
+    writer.finish()
     if ledger.not_found_at_once or ledger.wrong_replies:
         raise click.ClickException(f"Later writes went wrong: {ledger}")
     click.echo(f"The other web host finds each of {len(ledger.written)} later writes.")

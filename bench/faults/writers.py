@@ -45,10 +45,12 @@ class Writer:
 
     def __post_init__(self) -> None:
         self._random = Random(self.name)
+        self._owed: list[tuple[Written, httpx.Client]] = []
 
     def take_a_turn(self, everyone: Sequence["Writer"]) -> None:
         act = self._random.choices(["write", "delete", "erase"], [16, 2, 1])[0]
-        own = [each for each in self.ledger.kept if each.author == self.name]
+        unchecked = {memory for memory, _ in self._owed}
+        own = [m for m in self.ledger.kept if m.author == self.name and m not in unchecked]
         if act != "write" and own:
             self.remove(self._random.choice(own[-20:]), erase=act == "erase")
         elif written := self.write():
@@ -72,9 +74,7 @@ class Writer:
         door, reply = self._change(self.doors, "POST", path, json=body, headers=headers)
         written = list(self._acknowledged(reply, texts, self.doors.index(door)))
         self.ledger.written += written
-        for each in written:
-            if each.id not in self.search(each, self.doors[each.door - 1]):
-                self.ledger.not_found_at_once.append(each.id)
+        self._check([(each, self.doors[each.door - 1]) for each in written])
         return written
 
     def remove(self, memory: Written, *, erase: bool) -> None:
@@ -89,18 +89,47 @@ class Writer:
         # An earlier try may have deleted it. If not, it is found to be surplus.
         self._expect(reply, 200, 201, 202, 204, *([] if erase else [404]))
         self.ledger.removed_at[memory.id] = time.monotonic()
-        for door in self.doors:
-            self.search(memory, door)
-            self._expect(self._send([door], "GET", f"/memories/{memory.id}")[1], 404)
+        self._check([(memory, door) for door in self.doors])
 
-    def search(self, memory: Written, door: httpx.Client | None = None) -> list[str]:
+    def search(self, memory: Written) -> None:
+        while self._search(memory, self._random.choice(self.doors)) is None:
+            self._wait()
+        self.ledger.reads["for another's memory"] += 1
+
+    def finish(self) -> None:
+        while self._owed:
+            self._check([])
+            self._wait()
+
+    def _check(self, fresh: list[tuple[Written, httpx.Client]]) -> None:
+        """A host that does not answer is asked again at the next turn, so that writing goes on."""
+        due, self._owed, away = [*fresh, *self._owed], [], set()
+        for place, (memory, door) in enumerate(due):
+            if door not in away and self._is_answered(memory, door):
+                self.ledger.reads["at once" if place < len(fresh) else "once it answered"] += 1
+            else:
+                away.add(door)
+                self._owed.append((memory, door))
+
+    def _is_answered(self, memory: Written, door: httpx.Client) -> bool:
+        if (found := self._search(memory, door)) is None:
+            return False
+        if memory.id not in self.ledger.removed_at:
+            if memory.id not in found:
+                self.ledger.not_found_at_once.append(memory.id)
+            return True
+        if (reply := self._try(door, "GET", f"/memories/{memory.id}")) is not None:
+            self._expect(reply, 404)
+        return reply is not None
+
+    def _search(self, memory: Written, door: httpx.Client) -> list[str] | None:
         began = time.monotonic()
-        _, reply = self._send([door] if door else self.doors, "POST", "/search", json=memory.query)
+        if (reply := self._try(door, "POST", "/search", json=memory.query)) is None:
+            return None
         found = list(map(memory_of, reply.json()["items"])) if self._expect(reply, 200) else []
         for id in found:
             latest = self.ledger.given_at.get((self.name, id), began)
             self.ledger.given_at[self.name, id] = max(latest, began)
-        self.ledger.reads["own" if memory.author == self.name else "another's"] += 1
         return found
 
     def pause(self) -> float:
@@ -115,18 +144,24 @@ class Writer:
             self.ledger.retried.append("reply dropped")
 
     def _send(self, doors: Doors, *request: str, **more: Any) -> tuple[httpx.Client, Reply]:
-        while not self.is_abandoned.is_set():
-            door = self._random.choice(doors)
-            try:
-                reply = door.request(*request, **more)
-            except httpx.TransportError as error:
-                self.ledger.retried.append(type(error).__name__)
-            else:
-                if reply.status_code != 503 and "REQUEST_IN_PROGRESS" not in reply.text:
-                    return door, reply
-                self.ledger.retried.append(reply.json()["error"]["code"])
-            time.sleep(_RETRY_SECONDS)
-        raise _Abandoned
+        while (reply := self._try(door := self._random.choice(doors), *request, **more)) is None:
+            self._wait()
+        return door, reply
+
+    def _try(self, door: httpx.Client, *request: str, **more: Any) -> Reply | None:
+        try:
+            reply = door.request(*request, **more)
+        except httpx.TransportError as error:
+            self.ledger.retried.append(type(error).__name__)
+            return None
+        if reply.status_code == 503 or "REQUEST_IN_PROGRESS" in reply.text:
+            self.ledger.retried.append(reply.json()["error"]["code"])
+            return None
+        return reply
+
+    def _wait(self) -> None:
+        if self.is_abandoned.wait(_RETRY_SECONDS):
+            raise _Abandoned
 
     def _expect(self, reply: Reply, *statuses: int) -> bool:
         if reply.status_code not in statuses:
@@ -187,6 +222,7 @@ def writing(writers: Sequence[Writer]) -> Iterator[Pace]:
             while not pace.is_over:
                 writer.take_a_turn(writers)
                 pace.rest(writer.pause())
+            writer.finish()
 
     with ThreadPoolExecutor(len(writers)) as threads:
         running = [threads.submit(keep_writing, writer) for writer in writers]
