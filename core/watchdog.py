@@ -31,7 +31,9 @@ _SIGEV_SIGNAL = 0
 def start() -> None:
     """Call it once in each process. A fork inherits neither the thread nor the alarm."""
     overdue_at.clear()
-    threading.Thread(target=_watch, args=[_alarm()], name="watchdog", daemon=True).start()
+    set_alarm = _alarm()
+    set_alarm(STUCK_SECONDS)
+    threading.Thread(target=_watch, args=[set_alarm], name="watchdog", daemon=True).start()
 
 
 def _watch(set_alarm: Callable[[int], object]) -> NoReturn:

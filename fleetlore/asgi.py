@@ -20,6 +20,7 @@ from fleetlore.threads import Threads
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fleetlore.settings")
 
+watchdog.start()
 wsgi = get_application()
 
 # These import models, so they must follow Django's set-up.
@@ -63,7 +64,6 @@ async def _show_that_the_loop_turns() -> NoReturn:
 
 async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
-    watchdog.start()
     turning = asyncio.create_task(_show_that_the_loop_turns())
     await asyncio.to_thread(_warm_up)
     residents.start()

@@ -2,11 +2,12 @@
 
 import os
 import random
+import signal
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from functools import partial
+from threading import Event
 
 import click
 
@@ -16,7 +17,7 @@ from bench.faults.schedule import Fault, deal, overlap
 from bench.faults.sites import Deployed, Embedded, Site
 from bench.faults.tenants import Tenant
 from bench.faults.waiting import Stuck, wait_for
-from bench.faults.writers import Doors, Pace, writing
+from bench.faults.writers import Pace, writing
 
 _FAULTS_BETWEEN_CALMS = 200
 _WOKEN_BY_A_FAULT = 3
@@ -39,10 +40,10 @@ def faults(count: int | None, seed: int, embedded: bool, hosts: bool) -> None:
             site.await_recovery()
             tenants = [Tenant(site, name, seed) for name in ("north", "south")]
             with writing([writer for tenant in tenants for writer in tenant.writers]) as pace:
-                _endure(site, dealt, pace, tenants)
+                struck = _endure(site, dealt, pace, tenants)
         except Stuck as error:
             raise click.ClickException(f"{error}\n{site.last_words()}") from None
-        for line in _figures(site, dealt, tenants):
+        for line in _figures(site, struck, tenants):
             click.echo(line)
         if broken := list(_broken_promises(site, tenants)):
             click.echo(site.last_words(), err=True)
@@ -50,25 +51,33 @@ def faults(count: int | None, seed: int, embedded: bool, hosts: bool) -> None:
     click.echo("Every promise was kept.")
 
 
-def _endure(site: Site, dealt: list[Fault], pace: Pace, tenants: list[Tenant]) -> None:
-    began, doors = time.monotonic(), tenants[0].writers[0].doors
-    for done in range(0, len(dealt), _FAULTS_BETWEEN_CALMS):
-        storm = dealt[done : done + _FAULTS_BETWEEN_CALMS]
-        overlap(storm, partial(_strike, site, pace, doors))
+def _endure(site: Site, dealt: list[Fault], pace: Pace, tenants: list[Tenant]) -> list[Fault]:
+    """Returns those that struck: a first Ctrl-C deals no more, and goes on to the checks."""
+    began, struck, enough = time.monotonic(), list[Fault](), Event()
+
+    def strike(fault: Fault) -> None:
+        pace.wake(_WOKEN_BY_A_FAULT)
+        time.sleep(random.uniform(0, _LONGEST_HEAD_START))
+        started = time.monotonic()
+        site.inflict(fault, tenants[0].writers[0].doors)
+        struck.append(fault)
+        click.echo(f"{time.strftime('%T')} {fault}: over in {time.monotonic() - started:.0f} s")
+
+    def have_enough(*_: object) -> None:
+        enough.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, have_enough)
+    while len(struck) < len(dealt) and not enough.is_set():
+        overlap(dealt[len(struck) :][:_FAULTS_BETWEEN_CALMS], strike, enough)
         site.await_recovery()
         written = sum(len(tenant.ledger.written) for tenant in tenants)
         click.echo(
-            f"Every part works after {done + len(storm):,} faults and {written:,} memories in "
+            f"Every part works after {len(struck):,} faults and {written:,} memories in "
             f"{time.monotonic() - began:,.0f} s, at a load of {os.getloadavg()[0]:.1f}."
         )
-
-
-def _strike(site: Site, pace: Pace, doors: Doors, fault: Fault) -> None:
-    pace.wake(_WOKEN_BY_A_FAULT)
-    time.sleep(random.uniform(0, _LONGEST_HEAD_START))
-    started = time.monotonic()
-    site.inflict(fault, doors)
-    click.echo(f"{time.strftime('%T')} {fault}: over in {time.monotonic() - started:.0f} s")
+    have_enough()
+    return struck
 
 
 def _broken_promises(site: Site, tenants: list[Tenant]) -> Iterator[str]:
@@ -94,14 +103,14 @@ def _broken_promises(site: Site, tenants: list[Tenant]) -> Iterator[str]:
             yield f"`fleetlore {command[0]}` says: {done.stdout}{done.stderr}"
 
 
-def _figures(site: Site, dealt: list[Fault], tenants: list[Tenant]) -> Iterator[str]:
+def _figures(site: Site, struck: list[Fault], tenants: list[Tenant]) -> Iterator[str]:
     ledgers = [tenant.ledger for tenant in tenants]
     written = sum(len(ledger.written) for ledger in ledgers)
     removed = sum(len(ledger.removed_at) for ledger in ledgers)
     erased = sum(len(ledger.erased) for ledger in ledgers)
     reads = sum((ledger.reads for ledger in ledgers), Counter[str]())
     retried = Counter(cause for ledger in ledgers for cause in ledger.retried)
-    yield f"Faults: {dict(Counter(fault.kind.format('N') for fault in dealt).most_common())}."
+    yield f"Faults: {dict(Counter(fault.kind.format('N') for fault in struck).most_common())}."
     yield f"{written:,} memories were acknowledged, {removed - erased} deleted and {erased} erased."
     yield f"Searches meanwhile: {dict(reads)}."
     yield f"{retried.total():,} requests were sent again: {dict(retried.most_common())}."

@@ -45,8 +45,8 @@ class Node:
             "listen_addresses": network.address(host),
             "primary_conninfo": f"{self._source} application_name=standby",
         }
-        command = [*alone.command, *(f"--{name}={value}" for name, value in settings.items())]
-        self.server = Hosted(**vars(alone) | {"command": command}, network=network, host=host)
+        alone.command = [*alone.command, *(f"--{name}={value}" for name, value in settings.items())]
+        self.server = Hosted(**vars(alone), network=network, host=host)
 
     def ask(self, statement: str) -> list[Any]:
         where = f"host={self.folder.sockets} user={DATABASE_USER} dbname={DATABASE_NAME}"
@@ -70,7 +70,7 @@ class Node:
         """With this one stopped. It then starts as a standby."""
         shutil.rmtree(self.folder.cluster)
         account, server = self._postgres.account, self.server
-        command = [*account.launcher, self._postgres.programs / "pg_basebackup"]
+        command = [*account.launcher, str(self._postgres.programs / "pg_basebackup")]
         command += [f"--dbname={self._source}", f"--pgdata={self.folder.cluster}"]
         command += ["--checkpoint=fast", "--no-manifest"]
         where: dict[str, Any] = {"network": server.network, "host": self.host}

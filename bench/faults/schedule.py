@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from random import Random
+from threading import Event
 from typing import NamedTuple
 
 _MOST_AT_ONCE = 8
@@ -43,14 +44,15 @@ def deal(kinds: Mapping[str, Kind], count: int, seed: int) -> list[Fault]:
     return faults
 
 
-def overlap(faults: Sequence[Fault], inflict: Callable[[Fault], None]) -> None:
+def overlap(faults: Sequence[Fault], inflict: Callable[[Fault], None], enough: Event) -> None:
     """Starts each as soon as its targets are free, and returns when all are over."""
     waiting = list(faults)
     running: dict[Future[None], Fault] = {}
     with ThreadPoolExecutor(_MOST_AT_ONCE) as threads:
-        while waiting or running:
+        while running or (waiting and not enough.is_set()):
             taken = {target for fault in running.values() for target in fault.targets}
-            if len(running) < _MOST_AT_ONCE and (fault := _next_free(waiting, taken)):
+            has_room = len(running) < _MOST_AT_ONCE and not enough.is_set()
+            if has_room and (fault := _next_free(waiting, taken)):
                 waiting.remove(fault)
                 running[threads.submit(inflict, fault)] = fault
                 time.sleep(_SECONDS_APART)

@@ -193,8 +193,8 @@ class Separate(Site):
             case "kill", False:
                 processes.kill(processes.children_of(child))
             case "freeze", True:
-                processes.await_end(processes.freeze_family(child))
-                # As a deployment's supervisor does for a command that has exited.
+                processes.await_end(processes.freeze_family(child)[:1])
+                # As a deployment's supervisor does for a command that has exited, and its children.
                 child.stop()
                 child.start()
             case _:

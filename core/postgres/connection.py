@@ -9,11 +9,11 @@ from core import budgets
 
 
 class Connection(psycopg.Connection[Any]):
-    def wait(self, gen: Any, *args: Any, timeout: float | None = None, **options: Any) -> Any:
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         """Every exchange with the server comes through here."""
         try:
             timeout = budgets.check() if timeout is None else budgets.at_most(timeout)
-            return super().wait(gen, *args, timeout=timeout, **options)
+            return super().wait(gen, interval, timeout)
         except ReadOnlySqlTransaction as error:
             # A new connection may find the new primary.
             self.close()
