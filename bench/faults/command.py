@@ -114,4 +114,5 @@ def _figures(site: Site, struck: list[Fault], tenants: list[Tenant]) -> Iterator
     yield f"{written:,} memories were acknowledged, {removed - erased} deleted and {erased} erased."
     yield f"Searches meanwhile: {dict(reads)}."
     yield f"{retried.total():,} requests were sent again: {dict(retried.most_common())}."
+    yield f"Workers that exited before they had reached the broker: {site.restarts}."
     yield from site.outages.figures()

@@ -9,15 +9,7 @@ from fleetlore.embedded.child import Child
 
 
 def children_of(child: Child) -> list[psutil.Process]:
-    """Once it has any."""
-    parent, found = psutil.Process(child.pid), list[psutil.Process]()
-
-    def has_any() -> bool:
-        found[:] = filter(is_running, parent.children())
-        return bool(found)
-
-    wait_for(f"a child of {child.name}", has_any)
-    return found
+    return list(filter(is_running, psutil.Process(child.pid).children()))
 
 
 def freeze(processes: list[psutil.Process]) -> None:

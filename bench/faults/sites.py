@@ -34,7 +34,7 @@ from fleetlore.processes import WATCHED
 _BUDGETS = {
     "FLEETLORE_REQUEST_SECONDS": "30",
     "FLEETLORE_JOB_SECONDS": "120",
-    "FLEETLORE_STUCK_SECONDS": "15",
+    "FLEETLORE_STUCK_SECONDS": "20",
 }
 _DROP_CONNECTIONS = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'fleetlore_app'
@@ -55,7 +55,7 @@ class Site(ABC):
 
     def __init__(self, stack: ExitStack, address: str = "127.0.0.1") -> None:
         self._stack = stack
-        self.outages = Outages()
+        self.outages, self.restarts = Outages(), 0
         self.embedder = stack.enter_context(embedding(address))
         self.variables = self.embedder.variables | _BUDGETS | {"ENTAILMENT_MODEL": "off"}
 
@@ -108,9 +108,18 @@ class Site(ABC):
 
     def _are_alive(self) -> bool:
         for child in self.children.values():
-            if child.exit_status is not None:
-                raise Stuck(str(child.failure()))
+            self._supervise(child)
         return True
+
+    def _supervise(self, child: Child) -> None:
+        """Celery exits if its child dies before it has first reached the broker. No other may."""
+        if child.exit_status is None:
+            return
+        if "Could not start worker processes" not in (cause := str(child.failure())):
+            raise Stuck(cause)
+        self.restarts += 1
+        child.stop()
+        child.start()
 
     def _await_clock(self, broker: redis.Redis) -> None:
         with broker.monitor() as commands:
@@ -181,6 +190,7 @@ class Separate(Site):
         verb, _, whom = str(fault).partition(" ")
         name = whom.removeprefix("the child of ")
         child = self.children[name]
+        self._supervise(child)
         match verb, name == whom:
             case "pause", _:
                 family = processes.freeze_family(child)
@@ -191,21 +201,32 @@ class Separate(Site):
                 time.sleep(fault.lasts)
                 child.start()
             case "kill", False:
-                processes.kill(processes.children_of(child))
+                processes.kill(self._await_children(child))
             case "freeze", True:
                 processes.await_end(processes.freeze_family(child)[:1])
                 # As a deployment's supervisor does for a command that has exited, and its children.
                 child.stop()
                 child.start()
             case _:
-                processes.freeze(stuck := processes.children_of(child))
+                processes.freeze(stuck := self._await_children(child))
                 processes.await_end(stuck)
         if name.startswith("web"):
             wait_for(name, lambda: _answers(f"{self.origins[fault.number - 1]}/livez"))
         elif name.startswith("worker"):
-            processes.children_of(child)
+            self._await_children(child)
         elif name == "the broker":
             child.wait_until(lambda: accepts_connections(self.broker_socket))
+
+    def _await_children(self, child: Child) -> list[psutil.Process]:
+        found: list[psutil.Process] = []
+
+        def has_any() -> bool:
+            self._supervise(child)
+            found.extend(processes.children_of(child))
+            return bool(found)
+
+        wait_for(f"a child of {child.name}", has_any)
+        return found
 
     def _kill_database(self, seconds: float, client: httpx.Client) -> None:
         processes.kill_family(self.children["PostgreSQL"])

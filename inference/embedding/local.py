@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from core import budgets
 from inference.embedding.base import Embedder, Use, Vector, unit
 from inference.embedding.legibility import is_foreign, is_legible, is_monolingual
 from inference.errors import ModelUnavailable
@@ -78,8 +79,11 @@ class LocalEmbedder(Embedder):
         if len(texts) == 1:
             return [one(texts[0])]
         # A few at a time, so that a long batch lets other requests' texts in between its own.
-        turns = (texts[at : at + _TEXTS_A_TURN] for at in range(0, len(texts), _TEXTS_A_TURN))
-        return [vector for turn in turns for vector in threads.map(one, turn)]
+        vectors: list[Vector] = []
+        for at in range(0, len(texts), _TEXTS_A_TURN):
+            budgets.check()
+            vectors += threads.map(one, texts[at : at + _TEXTS_A_TURN])
+        return vectors
 
     def _embed(self, model: Network, prefix: str, text: str) -> Vector:
         window = min(self.max_tokens or model.window, model.window)

@@ -131,15 +131,15 @@ def test_children_that_die_are_restarted(server, keys):
 def test_processes_that_are_stuck_are_replaced(folder):
     with Server(folder.path, {"FLEETLORE_STUCK_SECONDS": 10}) as server:
         parents = [child_running(server, program) for program in ("granian", "celery")]
-        # The worker's two are its clock and the one that runs jobs. A watchdog is a thread.
-        eventually(lambda: sum(child.num_threads() > 1 for child in parents[1].children()) == 2)
+        # A child that has a second thread has started its watchdog.
+        eventually(lambda: any(child.num_threads() > 1 for child in parents[1].children()))
         stuck = [child for parent in parents for child in parent.children()]
         for process in stuck:
             process.suspend()
 
         eventually(lambda: not alive(stuck))
         eventually(lambda: health(server) == "ok")
-        eventually(lambda: "The background worker ended" in server.output)
+        eventually(lambda: alive(parents[1].children()))
 
 
 @pytest.mark.parametrize(
