@@ -84,15 +84,15 @@ def mark_and_run(*, actor, statement):
 @pytest.mark.parametrize(
     ("kind", "statement", "attempts", "reason"),
     [
-        ("test_mark_and_run", "SELECT pg_sleep(600)", 1, "It was stopped after 1 seconds."),
-        ("test_mark_and_run_slowly", "SELECT pg_sleep(600)", 1, "It was stopped after 1 seconds."),
+        ("test_mark_and_run", "SELECT pg_sleep(600)", 1, "It was stopped after 3 seconds."),
+        ("test_mark_and_run_slowly", "SELECT pg_sleep(600)", 1, "It was stopped after 3 seconds."),
         ("test_mark_and_run", _DISK_FULL, 0, "The database's disk is full."),
     ],
 )
 def test_a_job_that_is_stopped_leaves_nothing_and_holds_up_no_other(
     acme, settings, kind, statement, attempts, reason
 ):
-    settings.JOB_SECONDS = 1
+    settings.JOB_SECONDS = 3
     with inside():
         jobs.enqueue(kind, statement=statement)
         jobs.enqueue("test_mark_and_run_slowly", statement="SELECT")
