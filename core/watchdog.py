@@ -29,7 +29,9 @@ _SIGEV_SIGNAL = 0
 
 
 def start() -> None:
-    """Call it once in each process. A fork inherits neither the thread nor the alarm."""
+    """Call it in each process. A fork inherits neither the thread nor the alarm."""
+    if any(thread.name == "watchdog" for thread in threading.enumerate()):
+        return
     overdue_at.clear()
     set_alarm = _alarm()
     set_alarm(STUCK_SECONDS)

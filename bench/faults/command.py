@@ -19,7 +19,6 @@ from bench.faults.tenants import Tenant
 from bench.faults.waiting import Stuck, wait_for
 from bench.faults.writers import Pace, writing
 
-_FAULTS_BETWEEN_CALMS = 200
 _WOKEN_BY_A_FAULT = 3
 _LONGEST_HEAD_START = 0.25
 
@@ -29,7 +28,13 @@ _LONGEST_HEAD_START = 0.25
 @click.option("--seed", default=1, help="Decides their order and length.")
 @click.option("--embedded", is_flag=True, help="Strike `fleetlore serve`, and not a deployment.")
 @click.option("--hosts", is_flag=True, help="Give each part a host of its own. It takes root.")
-def faults(count: int | None, seed: int, embedded: bool, hosts: bool) -> None:
+@click.option(
+    "--storm",
+    default=200,
+    type=click.IntRange(min=1),
+    help="Faults after which every part must be seen to work.",
+)
+def faults(count: int | None, seed: int, storm: int, embedded: bool, hosts: bool) -> None:
     """Kills, stalls and cuts off a server's parts under writers, and checks what is left."""
     if embedded and hosts:
         raise click.UsageError("Choose one of --embedded and --hosts.")
@@ -40,7 +45,7 @@ def faults(count: int | None, seed: int, embedded: bool, hosts: bool) -> None:
             site.await_recovery()
             tenants = [Tenant(site, name, seed) for name in ("north", "south")]
             with writing([writer for tenant in tenants for writer in tenant.writers]) as pace:
-                struck = _endure(site, dealt, pace, tenants)
+                struck = _endure(site, dealt, storm, pace, tenants)
         except Stuck as error:
             raise click.ClickException(f"{error}\n{site.last_words()}") from None
         for line in _figures(site, struck, tenants):
@@ -51,7 +56,9 @@ def faults(count: int | None, seed: int, embedded: bool, hosts: bool) -> None:
     click.echo("Every promise was kept.")
 
 
-def _endure(site: Site, dealt: list[Fault], pace: Pace, tenants: list[Tenant]) -> list[Fault]:
+def _endure(
+    site: Site, dealt: list[Fault], storm: int, pace: Pace, tenants: list[Tenant]
+) -> list[Fault]:
     """Returns those that struck: a first Ctrl-C deals no more, and goes on to the checks."""
     began, struck, enough = time.monotonic(), list[Fault](), Event()
 
@@ -69,7 +76,7 @@ def _endure(site: Site, dealt: list[Fault], pace: Pace, tenants: list[Tenant]) -
 
     signal.signal(signal.SIGINT, have_enough)
     while len(struck) < len(dealt) and not enough.is_set():
-        overlap(dealt[len(struck) :][:_FAULTS_BETWEEN_CALMS], strike, enough)
+        overlap(dealt[len(struck) :][:storm], strike, enough)
         site.await_recovery()
         written = sum(len(tenant.ledger.written) for tenant in tenants)
         click.echo(

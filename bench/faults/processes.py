@@ -12,6 +12,14 @@ def children_of(child: Child) -> list[psutil.Process]:
     return list(filter(is_running, psutil.Process(child.pid).children()))
 
 
+def has_begun(process: psutil.Process) -> bool:
+    """For a moment after its fork, a process has only one thread, and so no watchdog."""
+    try:
+        return process.num_threads() > 1 or not is_running(process)
+    except psutil.NoSuchProcess:
+        return True
+
+
 def freeze(processes: list[psutil.Process]) -> None:
     for process in processes:
         with suppress(psutil.NoSuchProcess):

@@ -147,10 +147,10 @@ class Separate(Site):
     """Two web processes, two workers and the clock, on PostgreSQL and Valkey."""
 
     kinds: Mapping[str, Kind] = {
-        "kill web {}": Kind(14, "web {}"),
+        "kill web {}": Kind(10, "web {}"),
         "pause web {}": Kind(60, "web {}"),
         "freeze the child of web {}": Kind(10, "web {}"),
-        "kill worker {}": Kind(12, "worker {}"),
+        "kill worker {}": Kind(10, "worker {}"),
         "kill the child of worker {}": Kind(70, "worker {}"),
         "pause worker {}": Kind(80, "worker {}"),
         "freeze worker {}": Kind(10, "worker {}"),
@@ -159,7 +159,7 @@ class Separate(Site):
         "kill PostgreSQL": Kind(12, "database, web {}, link of web {}"),
         "drop the database's connections": Kind(70, "database"),
         "kill the broker": Kind(30, "broker"),
-        "empty the broker": Kind(70, "broker"),
+        "empty the broker": Kind(76, "broker"),
         "stall the broker": Kind(40, "broker"),
         "stall the embedder": Kind(40, "embedder"),
     }
@@ -208,7 +208,9 @@ class Separate(Site):
                 child.stop()
                 child.start()
             case _:
-                processes.freeze(stuck := self._await_children(child))
+                stuck = self._await_children(child)
+                wait_for(f"the watchdog of {whom}", lambda: all(map(processes.has_begun, stuck)))
+                processes.freeze(stuck)
                 processes.await_end(stuck)
         if name.startswith("web"):
             wait_for(name, lambda: _answers(f"{self.origins[fault.number - 1]}/livez"))

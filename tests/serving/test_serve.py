@@ -130,16 +130,16 @@ def test_children_that_die_are_restarted(server, keys):
 
 def test_processes_that_are_stuck_are_replaced(folder):
     with Server(folder.path, {"FLEETLORE_STUCK_SECONDS": 10}) as server:
-        parents = [child_running(server, program) for program in ("granian", "celery")]
-        # A child that has a second thread has started its watchdog.
-        eventually(lambda: any(child.num_threads() > 1 for child in parents[1].children()))
-        stuck = [child for parent in parents for child in parent.children()]
+        worker = child_running(server, "celery")
+        # With a second thread, it has started its watchdog.
+        eventually(lambda: worker.num_threads() > 1)
+        stuck = [worker, *child_running(server, "granian").children()]
         for process in stuck:
             process.suspend()
 
         eventually(lambda: not alive(stuck))
         eventually(lambda: health(server) == "ok")
-        eventually(lambda: alive(parents[1].children()))
+        assert child_running(server, "celery") != worker
 
 
 @pytest.mark.parametrize(
