@@ -1,8 +1,7 @@
 """Both web processes keep a copy of the tenant, and neither is ever behind."""
 
-import time
-
 from tests.api import Api, ids, ok
+from tests.serving.server import eventually
 
 
 def test_each_process_finds_a_write_and_loses_a_deleted_one_at_once(tenant):
@@ -14,10 +13,7 @@ def test_each_process_finds_a_write_and_loses_a_deleted_one_at_once(tenant):
         with Api(writer.key, writer.url) as reader:
             return ok(reader.post("/search", json={"query": query, "diagnostic": True}))
 
-    deadline = time.monotonic() + 60
-    while sum(search("backups")["diagnostic"]["resident"] for _ in range(12)) < 12:
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
+    eventually(lambda: all(search("backups")["diagnostic"]["resident"] for _ in range(12)))
 
     for number in range(8):
         note = writer.write(f"Error E44{number}7 means that the ledger is locked")
