@@ -1,5 +1,6 @@
 """Fills one tenant's table from the database, and keeps it in step."""
 
+import sys
 import threading
 import time
 from collections.abc import Collection, Iterator
@@ -88,8 +89,8 @@ class Mirror:
                 self._loaded_to = ids[-1]
             self.is_loaded = len(ids) < PAGE
 
-    def catch_up(self, most: int) -> None:
-        """On that many of the passages that were noted."""
+    def catch_up(self, most: int = sys.maxsize) -> None:
+        """On the passages that were noted, or on any so many of them."""
         with self.lock:
             if not self.is_behind:
                 return

@@ -64,24 +64,22 @@ class Residents:
         if self.wake is None or connection.in_atomic_block or settings.RESIDENT_MB <= 0:
             return None
         tenant = current_tenant()
-        if (
-            mirror := self._informed(tenant.schema_name, tenant.stamp if only_reads else None)
-        ) is None:
-            if tenant.schema_name not in self._mirrors and tenant.schema_name not in self._refused:
-                self._wanted[tenant.schema_name] = tenant
+        schema = tenant.schema_name
+        if (mirror := self._informed(schema, tenant.stamp if only_reads else None)) is None:
+            if schema not in self._mirrors and schema not in self._refused:
+                self._wanted[schema] = tenant
                 self.wake()
             return None
         mirror.used_at = time.monotonic()
-        with mirror.lock:
-            if mirror.backlog > _LARGEST_BACKLOG:
-                self.wake()
+        if mirror.backlog > _LARGEST_BACKLOG:
+            self.wake()
+            return None
+        try:
+            mirror.catch_up()
+        except OperationalError as error:
+            if isinstance(error.__cause__, LockNotAvailable):
                 return None
-            try:
-                mirror.catch_up(mirror.backlog)
-            except OperationalError as error:
-                if isinstance(error.__cause__, LockNotAvailable):
-                    return None
-                raise
+            raise
         return mirror
 
     def mirrors(self) -> list[Mirror]:
@@ -161,11 +159,10 @@ class Residents:
         news = touches.since(self._position)
         with self._lock:
             self._heard_at, known = time.monotonic(), self._position
-            if not (
-                news.is_complete and known and news.position and known.era == news.position.era
-            ):
+            now = news.position
+            if not (news.is_complete and known and now and known.era == now.era):
                 self._mirrors.clear()
-                self._position = news.position
+                self._position = now
                 return
             for xid, schema, kind, ids in news.touched:
                 if schema not in self._mirrors or known.knows(xid):
@@ -175,8 +172,8 @@ class Residents:
                 else:
                     each = [ids[at : at + _ID_BYTES] for at in range(0, len(ids), _ID_BYTES)]
                     self._mirrors[schema].note(kind, each)
-            if not known.is_after(news.position):
-                self._position = news.position
+            if not known.is_after(now):
+                self._position = now
 
     def _admit(self, tenant: Tenant) -> None:
         if tenant.schema_name in self._mirrors:
