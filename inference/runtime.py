@@ -30,6 +30,8 @@ _DESCRIPTIONS = (
     "1_Pooling/config.json",
 )
 _USUAL_WINDOW = 512
+_ADAPTED_GRAPH = b"2"
+"""Raise it when an adapted model converts to a better graph, so that each install makes that."""
 
 threads = ThreadPoolExecutor(min(4, os.cpu_count() or 1), thread_name_prefix="model")
 
@@ -117,7 +119,7 @@ class Files:
         identity = f"{weights.resolve()} {weights.stat().st_mtime_ns}"
         digest = hashlib.sha256(identity.encode())
         if self.adapter:
-            digest.update(self.adapter.read_bytes())
+            digest.update(self.adapter.read_bytes() + _ADAPTED_GRAPH)
         return Path(settings.CONVERTED_MODELS_DIR) / f"{digest.hexdigest()[:16]}.onnx"
 
     def _download(self, progress: hub.Progress | None = None) -> None:
