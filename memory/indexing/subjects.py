@@ -31,7 +31,7 @@ _MAY_END_A_NAME = regex.compile(rf" (?:{_SMALL_WORD}) |\. ")
 def names_in(text: str) -> set[Name]:
     """Both "Bank of Ghana" and its parts, since it may as well be "Ama of Ghana"."""
     runs = _RUN.findall(_MERE_OPENING.sub(_unless_in_a_name, text))
-    parts = (part for run in runs for part in _MAY_END_A_NAME.split(run))
+    parts = (part for run in runs for part in _MAY_END_A_NAME.split(run, concurrent=False))
     return {*map(_name, {*runs, *parts}), *((each,) for each in identifiers(text))} - {()}
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 import regex
 
 from core.sentences import sentences
-from memory.indexing.terms import STOP_WORDS, fold
+from memory.indexing.terms import STOP_WORDS, fold, is_plain
 from memory.mentions import vocabulary as known
 
 
@@ -95,8 +95,9 @@ class _Sentence:
     def is_capitalised(self, at: int) -> bool:
         return (
             at < len(self.words)
-            and _CAPITALISED.fullmatch(self.words[at]) is not None
+            and self.words[at][0].isupper()
             and self.plain(at) not in STOP_WORDS
+            and _CAPITALISED.fullmatch(self.words[at], concurrent=False) is not None
             and self.plain(at) not in known.CALENDAR
         )
 
@@ -108,7 +109,7 @@ class _Sentence:
 def worded_sentences(text: str) -> Iterator[list[str]]:
     """Each as its words and marks, less the full stops of abbreviations."""
     for sentence in sentences(text.replace(";", "\n")):
-        words = _WORD.findall(sentence)
+        words = _WORD.findall(sentence, concurrent=False)
         yield [
             w
             for before, w in pairwise(["", *words])
@@ -166,6 +167,8 @@ def _shaped(sentence: _Sentence, at: int) -> Spot | None:
         product = sentence.plain(at + 1)
         if sentence.is_capitalised(at + 1) and product not in known.GIVEN_NAMES:
             return sentence.spot(at, at + 2, type)
+    elif is_plain(word) and not is_code:
+        return None
     elif _IDENTIFIER.fullmatch(word):
         type = EntityType.IDENTIFIER
     elif word[0] == "@" and word[1:2].isalpha():

@@ -15,8 +15,8 @@ _DRESSING = regex.compile(r"^(?:@|the |project |(?:dr|mr|mrs|ms|prof)\.? )+| pro
 
 def name_key(name: str) -> str:
     """Case, accents, separators and titles make no difference. Every other word does."""
-    plain = _SEPARATORS.sub(" ", fold(name).replace("’", "'")).strip()
-    return _DRESSING.sub("", plain) or plain or name
+    plain = _SEPARATORS.sub(" ", fold(name).replace("’", "'"), concurrent=False).strip()
+    return _DRESSING.sub("", plain, concurrent=False) or plain or name
 
 
 def name_id(name: str, qualifier: str = "") -> UUID:
