@@ -66,8 +66,13 @@ class Postings:
     def nbytes(self) -> int:
         return sum(array.nbytes for block in self._blocks for array in block)
 
-    def add(self, keys: Keys, slots: Slots, counts: NDArray[np.int64]) -> None:
-        entries = slots << _COUNT_BITS | np.minimum(counts, _MOST_COUNTED)
+    def add(self, keys: Keys, slots: Slots, counts: NDArray[np.int64] | None = None) -> None:
+        """`counts` are those of the first keys."""
+        if not len(keys):
+            return
+        entries = slots << _COUNT_BITS
+        if counts is not None:
+            entries[: len(counts)] |= np.minimum(counts, _MOST_COUNTED)
         self._blocks.append(_Block.of(keys, entries.astype(np.uint32)))
         while self.merge(up_to=_MERGED_AT_ONCE):
             pass
@@ -97,7 +102,8 @@ class Postings:
 
     def having_any(self, keys: Keys) -> Slots:
         """For many keys that few slots have."""
-        found = [_NONE]
+        # In order, each is found near the one before.
+        found, keys = [_NONE], np.sort(keys)
         for block in self._blocks:
             starts, ends = block.ranges(keys)
             sizes = ends - starts

@@ -48,7 +48,9 @@ class Table:
         self.views: dict[Any, Any] = {}
         """For readers to keep what they have worked out from this version."""
         self.postings = Postings()
-        """Of terms, speakers, subjects, turns' places and ids, whose keys never meet."""
+        """Of terms, speakers and subjects, whose keys never meet."""
+        self.directory = Postings()
+        """Of ids, and of turns' places. It is apart since it has far fewer blocks to look in."""
         self.is_tidy = True
         self._make_room(expected)
         self._measure()
@@ -64,7 +66,7 @@ class Table:
 
     def find(self, ids: Collection[bytes]) -> Slots:
         """The slots of those that are here, in no order."""
-        slots = np.unique(self.postings.having_any(_id_keys(ids)))
+        slots = np.unique(self.directory.having_any(_id_keys(ids)))
         return slots[self._arrays["is_there"][slots]]
 
     def replace(self, ids: Collection[bytes], rows: Rows) -> None:
@@ -95,27 +97,23 @@ class Table:
             is_gone = np.zeros(self.size, np.bool_)
             is_gone[blanked] = True
             yield from self.postings.drop(is_gone)
+            yield from self.directory.drop(is_gone)
             del self._blanked[: len(blanked)]
             self._free += blanked
-        while self.postings.merge():
+        while self.postings.merge() or self.directory.merge():
             yield
         self._measure()
 
-    def rough_cosines(self, query: Vector, slots: Slots) -> NDArray[np.float32]:
+    def rough_cosines(self, query: Vector, among: Slots | slice) -> NDArray[np.float32]:
         """With the query in int8 too. NaN where there is no vector."""
         scale = float(np.abs(query).max()) / _LARGEST_CODE
         codes = np.rint(query / scale).astype(np.int8)[None]
-        is_most = 3 * len(slots) > self.size
-        among = self["codes"] if is_most else self["codes"][slots]
-        dots = np.asarray(simsimd.cdist(codes, among, metric="dot", out_dtype="float32"))[0]
-        if is_most:
-            dots *= self["scale"]
-            dots = dots if len(slots) == self.size else dots[slots]
-        else:
-            dots *= self["scale"][slots]
+        found = simsimd.cdist(codes, self["codes"][among], metric="dot", out_dtype="float32")
+        dots: NDArray[np.float32] = np.asarray(found)[0]
+        dots *= self["scale"][among]
         dots *= scale
         dots += query @ self._centre
-        return np.asarray(dots)
+        return dots
 
     def cosines(self, query: Vector, slots: Slots) -> NDArray[np.float32]:
         """Within about 0.001 of the stored vectors'."""
@@ -146,19 +144,20 @@ class Table:
         is_turn, has_subject = ~np.isnan(columns["position"]), columns["subject"] >= 0
         is_said = self["is_said"][slots]
         speakers = [key(TermCount.SPEAKER + name) for name in columns["speaker"][is_said]]
-        parts = [
-            (terms, np.repeat(slots, sizes)),
-            (_id_keys(columns["id"].tolist()), slots),
-            (places(columns["run_id"][is_turn], columns["position"][is_turn]), slots[is_turn]),
-            (columns["subject"][has_subject], slots[has_subject]),
-            (np.array(speakers, np.int64), slots[is_said]),
-        ]
-        keys, holders = (np.concatenate(each) for each in zip(*parts, strict=True))
-        self.postings.add(keys, holders, np.pad(counts, (0, len(keys) - len(counts))))
+        self.postings.add(
+            np.concatenate([terms, columns["subject"][has_subject], np.array(speakers, np.int64)]),
+            np.concatenate([np.repeat(slots, sizes), slots[has_subject], slots[is_said]]),
+            counts,
+        )
+        turns = places(columns["run_id"][is_turn], columns["position"][is_turn])
+        self.directory.add(
+            np.concatenate([_id_keys(columns["id"].tolist()), turns]),
+            np.concatenate([slots, slots[is_turn]]),
+        )
 
     def _measure(self) -> None:
         arrays = sum(array.nbytes for array in self._arrays.values())
-        self.nbytes = arrays + self.postings.nbytes + _OBJECTS_BYTES
+        self.nbytes = arrays + self.postings.nbytes + self.directory.nbytes + _OBJECTS_BYTES
 
     def _make_room(self, capacity: int) -> None:
         for name, array in self._arrays.items():
@@ -168,8 +167,7 @@ class Table:
 
 
 def _id_keys(ids: Collection[bytes]) -> Keys:
-    # In a tuple, since bytes alone have the hash of the term that they spell.
-    return np.fromiter((hash((id,)) for id in ids), np.int64, len(ids))
+    return np.fromiter(map(hash, ids), np.int64, len(ids))
 
 
 def _quantised(vectors: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:

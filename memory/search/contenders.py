@@ -20,9 +20,10 @@ Estimates = NDArray[np.float32]
 LookUp = Callable[[Sequence[int]], list[Holders]]
 
 # With these, the page has 99% of what scoring every passage gives: see `./run bench speed`.
-BEST = 80
+BEST = 100
 LEADERS = 20
-_AFTER_A_CROWD = 30
+_AFTER_A_CROWD = 25
+_SAMPLED = 32
 _USUAL_MATCH = 0.45
 """BM25's share for a word that a passage of usual length has once."""
 _CONTEXT, _ANSWERS = np.arange(-REACH, NEAR + 1), np.arange(-1, NEAR)
@@ -30,73 +31,90 @@ _CONTEXT, _ANSWERS = np.arange(-REACH, NEAR + 1), np.arange(-1, NEAR)
 
 def contenders(plan: Plan, table: Table, in_scope: Flags, look_up: LookUp, *, wide: bool) -> Slots:
     """With them come the turns that the signals look at beside them."""
-    (slots,) = in_scope.nonzero()
+    count = np.count_nonzero(in_scope)
     # The larger the tenant, the more passages are about as good as the best.
-    growth = max(len(slots) / 6000, 1) ** 0.25
+    growth = max(count / 6000, 1) ** (1 / 3)
     wanted = round(growth * BEST + 2 * plan.profile.top_k) * (_AFTER_A_CROWD if wide else 1)
-    if len(slots) <= 2 * wanted:
-        return slots
-    estimates, cosines = _estimates(plan, table, slots, look_up)
+    if count <= 2 * wanted:
+        return in_scope.nonzero()[0]
+    # To pick most of the rows out would cost more than to weigh them all.
+    among = slice(None) if 3 * count > table.size else in_scope.nonzero()[0]
+    estimates, cosines = _estimates(plan, table, among, look_up)
+    if isinstance(among, slice) and count < table.size:
+        estimates[~in_scope] = cosines[~in_scope] = -np.inf
     best = _highest(estimates, wanted)
     leaders = best[_highest(estimates[best], round(growth * LEADERS) + plan.profile.top_k)]
-    closest = slots[_highest(cosines, signals.NOTABLE_RANK)]
-    beside = [_places(table, slots[leaders], _CONTEXT), _places(table, closest, _ANSWERS)]
+    closest = _highest(cosines, signals.NOTABLE_RANK)
+    if not isinstance(among, slice):
+        best, leaders, closest = among[best], among[leaders], among[closest]
 
+    beside = np.concatenate([_places(table, leaders, _CONTEXT), _places(table, closest, _ANSWERS)])
     is_chosen = np.zeros(table.size, np.bool_)
-    is_chosen[slots[best]] = is_chosen[closest] = True
-    is_chosen[table.postings.having_any(np.concatenate(beside))] = True
-    return (is_chosen & in_scope).nonzero()[0]
+    is_chosen[best] = is_chosen[closest] = is_chosen[table.directory.having_any(beside)] = True
+    is_chosen &= in_scope
+    return is_chosen.nonzero()[0]
 
 
-def _estimates(plan: Plan, table: Table, slots: Slots, look_up: LookUp) -> tuple[Estimates, ...]:
-    """By the signals that can weigh most. Also the cosines."""
+def _estimates(
+    plan: Plan, table: Table, among: Slots | slice, look_up: LookUp
+) -> tuple[Estimates, Estimates]:
+    """By the signals that can weigh most. Also what `meaning` alone gives.
+
+    In place where it can be: among a million, a new array costs more than a pass over one.
+    """
     weights = signals.weights(plan.profile)
-    shares, gains = _by_words(plan, table, look_up)
-    if plan.workspace is not None:
-        gains += weights[signals.workspace] * (table["workspace"] == key(plan.workspace))
-    if weights[signals.importance]:
-        gains += weights[signals.importance] * table["weight"]
-    gains += shares * (weights[signals.coverage] + _USUAL_MATCH * weights[signals.keywords])
-
-    estimates = gains if len(slots) == table.size else gains[slots]
-    if plan.period is not None:
-        nearness = periods.nearness(plan, table.at(slots, periods.COLUMNS))
-        estimates += weights[signals.named_date] * nearness
+    estimates = _by_words(plan, table, look_up)[among]
     if plan.vector is None or plan.survey is None:
-        return estimates, shares[slots]
-    cosines = plan.survey.on_usual_scale(table.rough_cosines(plan.vector, slots))
-    if len(waiting := np.isnan(cosines).nonzero()[0]):
-        guessed = _USUAL_MATCH * shares[slots[waiting]]
-        cosines[waiting] = np.minimum(guessed, signals.CLOSEST_GUESS)
-    estimates += weights[signals.meaning] * cosines
+        cosines = estimates.copy()
+    else:
+        zero, one = map(plan.survey.on_usual_scale, (0, 1))
+        weight = weights[signals.meaning]
+        cosines = table.rough_cosines(plan.vector, among)
+        cosines *= weight * (one - zero)
+        cosines += weight * zero
+        if len(waiting := np.isnan(cosines).nonzero()[0]):
+            # As close as its words suggest.
+            guessed = _USUAL_MATCH * estimates[waiting] / (_for_words(weights) or 1)
+            cosines[waiting] = weight * np.minimum(guessed, signals.CLOSEST_GUESS)
+        estimates += cosines
+    if plan.workspace is not None:
+        estimates[table["workspace"][among] == key(plan.workspace)] += weights[signals.workspace]
+    if weights[signals.importance]:
+        estimates += weights[signals.importance] * table["weight"][among]
+    if plan.period is not None:
+        nearness = periods.nearness(plan, {name: table[name][among] for name in periods.COLUMNS})
+        estimates += weights[signals.named_date] * nearness
     return estimates, cosines
 
 
-def _by_words(plan: Plan, table: Table, look_up: LookUp) -> Estimates:
-    """For every slot: its share of the query's words, and what its names and speaker gain it."""
-    weights = signals.weights(plan.profile)
-    shares, gains = both = np.zeros((2, table.size), np.float32)
-    found = look_up([key(term.text) for term in plan.terms])
-    having = {term.text: each.slots for term, each in zip(plan.terms, found, strict=True)}
-    length = math.hypot(*(term.rarity for term in plan.terms))
-    for term in plan.terms:
-        shares[having[term.text]] += term.rarity / length
-    for text in (whole := [term.text for term in plan.terms if term.is_identifier]):
-        gains[having[text]] += weights[signals.identifier] / len(whole)
+def _for_words(weights: dict[signals.Signal, float]) -> float:
+    return weights[signals.coverage] + _USUAL_MATCH * weights[signals.keywords]
 
-    cues = {subject: weights[signals.subject] * share for subject, share in plan.subjects.items()}
+
+def _by_words(plan: Plan, table: Table, look_up: LookUp) -> Estimates:
+    """What every slot gains by its words, its subject and its speaker."""
+    weights, gains = signals.weights(plan.profile), np.zeros(table.size, np.float32)
+    length = math.hypot(*(term.rarity for term in plan.terms))
+    worth = {key(term.text): _for_words(weights) * term.rarity / length for term in plan.terms}
+    for text in (whole := [term.text for term in plan.terms if term.is_identifier]):
+        worth[key(text)] += weights[signals.identifier] / len(whole)
+    worth |= {each: weights[signals.subject] * share for each, share in plan.subjects.items()}
     for order, name in enumerate(plan.speakers):
         gain = weights[signals.speaker] * (signals.LATER_SPEAKER if order else 1)
-        cues[key(TermCount.SPEAKER + name)] = gain
-        for naming in (having[text] for text in query_terms(name)[:1] if text in having):
+        worth[key(TermCount.SPEAKER + name)] = gain
+        for naming, _ in look_up(list(map(key, query_terms(name)[:1]))):
             gains[naming[~table["is_said"][naming]]] += gain
-    for gain, holders in zip(cues.values(), look_up(list(cues)), strict=True):
-        if len(holders.slots):
-            gains[holders.slots] += gain
-    return both
+    for gain, (slots, _) in zip(worth.values(), look_up(list(worth)), strict=True):
+        if len(slots):
+            gains[slots] += gain
+    return gains
 
 
 def _highest(values: Estimates, count: int) -> Slots:
+    if len(values) > 4 * _SAMPLED * count:
+        # At least so many reach what the best of a sample do, and few others.
+        (rows,) = (values >= np.partition(values[::_SAMPLED], -count)[-count]).nonzero()
+        return rows[values[rows].argpartition(-count)[-count:]]
     return values.argpartition(-count)[-count:]
 
 

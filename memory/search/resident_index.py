@@ -176,7 +176,7 @@ class ResidentIndex(Index):
         table = self._table
         slots = slots[newest_first(table["id"][slots])]
         # Any slot that is not among them leads to a spare row.
-        rows = np.zeros(table.size, np.int32)
+        rows = np.zeros(table.size, np.min_scalar_type(len(slots)))
         rows[slots] = np.arange(1, len(slots) + 1)
         frequencies = np.zeros((len(plan.terms), len(slots) + 1))
         found = self._look_up([key(term.text) for term in plan.terms])
