@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -34,7 +35,9 @@ SHAPE = """
 
 def shape_of(slug):
     with inside(slug):
-        return {line.replace(connection.schema_name, "") for (line,) in Sql(SHAPE).rows()}
+        # An index that `compact` has made anew from its definition has its casts in other places.
+        noise = rf"{connection.schema_name}|::text(\[\])?|[()]"
+        return {re.sub(noise, "", line) for (line,) in Sql(SHAPE).rows()}
 
 
 def change(slug, statements):

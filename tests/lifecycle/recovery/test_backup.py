@@ -300,7 +300,7 @@ def test_a_lost_server_comes_back_on_a_database_of_ones_own(
 # Sessions, links that wait to be used, counters, and what Django makes and nothing here fills.
 # A restored server's sign-up is closed until an operator opens it.
 NOT_WORTH_KEEPING = """
-    people_resetlink people_letter tenants_signupterms
+    people_resetlink people_letter tenants_signupterms core_touch core_touchhorizon
     people_invitation people_cached tenants_ratewindow account_emailconfirmation django_session
     socialaccount_socialapp socialaccount_socialtoken django_admin_log auth_permission auth_group
     django_content_type oauth2_provider_application oauth2_provider_grant oauth2_provider_idtoken
