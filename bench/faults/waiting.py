@@ -2,7 +2,7 @@ import time
 from collections.abc import Callable
 
 # Far more than anything needs, so that a slow machine breaks no promise.
-PATIENCE_SECONDS = 240
+PATIENCE_SECONDS = 600
 
 
 class Stuck(Exception):
