@@ -47,6 +47,20 @@ def lift() -> None:
     watchdog.overdue_at.pop(threading.get_ident(), None)
 
 
+@contextmanager
+def paused() -> Iterator[None]:
+    """For what a process does once. A replacement would have to do it too, and be ended in turn."""
+    thread, began = threading.get_ident(), time.monotonic()
+    ends_at, overdue_at = _budget.ends_at, watchdog.overdue_at.get(thread)
+    lift()
+    try:
+        yield
+    finally:
+        if ends_at is not None and overdue_at is not None:
+            took = time.monotonic() - began
+            _budget.ends_at, watchdog.overdue_at[thread] = ends_at + took, overdue_at + took
+
+
 def is_spent() -> bool:
     return _budget.ends_at is not None and time.monotonic() >= _budget.ends_at
 

@@ -198,7 +198,7 @@ _loaded: dict[Files, Network] = {}
 
 def network(files: Files) -> Network:
     if files not in _loaded:
-        with _loading:
+        with budgets.paused(), _loading:
             try:
                 _loaded[files] = _loaded.get(files) or Network(files)
                 _give_back_freed_memory()

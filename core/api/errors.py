@@ -64,7 +64,8 @@ def passing_trouble(exception: BaseException | None) -> errors.FleetloreError | 
         case OperationalError() | InterfaceError() if budgets.is_spent():
             logger.error("The request ran out of time.", exc_info=exception)
             message = f"The request was stopped after {settings.REQUEST_SECONDS:g} seconds."
-            return errors.Unavailable(f"{message} Try again, or ask for less.", code="OUT_OF_TIME")
+            advice = "It may have made its change by then. Try again, or ask for less."
+            return errors.Unavailable(f"{message} {advice}", code="OUT_OF_TIME")
         case OperationalError(__cause__=DiskFull()):
             logger.error("The database's disk is full.")
             message = "The database's disk is full. Try again once its operator has made room."

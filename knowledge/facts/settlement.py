@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import product
 
+from django.db import transaction
 from django.db.models import Q
 
 from core import jobs, setbacks
@@ -26,6 +27,7 @@ from knowledge.facts.lapses import review_rulings
 from knowledge.facts.neighbours import ITS_TIME, Neighbour, nearest_to_each
 from memory.models import Memory, Relation, Settled
 from memory.policy import BULK_SETTLE_JOB, SETTLE_JOB
+from memory.selectors import keep_from_erasure
 
 _THOROUGHLY = 3
 """How many of a note's neighbours the model may see unprompted. Each costs 20 ms, and a risk."""
@@ -40,12 +42,18 @@ def settle(*, actor: Actor, ids: list[str]) -> None:
     # Each step gets memories in any state, deleted too, and is safe to repeat.
     for step in [link_entities, verdicts.follow_sources, review_rulings, _compare]:
         step(actor, memories)
-    Settled.objects.bulk_create(
-        [Settled(memory=m, content_digest=m.content_digest) for m in memories],
-        update_conflicts=True,
-        update_fields=["content_digest"],
-        unique_fields=["memory"],
-    )
+    with transaction.atomic():
+        present = keep_from_erasure([memory.id for memory in memories])
+        Settled.objects.bulk_create(
+            [
+                Settled(memory=m, content_digest=m.content_digest)
+                for m in memories
+                if m.id in present
+            ],
+            update_conflicts=True,
+            update_fields=["content_digest"],
+            unique_fields=["memory"],
+        )
     # Last, or two jobs that fail on one memory would keep waking each other.
     setbacks.try_again(ids)
 

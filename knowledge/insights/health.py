@@ -167,7 +167,7 @@ _CHECKS = {
         "Searches still return them. Mark them outdated, or extend their time.",
     ),
     "DUPLICATES_WAITING": _Check(
-        "info", 10, 0.2, "Duplicates wait to be merged", "They crowd out other search results."
+        "info", 10, 0.2, "Duplicates wait to be merged", "They make lists and counts longer."
     ),
     "UNUSED_MEMORIES": _Check(
         "info",

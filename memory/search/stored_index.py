@@ -21,6 +21,7 @@ POSTINGS_BUDGET = 3000
 TOLD_WITHIN_DAYS = 8
 
 _WIDER = 10
+_SCORED_WHOLE_UP_TO = 400
 # Comparing with every vector misses nothing, and takes about two milliseconds for each thousand.
 _SCAN_UP_TO = 1500
 _SCAN_ON_DOUBT_UP_TO = 20_000
@@ -153,7 +154,7 @@ def _gather(plan: Plan, scope: Scope, widen: int) -> Pool:
     in_scope = plan.words.readable
     if scope.is_filtered and in_scope > _worth_indexing(plan, length):
         in_scope = _count_up_to(scope.passages, _worth_indexing(plan, length))
-    if in_scope <= 8 * length:
+    if in_scope <= max(_SCORED_WHOLE_UP_TO, 8 * length):
         return select(plan, scope.passages)
 
     shortlists = [_shortlist(plan, _by_keywords(plan, widen), scope.passages, length)]

@@ -9,6 +9,8 @@ from memory.mentions.name_spans import EntityType, spots_in, worded_sentences
 _MOST_NAMES = 8
 _GREETING = re.compile(r"^\W*(?i:hi|hey|hello|dear|thanks|ok|okay),? [A-Z]\w*[,!:.]")
 _FIRST_PERSON = re.compile(r"\b(?:I(?![.\w])|[Mm]y\b|me\b|[Ww]e\b|[Oo]ur\b|i\b)")
+# As in "order 5555". A longer number is an identifier by itself.
+_NUMBERED = re.compile(r"\b([^\W\d]+) (?!(?:19|20)\d\d\b)(\d{3,4})\b(?![-.,:/]\w)")
 _VERSION = re.compile(r"v?\d{1,3}(?:\.\d+)*")
 # Those that no other language with capitals in mid-sentence shares with English.
 _ENGLISH = STOP_WORDS - {"a", "also", "am", "an", "her", "in", "so", "was", "will"}
@@ -62,4 +64,8 @@ def names_in(query: str) -> list[Name]:
     for token in re.findall(r"\w++(?:[-./:@#]\w++)*+(?![^«]*»)", query):
         if not is_plain(token) and set(identifiers(token)) - named:
             names.append(Name(token, words(token), EntityType.IDENTIFIER))
+    for noun, number in _NUMBERED.findall(query):
+        if number not in named and query_terms(noun):
+            # No proper name, since it may as well be an amount.
+            names.append(Name(number, words(number), EntityType.SYSTEM))
     return list({name.text: name for name in names if name.words}.values())[:_MOST_NAMES]

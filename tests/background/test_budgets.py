@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing, contextmanager
 
@@ -18,6 +19,7 @@ from core.models import Job
 from core.postgres.pool import Pool
 from core.tenancy import current_tenant
 from fleetlore.threads import Threads
+from inference import runtime
 from tests.api import contents, refused
 from tests.conftest import inside
 from tests.console.visitor import signed_in
@@ -63,6 +65,19 @@ def test_a_request_that_waits_too_long_is_stopped_at_every_door(alice, settings)
     assert "stopped after 1 seconds" in page
     alice.write("In time")
     assert contents(alice.list()) == ["In time"]
+
+
+def test_loading_a_model_takes_none_of_the_budget(monkeypatch):
+    def load(files):
+        assert not watchdog.overdue_at.keys() & {threading.get_ident()}
+        time.sleep(0.6)
+        return "loaded"
+
+    monkeypatch.setattr(runtime, "Network", load)
+    monkeypatch.setattr(runtime, "_loaded", {})
+    with budgets.within(0.5):
+        assert runtime.network(runtime.Files("any")) == "loaded"
+        assert 0 < budgets.check() <= 0.5
 
 
 def test_a_call_to_another_server_ends_with_the_budget():

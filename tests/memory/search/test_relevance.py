@@ -85,6 +85,10 @@ def test_a_hit_says_which_name_it_lacks(alice):
     assert (other["content"], other["weak"], other["lacks"]) == (TIMEOUT, True, ["search-api"])
     assert 'weak: no mention of "search-api"' in reply["summary"]
 
+    alice.write("Order 4124 was shipped in 2024.")
+    for query, lacks in [("order 5555", ["5555"]), ("order 4124", []), ("orders shipped 2023", [])]:
+        assert ask(alice, query)["items"][0]["lacks"] == lacks
+
 
 @pytest.mark.parametrize("query", ["When Do The Backups Run?", "Wann laufen die Backups nachts?"])
 def test_capitals_alone_make_no_name(alice, query):
