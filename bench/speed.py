@@ -160,18 +160,14 @@ def _large_tenant(server: Server, corpus: Collection, size: int, *, is_indexed: 
     click.echo(f"{label}: resident after {loading.result():.0f} s")
     click.echo(f"{label}: another tenant's search meanwhile, {meanwhile}")
     speed = _measure(agent, corpus, label)
-    click.echo(
-        f"{label}: {describe_exactness(name, _sample(corpus, 100 if size <= LARGE else 30))}"
-    )
+    asked = _sample(corpus, 100 if size <= LARGE else 40)
+    click.echo(f"{label}: {describe_exactness(name, asked, also_cold=is_indexed)}")
     return speed
 
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.option("--size", "sizes", type=int, multiple=True, help="Also in a tenant of this size.")
-@click.option(
-    "--no-vector-index", is_flag=True, help="Leave those without. Only cold searches use it."
-)
 @click.option("--mem0", is_flag=True, help="Time mem0 too.")
 @click.option(
     "--beside",
@@ -182,7 +178,6 @@ def _large_tenant(server: Server, corpus: Collection, size: int, *, is_indexed: 
 def speed(
     data: Path,
     sizes: tuple[int, ...],
-    no_vector_index: bool,
     mem0: bool,
     beside: Path | None,
     keep: Path | None,
@@ -194,7 +189,8 @@ def speed(
         small = _small_tenant(server, corpus)
         median = small.searches.percentile(50)
         for size in sizes:
-            large = _large_tenant(server, corpus, size, is_indexed=not no_vector_index)
+            # A larger one's vector index takes long to build, and only cold searches use it.
+            large = _large_tenant(server, corpus, size, is_indexed=size <= LARGE)
             click.echo(f"{size:,}: {large.searches.percentile(50) / median:.1f} times the median")
         connection.close_pool()  # type: ignore[attr-defined]
     if beside is not None:

@@ -62,10 +62,20 @@ class Loader:
         hits = [hit for hit in hits if hit.id in self._found]
         memories = past.turn_back(self._scope, [self._found[hit.id][0] for hit in hits])
         self.described.update((memory.id, memory) for memory in memories)
-        replies = describe_with(self._actor, memories, [self._found[hit.id][1] for hit in hits])
-        for reply, hit in zip(replies, hits, strict=True):
-            reply.score, reply.similarity, reply.injected = hit.score, hit.cosine, hit.injected
-            reply.relevance, reply.lacks, reply.copies = hit.relevance, list(hit.lacks), hit.copies
-            reply.weak = hit.relevance < WEAK_BELOW or bool(hit.lacks)
-            reply.score_parts = hit.parts if explain else None
-        return replies
+        by_id = {hit.id: hit for hit in hits}
+
+        def as_a_hit(memory: Memory) -> dict[str, Any]:
+            hit = by_id[memory.id]
+            return {
+                "score": hit.score,
+                "similarity": hit.cosine,
+                "injected": hit.injected,
+                "relevance": hit.relevance,
+                "lacks": list(hit.lacks),
+                "copies": hit.copies,
+                "weak": hit.relevance < WEAK_BELOW or bool(hit.lacks),
+                "score_parts": hit.parts if explain else None,
+            }
+
+        surroundings = [self._found[hit.id][1] for hit in hits]
+        return describe_with(self._actor, memories, surroundings, as_a_hit)
