@@ -115,7 +115,7 @@ def _ask(python: Path, collections: list[Collection], pages: list[int]) -> list[
 
 def _python() -> Path:
     python = installed("mem0", _FROM_CONDA) / "python"
-    for_embedder = ["django", "httpx2", "huggingface-hub", "onnxruntime", "tokenizers"]
+    for_embedder = ["django", "httpx2", "huggingface-hub", "onnxruntime", "regex", "tokenizers"]
     pins = (_ROOT / "constraints.txt").read_text().lower().replace("_", "-").split()
     pinned = [pin for pin in pins if pin.partition("==")[0] in for_embedder]
     # In two steps, since fastembed asks for an older `tokenizers`, which its BM25 does not use.

@@ -19,7 +19,7 @@ from memory.search.pool import NEAR, REACH
 Estimates = NDArray[np.float32]
 LookUp = Callable[[Sequence[int]], list[Holders]]
 
-# With these, the page has 99% of what scoring every passage gives: see `./run bench speed`.
+# With these, the page has about 99% of what scoring every passage gives: see `./run bench speed`.
 BEST = 100
 LEADERS = 20
 _AFTER_A_CROWD = 25
