@@ -114,7 +114,7 @@ def _highest(values: Estimates, count: int) -> Slots:
     if len(values) > 4 * _SAMPLED * count:
         # At least so many reach what the best of a sample do, and few others.
         (rows,) = (values >= np.partition(values[::_SAMPLED], -count)[-count]).nonzero()
-        return rows.take(values[rows].argpartition(-count)[-count:])
+        return np.asarray(rows[values[rows].argpartition(-count)[-count:]])
     return values.argpartition(-count)[-count:]
 
 
