@@ -2,11 +2,12 @@
 
 import math
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Model
 from django_tenants.utils import tenant_context
 from tqdm import tqdm
 
+from core.maintenance import execute
 from governance.models import Agent
 from memory.indexing import spaces
 from memory.indexing.keywords import K1, B
@@ -102,8 +103,3 @@ def columns_of(model: type[Model]) -> list[str]:
     """But for serial ids."""
     fields = model._meta.concrete_fields
     return [str(field.column) for field in fields if field is not model._meta.auto_field]
-
-
-def execute(statements: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(statements)

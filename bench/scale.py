@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -167,11 +167,7 @@ def _compare(
 
 def _cpu_seconds(server: Server) -> float:
     """That of a process that has ended is in its parent's."""
-    total = 0.0
-    for member in psutil.Process(server.pid).children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
-            total += sum(member.cpu_times()[:4])
-    return total
+    return sum(server.processor_seconds().values())
 
 
 def _kept_keys(server: Server) -> list[str]:

@@ -18,6 +18,7 @@ from knowledge.facts.neighbours import Neighbour
 from memory.indexing.terms import query_terms
 from memory.models import Link, Memory, MemoryType, Origin, Relation
 from memory.policy import upkeep_settings
+from memory.selectors import keep_from_erasure
 from memory.writing.revising import revision
 
 _RELATED = 0.5
@@ -40,8 +41,6 @@ _RELATED_TO_EACH = """
          ORDER BY confidence DESC, id DESC LIMIT {most})
     ) related (other) ORDER BY other
 """
-# Only an erasure waits for this lock, and it then finds the tags that were learned.
-_KEEP_FROM_ERASURE = "SELECT id FROM memory_memory WHERE id = ANY({ids}) ORDER BY id FOR KEY SHARE"
 
 
 def link_notes(neighbours: Mapping[Memory, Sequence[Neighbour]]) -> list[Link]:
@@ -99,7 +98,8 @@ def evolve(actor: Actor, ids: Collection[UUID]) -> None:
         return
     with revision(actor) as pending:
         involved = [memory.id for note in lessons for memory in [note, *teachers[note]]]
-        present = {id for (id,) in sql(_KEEP_FROM_ERASURE, ids=involved).rows()}
+        # Only an erasure waits for this lock, and it then finds the tags that were learned.
+        present = keep_from_erasure(involved)
         locked = rulings.lock([note.id for note in lessons])
         for note, lesson in lessons.items():
             is_current = note.id in locked and locked[note.id].version == note.version

@@ -58,9 +58,6 @@ class Table:
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._arrays[column][: self.size]
 
-    def __contains__(self, column: str) -> bool:
-        return column in self._arrays
-
     def at(self, slots: Slots, columns: Collection[str]) -> Columns:
         return {name: self._arrays[name][slots] for name in columns}
 

@@ -63,7 +63,7 @@ def _estimates(
     In place where it can be: among a million, a new array costs more than a pass over one.
     """
     weights = signals.weights(plan.profile)
-    estimates = _by_words(plan, table, look_up)[among]
+    estimates = _by_words(plan, table, look_up, weights)[among]
     if plan.vector is None or plan.survey is None:
         cosines = estimates.copy()
     else:
@@ -91,9 +91,11 @@ def _for_words(weights: dict[signals.Signal, float]) -> float:
     return weights[signals.coverage] + _USUAL_MATCH * weights[signals.keywords]
 
 
-def _by_words(plan: Plan, table: Table, look_up: LookUp) -> Estimates:
+def _by_words(
+    plan: Plan, table: Table, look_up: LookUp, weights: dict[signals.Signal, float]
+) -> Estimates:
     """What every slot gains by its words, its subject and its speaker."""
-    weights, gains = signals.weights(plan.profile), np.zeros(table.size, np.float32)
+    gains = np.zeros(table.size, np.float32)
     length = math.hypot(*(term.rarity for term in plan.terms))
     worth = {key(term.text): _for_words(weights) * term.rarity / length for term in plan.terms}
     for text in (whole := [term.text for term in plan.terms if term.is_identifier]):
