@@ -14,8 +14,7 @@ from django_tenants.utils import tenant_context
 from bench import notes
 from bench.console import operator_of
 from bench.multiplying import columns_of
-from bench.scale import with_database
-from bench.server import Client, Server
+from bench.server import Client, Server, with_database
 from bench.sets import KEEP
 from bench.timing import Timings
 from core.maintenance import execute

@@ -8,29 +8,26 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import click
 import psutil
-from django.conf import settings
 from django.db import connection
 from tqdm import tqdm
 
 from bench import multiplying
 from bench.conversations import read_conversations
 from bench.corpus import grown
-from bench.server import Client, Server, serving
+from bench.server import Client, Server, serving, with_database
 from bench.sets import KEEP
 from bench.speed import CLIENTS
 from bench.timing import Timings
 from bench.upkeep import time_to_settle
 from core.models import Job
 from core.sql import Sql
-from fleetlore.embedded.folder import DataFolder
 from tenants.models import Tenant
 
 _MEMORIES_EACH = 100
@@ -126,14 +123,6 @@ def neighbour(data: Path) -> None:
         click.echo(f"Meanwhile: {searches}; a write settled in {time_to_settle(quiet):.1f} s")
         done.set()
         list(loading)
-
-
-@contextmanager
-def with_database(keep: Path | None) -> Iterator[Server]:
-    with serving(keep) as server:
-        settings.DATABASES["default"]["HOST"] = str(DataFolder(server.folder).sockets)
-        yield server
-        connection.close_pool()  # type: ignore[attr-defined]
 
 
 def _tenant(slug: str) -> Tenant:

@@ -18,8 +18,11 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from django.conf import settings
+from django.db import connection
 
 from bench.conversations import Collection
+from fleetlore.embedded.folder import DataFolder
 
 
 class Client:
@@ -118,7 +121,7 @@ class Server:
 
 @contextmanager
 def serving(
-    folder: Path | None = None, checkout: Path | None = None, /, **variables: str
+    folder: Path | None = None, checkout: Path | None = None, workers: int = 1, /, **variables: str
 ) -> Iterator[Server]:
     """With a `checkout`, the version that is in there serves."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -129,7 +132,14 @@ def serving(
         environment["PYTHONPATH"] = os.pathsep.join(map(str, [checkout, checkout / "sdk" / "src"]))
     with tempfile.TemporaryDirectory(prefix="fleetlore-bench-") as scratch:
         folder = folder or Path(scratch)
-        command = [sys.executable, "-m", "fleetlore", "serve", f"--port={port}"]
+        command = [
+            sys.executable,
+            "-m",
+            "fleetlore",
+            "serve",
+            f"--port={port}",
+            f"--workers={workers}",
+        ]
         with subprocess.Popen(
             [*command, f"--data-dir={folder}"],
             env=environment,
@@ -143,3 +153,12 @@ def serving(
                 yield Server(process.pid, folder, port, key)
             finally:
                 process.terminate()
+
+
+@contextmanager
+def with_database(keep: Path | None) -> Iterator[Server]:
+    """This process can query the server's database meanwhile."""
+    with serving(keep) as server:
+        settings.DATABASES["default"]["HOST"] = str(DataFolder(server.folder).sockets)
+        yield server
+        connection.close_pool()  # type: ignore[attr-defined]

@@ -8,18 +8,15 @@ from pathlib import Path
 from statistics import fmean
 
 import click
-from django.conf import settings
-from django.db import connection
 
 from bench import multiplying
 from bench.conversations import Collection, read_conversations
 from bench.corpus import grown
 from bench.exactness import describe_exactness
 from bench.mem0_peer import MEM0, time_mem0
-from bench.server import Client, Server, serving
+from bench.server import Client, Server, serving, with_database
 from bench.timing import Timings
 from core import touches
-from fleetlore.embedded.folder import DataFolder
 from inference.embedding.local import LocalEmbedder
 from tenants.models import Tenant
 
@@ -112,6 +109,25 @@ def _keyed_requests(agent: Client) -> Timings:
     return requests
 
 
+def _embeddings_between_searches(agent: Client, queries: list[str]) -> Timings:
+    """As in a server, where other work has pushed the model out of the processor's cache."""
+    embeds = Timings()
+    for query in queries:
+        agent.search(query)
+        with embeds.measure():
+            LocalEmbedder().embed([query], "query")
+    return embeds
+
+
+def _two_web_processes(keep: Path | None, corpus: Collection) -> None:
+    label, queries = f"{SMALL:,}, two web processes", [each.text for each in corpus.questions]
+    with serving(keep, None, 2) as server:
+        agent = _loaded(server, corpus, label)
+        # Until both have the tenant resident.
+        _throughput(agent, queries[:200])
+        click.echo(f"{label}: {_throughput(agent, queries):.0f} searches a second")
+
+
 def _writes(agent: Client, corpus: Collection) -> Timings:
     writes, written = Timings(), []
     for memory in corpus.memories[-300:]:
@@ -132,6 +148,8 @@ def _small_tenant(server: Server, corpus: Collection) -> Speed:
     _await_residence(agent)
     speed = _measure(agent, corpus, label)
     click.echo(f"{label}: any request with a key, {_keyed_requests(agent)}")
+    embeds = _embeddings_between_searches(agent, _sample(corpus, 300))
+    click.echo(f"{label}: an embedding between two searches, {embeds}")
     cold = _first_searches(agent, corpus.name, _sample(corpus, _COLD_SEARCHES))
     click.echo(f"{label}: first search while it is cold, {cold}")
     click.echo(f"{label}: write {_writes(agent, corpus)}")
@@ -184,15 +202,14 @@ def speed(
 ) -> None:
     """Latency, throughput, recall and memory, at 6,000 memories and at other sizes."""
     corpus = grown(read_conversations(data), SMALL)
-    with serving(keep) as server:
-        settings.DATABASES["default"]["HOST"] = str(DataFolder(server.folder).sockets)
+    with with_database(keep) as server:
         small = _small_tenant(server, corpus)
         median = small.searches.percentile(50)
         for size in sizes:
             # A larger one's vector index takes long to build, and only cold searches use it.
             large = _large_tenant(server, corpus, size, is_indexed=size <= LARGE)
             click.echo(f"{size:,}: {large.searches.percentile(50) / median:.1f} times the median")
-        connection.close_pool()  # type: ignore[attr-defined]
+    _two_web_processes(keep, corpus)
     if beside is not None:
         with serving(None, beside) as server:
             other = _measure(_loaded(server, corpus, beside.name), corpus, beside.name)

@@ -32,9 +32,10 @@ _CONTEXT, _ANSWERS = np.arange(-REACH, NEAR + 1), np.arange(-1, NEAR)
 def contenders(plan: Plan, table: Table, in_scope: Flags, look_up: LookUp, *, wide: bool) -> Slots:
     """With them come the turns that the signals look at beside them."""
     count = np.count_nonzero(in_scope)
-    # The larger the tenant, the more passages are about as good as the best.
-    growth = max(count / 6000, 1) ** (1 / 3)
-    wanted = round(growth * BEST + 2 * plan.profile.top_k) * (_AFTER_A_CROWD if wide else 1)
+    # The larger the tenant, the more passages are about as good as the best. Most that the
+    # estimate misses owe their score to a nearby turn, so the leaders grow faster.
+    growth, top_k = max(count / 6000, 1), plan.profile.top_k
+    wanted = round(growth**0.4 * BEST + 2 * top_k) * (_AFTER_A_CROWD if wide else 1)
     if count <= 2 * wanted:
         return in_scope.nonzero()[0]
     # To pick most of the rows out would cost more than to weigh them all.
@@ -43,7 +44,8 @@ def contenders(plan: Plan, table: Table, in_scope: Flags, look_up: LookUp, *, wi
     if isinstance(among, slice) and count < table.size:
         estimates[~in_scope] = cosines[~in_scope] = -np.inf
     best = _highest(estimates, wanted)
-    leaders = best[_highest(estimates[best], round(growth * LEADERS) + plan.profile.top_k)]
+    leading = min(round(growth**0.6 * LEADERS) + top_k, wanted)
+    leaders = best[_highest(estimates[best], leading)]
     closest = _highest(cosines, signals.NOTABLE_RANK)
     if not isinstance(among, slice):
         best, leaders, closest = among[best], among[leaders], among[closest]

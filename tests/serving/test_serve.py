@@ -61,11 +61,11 @@ def test_first_start_prints_where_to_go_and_keys_that_work(first_start, server, 
 
 
 def test_only_the_web_server_listens_on_a_port(server):
+    family = {process.pid for process in server.family}
     ports = {
         connection.laddr.port
-        for process in server.family
-        for connection in process.net_connections()
-        if connection.status == psutil.CONN_LISTEN
+        for connection in psutil.net_connections()
+        if connection.status == psutil.CONN_LISTEN and connection.pid in family
     }
 
     assert ports == {server.port}

@@ -5,7 +5,7 @@ import threading
 import time
 from dataclasses import replace
 from datetime import timedelta
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -22,6 +22,7 @@ from memory.indexing.columns import key
 from memory.models import Memory, TermCount
 from memory.resident import mirror
 from memory.resident.residents import Residents, residents
+from memory.resident.table import Table
 from memory.search.loading import Loader
 from memory.search.pipeline import best_hits
 from memory.search.plan import plan_query
@@ -58,6 +59,7 @@ class History:
 
     def __init__(self, seed, acme, agents):
         self.chance, self.acme, self.agents, self.written = random.Random(seed), acme, agents, []
+        self.moments = [timezone.now()]
 
     def text(self):
         pick = self.chance.choice
@@ -105,7 +107,8 @@ class History:
             agent.post("/search", json={"query": self.text()})
             flush_all()
 
-        since = (timezone.now() - timedelta(seconds=1)).isoformat()
+        self.moments.append(timezone.now())
+        since = self.moments[-4:][0].isoformat()
         pick(
             [
                 lambda: agent.patch(at, json={"content": self.text()}),
@@ -150,15 +153,21 @@ def assert_alike(actor, fields):
     assert resident.speakers(9) == sorted(stored.speakers(9))
     assert statistics(plan) == statistics(stored_plan)
     held, exact = resident.everything(plan).columns, stored.everything(plan).columns
-    np.testing.assert_allclose(held.pop("cosine"), exact.pop("cosine"), atol=0.003)
+    cosines = dict(zip(exact["id"].tolist(), exact.pop("cosine"), strict=True))
+    np.testing.assert_allclose(held.pop("cosine"), list(cosines.values()), atol=0.003)
     np.testing.assert_equal(held, exact)
 
-    (_, hits), (_, exact_hits) = (
-        best_hits(actor, request, plan, each, Loader(actor, each.scope))
-        for each in (resident, stored)
-    )
-    assert len(hits) == len(exact_hits)
-    assert [h.score for h in hits] == pytest.approx([h.score for h in exact_hits], abs=0.1)
+    def unrounded(table, _, slots):
+        return np.array([cosines[id] for id in table["id"][slots].tolist()])
+
+    # However small, the rounding of a vector may tip a hit over a threshold of the expansion.
+    with patch.object(Table, "cosines", unrounded):
+        (_, hits), (_, exact_hits) = (
+            best_hits(actor, request, plan, each, Loader(actor, each.scope))
+            for each in (resident, stored)
+        )
+    assert [h.id for h in hits] == [h.id for h in exact_hits]
+    assert [h.score for h in hits] == pytest.approx([h.score for h in exact_hits], abs=1e-4)
     return len(hits)
 
 
