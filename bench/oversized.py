@@ -28,7 +28,7 @@ class Probe:
 @dataclass(frozen=True)
 class Limit:
     name: str
-    """Its row in docs/limits.md."""
+    """Its row in docs/reference/limits.md."""
     most: int
     far: int
     of_size: Callable[[int], Probe]

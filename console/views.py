@@ -130,12 +130,18 @@ class Page(View):
         return {
             "title": self.title,
             "page": self,
+            "guide": self._guide(),
             "tenant": self.tenant,
             "role": "operator" if self.person.is_operator else own[0],
             "memberships": self.memberships,
             "navigation": {group: items for group, items in links.items() if items},
             "may": {right.value: self.may(right) for right in Right},
         }
+
+    def _guide(self) -> str:
+        match, guides = self.request.resolver_match, navigation.GUIDES
+        own = guides.get(match.url_name or "") if match else None
+        return f"/docs/{own or guides.get(self.section, 'console')}/"
 
     def may(self, right: Right) -> bool:
         return right.is_held_by(self.actor)

@@ -87,7 +87,8 @@ class Actor:
     def require_tenant_admin(self, *, even_for_a_user: bool = False) -> None:
         if self.agent is not None:
             raise Forbidden(
-                "This needs a tenant key that names no agent.", code="AGENT_CREDENTIAL_FORBIDDEN"
+                "This needs the tenant's own key, with no agent named in the request.",
+                code="AGENT_CREDENTIAL_FORBIDDEN",
             )
         if not self.administers:
             raise Forbidden("This needs the tenant's admin role.", code="ADMIN_REQUIRED")
@@ -138,7 +139,10 @@ class Actor:
     def require_may_add(self) -> None:
         self.require_writable()
         if not self.may_add:
-            raise Forbidden("The tenant may add no more data.", code="PLAN_LIMIT_READ_ONLY")
+            raise Forbidden(
+                "This tenant may add no more data. It can still read and delete.",
+                code="PLAN_LIMIT_READ_ONLY",
+            )
 
     def require_operator(self) -> None:
         if self.credential not in (Credential.OPERATOR, Credential.SYSTEM):

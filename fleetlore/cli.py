@@ -76,7 +76,9 @@ def demo(host: str, port: int) -> None:
 @main.command()
 @data_dir_option
 @click.option(
-    "--processes", type=click.IntRange(min=1), help="Tenants at once. [one a core, up to 8]"
+    "--processes",
+    type=click.IntRange(min=1),
+    help="Tenants at once: by default one a core, up to 8.",
 )
 @click.option("--status", is_flag=True, help="Only name the tenants that are behind.")
 def migrate(data_dir: Path, processes: int | None, status: bool) -> None:
@@ -118,9 +120,11 @@ def reembed(data_dir: Path) -> None:
 
 @main.command()
 @data_dir_option
-@click.option("--only", type=click.Choice(["models", "data"]), help="Leave out the other.")
+@click.option(
+    "--only", type=click.Choice(["models", "data"]), help="Make only one of the two checks."
+)
 def doctor(data_dir: Path, only: str | None) -> None:
-    """Try each configured model, look for drift in the data, and say how to fix what fails."""
+    """Try each configured model, check the stored data, and say how to fix what fails."""
     _manage(data_dir, "doctor", *([f"--only={only}"] if only else []))
 
 

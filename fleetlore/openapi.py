@@ -4,10 +4,15 @@ from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
 
+from fleetlore.api_groups import GROUPS, group_of
+
 
 class Schema(AutoSchema):
     def get_summary(self) -> str:
         return self.get_description().partition("\n")[0].partition(". ")[0].removesuffix(".")
+
+    def get_tags(self) -> list[str]:
+        return [group_of(self.method, self.path).name]
 
     def get_auth(self) -> list[Any]:
         return [{"apiKey": []}, {"bearer": []}] if self.view.authentication_classes else []
@@ -25,6 +30,18 @@ class Schema(AutoSchema):
 
 def without_aliases(endpoints: list[Any]) -> list[Any]:
     return [each for each in endpoints if not each[0].endswith("/")]
+
+
+def with_groups(result: dict[str, Any], **_: object) -> dict[str, Any]:
+    tags = [
+        {
+            "name": group.name,
+            "description": group.purpose,
+            "externalDocs": {"description": "Manual", "url": f"/docs/{group.page}/"},
+        }
+        for group in GROUPS
+    ]
+    return result | {"tags": tags}
 
 
 def without_request_defaults(result: dict[str, Any], **_: object) -> dict[str, Any]:

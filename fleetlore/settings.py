@@ -1,4 +1,4 @@
-"""Everything that can be set is an environment variable; docs/settings.md lists them."""
+"""Everything that can be set is an environment variable; docs/reference/settings.md lists them."""
 
 from importlib.metadata import version
 from ipaddress import ip_network
@@ -162,6 +162,9 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
+# The manual is built into docs/ there: by ./run in a checkout, or as the wheel is built.
+WHITENOISE_ROOT = Path(__file__).with_name("site")
+WHITENOISE_INDEX_FILE = True
 
 REST_FRAMEWORK = {
     # Authentication refuses a request with no key, so a new view is closed unless it opts out.
@@ -177,7 +180,8 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Fleetlore",
-    "DESCRIPTION": "Governed shared memory for fleets of AI agents.",
+    "DESCRIPTION": "Governed shared memory for fleets of AI agents. "
+    "[The manual](/docs/) has tutorials, and explains the words that are used here.",
     "VERSION": VERSION,
     "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/v1",
@@ -190,7 +194,10 @@ SPECTACULAR_SETTINGS = {
         }
     },
     "PREPROCESSING_HOOKS": ["fleetlore.openapi.without_aliases"],
-    "POSTPROCESSING_HOOKS": ["fleetlore.openapi.without_request_defaults"],
+    "POSTPROCESSING_HOOKS": [
+        "fleetlore.openapi.without_request_defaults",
+        "fleetlore.openapi.with_groups",
+    ],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},

@@ -155,7 +155,10 @@ def require_author(actor: Actor, fleet_id: str | None) -> Identity:
     require_unrestricted(actor)
     actor.require_may_add()
     if actor.agent is None:
-        raise Forbidden("Name the agent that writes this.", code="MISSING_AGENT_ID")
+        raise Forbidden(
+            "Name the agent that writes this, in agent_id, or use an agent's key.",
+            code="MISSING_AGENT_ID",
+        )
     _require_fleet(actor.agent, fleet_id, Trust.ADMIN, "Writing to")
     return actor.agent
 

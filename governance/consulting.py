@@ -29,7 +29,7 @@ class LlmSettings(Input):
     enabled: StrictBool = True
     """With false, none of this tenant's text goes to any LLM."""
     tokens_per_month: Annotated[int, Field(strict=True, ge=0, lt=2**63)] | None = None
-    """With the server's LLM it can only lower what the operator allows."""
+    """The tenant's own budget. With the server's LLM, it can only lower the operator's."""
 
 
 llm_settings = Section("llm", LlmSettings, on_change=lambda _: backlog.hurry())

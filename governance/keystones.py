@@ -3,13 +3,14 @@
 from typing import Annotated, Literal, Self
 
 from django.db.models import Q, QuerySet
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from audit import services as audit
 from audit.changes.journal import Journal, journal
 from audit.models import Kind
 from core.actor import Actor, Trust
 from core.errors import Forbidden, NotFound
+from core.patterns import Matching
 from core.schema import Input, Label, Name, Text
 from fleetlore_common.redaction.spans import CONTACT_DETAILS
 from governance import access
@@ -21,7 +22,14 @@ MOST_RULES = 50
 WEIGHTS = {"low": 25, "med": 50, "high": 100}
 _TENANT_TIER = Trust.ADMIN + 1
 
-Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,99}$")]
+Slug = Annotated[
+    str,
+    Matching(
+        r"^[a-z0-9][a-z0-9._-]{0,99}$",
+        "It takes up to 100 lower-case letters, digits, dots, underscores and hyphens, "
+        "and begins with a letter or a digit",
+    ),
+]
 
 
 class Rule(Input):

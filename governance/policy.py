@@ -9,6 +9,7 @@ import regex
 from pydantic import AfterValidator, Field, StrictBool, field_validator
 
 from core.errors import Invalid
+from core.patterns import Matching
 from core.schema import Input, Text
 from fleetlore_common.redaction.spans import NEVER_VAULTED
 from governance.redaction import Kind
@@ -24,7 +25,14 @@ Handling = Annotated[
 ]
 
 
-KindName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=40)]
+KindName = Annotated[
+    str,
+    Field(max_length=40),
+    Matching(
+        r"^[a-z][a-z0-9_]*$",
+        "It takes lower-case letters, digits and underscores, and begins with a letter",
+    ),
+]
 """A `Kind`, or the name of a tenant's own pattern."""
 KindNames = Annotated[
     list[KindName], Field(max_length=100), AfterValidator(lambda names: sorted(set(names)))
@@ -54,15 +62,17 @@ class OwnPattern(Input):
 
 class PiiPolicy(Input):
     enabled: StrictBool = True
+    """With false, nothing is masked."""
     action: Handling = "mask"
-    """For every kind that `actions` does not name."""
+    """What becomes of each kind of value that `actions` does not name."""
     categories: dict[Kind, StrictBool] = {}
-    """If any is true, `action` holds for those only."""
+    """Kinds of value, each with true or false. If any is true, `action` holds for those only."""
     actions: dict[Kind, Handling] = {}
-    """`person` and `location` are off unless they are named here or in `categories`."""
+    """An action for each kind. `person` and `location` are off unless they are named."""
     patterns: Annotated[list[OwnPattern], Field(max_length=50)] = []
+    """Up to 50 kinds of your own, each with a `name`, a `regex` and an `action`."""
     allow: Annotated[list[Annotated[str, Text(200)]], Field(max_length=500)] = []
-    """Values to leave alone, whatever their case. With a leading @, a whole e-mail domain."""
+    """Up to 500 values to leave alone, in any case. With a leading @, a whole e-mail domain."""
 
     @field_validator("actions")
     @classmethod
@@ -112,11 +122,11 @@ class PiiPolicy(Input):
 
 class PoisoningPolicy(Input):
     action: Literal["flag", "hold", "refuse", "off"] = "flag"
-    """For a write that the scan finds suspect. `hold` puts it in the review queue."""
+    """What becomes of a write that looks like an attack. `hold` puts it in the review queue."""
     hold_below_trust: Annotated[int, Field(strict=True, ge=0, le=4)] = 0
-    """Wide writes of agents with less trust than this wait for review."""
+    """An agent with less trust than this waits for review when it shares widely."""
     wide_from: Literal["scope_team", "scope_org"] = "scope_org"
-    """The narrowest visibility that counts as wide."""
+    """The narrowest visibility that counts as sharing widely."""
 
 
 class Governance(Input):

@@ -23,7 +23,10 @@ class AgentArguments(Arguments):
         if call.actor.agent is not None:
             return call.actor
         if self.agent_id in (None, _NO_NAME):
-            raise BadRequest("A tenant's key needs a real agent_id.", code="MISSING_AGENT_ID")
+            raise BadRequest(
+                "With a tenant's key, give the name of an agent in agent_id.",
+                code="MISSING_AGENT_ID",
+            )
         return act_as(call.actor, self.agent_id)
 
     def into(self, model: type[Model], *used_up: str, **implied: object) -> Model:

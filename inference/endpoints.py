@@ -7,6 +7,7 @@ import httpx2
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from core import outbound
+from core.patterns import Matching
 from inference.errors import BadAnswer, ModelUnavailable, Overloaded, Rejected, Throttled, TimedOut
 
 OPENAI = "https://api.openai.com/v1"
@@ -21,7 +22,11 @@ _FIXES = {
 }
 
 Shape = TypeVar("Shape")
-ApiKey = Annotated[str, Field(pattern=r"^[!-~]*$", max_length=4000, repr=False)]
+ApiKey = Annotated[
+    str,
+    Field(max_length=4000, repr=False),
+    Matching(r"^[!-~]*$", "A key has only ASCII characters, and no spaces"),
+]
 ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 # Until when this process leaves an endpoint alone: for every use (None), or for one.

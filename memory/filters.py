@@ -157,7 +157,8 @@ def _check_matchable(wanted: JsonFilter) -> None:
     sources = [sample.get("source") for sample in wanted.samples]
     if wanted.keys & SERVER_METADATA or "auto_chunk" in strings_in(sources):
         raise Invalid.field(
-            "metadata_filter", "The server's own keys are not stored: see parent_id"
+            "metadata_filter",
+            "Metadata that the server adds cannot be filtered on. For chunks, use parent_id",
         )
     wanted.require_unmasked("metadata_filter")
     if any(is_masked(sample.get("user_id")) for sample in wanted.samples):

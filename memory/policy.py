@@ -30,25 +30,31 @@ Days = Annotated[int, Field(strict=True, ge=1, le=36_500)]
 
 class Retention(Input):
     days_by_type: dict[MemoryType, Days] = {}
-    """Memories of these types are deleted this long after they were written."""
+    """Such as `{"episode": 30}`: memories of a type are deleted so long after their write."""
     recall_log_days: Days = 90
+    """For how long the log of who read what is kept."""
 
 
 class Chunking(Input):
     auto_chunk_enabled: StrictBool = True
+    """Whether long content is cut into chunks."""
 
 
-class Switch(Input):
+class Recall(Input):
     enabled: StrictBool = True
+    """With false, `/recall` gives its hits and no summary."""
 
 
-class Enrichment(Switch):
+class Enrichment(Input):
+    enabled: StrictBool = True
+    """With false, a memory with no type is a `fact`, and no LLM labels it."""
     split_into_facts: StrictBool = True
     """Whether an LLM adds a long memory's facts to its chunks."""
 
 
 class Ingest(Input):
     fetch_urls: StrictBool = True
+    """Whether an ingest may name a `url` for the server to fetch."""
 
 
 class Interviewer(Input):
@@ -58,10 +64,14 @@ class Interviewer(Input):
 
 class Upkeep(Input):
     contradictions: Literal["mark", "retire", "flag", "off"] = "mark"
-    """A likely change of fact is marked, or retired. With `flag`, even a certain one waits."""
+    """What becomes of a fact that seems replaced. `retire` also hides some true facts.
+
+    With `flag`, even a certain change waits for a person.
+    """
     evolve_notes: StrictBool = True
     """Whether notes are linked to related ones, and learn tags from them."""
     nightly: list[Literal["crystallize", "dream"]] = []
+    """The clean-ups to run at 02:00 UTC, if anything has changed."""
 
 
 def tidy_next_night() -> None:
@@ -80,7 +90,7 @@ chunking_settings = Section("chunking", Chunking)
 enrichment_settings = Section("enrichment", Enrichment)
 ingest_settings = Section("ingest", Ingest)
 interviewer_settings = Section("interviewer", Interviewer)
-recall_settings = Section("recall", Switch)
+recall_settings = Section("recall", Recall)
 upkeep_settings = Section("upkeep", Upkeep, on_change=lambda _: enqueue_chores())
 
 

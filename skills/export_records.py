@@ -6,6 +6,7 @@ from uuid import UUID
 from pydantic import Field, model_validator
 
 from core.ids import new_id
+from core.patterns import Matching
 from core.schema import Fraction, Input, JsonObject, Label, Moment, Name
 from fleetlore_common.skills.files import MAX_FILES
 from governance.models import Visibility
@@ -53,7 +54,9 @@ class SkillVersion(Identified):
     content: Verbatim
     files: Annotated[list[SupportFile], Field(max_length=MAX_FILES)] = []
     metadata: JsonObject = {}
-    target_hash: Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{64}$")] | None = None
+    target_hash: (
+        Annotated[str, Matching(r"^sha256:[0-9a-f]{64}$", "Expected sha256: and a SHA-256")] | None
+    ) = None
     source_ids: list[UUID] = []
     outcome_ids: list[UUID] = []
     forge_evidence: ForgeEvidence | None = None

@@ -187,5 +187,7 @@ def _deciding(actor: Actor, seen: SkillVersion) -> Iterator[tuple[Revision, Skil
         as_it_was = selectors.reviewable(actor).filter(id=seen.id, status=seen.status)
         later = seen.skill.versions.filter(number__gt=seen.number, status__in=OPEN)
         if (version := as_it_was.first()) is None or (seen.status in LIVE and later.exists()):
-            raise Conflict("The card has just been changed by someone else.", code="WRONG_STATUS")
+            raise Conflict(
+                "Someone else has just changed this skill. Read it again.", code="WRONG_STATUS"
+            )
         yield pending, version

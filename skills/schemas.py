@@ -17,7 +17,9 @@ _SERVER_SET |= {"folder", "fingerprint", "forge_evidence", "skill_md"}
 
 def _slug(value: str) -> str:
     if not _SLUG.fullmatch(value):
-        raise ValueError("A slug is up to 100 of a-z 0-9 . _ - after an optional agent/ or forge/")
+        raise ValueError(
+            "A skill's id takes up to 100 of a-z 0-9 . _ -, perhaps after agent/ or forge/"
+        )
     return value
 
 

@@ -38,7 +38,7 @@ def test_no_request_field_has_a_default_for_a_generator_to_take_for_required(ten
 
 def test_every_setting_is_documented():
     read = environment()
-    documented = (ROOT / "docs/settings.md").read_text() + (ROOT / "docs/models.md").read_text()
+    documented = (ROOT / "docs/reference/settings.md").read_text()
 
     assert {"DATABASE_URL", "EMBEDDING_POOLING"} <= set(read)
     assert [name for name in read if name not in documented] == []

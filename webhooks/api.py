@@ -137,18 +137,18 @@ class ResendView(APIView):
 class SkillsWebhookView(APIView):
     @endpoint("get_skills_webhook")
     def get(self, actor: Actor) -> WebhookReply:
-        """Where new cards are announced."""
+        """The URL that is told of skills that wait for review. Prefer `GET /webhooks`."""
         return WebhookReply.model_validate(services.skills_webhook(actor=actor))
 
     @endpoint("set_skills_webhook")
     def put(self, actor: Actor, body: WebhookBody) -> NewWebhook:
-        """Announce each new card to a URL, signed with a new secret."""
+        """Tell a URL of each skill that waits for review. Prefer `POST /webhooks`."""
         made = services.set_skills_webhook(actor=actor, url=body.url)
         return NewWebhook(url=body.url, secret=made.secret)
 
     @endpoint("remove_skills_webhook", status=204)
     def delete(self, actor: Actor) -> None:
-        """Stop announcing cards."""
+        """Stop telling that URL. Prefer `DELETE /webhooks/{webhook_id}`."""
         services.remove_webhook(actor=actor, webhook_id=services.skills_webhook(actor=actor).id)
 
 

@@ -102,15 +102,17 @@ def _notes_command(kind: click.Path) -> Callable[[Callable[..., Listing]], Comma
     def decorate(read: Callable[..., Listing]) -> Command:
         @click.argument("path", type=kind)
         @dry_run_option
-        @click.option("--author", default="import", help="For rows that name no agent.")
-        @click.option("--fleet", help="For rows that name none. Or else the author's home fleet.")
+        @click.option("--author", default="import", help="The author of rows that name no agent.")
+        @click.option("--fleet", help="The fleet of rows that name none, if not the author's home.")
         @click.option(
             "--visibility",
             default="scope_team",
             type=click.Choice(["scope_agent", "scope_team", "scope_org"]),
-            help="For rows that name none.",
+            help="Who may read rows that do not say.",
         )
-        @click.option("--encoding", callback=_known_encoding, help="If not Unicode.")
+        @click.option(
+            "--encoding", callback=_known_encoding, help="The file's, if it is not Unicode."
+        )
         @connected()
         @functools.wraps(read)
         def command(
@@ -193,7 +195,7 @@ def caura(path: Path, encoding: str | None) -> Listing:
 
 
 @click.command()
-@click.option("--column", help="The one with the text, if it is not named content, text or so.")
+@click.option("--column", help="The column with the text, if it has no name such as content.")
 @_notes_command(_FILE)
 def csv(path: Path, encoding: str | None, column: str | None) -> Listing:
     """Import a spreadsheet's rows. Its first row names the columns."""

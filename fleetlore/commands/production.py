@@ -43,7 +43,7 @@ def worker(concurrency: int) -> None:
 
 @click.command()
 def beat() -> None:
-    """Run the clock of a deployment, which has its workers look for due jobs."""
+    """Run the timer of a deployment, which tells its workers to look for due jobs."""
     _enter_production()
     os.execv(sys.executable, tuple(python_module(processes.WATCHED, *processes.beat())))
 

@@ -55,6 +55,7 @@ def serve(
         stack.enter_context(web.pop_all())
         before_ready()
 
+        print(f"The manual is at {address.url}/docs/")
         print(f"Fleetlore is ready at {address.url}", flush=True)
         _keep_running([*embedded, worker, web_server])
 

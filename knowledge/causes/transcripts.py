@@ -61,7 +61,9 @@ class Window(Input):
     def _in_order(self) -> Self:
         bounds = [self.cursor_from - 1, *(event.seq for event in self.events), self.cursor_to + 1]
         if any(earlier >= later for earlier, later in pairwise(bounds)):
-            raise ValueError("Each seq must be above the last, and lie between the cursors")
+            raise ValueError(
+                "Each event's seq must be above the last, and from cursor_from to cursor_to"
+            )
         return self
 
 
@@ -123,7 +125,9 @@ def _claim(actor: Actor, window: Window) -> Watermark:
             doc_id=doc_id, defaults={**owner, "user_key": actor.user_key}
         )
     if (mark.agent_id, mark.user_key) != (author.agent_id, actor.user_key):
-        raise Conflict("This node_id is another agent's, or another end user's.")
+        raise Conflict(
+            "Another agent or end user has sent a transcript with this node_id. Use another."
+        )
     return mark
 
 
@@ -186,10 +190,14 @@ class Watermarks(Collection):
         return self.rows(actor, access.Action.READ).filter(doc_id=doc_id).first()
 
     def put(self, actor: Actor, upsert: Upsert) -> Document:
-        raise Forbidden("Watermarks are the server's own.")
+        raise Forbidden(
+            "Only the server writes to this collection: it notes how far transcripts were read."
+        )
 
     def delete(self, actor: Actor, doc_id: str) -> None:
-        raise Forbidden("Watermarks are the server's own.")
+        raise Forbidden(
+            "Only the server writes to this collection: it notes how far transcripts were read."
+        )
 
     def search(self, actor: Actor, request: Search) -> list[Match]:
         return []

@@ -35,7 +35,7 @@ MAX_TURN_BYTES = 256 * 1024
 
 def _one_line(name: str) -> str:
     if "\n" in name:
-        raise ValueError("A session's name cannot hold a line break, which no URL could")
+        raise ValueError("A session's name cannot hold a line break")
     return name
 
 

@@ -75,7 +75,7 @@ class RunsView(APIView):
 
     @endpoint("start_upkeep_run", status=202)
     def post(self, actor: Actor, body: NewUpkeepRun) -> UpkeepRunReply:
-        """Merge duplicates, consolidate episodes or readjudicate claims, in the background."""
+        """Start a clean-up: merge duplicates, sum up episodes, or judge claims again."""
         return UpkeepRunReply.model_validate(_start(actor, body.kind, body))
 
 
@@ -98,14 +98,17 @@ class UndoRunView(APIView):
 class ReadjudicateView(APIView):
     @endpoint("readjudicate", status=202)
     def post(self, actor: Actor, body: Reach) -> UpkeepRunReply:
-        """Replay today's rules over every claim's evidence. What people have decided stays."""
+        """Judge every claim's evidence again, by today's rules.
+
+        Prefer `POST /upkeep/runs`.
+        """
         return UpkeepRunReply.model_validate(_start(actor, RunKind.READJUDICATE, body))
 
 
 class DreamView(APIView):
     @endpoint("compact_dream")
     def post(self, actor: Actor, body: Dream) -> UpkeepRunReply:
-        """Turn clusters of episodes into durable memories that cite them, and wait for that."""
+        """Sum up related episodes as lasting memories, at once. Prefer `POST /upkeep/runs`."""
         run = runs.start_run(
             actor=act_as(actor, body.agent_id),
             kind=RunKind.DREAM,
@@ -120,14 +123,17 @@ class DreamView(APIView):
 class CrystallizeView(APIView):
     @endpoint("crystallize")
     def post(self, actor: Actor, body: Reach) -> StartedReport:
-        """Merge true duplicates in the background, and report on the memories' health."""
+        """Merge true duplicates in the background, and report on the memories' health.
+
+        Prefer `POST /upkeep/runs`.
+        """
         return StartedReport(report_id=_start(actor, RunKind.CRYSTALLIZE, body).id)
 
 
 class ReportsView(APIView):
     @endpoint("list_crystallize_reports")
     def get(self, actor: Actor, query: ReportsQuery) -> list[ReportHeading]:
-        """Crystallize runs, newest first."""
+        """The runs that merged duplicates, newest first. Prefer `GET /upkeep/runs`."""
         found = runs.all_runs(actor=act_as(actor, query.agent_id)).filter(kind=RunKind.CRYSTALLIZE)
         return list(map(ReportHeading.of, page(found, query.limit, offset=query.offset).items))
 
@@ -135,7 +141,7 @@ class ReportsView(APIView):
 class ReportView(APIView):
     @endpoint("get_crystallize_report")
     def get(self, actor: Actor, run_id: UUID, query: Acting) -> CrystallizeReport:
-        """What a crystallize run merged, and how healthy it left the memories."""
+        """What one such run merged. Prefer `GET /upkeep/runs/{run_id}`."""
         run = runs.access_run(actor=act_as(actor, query.agent_id), run_id=run_id)
         if run.kind != RunKind.CRYSTALLIZE:
             raise NotFound("No such report.")
@@ -145,7 +151,7 @@ class ReportView(APIView):
 class LatestReportView(APIView):
     @endpoint("get_latest_crystallize_report")
     def get(self, actor: Actor, query: Acting) -> LatestReport:
-        """The report of the last crystallize run that is over, or null."""
+        """What the last finished run merged, or null. Prefer `GET /upkeep/runs`."""
         found = runs.all_runs(actor=act_as(actor, query.agent_id)).filter(kind=RunKind.CRYSTALLIZE)
         run = found.filter(completed_at__isnull=False).first()
         return LatestReport(run and CrystallizeReport.of(run))

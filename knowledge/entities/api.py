@@ -104,7 +104,7 @@ class UpsertRelationView(APIView):
 class MergeView(APIView):
     @endpoint("merge_entity")
     def post(self, actor: Actor, entity_id: UUID, body: EntityMerge) -> EntityReply:
-        """Make this entity part of another, and answer with that one."""
+        """Make this entity a part of another, and return that one."""
         kept = merges.merge(actor=actor, entity_id=entity_id, into_id=body.into_id)
         return profiles.get_entity(actor=actor, entity_id=kept)
 

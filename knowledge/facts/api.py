@@ -70,7 +70,7 @@ class RulingPage(Output):
 class ConflictsView(APIView):
     @endpoint("list_conflicts")
     def get(self, actor: Actor, query: ConflictsQuery) -> ConflictPage:
-        """Pairs of memories that cannot both be true and wait for a decision, newest first."""
+        """Pairs of memories that cannot both be true, and wait for a decision, newest first."""
         actor = act_as(actor, query.agent_id)
         conflicts, cursor = newest(decisions.open_conflicts(actor=actor), query)
         return ConflictPage(items=_describe(actor, conflicts), next_cursor=cursor)
@@ -79,7 +79,7 @@ class ConflictsView(APIView):
 class ResolveView(APIView):
     @endpoint("resolve_conflict", wrapper=PREVIEWED)
     def post(self, actor: Actor, conflict_id: UUID, body: Resolution) -> RulingReply:
-        """Decide a conflict or a mark. For a mark, the marked memory's own id will do."""
+        """Say which of two memories holds. Give a conflict's id, or a marked memory's."""
         actor = act_as(actor, body.agent_id)
         ruling = decisions.resolve(actor=actor, id=conflict_id, keep=body.keep)
         return RulingReply.model_validate(ruling)
@@ -88,7 +88,7 @@ class ResolveView(APIView):
 class RulingsView(APIView):
     @endpoint("list_rulings")
     def get(self, actor: Actor, query: RulingsQuery) -> RulingPage:
-        """What was marked, retired, flagged, merged or consolidated, and why, newest first."""
+        """The server's decisions that a memory is replaced or a duplicate, with their reasons."""
         found = list_rulings(actor=act_as(actor, query.agent_id), memory_id=query.memory_id)
         rows, cursor = newest(
             found.filter(outcome=query.outcome) if query.outcome else found, query
@@ -99,7 +99,7 @@ class RulingsView(APIView):
 class UndoRulingView(APIView):
     @endpoint("undo_ruling", wrapper=PREVIEWED)
     def post(self, actor: Actor, ruling_id: UUID, body: Acting) -> RulingReply:
-        """Take a ruling back. The server does not make it again."""
+        """Take back one of the server's decisions on a memory. It does not make it again."""
         ruling = decisions.undo_ruling(actor=act_as(actor, body.agent_id), ruling_id=ruling_id)
         return RulingReply.model_validate(ruling)
 
@@ -111,7 +111,10 @@ class CompactConfirmation(tools.Confirmation, Acting):
 class ConfirmView(APIView):
     @endpoint("compact_confirm")
     def post(self, actor: Actor, body: CompactConfirmation) -> tools.Answered:
-        """Say whether a memory that is marked as perhaps replaced is still true."""
+        """Say whether a memory that is marked as perhaps replaced is still true.
+
+        Prefer `POST /conflicts/{conflict_id}/resolve`.
+        """
         return tools.confirm(act_as(actor, body.agent_id), body)
 
 

@@ -146,7 +146,7 @@ def _locked(actor: Actor, kind: Kind, ruling_id: UUID) -> Iterator[tuple[Revisio
             _require_editor(actor, locked.values())
         if ruling.ended_at is not None:
             raise Conflict(
-                "This ruling no longer stands: it was undone, or a memory has changed since."
+                "This decision no longer stands: it was undone, or a memory has changed since."
             )
         is_a_decision = ruling.judge == Judge.PERSON and kind == Kind.UNDO
         if is_a_decision and actor.agent and not is_its_own:

@@ -61,7 +61,7 @@ def generate_insights(*, actor: Actor, request: InsightRequest) -> Insights:
     if not agent.registered:
         raise access.refusal(author, access.Action.EDIT)
     if request.scope == "agent" and actor.agent is None:
-        raise Invalid.field("agent_id", "With a tenant's key, the scope 'agent' needs it")
+        raise Invalid.field("agent_id", "With a tenant's key, the scope 'agent' needs an agent_id")
     if request.scope != "agent" and agent.trust < Trust.CROSS_FLEET:
         raise Forbidden(f"The scope {request.scope!r} needs trust 2.", code="AGENT_TRUST_TOO_LOW")
 

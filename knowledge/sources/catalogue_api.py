@@ -9,6 +9,7 @@ from audit.changes.doors import PREVIEWED
 from core.actor import Actor
 from core.api.endpoint import endpoint
 from core.paging import Offset, page
+from core.patterns import Matching
 from core.schema import Output, Text, few_entries
 from governance.identity import act_as
 from governance.models import Visibility
@@ -21,7 +22,11 @@ from memory.parameters import Acting
 MAX_COMPARED_FILES = 1000
 
 Uri = Annotated[str, Text(2000)]
-Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", max_length=64)]
+Sha256 = Annotated[
+    str,
+    Field(max_length=64),
+    Matching(r"^[0-9a-f]{64}$", "Expected a SHA-256, as 64 lower-case hexadecimal digits"),
+]
 
 
 class SourcesQuery(Acting):

@@ -75,7 +75,9 @@ def from_ticket(ticket: str | None) -> list[Masked]:
     try:
         text, values = json.loads(_cipher().decrypt(base64.urlsafe_b64decode(ticket), None))
     except (InvalidTag, ValueError):
-        raise Invalid.field("masked", "It is not as a preview of this tenant gave it") from None
+        raise Invalid.field(
+            "masked", "Send it back exactly as this tenant's preview gave it"
+        ) from None
     return [Masked(CONTENT, text, [each and Value(*each) for each in values])]
 
 

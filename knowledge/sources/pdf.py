@@ -11,6 +11,7 @@ from core.errors import TooLarge
 from knowledge.sources.hyphens import Hyphenation
 from knowledge.sources.limits import (
     MAX_PAGES,
+    MAX_PDF_SECONDS,
     MAX_PDF_STREAM_BYTES,
     MAX_PDF_TOKENS,
     MAX_UNPACKED_BYTES,
@@ -21,7 +22,6 @@ from knowledge.sources.pdf_page import Page, Run
 from knowledge.sources.pdf_tables import grids_in
 from knowledge.sources.unreadable import Unreadable
 
-_SECONDS = 20
 _BOUNDS = {"stream_parsing_work_maximum_count": MAX_PDF_TOKENS} | {
     f"{packing}_maximum_output_length": MAX_PDF_STREAM_BYTES
     for packing in ("zlib", "lzw", "run_length", "brotli", "jbig2", "array_based_stream")
@@ -63,11 +63,11 @@ def pdf_as_markdown(data: bytes, losses: Losses) -> list[str]:
 
 
 def _pages(reader: pypdf.PdfReader, losses: Losses) -> list[Page]:
-    deadline = time.monotonic() + _SECONDS
+    deadline = time.monotonic() + MAX_PDF_SECONDS
 
     def keep_time(*_: object) -> None:
         if time.monotonic() > deadline:
-            raise TooLarge(f"The PDF takes more than {_SECONDS} s to read. Split it.")
+            raise TooLarge(f"The PDF takes more than {MAX_PDF_SECONDS} s to read. Split it.")
 
     pages, characters = list[Page](), 0
     for number, (drawn, source) in enumerate(zip(_drawn(reader), reader.pages, strict=True), 1):

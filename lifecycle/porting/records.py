@@ -1,4 +1,4 @@
-"""The records of an export. They are public: docs/export.md describes each.
+"""The records of an export. They are public: the manual's reference describes each.
 
 A file may have been edited by hand, so whatever passes these must be safe for every reader of the
 row. Text is screened where it is stored, in `kinds/`.
@@ -14,6 +14,7 @@ from pydantic import AfterValidator, Field, StrictBool, field_validator, model_v
 
 from core.actor import DELETED
 from core.ids import new_id
+from core.patterns import Matching
 from core.schema import Fraction, Input, Label, Moment, Name, Text, json_object
 from governance.keystones import Slug as RuleSlug
 from governance.models import Visibility
@@ -48,7 +49,9 @@ def _sized(max_bytes: int) -> AfterValidator:
 Past = Annotated[Moment, AfterValidator(_past)]
 Plain = Annotated[Label, AfterValidator(_plain)]
 """A word that is stored as it is, and would mean nothing if it were masked."""
-_DeletedAgent = Annotated[str, Field(pattern=rf"^[^/\x00-\x1f]{{1,200}}{DELETED}$")]
+_DeletedAgent = Annotated[
+    str, Matching(rf"^[^/\x00-\x1f]{{1,200}}{DELETED}$", "A deleted agent's name ends in /deleted")
+]
 Author = Name | Literal["fleetlore/tenant"] | _DeletedAgent
 Number = Annotated[int, Field(strict=True, ge=0, le=10**9)]
 Ordinal = Annotated[int, Field(strict=True, ge=1, le=10**9)]
@@ -206,7 +209,7 @@ class Source(Owned):
 
 
 class Watermark(Owned):
-    doc_id: Annotated[str, Field(pattern=r"^wm_[0-9a-f]{40}$")]
+    doc_id: Annotated[str, Matching(r"^wm_[0-9a-f]{40}$", "Expected wm_ and a SHA-1")]
     agent_id: Author
     fleet_id: Name | None = None
     last_seq: Annotated[int, Field(strict=True, ge=-1, lt=2**63)]

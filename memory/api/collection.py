@@ -146,7 +146,7 @@ class MemoryStatsView(APIView):
 class TenantStatsView(APIView):
     @endpoint("get_stats")
     def get(self, actor: Actor) -> TenantStats:
-        """How many memories and agents the caller can see, in its own tenant."""
+        """Count the memories and agents that the caller sees. Prefer `GET /memories/stats`."""
         return TenantStats(
             tenant_count=1,
             memory_count=matching_memories(actor, MemoryFilter()).count(),

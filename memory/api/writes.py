@@ -125,7 +125,10 @@ class BulkView(APIView):
         """Write up to 100 memories. Each succeeds or fails by itself; 207 means some of both."""
         attempt_id = self.request.headers.get(ATTEMPT_ID.name, "")
         if not re.fullmatch(str(ATTEMPT_ID.pattern), attempt_id):
-            raise BadRequest(f"X-Bulk-Attempt-Id is required, and must match {ATTEMPT_ID.pattern}")
+            raise BadRequest(
+                "Send the header X-Bulk-Attempt-Id: a new id for each batch, and the same "
+                "for its retries. It takes up to 128 letters, digits and . _ : -"
+            )
         drafts, invalid = _drafts(body)
         actor = author_of(actor, body)
 

@@ -69,7 +69,7 @@ def undo(pending: Revision, change: Change) -> list[Lifted]:
     # The rest will follow.
     own = list(change.effects.filter(follows=False))
     if not own:
-        message = "All that it did follows from other things, and ends when those are put right."
+        message = "This change only followed from others. Undo the change that caused it instead."
         raise Conflict(message, code="CANNOT_UNDO")
     pending.entry.undoes = change.id
     left = undo_part(pending, own, may_be_moot=change.kind == Kind.ROLLBACK)

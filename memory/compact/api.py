@@ -36,7 +36,7 @@ class CompactPlace(verbs.Place, Acting):
 class IngestView(APIView):
     @endpoint("compact_ingest")
     def post(self, actor: Actor, body: CompactExchange) -> verbs.Ingested:
-        """Store one exchange as an episode, weighted by its wording."""
+        """Store one exchange as an episode. Prefer `POST /memory/turn-finalized`."""
         return verbs.ingest(actor=act_as(actor, body.agent_id), exchange=body)
 
 
@@ -45,28 +45,28 @@ class RecallView(APIView):
 
     @endpoint("compact_recall", changes=False)
     def post(self, actor: Actor, body: CompactQuestion) -> verbs.Recollection:
-        """Search. `workspace` prefers its own memories, and leaves out none."""
+        """Search, with a workspace's own memories first. Prefer `POST /recall`."""
         return verbs.recall(actor=act_as(actor, body.agent_id), question=body)
 
 
 class RememberView(APIView):
     @endpoint("compact_remember")
     def post(self, actor: Actor, body: CompactStatement) -> verbs.Receipt:
-        """Store a durable memory, or reinforce the one that says exactly the same."""
+        """Store a memory, or add weight to one that says the same. Prefer `POST /memories`."""
         return verbs.remember(actor=act_as(actor, body.agent_id), statement=body)
 
 
 class ReplaceView(APIView):
     @endpoint("compact_replace")
     def post(self, actor: Actor, body: CompactReplacement) -> verbs.Receipt:
-        """Store a successor to a memory, which becomes outdated."""
+        """Store a memory in place of another. Prefer `POST /memories` with `supersedes_id`."""
         return verbs.replace(actor=act_as(actor, body.agent_id), replacement=body)
 
 
 class ForgetView(APIView):
     @endpoint("compact_forget")
     def post(self, actor: Actor, body: CompactRetirement) -> verbs.Receipt:
-        """Archive a memory, so that it is no longer recalled."""
+        """Archive a memory. Prefer `PATCH /memories/{memory_id}/status`."""
         return verbs.forget(actor=act_as(actor, body.agent_id), retirement=body)
 
 
@@ -75,7 +75,7 @@ class StatsView(APIView):
 
     @endpoint("compact_stats", changes=False)
     def post(self, actor: Actor, query: CompactPlace) -> verbs.Totals:
-        """Count the memories that the caller sees, in one workspace or all."""
+        """Count memories, in one workspace or all. Prefer `GET /memories/stats`."""
         return verbs.stats(actor=act_as(actor, query.agent_id), place=query)
 
 

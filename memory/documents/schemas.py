@@ -35,7 +35,9 @@ class Upsert(Input):
         if doc_id in ("query", "search"):
             raise ValueError("'query' and 'search' are the names of routes")
         if not doc_id.isprintable() or {".", ".."} & set(doc_id.split("/")):
-            raise ValueError("A URL could not hold it: leave out control characters, '.' and '..'")
+            raise ValueError(
+                "It is used in URLs, so it cannot hold control characters, or be '.' or '..'"
+            )
         return doc_id
 
 

@@ -24,7 +24,7 @@ Choice = Literal["server", "multilingual"]
 
 class EmbedderSettings(Input):
     model: Choice = "server"
-    """A change takes effect once every memory has its new vector. Search goes on meanwhile."""
+    """The tenant's embedder. A change holds once every memory has its new vector."""
 
 
 class EmbedderState(Output):

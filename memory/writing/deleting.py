@@ -39,7 +39,11 @@ def delete_matching(*, actor: Actor, filters: MemoryFilter, exclude_ids: Collect
     if not filters.narrows():
         raise Invalid.field(None, "Give at least one filter, or this would delete everything")
     if filters.parent_id is not None:
-        raise Invalid.field("parent_id", "Chunks go with their parent: delete that", place="query")
+        raise Invalid.field(
+            "parent_id",
+            "A chunk is deleted with the memory that it is a part of. Delete that one",
+            place="query",
+        )
     matching = matching_memories(actor, filters).filter(deletable, parent=None)
     # A negation with a misspelt key holds for every memory.
     if filters.rests_on_unknown_keys(actor) and matching.exists():

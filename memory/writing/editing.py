@@ -155,7 +155,7 @@ def locked_for_edit(
         if twin is None:
             raise
         if not access.allows(actor, access.Action.READ, twin):
-            raise Conflict("Its author already holds this content.") from None
+            raise Conflict("Its author has another memory with this very content.") from None
         raise duplicates.Duplicate(twin) from None
 
 

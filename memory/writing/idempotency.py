@@ -45,7 +45,9 @@ def once(*, actor: Actor, key: str | None, request: object, write: Callable[[], 
         if stored := recent.filter(key_digest__in=[key_digest, repeat_digest]).first():
             if stored.request_digest != request_digest:
                 raise Invalid.field(
-                    "Idempotency-Key", "Already used for another request", place="header"
+                    "Idempotency-Key",
+                    "This Idempotency-Key was already used for a different request",
+                    place="header",
                 )
             return Reply(stored.body, stored.status)
         try:

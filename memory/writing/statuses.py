@@ -57,7 +57,7 @@ def make_way_for(
     reasons = list(takewhile(lambda each: each.after not in LIVE_STATUSES, newest_first))
     shelving = list(takewhile(lambda each: each.after == memory.status, reasons))
     if memory.status == Status.DELETED and any(each.cause == SOURCES for each in shelving):
-        message = "It went with a memory that it was derived from, and returns with that."
+        message = "It was removed with a memory that it was derived from. Restore that one instead."
         raise Conflict(message, code="FOLLOWS_ITS_SOURCES")
     # What only follows from other things would follow again, so it is overruled instead.
     if memory.status in _SHELVED and shelving and not any(each.follows for each in shelving):

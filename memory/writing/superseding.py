@@ -21,7 +21,9 @@ def supersede(revision: Revision, *, old: Memory, new: Memory, actor: Actor | No
     """Marks the locked memory `old` as outdated, and ends its valid time where `new` begins."""
     access.require(actor or revision.actor, access.Action.EDIT, old)
     if old.user_key != new.user_key:
-        message = "A memory takes the place only of one with the same end user, or of none alike."
+        message = (
+            "A memory can replace another only if both have the same end user, or neither has one."
+        )
         raise Conflict(message, code="USERS_JOINED")
     if old.status not in LIVE_STATUSES:
         raise Conflict(

@@ -79,7 +79,7 @@ class InstallableView(APIView):
 
     @endpoint("query_installable_skills", changes=False)
     def post(self, actor: Actor, body: Installable) -> list[Document]:
-        """The same as GET, with its parameters in the body."""
+        """The skills that an agent may have. Prefer `GET /skills/installable`."""
         return _installable(actor, body)
 
 

@@ -37,6 +37,6 @@ def _cluster(result: Result) -> ClusterReply:
 class ForgeView(APIView):
     @endpoint("run_forge")
     def post(self, actor: Actor) -> ForgeReply:
-        """Run Forge now, and say what became of each cluster of shared runs."""
+        """Draft skills now from agents' successful runs, and say what stopped any draft."""
         shown = [r for r in forge(actor=actor) if r.slug or not r.cluster.audience.agent_id]
         return ForgeReply(clusters=[_cluster(result) for result in shown])

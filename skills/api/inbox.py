@@ -149,7 +149,7 @@ class ApproveView(APIView):
 class EditView(APIView):
     @endpoint("edit_skill", wrapper=PREVIEWED)
     def post(self, actor: Actor, slug: Slug, body: SkillEdit) -> Decided:
-        """Change a card or a served skill. The new version is scanned, and needs approval."""
+        """Change a waiting or a served skill. The new version is scanned, and needs approval."""
         changes = body.model_dump(include={"content", "description", "summary"})
         return _decided(inbox.edit(actor=actor, card=body.card(slug), **changes))
 
@@ -157,21 +157,21 @@ class EditView(APIView):
 class DeferView(APIView):
     @endpoint("defer_skill", wrapper=PREVIEWED)
     def post(self, actor: Actor, slug: Slug, body: Deferral) -> Decided:
-        """Move a card to the end of the inbox."""
+        """Move a skill to the end of the inbox."""
         return _decided(inbox.defer(actor=actor, card=body.card(slug), reason=body.reason))
 
 
 class QuarantineView(APIView):
     @endpoint("quarantine_skill", wrapper=PREVIEWED)
     def post(self, actor: Actor, slug: Slug, body: Quarantine) -> Decided:
-        """Set a card aside as dangerous."""
+        """Set a skill aside as dangerous."""
         return _decided(inbox.quarantine(actor=actor, card=body.card(slug), reason=body.reason))
 
 
 class RejectView(APIView):
     @endpoint("reject_skill", wrapper=PREVIEWED)
     def post(self, actor: Actor, slug: Slug, body: Rejection) -> Decided:
-        """Turn a card down. Through the cool-off, the same is not proposed again."""
+        """Turn a skill down. For `cooloff_days`, the same is not proposed again."""
         why = body.model_dump(include={"reason", "cooloff_days"})
         return _decided(inbox.reject(actor=actor, card=body.card(slug), **why))
 

@@ -10,6 +10,8 @@ from memory.parameters import Acting
 from skills.presence.heartbeats import record_heartbeat
 from tenants.limits import Rate
 
+MAX_SKILLS = 5000
+
 
 class Heartbeat(Acting):
     client: Annotated[str, Text(50)]
@@ -18,7 +20,7 @@ class Heartbeat(Acting):
     """The version of the plugin or hook that sends this."""
     host: Label | None = None
     """A name for this installation, if the agent runs in several places."""
-    skills: Annotated[dict[Label, Label | None], few_entries(5000)] | None = None
+    skills: Annotated[dict[Label, Label | None], few_entries(MAX_SKILLS)] | None = None
     """The `content_hash` of each installed skill, by its slug or its folder's name.
 
     If left out, the last report stands.

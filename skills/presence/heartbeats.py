@@ -49,7 +49,10 @@ def record_heartbeat(
 ) -> Drift:
     """Without `skills`, the installation's last report of them stands, and nothing is compared."""
     if actor.agent is None:
-        raise Forbidden("Name the agent that is alive.", code="MISSING_AGENT_ID")
+        raise Forbidden(
+            "Name the agent that this is from, in agent_id, or use an agent's key.",
+            code="MISSING_AGENT_ID",
+        )
     if not actor.agent.registered:
         raise access.refusal(actor, access.Action.READ)
     access.require_unrestricted(actor)

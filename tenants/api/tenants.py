@@ -6,11 +6,20 @@ from rest_framework.views import APIView
 
 from core.actor import Actor
 from core.api.endpoint import endpoint
+from core.patterns import Matching
 from core.schema import Input, Output
 from tenants import deletion, services
 from tenants.api.authentication import OperatorAuthentication
 
-Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
+Slug = Annotated[
+    str,
+    Field(max_length=100),
+    Matching(
+        r"^[A-Za-z0-9][A-Za-z0-9._-]*$",
+        "It takes letters, digits, dots, underscores and hyphens, "
+        "and begins with a letter or a digit",
+    ),
+]
 
 
 class NewTenant(Input):

@@ -1,4 +1,4 @@
-"""docs/limits.md is true, and leaves out nothing that is unbounded."""
+"""docs/reference/limits.md is true, and leaves out nothing that is unbounded."""
 
 import re
 import struct
@@ -9,7 +9,7 @@ from bench.oversized import BOMBS, LIMITS, MIB
 from tests.api import Api, ok, refused
 from tests.knowledge.sources.documents import docx
 
-PAGE = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text()
 ROWS = dict(re.findall(r"^\| (.+?) \| (.+) \|$", PAGE, re.MULTILINE))
 UNITS = {"": 1, " KiB": 1024, " MiB": MIB}
 

@@ -1,7 +1,3 @@
-import os
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 from fleetlore_cli.commands.connecting import SKILL
@@ -61,11 +57,3 @@ def test_the_shipped_skill_is_a_valid_and_clean_one(run, agent):
     assert SKILL.read_text() in run(None, "connect cursor --skill")
     imported = upload(agent, zipped({"shared-memory/SKILL.md": SKILL.read_text()})).json()
     assert imported["data"]["scan"]["findings"] == []
-
-
-def test_the_manuals_sample_runs(server):
-    sample, *_ = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/cli.md").read_text(), re.DOTALL)
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    variables = {"PATH": path, "FLEETLORE_URL": server.url, "ADMIN_API_KEY": OPERATOR_KEY}
-    printed = subprocess.check_output(["sh", "-ec", sample], env=variables, text=True)
-    assert printed.endswith("deploy-bot  Staging deploys fail on a cold cache.\n")

@@ -13,6 +13,7 @@ from tests.serving.usage import ROOT
 REPORTING_PYTHON = """#!/bin/sh
 case "$*" in
   *"pip install"*) echo "$*" >> installs; eval "$PIP_ENDING" ;;
+  *zensical*) echo built >> manuals ;;
   *) echo "$PPID $PWD $*" ;;
 esac
 """
@@ -26,7 +27,7 @@ def checkout(tmp_path):
     python.write_text(REPORTING_PYTHON)
     python.chmod(0o755)
     (checkout / "sdk").mkdir()
-    for name in ("run", "pyproject.toml", "sdk/pyproject.toml", "constraints.txt"):
+    for name in ("run", "pyproject.toml", "sdk/pyproject.toml", "constraints.txt", "zensical.toml"):
         shutil.copy(ROOT / name, checkout / name)
     return checkout
 
@@ -50,7 +51,7 @@ def test_dev_extras_are_installed_only_when_needed(checkout):
     for command in ("serve", "manage", "test", "serve", "bench"):
         run(checkout, command)
 
-    assert installs(checkout) == [".", ".[dev]"]
+    assert installs(checkout) == [".[manual]", ".[dev]"]
 
 
 def test_changed_constraints_are_installed(checkout):
@@ -58,7 +59,16 @@ def test_changed_constraints_are_installed(checkout):
     (checkout / "constraints.txt").write_text("click==8.2.0\n")
     run(checkout, "serve")
 
-    assert installs(checkout) == [".", "."]
+    assert installs(checkout) == [".[manual]", ".[manual]"]
+
+
+def test_the_manual_is_built_for_a_server_when_a_page_has_changed(checkout):
+    (checkout / "docs").mkdir()
+    for text in ("One", "One", "Two"):
+        (checkout / "docs/index.md").write_text(text)
+        run(checkout, "serve")
+
+    assert (checkout / "manuals").read_text().split() == ["built", "built"]
 
 
 def test_runs_at_the_same_time_install_once(checkout):
@@ -66,11 +76,11 @@ def test_runs_at_the_same_time_install_once(checkout):
         statuses = {done.returncode for done in pool.map(run, [checkout] * 4, ["serve"] * 4)}
 
     assert statuses == {0}
-    assert installs(checkout) == ["."]
+    assert installs(checkout) == [".[manual]"]
 
 
 @pytest.mark.parametrize(
-    ("ending", "retry"), [("exit 1", "."), ("kill -9 $$", ". --ignore-installed")]
+    ("ending", "retry"), [("exit 1", ""), ("kill -9 $$", " --ignore-installed")]
 )
 def test_unfinished_install_is_done_again(checkout, monkeypatch, ending, retry):
     monkeypatch.setenv("PIP_ENDING", ending)
@@ -78,7 +88,7 @@ def test_unfinished_install_is_done_again(checkout, monkeypatch, ending, retry):
 
     monkeypatch.delenv("PIP_ENDING")
     assert run(checkout, "serve").returncode == 0
-    assert installs(checkout) == [".", retry]
+    assert installs(checkout) == [".[manual]", f".[manual]{retry}"]
 
 
 def test_whole_suite_is_found_from_another_directory(checkout):

@@ -106,7 +106,10 @@ class Asking(APIView):
 class SearchView(Asking):
     @endpoint("search_anchors", changes=False)
     def post(self, actor: Actor, body: AnchorBody) -> Answer:
-        """Find beads, and follow no link."""
+        """Search, and follow no link.
+
+        Prefer `POST /search`.
+        """
         asked = body.request
         inquiry = Inquiry("remember", asked.k, asked.query_text, facets=asked, explain=body.explain)
         return ask(actor=act_as(actor, body.agent_id), inquiry=inquiry)
@@ -122,7 +125,10 @@ class TraceView(Asking):
 class ExecuteView(Asking):
     @endpoint("execute", changes=False)
     def post(self, actor: Actor, body: ExecuteBody) -> Answer:
-        """Answer a question in the way that it calls for, and say how well grounded that is."""
+        """Follow links if the question asks why, and otherwise search.
+
+        Prefer `POST /memory/trace` or `POST /search`.
+        """
         asked, is_required = body.request, body.request.grounding_mode == "require_grounded"
         intent = asked.intent or intent_of(asked.raw_query)
         traces = is_required or (intent == "causal" and asked.grounding_mode != "search_only")
@@ -143,7 +149,10 @@ class ExecuteView(Asking):
 class RecallView(Asking):
     @endpoint("recall_with_effort", changes=False)
     def post(self, actor: Actor, body: EffortBody) -> Answer:
-        """Search and follow links, as far as `effort` says."""
+        """Search and follow links, as far as `effort` says.
+
+        Prefer `POST /memory/trace`.
+        """
         k, depth, hydrates = _EFFORTS[body.effort]
         directions = directions_of(body.query)
         inquiry = Inquiry(
@@ -163,7 +172,7 @@ class HydrateView(APIView):
 
     @endpoint("hydrate", changes=False)
     def post(self, actor: Actor, body: HydrateBody) -> Hydrated:
-        """Beads in full, with the turns that they came from and those around them."""
+        """Memories that were drawn from turns, with those turns and the ones around them."""
         actor = act_as(actor, body.agent_id)
         return hydrate(actor=actor, ids=body.bead_ids, options=body, action=Action.READ)
 

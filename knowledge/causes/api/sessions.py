@@ -43,7 +43,10 @@ class ContinuityQuery(Acting):
 class TurnView(APIView):
     @endpoint("finalize_turn")
     def post(self, actor: Actor, body: FinishedTurn) -> TurnReceipt:
-        """Record a turn once, with its beads and their links. A repeat adds nothing."""
+        """Record one finished exchange of a conversation.
+
+        It is kept whole, and memories (its beads) are drawn from it. A repeat adds nothing.
+        """
         return capture_turn(actor=author_of(actor, body), turn=body)
 
 
@@ -58,7 +61,7 @@ class StartView(APIView):
 class FlushView(APIView):
     @endpoint("flush_session")
     def post(self, actor: Actor, body: SessionFlush) -> sessions.Flushed:
-        """End a session: choose the next window, promote what deserves it, and compact the rest."""
+        """End a session, and choose the memories with which the next one will begin."""
         author = author_of(actor, Authored(agent_id=body.agent_id))
         return sessions.flush_session(actor=author, flush=body)
 
@@ -66,7 +69,7 @@ class FlushView(APIView):
 class ContinuityView(APIView):
     @endpoint("get_continuity")
     def get(self, actor: Actor, query: ContinuityQuery) -> sessions.Continuity:
-        """The window of what matters. Reading it changes nothing."""
+        """The memories that a session began with, or the latest such set. It changes nothing."""
         told = sessions.continuity(
             actor=act_as(actor, query.agent_id),
             session_id=query.session_id,
@@ -80,7 +83,7 @@ class TranscriptView(APIView):
 
     @endpoint("submit_transcript", replies=dict.fromkeys([200, 207], transcripts.Submitted))
     def post(self, actor: Actor, body: TranscriptWindow) -> Response:
-        """Turn a window of a transcript into cited memories. Sending it again adds nothing."""
+        """Turn a part of a transcript into cited memories. Sending it again adds nothing."""
         submitted = transcripts.submit_window(actor=author_of(actor, body), window=body)
         return Response(submitted, status=207 if submitted.errors else 200)
 

@@ -129,9 +129,11 @@ def _source(actor: Actor, source_id: UUID) -> Memory:
     (whole,) = access_sources(actor, [source_id])
     source = timed(Memory.objects.all()).get(id=whole.id)
     if hasattr(source, "claim"):
-        raise Invalid.field("source_id", "A claim is no evidence. Cite what it rests on")
+        raise Invalid.field(
+            "source_id", "A claim cannot be the source of another. Cite the memory that it quotes"
+        )
     if source.user_key not in (None, actor.user_key):
-        raise Invalid.field("user_id", "The source is an end user's. Name them")
+        raise Invalid.field("user_id", "The source belongs to an end user. Give their user_id")
     if not is_sound(source):
         raise Conflict(
             "The source is held or flagged, and so cannot be cited until it is approved."

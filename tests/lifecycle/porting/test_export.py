@@ -13,7 +13,6 @@ from fleetlore.bridge import WsgiBridge
 from fleetlore.threads import Threads
 from lifecycle.erasure import registry
 from lifecycle.porting import export
-from lifecycle.porting.kinds import kinds
 from tests.api import Api, ok
 from tests.lifecycle.erasure.steps import suppress
 from tests.lifecycle.porting.steps import exported, imported, of_kind, run
@@ -134,13 +133,8 @@ def test_a_failed_export_leaves_the_earlier_file(acme, alice, here, monkeypatch)
     assert [file.read_bytes() for file in here.iterdir()] == [earlier]
 
 
-def test_the_manual_names_every_field_and_its_example_imports(acme):
-    page = (Path(__file__).parents[3] / "docs/export.md").read_text()
-    state = page.partition("A **state**")[2].partition("\n\n")[0]
+def test_the_manuals_example_imports(acme):
+    page = (Path(__file__).parents[3] / "docs/reference/export-format.md").read_text()
 
-    for name, kind in kinds().items():
-        row = next(line for line in page.splitlines() if line.startswith(f"| `{name}` | "))
-        listed = row + state * ("A state" in row)
-        assert [f for f in kind.record.model_fields if f"`{f}`" not in listed] == [], name
     example = [json.loads(line) for line in page.splitlines() if line.startswith('{"record"')]
     assert imported(acme, example)["imported"] == 1

@@ -1,5 +1,6 @@
 """`fleetlore tenants`, `agents` and `keys`."""
 
+from typing import Any
 from uuid import UUID
 
 import click
@@ -10,6 +11,8 @@ _TENANT = "tenant_id plan created_at suspended_at delete_after"
 _AGENT = "agent_id fleet_id trust_level display_name"
 _ISSUED = "id agent_id expires_at raw_key"
 _TRUST = click.IntRange(0, 3)
+_TRUST_HELP = "0: nothing. 1: read and write in its fleet. 2: also read other fleets. 3: also edit."
+key_only = click.option("--quiet", "-q", is_flag=True, help="Print only the key.")
 
 as_operator = connected("ADMIN_API_KEY")
 
@@ -28,10 +31,13 @@ def list_tenants(server: Server) -> None:
 
 @tenants.command()
 @click.argument("name")
+@key_only
 @as_operator
-def create(server: Server, name: str) -> None:
+def create(server: Server, name: str, quiet: bool) -> None:
     """Create a tenant, and print its first key. That is shown only once."""
-    server.show(server.ask("POST", "/admin/tenants", tenant_id=name), "tenant_id raw_key")
+    _show_key(
+        server, server.ask("POST", "/admin/tenants", tenant_id=name), "tenant_id raw_key", quiet
+    )
 
 
 @tenants.command()
@@ -89,21 +95,22 @@ def list_agents(server: Server, fleet: str | None) -> None:
 @agents.command("create")
 @click.argument("name")
 @click.option("--fleet", help="Its home fleet.")
-@click.option("--trust", type=_TRUST, default=1)
+@click.option("--trust", type=_TRUST, default=1, help=_TRUST_HELP)
+@key_only
 @connected()
-def create_agent(server: Server, name: str, fleet: str | None, trust: int) -> None:
+def create_agent(server: Server, name: str, fleet: str | None, trust: int, quiet: bool) -> None:
     """Create an agent, and print its key. That is shown only once."""
     if any(agent["agent_id"] == name for agent in server.ask("GET", "/agents")):
         raise click.ClickException("This agent exists. For another key, use `keys issue --for`.")
     rights = {"initial_fleet": fleet, "initial_trust": trust}
     issued = server.ask("POST", "/admin/agent-keys/provision", agent_id=name, **rights)
-    server.show(issued, "agent_id fleet_id trust_level raw_key")
+    _show_key(server, issued, "agent_id fleet_id trust_level raw_key", quiet)
 
 
 @agents.command()
 @click.argument("name")
 @click.option("--fleet", help="Its new home fleet.")
-@click.option("--trust", type=_TRUST)
+@click.option("--trust", type=_TRUST, help=_TRUST_HELP)
 @connected()
 def update(server: Server, name: str, fleet: str | None, trust: int | None) -> None:
     """Change an agent's trust or home fleet."""
@@ -140,11 +147,19 @@ def list_keys(server: Server) -> None:
 @keys.command()
 @click.option("--for", "holder", metavar="AGENT", help="The agent that will hold it.")
 @click.option("--for-tenant", is_flag=True, help="A key that administers the tenant.")
-@click.option("--label", help="Such as where it is kept.")
-@click.option("--expires", "expires_at", metavar="TIME", help="In ISO 8601.")
-@click.option("--read-only", is_flag=True)
+@click.option("--label", help="A note on the key, such as where it is kept.")
+@click.option(
+    "--expires",
+    "expires_at",
+    metavar="TIME",
+    help="When it stops working, as in 2027-01-31T09:00Z.",
+)
+@click.option("--read-only", is_flag=True, help="It can search and read, and change nothing.")
+@key_only
 @connected()
-def issue(server: Server, holder: str | None, for_tenant: bool, **terms: object) -> None:
+def issue(
+    server: Server, holder: str | None, for_tenant: bool, quiet: bool, **terms: object
+) -> None:
     """Issue a key. It is shown only once."""
     if (holder is not None) == for_tenant:
         raise click.UsageError("Give either --for AGENT or --for-tenant.")
@@ -152,16 +167,18 @@ def issue(server: Server, holder: str | None, for_tenant: bool, **terms: object)
         # Or a misspelt name would become a new agent.
         server.ask("GET", "/agents/{}", holder)
     path = "/admin/tenant-keys" if for_tenant else "/admin/agent-keys/provision"
-    server.show(server.ask("POST", path, agent_id=holder, **terms), _ISSUED)
+    _show_key(server, server.ask("POST", path, agent_id=holder, **terms), _ISSUED, quiet)
 
 
 @keys.command()
 @click.argument("key_id", type=click.UUID)
 @click.option("--grace", default=0, help="Seconds for which the old key goes on working.")
+@key_only
 @connected()
-def rotate(server: Server, key_id: UUID, grace: int) -> None:
+def rotate(server: Server, key_id: UUID, grace: int, quiet: bool) -> None:
     """Replace a key with a new one for the same holder."""
-    server.show(_of_either_kind(server, "POST", f"{key_id}/rotate", grace_seconds=grace), _ISSUED)
+    issued = _of_either_kind(server, "POST", f"{key_id}/rotate", grace_seconds=grace)
+    _show_key(server, issued, _ISSUED, quiet)
 
 
 @keys.command()
@@ -171,6 +188,13 @@ def revoke(server: Server, key_id: UUID) -> None:
     """Revoke a key, at once and for good."""
     _of_either_kind(server, "DELETE", str(key_id))
     server.show({"revoked": str(key_id)}, "revoked")
+
+
+def _show_key(server: Server, issued: Any, columns: str, quiet: bool) -> None:
+    if quiet:
+        click.echo(issued["raw_key"])
+    else:
+        server.show(issued, columns)
 
 
 def _of_either_kind(server: Server, method: str, path: str, **fields: int) -> object:

@@ -40,12 +40,12 @@ def _endpoint(url: str, compact: bool, fleet: str | None) -> str:
 @click.argument("client", type=click.Choice([*AGENTS, *SHELLS]))
 @url_option
 @key_option(required=False)
-@click.option("--compact/--full", default=True, help="The few small tools, or all of them.")
+@click.option("--compact/--full", default=True, help="Offer the eight small tools, or all of them.")
 @fleet_option
 @click.option("--skill", is_flag=True, help="Print the skill that teaches an agent to use memory.")
 @click.option("--install", is_flag=True, help="Add MCP and hooks to your own settings.")
 @click.option("--remove", is_flag=True, help="Take out what --install added.")
-@click.option("--status", is_flag=True, help="Send what waits, and show what went wrong.")
+@click.option("--status", is_flag=True, help="Send unsent captures, and show recent errors.")
 @click.option(
     "--wait-ms",
     default=250,

@@ -34,7 +34,7 @@ def import_() -> None:
 
 @import_.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=Path)
-@click.option("--fleet", "fleet_id", help="If not the author's home fleet.")
+@click.option("--fleet", "fleet_id", help="The fleet, if not the author's home.")
 @connected()
 def transcript(server: Server, paths: tuple[Path, ...], fleet_id: str | None) -> None:
     """Turn transcripts into cited memories. Run again, it sends only what is new.

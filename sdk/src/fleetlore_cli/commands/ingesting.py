@@ -11,6 +11,7 @@ from typing import Any
 import click
 from tqdm import tqdm
 
+from fleetlore_cli.commands.memories import visibility_option
 from fleetlore_cli.commands.sending import patiently
 from fleetlore_cli.commands.source_files import Listing, Tree
 from fleetlore_cli.remote import Refused, Server, Unreachable, connected, printable
@@ -178,8 +179,8 @@ def _wait_for_a_change(trees: list[Tree], known: dict[Path, tuple[int, int]]) ->
 @click.command()
 @click.argument("places", nargs=-1, required=True, metavar="PATH_OR_URL...")
 @click.option("--fleet", help="The fleet that reads them. The agent's home if left out.")
-@click.option("--visibility", type=click.Choice(["scope_agent", "scope_team", "scope_org"]))
-@click.option("--root", help="What stands for the folder in its files' addresses.")
+@visibility_option
+@click.option("--root", help="Name the folder's files ROOT/..., not by repository or path.")
 @click.option("--dry-run", is_flag=True, help="Say what would be sent and removed.")
 @click.option("--prune", is_flag=True, help="Remove the sources whose files are gone.")
 @click.option("--watch", is_flag=True, help="Go on, and send each file as it changes.")

@@ -12,25 +12,29 @@ _SHOWN = 200
 visibility_option = click.option(
     "--visibility",
     type=click.Choice(["scope_agent", "scope_team", "scope_org"]),
-    help="Who may read it. A new one is its fleet's.",
+    help="Who may read it: its author, its fleet (the default) or the whole tenant.",
 )
 
 
 @click.command()
 @click.argument("text")
 @click.option("--type", "memory_type", help="Such as fact or decision. It is guessed if left out.")
-@click.option("--fleet", "fleet_id", help="If not the author's home fleet.")
+@click.option("--fleet", "fleet_id", help="The fleet, if not the author's home.")
 @click.option("--workspace", help="The project that it belongs to.")
 @click.option(
     "--replaces", "supersedes_id", metavar="ID", help="The memory that it makes outdated."
 )
 @visibility_option
+@click.option("--quiet", "-q", is_flag=True, help="Print only the memory's id.")
 @connected()
-def write(server: Server, text: str, **fields: str | None) -> None:
+def write(server: Server, text: str, quiet: bool, **fields: str | None) -> None:
     """Write a memory. With - as TEXT, read it from standard input."""
     content = sys.stdin.buffer.read().decode("utf-8-sig") if text == "-" else text
     memory = server.ask("POST", "/memories", content=content, **fields)
-    server.show(memory, "id memory_type visibility title")
+    if quiet:
+        click.echo(memory["id"])
+    else:
+        server.show(memory, "id memory_type visibility title")
 
 
 @click.command()
@@ -38,7 +42,7 @@ def write(server: Server, text: str, **fields: str | None) -> None:
 @click.option("--top-k", "-k", type=int, help="How many hits.")
 @click.option("--fleet", "fleets", multiple=True, help="Only this fleet's. It may be repeated.")
 @click.option("--type", "memory_type_filter", help="Only this type.")
-@click.option("--valid-at", metavar="TIME", help="What was true then.")
+@click.option("--valid-at", metavar="TIME", help="Find what was true at this time.")
 @click.option("--min-relevance", type=float, help="With 0, even unrelated memories are shown.")
 @connected()
 def search(server: Server, query: str, fleets: tuple[str, ...], **fields: object) -> None:

@@ -30,10 +30,10 @@ def _command(kind: str, summary: str, columns: str) -> click.Command:
 
 crystallize = _command("crystallize", "Merge true duplicates.", "memory_id archived reason")
 dream = _command(
-    "dream", "Turn clusters of episodes into durable memories.", "memory_id archived reason"
+    "dream", "Sum up related episodes as lasting memories.", "memory_id archived reason"
 )
 readjudicate = _command(
     "readjudicate",
-    "Replay today's rules over the evidence of every claim.",
+    "Judge every claim's evidence again, by today's rules.",
     "memory_id old_status new_status reason",
 )

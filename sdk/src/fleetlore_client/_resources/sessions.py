@@ -24,7 +24,7 @@ class Sessions(Resource[C]):
         flush_tx_id: str | None = None,
         **fields: Unpack[options.FlushOptions],
     ) -> Request[results.FlushedSession]:
-        """End a session: choose the next window, promote what deserves it, compact the rest."""
+        """End a session, and choose the memories with which the next one will begin."""
         name = uuid.uuid4().hex if flush_tx_id is None else flush_tx_id
         body = {"session_id": session_id, "flush_tx_id": name, **fields}
         return Request("POST", "/memory/session-flush", body=body, idempotent=True)
@@ -37,7 +37,7 @@ class Sessions(Resource[C]):
         max_items: int | None = None,
         format: Literal["json", "text"] = "json",
     ) -> Request[results.Continuity]:
-        """The session's window, or else the latest. Reading it changes nothing."""
+        """The memories that a session began with, or the latest such set. It changes nothing."""
         query = {"session_id": session_id, "max_items": max_items, "format": format}
         return Request("GET", "/memory/continuity", query=query)
 
@@ -50,7 +50,7 @@ class Sessions(Resource[C]):
     def search(
         self, query: str, *, explain: bool = False, **within: Unpack[options.AnchorOptions]
     ) -> Request[results.Answer]:
-        """Find anchors to trace from, and follow no link."""
+        """Find memories to trace from, and follow no link."""
         body = {"request": {"query_text": query, **within}, "explain": explain}
         return Request("POST", "/memory/search", body=body, reads_only=True)
 
@@ -58,7 +58,7 @@ class Sessions(Resource[C]):
     def hydrate(
         self, bead_ids: list[str], **reach: Unpack[options.Hydration]
     ) -> Request[results.Hydrated]:
-        """Up to 50 beads in full, with the turns that they came from."""
+        """Up to 50 memories that were drawn from turns, each with the turn that it came from."""
         body = {"bead_ids": bead_ids, **reach}
         return Request("POST", "/memory/hydrate", body=body, reads_only=True)
 

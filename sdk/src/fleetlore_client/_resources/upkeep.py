@@ -16,7 +16,7 @@ class Conflicts(Resource[C]):
     def resolve(
         self, conflict_id: str, *, keep: Literal["earlier", "later", "both"]
     ) -> Request[results.Ruling]:
-        """Decide a conflict or a mark. For a mark, the marked memory's own id will do."""
+        """Say which of two memories holds. Give a conflict's id, or a marked memory's."""
         return Request("POST", f"/conflicts/{segment(conflict_id)}/resolve", body={"keep": keep})
 
 
@@ -25,13 +25,13 @@ class Rulings(Resource[C]):
     def list(
         self, *, page_size: int = 100, **filters: Unpack[options.RulingFilters]
     ) -> Pages[results.Ruling]:
-        """What was marked, retired, flagged, merged or consolidated, and why, newest first."""
+        """The server's decisions that a memory is replaced or a duplicate, with their reasons."""
         query = {"limit": page_size, **filters}
         return Pages(Request("GET", "/rulings", query=query, pick="items"), by_cursor)
 
     @call
     def undo(self, ruling_id: str) -> Request[results.Ruling]:
-        """Take a ruling back. The server does not make it again."""
+        """Take back one of the server's decisions on a memory. It does not make it again."""
         return Request("POST", f"/rulings/{segment(ruling_id)}/undo")
 
 
