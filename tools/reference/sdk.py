@@ -46,7 +46,7 @@ def _argument(parameter: inspect.Parameter) -> str:
     return parameter.name if is_plain else f"{parameter.name}="
 
 
-def _errors(parent: type) -> Iterator[list[str]]:
+def _errors(parent: type[FleetloreError]) -> Iterator[list[str]]:
     for error in parent.__subclasses__():
         yield [code(error.__name__), code(parent.__name__), error.__doc__ or ""]
         yield from _errors(error)
