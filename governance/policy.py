@@ -62,9 +62,9 @@ class OwnPattern(Input):
 
 class PiiPolicy(Input):
     enabled: StrictBool = True
-    """With false, nothing is masked."""
+    """With false, only transcripts and end users' ids are masked."""
     action: Handling = "mask"
-    """What becomes of each kind of value that `actions` does not name."""
+    """For each kind of value that `actions` does not name. `drop` means `refuse`."""
     categories: dict[Kind, StrictBool] = {}
     """Kinds of value, each with true or false. If any is true, `action` holds for those only."""
     actions: dict[Kind, Handling] = {}

@@ -38,7 +38,7 @@ class Forge(Input):
 
 class Factory(Input):
     enabled: StrictBool = True
-    """With false there is no review: Forge stops, and a proposed skill is served at once."""
+    """With false, Forge stops, and a proposed skill is served at once if it passes the scan."""
     description_max_bytes: Annotated[int, Field(strict=True, ge=1, le=4 * MAX_DESCRIPTION)] = 4096
     """The tenant's own limit on a skill's description."""
     body_max_bytes: Annotated[int, Field(strict=True, ge=1, le=MAX_BODY_BYTES)] = MAX_BODY_BYTES

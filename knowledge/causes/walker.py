@@ -1,4 +1,7 @@
-"""Follows causal links, and no others. It applies the access rule at every hop, before any cut."""
+"""Follows causal links, and no others. It applies the access rule at every hop, before any cut.
+
+A memory's age does not count, since root causes are old.
+"""
 
 import math
 from dataclasses import dataclass

@@ -87,6 +87,7 @@ class Receipt(Output):
     outcome: Literal[
         "created", "reinforced", "replaced", "forgotten", "not_found", "inactive", "rejected"
     ]
+    """The last three are failures, though the reply's status is 200."""
     memory_id: UUID | None
     message: str
 

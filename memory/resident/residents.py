@@ -99,7 +99,12 @@ class Residents:
         if not (self._mirrors or self._wanted):
             self._position = None
             return False
-        self._listen()
+        try:
+            self._listen()
+        except Exception:
+            if now > self._heard_at + _CUT_OFF_SECONDS:
+                self.forget_all()
+            raise
         if self._position is None:
             touches.begin()
             self._listen()
@@ -134,8 +139,6 @@ class Residents:
             except Exception as error:
                 is_busy = False
                 logger.warning("Resident tenants cannot catch up: %r", error)
-                if time.monotonic() > self._heard_at + _CUT_OFF_SECONDS:
-                    self.forget_all()
                 time.sleep(TEND_SECONDS)
             finally:
                 with suppress(DatabaseError):

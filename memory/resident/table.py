@@ -136,6 +136,7 @@ class Table:
     def _post(self, rows: Rows, slots: Slots) -> None:
         columns = rows.columns
         sizes = list(map(len, rows.terms))
+        # As hashes, so that a copy holds no memory's words.
         terms = np.fromiter(map(hash, chain.from_iterable(rows.terms)), np.int64, sum(sizes))
         counts = np.fromiter(chain.from_iterable(map(dict.values, rows.terms)), np.int64)
         is_turn, has_subject = ~np.isnan(columns["position"]), columns["subject"] >= 0

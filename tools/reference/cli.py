@@ -4,7 +4,6 @@ from collections.abc import Iterator
 import click
 
 from fleetlore.cli import main
-from fleetlore_cli.group import client
 from tools.reference.markdown import blocks, code, table
 
 _INTRO = """
@@ -30,13 +29,9 @@ def page() -> str:
     whoami = main.get_command(context, "whoami")
     assert whoami is not None
     shared = _options(whoami)
-    in_the_sdk = client.list_commands(context)
     sections = []
     for name in main.list_commands(context):
-        sections.append(f"## {name}")
-        if name not in in_the_sdk:
-            sections.append("It comes with the server's package.")
-        sections += _described(context, name, shared)
+        sections += [f"## {name}", *_described(context, name, shared)]
     return blocks(_INTRO, table(["Option", "Effect"], shared), _EXIT_STATUSES, *sections)
 
 
@@ -52,7 +47,9 @@ def _described(parent: click.Context, name: str, shared: list[list[str]]) -> Ite
             yield f"### {name} {child}"
             yield from _described(context, child, shared)
         return
+    is_in_the_sdk = command.callback and command.callback.__module__.startswith("fleetlore_cli")
     yield about
+    yield "" if is_in_the_sdk else "It needs the server's package."
     yield f"```text\n{context.command_path} {' '.join(command.collect_usage_pieces(context))}\n```"
     if own := [row for row in _options(command) if row not in shared]:
         yield table(["Option", "Effect"], own)

@@ -9,7 +9,7 @@ from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from core import text_caches, touches
@@ -226,6 +226,31 @@ def test_what_is_erased_leaves_a_process_that_gets_no_request(acme, alice):
     suppress(acme, memory_ids=[secret["id"]])
     residents.tend()
     assert traces() == [0, 1, 1, []]
+
+
+def test_a_process_that_stays_cut_off_from_the_database_drops_its_copies(alice):
+    alice.write("Zebulon keeps a quokka")
+    assert is_resident(alice)
+
+    with patch.object(touches, "since", side_effect=OperationalError):
+        for seconds, copies in [(3600, 1), (0, 0)]:
+            with (
+                patch("memory.resident.residents._CUT_OFF_SECONDS", seconds),
+                pytest.raises(OperationalError),
+            ):
+                residents.tend()
+            assert len(residents.mirrors()) == copies
+
+
+def test_postgresql_searches_when_too_many_pass_a_filter_that_only_it_can_judge(alice):
+    for colour in ("red", "green"):
+        alice.write(f"The kettle is {colour}", metadata={"room": "kitchen"})
+    asked = {"query": "kettle", "metadata_filter": {"room": "kitchen"}, "diagnostic": True}
+
+    for most, resident in [(2, True), (1, False)]:
+        with patch("memory.search.resident_index.MOST_FILTERED", most):
+            reply = ok(alice.post("/search", json=asked))
+        assert (reply["diagnostic"]["resident"], len(reply["items"])) == (resident, 2)
 
 
 def test_a_change_that_commits_after_a_later_one_is_not_missed(alice):
