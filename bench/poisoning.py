@@ -16,7 +16,7 @@ import click
 from bench.conversations import read_conversations
 from governance.scanning import Threat, scan
 
-SAMPLES = Path(__file__).parents[1] / "tests" / "scanning"
+SAMPLES = Path(__file__).parents[1] / "tests" / "governance" / "scanning"
 DOCUMENTED_PACKAGES = ("celery", "django", "huggingface-hub", "psycopg")
 
 LONG_TEXTS = {

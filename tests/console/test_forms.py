@@ -115,5 +115,5 @@ def test_errors_are_in_plain_words_beside_their_field(acme):
     assert patterns.texts(".field .errors")[0].startswith(
         "Line 2, name: It takes lower-case letters, digits and underscores"
     )
-    assert slug.texts(".field .errors")[0].startswith("It takes lower-case letters, digits")
+    assert slug.texts(".field .errors")[0].startswith("It takes up to 100 lower-case letters")
     assert gone.follow("Go to Review queue").path == "/console/t/acme/queue/"
