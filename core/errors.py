@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self, TypedDict
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 MAX_PROBLEMS = 20
 # Pydantic describes all of its errors or none, at about a kilobyte each.
@@ -121,7 +122,7 @@ class Invalid(FleetloreError):
                 Problem(
                     type=found["type"],
                     loc=[*place, *(p[:100] if isinstance(p, str) else p for p in found["loc"])],
-                    msg=_MESSAGES.get(found["type"], found["msg"].removeprefix("Value error, ")),
+                    msg=_in_words(found),
                     input=None,
                 )
                 for found in error.errors(include_url=False, include_input=False)[:MAX_PROBLEMS]
@@ -130,3 +131,9 @@ class Invalid(FleetloreError):
 
     def envelope(self) -> dict[str, Any]:
         return super().envelope() | {"detail": self.details["errors"]}
+
+
+def _in_words(found: ErrorDetails) -> str:
+    if found["type"] == "extra_forbidden" and "." in str(found["loc"][-1]):
+        return 'Unknown field. Write a dotted name such as a.b as {"a": {"b": ...}}'
+    return _MESSAGES.get(found["type"], found["msg"].removeprefix("Value error, "))

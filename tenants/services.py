@@ -47,6 +47,9 @@ def add_tenant(actor: Actor, slug: str, plan: Plan | None = None) -> Tenant:
     # A lock and no constraint, since names that differ only in case may be stored already.
     Lock.named(f"tenant named {slug.lower()}").take()
     if taken := Tenant.objects.filter(slug__iexact=slug).first():
+        if taken.delete_after:
+            when = f"{taken.delete_after:%Y-%m-%d %H:%M} UTC"
+            raise Conflict(f"Tenant {taken.slug!r} is deleted. Its name is free soon after {when}.")
         raise Conflict(f"Tenant {taken.slug!r} already exists.")
     # The schema's name owes nothing to the caller, so it can clash with nothing.
     tenant: Tenant = Tenant.objects.create(

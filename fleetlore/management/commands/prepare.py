@@ -119,7 +119,10 @@ class Command(BaseCommand):
             self.stderr.write(f"{error} {error.fix}\n{consequence}")
 
     def _welcome(self, url: str, keys: dict[str, str]) -> None:
-        rows = {"API": f"{url}/api/v1", "API docs": f"{url}/api/v1/docs"} | keys
+        rows = {"API": f"{url}/api/v1", "API docs": f"{url}/api/v1/docs"}
+        if settings.ADMIN_API_KEY:
+            rows["Operator key"] = "the one in ADMIN_API_KEY"
+        rows |= keys
         self.stdout.write("\nWelcome to Fleetlore. Keys and links are shown only once.\n\n")
         for name, value in rows.items():
             self.stdout.write(f"  {name:<25}{value}")

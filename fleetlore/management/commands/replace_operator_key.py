@@ -11,5 +11,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         if settings.ADMIN_API_KEY:
-            raise CommandError("ADMIN_API_KEY is the operator's key here. Change that instead.")
+            raise CommandError(
+                "ADMIN_API_KEY is set. If the server has it too, that is the operator's key: "
+                "change it there. Otherwise unset it, and run this again."
+            )
         self.stdout.write(replace_operator_key())

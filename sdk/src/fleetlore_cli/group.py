@@ -19,6 +19,13 @@ _MODULES = {
     "import": "importing",
 }
 CLIENT_COMMANDS = {name: f"fleetlore_cli.commands.{module}" for name, module in _MODULES.items()}
+_ELSEWHERE = {
+    "recall": "Use `search`.",
+    "remember": "Use `write`.",
+    **dict.fromkeys(
+        ["serve", "demo", "export"], "It comes with the server's package, `fleetlore`."
+    ),
+}
 
 
 class LazyGroup(click.Group):
@@ -36,6 +43,8 @@ class LazyGroup(click.Group):
             name = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
             command: click.Command = getattr(import_module(module), name)
             return command
+        if cmd_name in _ELSEWHERE and cmd_name not in self.commands and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {cmd_name!r}. {_ELSEWHERE[cmd_name]}")
         return super().get_command(ctx, cmd_name)
 
 

@@ -13,6 +13,7 @@ import httpx
 from fleetlore_common.skills.files import UnusableSkill
 
 Command = Callable[..., Any]
+_OPTION_FOR = {"agent_id": "--agent", "tenant_id": "--tenant", "user_id": "--user"}
 
 url_option = click.option(
     "--url",
@@ -86,7 +87,10 @@ class Server:
         try:
             yield
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise Unreachable(f"{self._base} cannot be reached ({type(error).__name__}).") from None
+            raise Unreachable(
+                f"{self._base} cannot be reached ({type(error).__name__}). "
+                "Is the server running, and is FLEETLORE_URL its address?"
+            ) from None
 
     def _accepted(self, reply: httpx.Response) -> httpx.Response:
         if reply.is_success:
@@ -98,6 +102,8 @@ class Server:
         except (ValueError, KeyError, TypeError):
             cause, code = "Is this Fleetlore's address?", None
         message = f"{self._base} answered {reply.status_code}. {printable(cause)}"
+        if reply.status_code == 422 and (option := _OPTION_FOR.get(cause.partition(":")[0])):
+            message += f" On the command line, that is {option}."
         if reply.status_code in (429, 502, 503, 504):
             failure = Unreachable(message)
             if (seconds := reply.headers.get("Retry-After", "")).isdecimal():
@@ -116,7 +122,7 @@ class Server:
         except ValueError:
             raise Refused(f"{self._base} gave no JSON. Is this Fleetlore's address?", 200) from None
 
-    def show(self, result: Any, columns: str) -> None:
+    def show(self, result: Any, columns: str, *, if_empty: str = "There are none.") -> None:
         """A list as a table, and anything else as one field to a line."""
         if self.as_json:
             click.echo(json.dumps(result, indent=2))
@@ -126,8 +132,8 @@ class Server:
             _table(
                 [columns.upper().split(), *([row[n] for n in columns.split()] for row in result)]
             )
-        else:
-            click.echo("There are none.", err=True)
+        elif if_empty:
+            click.echo(if_empty, err=True)
 
 
 def printable(text: str) -> str:

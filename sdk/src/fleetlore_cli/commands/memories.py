@@ -61,7 +61,8 @@ def search(server: Server, query: str, fleets: tuple[str, ...], **fields: object
             hit["content"] += f" (weak: no mention of {lacking})" if lacking else " (weak)"
         if hit["copies"] > 1:
             hit["content"] += f" (said {hit['copies']} times)"
-    server.show(found["items"], "id score agent_id content")
+    if_empty = "" if found["warnings"] else "No memories match."
+    server.show(found["items"], "id score agent_id content", if_empty=if_empty)
 
 
 @click.command()

@@ -21,7 +21,7 @@ def _command(kind: str, summary: str, columns: str) -> click.Command:
             time.sleep(_POLL_SECONDS)
             run = server.ask("GET", "/upkeep/runs/{}", run["id"])
         rows = [change | {"archived": len(change["archived_ids"])} for change in run["changes"]]
-        server.show(run if server.as_json else rows, columns)
+        server.show(run if server.as_json else rows, columns, if_empty="Nothing needs to change.")
         if run["error"]:
             raise click.ClickException(run["error"])
 
