@@ -63,7 +63,7 @@ def test_a_newcomers_mistakes_say_what_to_do(run, tenant):
     assert "that is --agent" in run(tenant.key, "write Hello", 1)
     assert "that is --tenant" in run(OPERATOR_KEY, "search x", 1)
     assert "Use `search`" in run(tenant.key, "recall x", 2)
-    assert '{"a": {"b"' in tenant.put("/settings", json={"llm.enabled": False}).text
+    assert "a dotted name" in tenant.put("/settings", json={"llm.enabled": False}).text
 
     run(OPERATOR_KEY, f"tenants delete {tenant.tenant_id}")
     assert "name is free soon after" in run(OPERATOR_KEY, f"tenants create {tenant.tenant_id}", 1)
