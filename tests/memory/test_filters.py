@@ -171,7 +171,7 @@ UNSOUND = {
         {"not": {"mail": {"in": ["x", "dana@example.com"]}}},
         {"db.password": {"ne": "hunter2!x"}},
     ],
-    "own keys": [{"not": {"auto_chunked": True}}, {"source": {"nin": ["auto_chunk"]}}],
+    "the server adds": [{"not": {"auto_chunked": True}}, {"source": {"nin": ["auto_chunk"]}}],
     "no wildcard": [{"n": "*"}],
 }
 

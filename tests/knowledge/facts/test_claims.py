@@ -62,7 +62,7 @@ def test_a_quote_that_is_not_there_is_refused_and_nothing_is_stored(alice, carol
     assert ids(alice.list()) == [source["id"]]
 
     made = alice.read(ok(cite(alice, source), 201))
-    assert "no evidence" in refused(cite(alice, made), 422)["message"]
+    assert "cannot be the source" in refused(cite(alice, made), 422)["message"]
 
 
 def test_a_quote_is_found_in_the_turn_behind_a_bead(alice):
