@@ -83,6 +83,14 @@ _BY_TASK = [
     ),
 ]
 GROUPS = [START, *_BY_TASK, FOR_OTHER_CLIENTS]
+TAGS = [
+    {
+        "name": group.name,
+        "description": group.purpose,
+        "externalDocs": {"description": "Manual", "url": f"/docs/{group.page}/"},
+    }
+    for group in GROUPS
+]
 
 
 def group_of(method: str, path: str) -> Group:

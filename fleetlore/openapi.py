@@ -4,7 +4,7 @@ from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
 
-from fleetlore.api_groups import GROUPS, group_of
+from fleetlore.api_groups import group_of
 
 
 class Schema(AutoSchema):
@@ -30,18 +30,6 @@ class Schema(AutoSchema):
 
 def without_aliases(endpoints: list[Any]) -> list[Any]:
     return [each for each in endpoints if not each[0].endswith("/")]
-
-
-def with_groups(result: dict[str, Any], **_: object) -> dict[str, Any]:
-    tags = [
-        {
-            "name": group.name,
-            "description": group.purpose,
-            "externalDocs": {"description": "Manual", "url": f"/docs/{group.page}/"},
-        }
-        for group in GROUPS
-    ]
-    return result | {"tags": tags}
 
 
 def without_request_defaults(result: dict[str, Any], **_: object) -> dict[str, Any]:

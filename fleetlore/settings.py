@@ -9,6 +9,7 @@ import environ
 from django.conf import global_settings
 
 from core.watchdog import STUCK_SECONDS
+from fleetlore import api_groups
 from fleetlore.embedded.folder import DataFolder
 from fleetlore.errors import StartError
 from fleetlore.mail_settings import sender, smtp_options
@@ -194,10 +195,8 @@ SPECTACULAR_SETTINGS = {
         }
     },
     "PREPROCESSING_HOOKS": ["fleetlore.openapi.without_aliases"],
-    "POSTPROCESSING_HOOKS": [
-        "fleetlore.openapi.without_request_defaults",
-        "fleetlore.openapi.with_groups",
-    ],
+    "POSTPROCESSING_HOOKS": ["fleetlore.openapi.without_request_defaults"],
+    "TAGS": api_groups.TAGS,
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},

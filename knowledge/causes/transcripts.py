@@ -168,6 +168,9 @@ def _store(capture: Capture, fleet_id: str | None) -> int:
     return len(made)
 
 
+_READ_ONLY = "Only the server writes to this collection: it notes how far transcripts were read."
+
+
 class Watermarks(Collection):
     """Clients read how far a transcript has come as a document. Only a submission moves it."""
 
@@ -190,14 +193,10 @@ class Watermarks(Collection):
         return self.rows(actor, access.Action.READ).filter(doc_id=doc_id).first()
 
     def put(self, actor: Actor, upsert: Upsert) -> Document:
-        raise Forbidden(
-            "Only the server writes to this collection: it notes how far transcripts were read."
-        )
+        raise Forbidden(_READ_ONLY)
 
     def delete(self, actor: Actor, doc_id: str) -> None:
-        raise Forbidden(
-            "Only the server writes to this collection: it notes how far transcripts were read."
-        )
+        raise Forbidden(_READ_ONLY)
 
     def search(self, actor: Actor, request: Search) -> list[Match]:
         return []

@@ -98,7 +98,7 @@ class UndoRunView(APIView):
 class ReadjudicateView(APIView):
     @endpoint("readjudicate", status=202)
     def post(self, actor: Actor, body: Reach) -> UpkeepRunReply:
-        """Judge every claim's evidence again, by today's rules.
+        """Judge every claim's evidence again, by today's rules. What people have decided stays.
 
         Prefer `POST /upkeep/runs`.
         """

@@ -19,7 +19,7 @@ DOCS = ROOT / "docs"
 GUIDES = [
     page
     for page in [*sorted(DOCS.glob("*.md")), ROOT / "sdk/README.md"]
-    if "```python" in page.read_text() and page.stem != "architecture"
+    if "```python" in page.read_text()
 ]
 
 

@@ -122,9 +122,18 @@ class Server:
         except ValueError:
             raise Refused(f"{self._base} gave no JSON. Is this Fleetlore's address?", 200) from None
 
-    def show(self, result: Any, columns: str, *, if_empty: str = "There are none.") -> None:
-        """A list as a table, and anything else as one field to a line."""
-        if self.as_json:
+    def show(
+        self,
+        result: Any,
+        columns: str,
+        *,
+        only: str | None = None,
+        if_empty: str = "There are none.",
+    ) -> None:
+        """A list as a table, and anything else as one field to a line. Or `only` that field."""
+        if only:
+            click.echo(result[only])
+        elif self.as_json:
             click.echo(json.dumps(result, indent=2))
         elif not isinstance(result, list):
             _table([[name, result[name]] for name in columns.split()])

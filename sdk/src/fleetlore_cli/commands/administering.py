@@ -1,6 +1,5 @@
 """`fleetlore tenants`, `agents` and `keys`."""
 
-from typing import Any
 from uuid import UUID
 
 import click
@@ -12,7 +11,7 @@ _AGENT = "agent_id fleet_id trust_level display_name"
 _ISSUED = "id agent_id expires_at raw_key"
 _TRUST = click.IntRange(0, 3)
 _TRUST_HELP = "0: nothing. 1: read and write in its fleet. 2: also read other fleets. 3: also edit."
-key_only = click.option("--quiet", "-q", is_flag=True, help="Print only the key.")
+key_only = click.option("--quiet", "-q", "only", flag_value="raw_key", help="Print only the key.")
 
 as_operator = connected("ADMIN_API_KEY")
 
@@ -33,10 +32,10 @@ def list_tenants(server: Server) -> None:
 @click.argument("name")
 @key_only
 @as_operator
-def create(server: Server, name: str, quiet: bool) -> None:
+def create(server: Server, name: str, only: str | None) -> None:
     """Create a tenant, and print its first key. That is shown only once."""
-    _show_key(
-        server, server.ask("POST", "/admin/tenants", tenant_id=name), "tenant_id raw_key", quiet
+    server.show(
+        server.ask("POST", "/admin/tenants", tenant_id=name), "tenant_id raw_key", only=only
     )
 
 
@@ -98,13 +97,15 @@ def list_agents(server: Server, fleet: str | None) -> None:
 @click.option("--trust", type=_TRUST, default=1, help=_TRUST_HELP)
 @key_only
 @connected()
-def create_agent(server: Server, name: str, fleet: str | None, trust: int, quiet: bool) -> None:
+def create_agent(
+    server: Server, name: str, fleet: str | None, trust: int, only: str | None
+) -> None:
     """Create an agent, and print its key. That is shown only once."""
     if any(agent["agent_id"] == name for agent in server.ask("GET", "/agents")):
         raise click.ClickException("This agent exists. For another key, use `keys issue --for`.")
     rights = {"initial_fleet": fleet, "initial_trust": trust}
     issued = server.ask("POST", "/admin/agent-keys/provision", agent_id=name, **rights)
-    _show_key(server, issued, "agent_id fleet_id trust_level raw_key", quiet)
+    server.show(issued, "agent_id fleet_id trust_level raw_key", only=only)
 
 
 @agents.command()
@@ -158,7 +159,7 @@ def list_keys(server: Server) -> None:
 @key_only
 @connected()
 def issue(
-    server: Server, holder: str | None, for_tenant: bool, quiet: bool, **terms: object
+    server: Server, holder: str | None, for_tenant: bool, only: str | None, **terms: object
 ) -> None:
     """Issue a key. It is shown only once."""
     if (holder is not None) == for_tenant:
@@ -167,7 +168,7 @@ def issue(
         # Or a misspelt name would become a new agent.
         server.ask("GET", "/agents/{}", holder)
     path = "/admin/tenant-keys" if for_tenant else "/admin/agent-keys/provision"
-    _show_key(server, server.ask("POST", path, agent_id=holder, **terms), _ISSUED, quiet)
+    server.show(server.ask("POST", path, agent_id=holder, **terms), _ISSUED, only=only)
 
 
 @keys.command()
@@ -175,10 +176,10 @@ def issue(
 @click.option("--grace", default=0, help="Seconds for which the old key goes on working.")
 @key_only
 @connected()
-def rotate(server: Server, key_id: UUID, grace: int, quiet: bool) -> None:
+def rotate(server: Server, key_id: UUID, grace: int, only: str | None) -> None:
     """Replace a key with a new one for the same holder."""
     issued = _of_either_kind(server, "POST", f"{key_id}/rotate", grace_seconds=grace)
-    _show_key(server, issued, _ISSUED, quiet)
+    server.show(issued, _ISSUED, only=only)
 
 
 @keys.command()
@@ -188,13 +189,6 @@ def revoke(server: Server, key_id: UUID) -> None:
     """Revoke a key, at once and for good."""
     _of_either_kind(server, "DELETE", str(key_id))
     server.show({"revoked": str(key_id)}, "revoked")
-
-
-def _show_key(server: Server, issued: Any, columns: str, quiet: bool) -> None:
-    if quiet:
-        click.echo(issued["raw_key"])
-    else:
-        server.show(issued, columns)
 
 
 def _of_either_kind(server: Server, method: str, path: str, **fields: int) -> object:

@@ -25,16 +25,13 @@ visibility_option = click.option(
     "--replaces", "supersedes_id", metavar="ID", help="The memory that it makes outdated."
 )
 @visibility_option
-@click.option("--quiet", "-q", is_flag=True, help="Print only the memory's id.")
+@click.option("--quiet", "-q", "only", flag_value="id", help="Print only the memory's id.")
 @connected()
-def write(server: Server, text: str, quiet: bool, **fields: str | None) -> None:
+def write(server: Server, text: str, only: str | None, **fields: str | None) -> None:
     """Write a memory. With - as TEXT, read it from standard input."""
     content = sys.stdin.buffer.read().decode("utf-8-sig") if text == "-" else text
     memory = server.ask("POST", "/memories", content=content, **fields)
-    if quiet:
-        click.echo(memory["id"])
-    else:
-        server.show(memory, "id memory_type visibility title")
+    server.show(memory, "id memory_type visibility title", only=only)
 
 
 @click.command()
