@@ -17,6 +17,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
     from bench.abstain import abstain
     from bench.chats import chats
     from bench.console import console
+    from bench.contention import contention
     from bench.contradictions import contradictions
     from bench.entities import entities
     from bench.erasure import erasure
@@ -57,7 +58,7 @@ with tempfile.TemporaryDirectory() as unused_folder:
         truths,
         erasure,
     ]
-    commands += [recovery, export, scale, faults, failover, limits, names]
+    commands += [recovery, export, scale, faults, failover, contention, limits, names]
     commands += [redaction_secrets, redaction_texts, ingest, hooks, mem0, settling, growth]
     click.Group(commands=commands, help="docs/benchmarks.md has the methods.")(
         prog_name="./run bench"

@@ -4,14 +4,11 @@ from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from memory.mentions.placements import rearrange_alone
 from memory.models import Description, EntityRelation, Mention, Placement
 
 
-@transaction.atomic
 def remove_unsupported(
     entity_ids: Collection[UUID], *, even_if_described: bool = False
 ) -> set[UUID]:
@@ -19,7 +16,6 @@ def remove_unsupported(
 
     One that was made by hand is its own support, unless it is itself what is being erased.
     """
-    rearrange_alone()
     supports: list[QuerySet[Any]] = [Mention.objects.exclude(name=None)]
     supports += [] if even_if_described else [Description.objects.all()]
     gone = set(entity_ids)

@@ -20,6 +20,7 @@ from lifecycle.erasure.selection import Selection, follow
 from lifecycle.erasure.stores import stores
 from memory.erased import tombstones
 from memory.erased.phrases import Phrase
+from memory.mentions.placements import rearrange_alone
 from memory.models import (
     Claim,
     Description,
@@ -56,6 +57,7 @@ _KEEP_REMNANTS = """
 
 def lock(selection: Selection) -> None:
     """What is derived from a memory after this waits, and then fails. What came before is added."""
+    rearrange_alone()
     locked: set[UUID] = set()
     while unlocked := selection.memories.keys() - locked:
         rows = Memory.objects.filter(id__among=unlocked).order_by("id")

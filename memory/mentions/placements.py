@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from audit.changes.journal import ONE_AT_A_TIME
 from core.locks import Lock
 from memory.models import Placement
 
@@ -12,11 +13,17 @@ _LOCK = Lock.of_table("memory_placement")
 
 
 def hold_still() -> None:
-    """No merge or split until the commit: it would miss the rows that this transaction adds."""
+    """No merge, split or erasure until the commit: it would miss the rows that this one adds.
+
+    Without the journal's lock, call it before locking any memory or mention.
+    """
     _LOCK.take(shared=True)
 
 
 def rearrange_alone() -> None:
+    """Call it before locking any row of the tenant's."""
+    # A change calls `hold_still` late, with its rows locked, so none may be under way.
+    ONE_AT_A_TIME.take()
     _LOCK.take()
 
 
