@@ -182,6 +182,7 @@ def test_each_role_opens_and_sends_only_what_it_may(urls, role):
         for page in opened.values()
         for anchor in page.html.select("a[href]")
     }
+    assert {"/docs/console/", "/docs/memories/"} <= offered
     assert not offered & {url for name, url in urls.items() if role not in WHO_MAY[name][0]}
 
     for name, (see, send) in WHO_MAY.items():

@@ -8,6 +8,7 @@ from datetime import timedelta
 from unittest.mock import Mock, patch
 
 import numpy as np
+import psycopg
 import pytest
 from django.db import OperationalError, connection, transaction
 from django.utils import timezone
@@ -16,6 +17,7 @@ from core import text_caches, touches
 from core.actor import Actor, Credential
 from core.batching import flush_all
 from core.models import Touch, TouchHorizon
+from core.sql import Sql
 from governance.identity import act_as
 from memory.indexing import terms
 from memory.indexing.columns import key
@@ -31,6 +33,7 @@ from memory.search.request import SearchRequest
 from memory.search.resident_index import ResidentIndex
 from memory.search.scope import scope_of
 from memory.search.stored_index import StoredIndex
+from tenants.models import Tenant
 from tests.api import contents, ok
 from tests.conftest import inside, sweep
 from tests.lifecycle.erasure.steps import erase, suppress
@@ -240,6 +243,27 @@ def test_a_process_that_stays_cut_off_from_the_database_drops_its_copies(alice):
             ):
                 residents.tend()
             assert len(residents.mirrors()) == copies
+
+
+def test_a_locked_table_keeps_no_erasure_from_another_tenants_copy(
+    acme, alice, outsider, monkeypatch
+):
+    monkeypatch.setattr(mirror, "_IMPATIENT", Sql("SET LOCAL lock_timeout = '20ms'"))
+    alice.write("Zebulon keeps a quokka")
+    assert is_resident(alice)
+    assert is_resident(outsider)
+    outsider.write("Deploys happen on Fridays")
+    suppress(acme, phrase="Zebulon")
+    locked = Tenant.objects.get(slug="globex").schema_name
+
+    with psycopg.connect(**connection.get_connection_params()) as other:
+        other.execute(f"LOCK {locked}.memory_embedding")
+        residents.tend()
+
+    (copy,) = residents.mirrors()
+    assert copy.tenant.slug == "acme"
+    assert not len(copy.table.postings.each([key("quokka")])[0].slots)
+    assert contents(outsider.search("deploys")) == ["Deploys happen on Fridays"]
 
 
 def test_postgresql_searches_when_too_many_pass_a_filter_that_only_it_can_judge(alice):
