@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import cycle, takewhile
 from pathlib import Path
 from statistics import fmean
+from tempfile import TemporaryDirectory
 
 import click
 
@@ -16,13 +17,13 @@ from bench.exactness import describe_exactness
 from bench.mem0_peer import MEM0, time_mem0
 from bench.server import Client, Server, serving, with_database
 from bench.timing import Timings
-from core import touches
 from inference.embedding.local import LocalEmbedder
 from tenants.models import Tenant
 
 SMALL, LARGE = 6000, 100_000
 CLIENTS = 8
-_COLD_SEARCHES = 20
+_COLD_SEARCHES = 9
+_NEIGHBOURS_MEMORIES = 100
 _LOADING_SECONDS = 600
 
 
@@ -88,14 +89,17 @@ def _await_residence(agent: Client) -> float:
     return time.perf_counter() - started
 
 
-def _first_searches(agent: Client, tenant_id: str, queries: list[str]) -> Timings:
-    """Each is of a tenant that the server has just been made to forget."""
-    schema, searches = Tenant.objects.get(slug=tenant_id).schema_name, Timings()
-    for query in queries:
-        _await_residence(agent)
-        touches.note_everything(schema)
-        with searches.measure():
-            agent.search(query)
+def _first_searches(folder: Path, checkout: Path | None, corpus: Collection) -> Timings:
+    """Each is the tenant's first since the server started. Another's have warmed the code."""
+    searches = Timings()
+    other = Collection("neighbour", corpus.memories[:_NEIGHBOURS_MEMORIES], [])
+    for query in _sample(corpus, _COLD_SEARCHES):
+        with serving(folder, checkout) as server:
+            neighbour, agent = server.settled(other), server.agent(corpus.name)
+            for each in _sample(corpus, 20):
+                neighbour.search(each)
+            with searches.measure():
+                agent.search(query)
     return searches
 
 
@@ -119,9 +123,9 @@ def _embeddings_between_searches(agent: Client, queries: list[str]) -> Timings:
     return embeds
 
 
-def _two_web_processes(keep: Path | None, corpus: Collection) -> None:
+def _two_web_processes(folder: Path, corpus: Collection) -> None:
     label, queries = f"{SMALL:,}, two web processes", [each.text for each in corpus.questions]
-    with serving(keep, None, 2) as server:
+    with serving(folder, None, 2) as server:
         agent = _loaded(server, corpus, label)
         # Until both have the tenant resident.
         _throughput(agent, queries[:200])
@@ -150,8 +154,6 @@ def _small_tenant(server: Server, corpus: Collection) -> Speed:
     click.echo(f"{label}: any request with a key, {_keyed_requests(agent)}")
     embeds = _embeddings_between_searches(agent, _sample(corpus, 300))
     click.echo(f"{label}: an embedding between two searches, {embeds}")
-    cold = _first_searches(agent, corpus.name, _sample(corpus, _COLD_SEARCHES))
-    click.echo(f"{label}: first search while it is cold, {cold}")
     click.echo(f"{label}: write {_writes(agent, corpus)}")
     used = server.megabytes()
     click.echo(f"Memory but for PostgreSQL: {used['rss']:.0f} MB RSS, {used['pss']:.0f} MB PSS")
@@ -202,17 +204,22 @@ def speed(
 ) -> None:
     """Latency, throughput, recall and memory, at 6,000 memories and at other sizes."""
     corpus = grown(read_conversations(data), SMALL)
-    with with_database(keep) as server:
+    scratch = Path(click.get_current_context().with_resource(TemporaryDirectory()))
+    folder = keep or scratch / "ours"
+    with with_database(folder) as server:
         small = _small_tenant(server, corpus)
         median = small.searches.percentile(50)
         for size in sizes:
             # A larger one's vector index takes long to build, and only cold searches use it.
             large = _large_tenant(server, corpus, size, is_indexed=size <= LARGE)
             click.echo(f"{size:,}: {large.searches.percentile(50) / median:.1f} times the median")
-    _two_web_processes(keep, corpus)
+    _two_web_processes(folder, corpus)
+    click.echo(f"{SMALL:,}: first search, {_first_searches(folder, None, corpus)}")
     if beside is not None:
-        with serving(None, beside) as server:
+        with serving(scratch / "theirs", beside) as server:
             other = _measure(_loaded(server, corpus, beside.name), corpus, beside.name)
+        first = _first_searches(scratch / "theirs", beside, corpus)
+        click.echo(f"{beside.name}: first search, {first}")
         click.echo(f"We serve {small.per_second / other.per_second:.2f} times as many.")
     if mem0:
         theirs = time_mem0(corpus)
