@@ -121,8 +121,8 @@ class _Caller:
         self._send("POST", f"{path}/split", {"name": name}, by="admin")
 
     def erase(self) -> None:
-        selectors = [{"memory_ids": [self._memory(), self._memory()]}] * 3
-        selectors += [{"phrase": self._pick(_PEOPLE)}, {"user_id": "u1"}]
+        by_id = {"memory_ids": [self._memory(), self._memory()]}
+        selectors = [by_id, by_id, by_id, {"phrase": self._pick(_PEOPLE)}, {"user_id": "u1"}]
         asked = {"selector": self._pick(selectors)}
         digest = self._send("POST", "/erasures/preview", asked, by="admin")["digest"]
         self._send("POST", "/erasures", asked | {"digest": digest}, by="admin")
