@@ -44,7 +44,8 @@ class _Caller:
         weights |= {self.edit: 3, self.write_in_bulk: 2, self.link: 2, self.undo: 2}
         rare = [self.delete, self.supersede, self.derive, self.search, self.claim, self.ingest]
         rare += [self.describe, self.merge, self.roll_back, self.flush, self.clean_up, self.report]
-        weights |= dict.fromkeys([*rare, self.configure, self.redact, self.store_a_document], 1)
+        rare += [self.configure, self.redact, self.store_a_document, self.import_notes]
+        weights |= dict.fromkeys([*rare, self.work_as_a_guest, self.dismiss_the_guest], 1)
         while time.monotonic() < end:
             (act,) = self._dice.choices(list(weights), list(weights.values()))
             with suppress(_Refused):
@@ -146,6 +147,19 @@ class _Caller:
     def redact(self) -> None:
         self._send("POST", "/redaction/runs", {"dry_run": False}, by="admin")
 
+    def import_notes(self) -> None:
+        notes = [{"content": self._text(), "agent_id": "guest"} for _ in range(3)]
+        self._send("POST", "/import/notes", {"notes": notes}, by="admin")
+
+    def work_as_a_guest(self) -> None:
+        note = {"content": self._text(), "agent_id": "guest", "fleet_id": "ops"}
+        self._recent.append(self._send("POST", "/memories", note, by="admin")["id"])
+        trust = {"trust_level": self._dice.randint(1, 3)}
+        self._send("PATCH", "/agents/guest/trust", trust, by="admin")
+
+    def dismiss_the_guest(self) -> None:
+        self._send("DELETE", "/agents/guest", by="admin")
+
     def _entity(self, name: str | None = None) -> str:
         name = name or self._pick(_PEOPLE + _SERVICES)
         person = {"entity_type": "person", "canonical_name": name}
@@ -181,7 +195,7 @@ class _Caller:
 @click.option("--seed", default=0)
 def contention(seconds: int, callers: int, seed: int) -> None:
     """Random calls on a few shared memories. It fails on a deadlock or a server error."""
-    with with_database(None) as server:
+    with with_database(None, ENTAILMENT_MODEL="off") as server:
         keys, recent = _keys(server), deque([str(uuid.uuid4())], maxlen=8)
         crowd = [_Caller(server, keys, recent, seed * callers + n) for n in range(callers)]
         end = time.monotonic() + seconds

@@ -156,9 +156,9 @@ def serving(
 
 
 @contextmanager
-def with_database(keep: Path | None) -> Iterator[Server]:
+def with_database(keep: Path | None, **variables: str) -> Iterator[Server]:
     """This process can query the server's database meanwhile."""
-    with serving(keep) as server:
+    with serving(keep, **variables) as server:
         settings.DATABASES["default"]["HOST"] = str(DataFolder(server.folder).sockets)
         yield server
         connection.close_pool()  # type: ignore[attr-defined]

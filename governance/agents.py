@@ -123,7 +123,8 @@ class AgentKeeper(Keeper[Agent]):
 def delete_agent(*, actor: Actor, agent_id: str) -> None:
     """Revokes the agent's keys. What it wrote stays, and passes to nobody."""
     actor.require_tenant_admin()
-    deleted_agents.remove(access_agent(actor, agent_id, for_update=True).agent_id)
+    if not deleted_agents.remove(access_agent(actor, agent_id).agent_id):
+        raise NotFound("No such agent.")
     revoked = (
         keys.tenant_keys(actor=actor, kind=KeyKind.AGENT)
         .filter(agent_id=agent_id, revoked_at=None)

@@ -67,7 +67,6 @@ class SkillVersions(Kind[records.SkillVersion, SkillVersion]):
         _require_outcomes("outcome_ids", record.outcome_ids)
 
     def store(self, pending: Revision, record: records.SkillVersion, row: SkillVersion) -> None:
-        pending.go_alone()
         defaults = record.skill.model_dump(include={"weight", "created_at"})
         named = {"id": record.skill.id, "doc_id": record.skill.doc_id, "folder": row.skill.folder}
         row.skill, _ = Skill.objects.get_or_create(**named, defaults=defaults)

@@ -1,6 +1,7 @@
 """Starts, continues and undoes the runs that go over many memories."""
 
 import time
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -8,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit import services as audit
-from audit.changes.journal import as_one, new_change
+from audit.changes.journal import ONE_AT_A_TIME, as_one, new_change
 from audit.changes.keepers import Bookkeeping, Fields
 from audit.models import Change, Kind
 from core import jobs
@@ -100,7 +101,7 @@ def _advance(actor: Actor, run: UpkeepRun) -> bool:
 def _work_or_set_aside(actor: Actor, run: UpkeepRun, group: list[str]) -> list[list[str]]:
     """Gives what takes the group's place in the plan."""
     try:
-        _work(actor, run, group)
+        _note(run, group, _work(actor, run, group))
     except (Forbidden, RateLimited):
         raise
     except Exception as error:
@@ -112,22 +113,33 @@ def _work_or_set_aside(actor: Actor, run: UpkeepRun, group: list[str]) -> list[l
     return []
 
 
-def _work(actor: Actor, run: UpkeepRun, group: list[str]) -> None:
+def _work(actor: Actor, run: UpkeepRun, group: list[str]) -> list[dict[str, Any]]:
     with as_one(new_change(actor, Kind.CLEANUP, id=run.id, created_at=run.started_at)):
         changes = _CHORES[run.kind].work(actor, run, [UUID(id) for id in group])
-    run.changes += [change.model_dump(mode="json") for change in changes]
+    return [change.model_dump(mode="json") for change in changes]
+
+
+def _note(run: UpkeepRun, group: list[str], changes: list[dict[str, Any]]) -> None:
+    run.changes += changes
     run.checked += len(group)
 
 
 @jobs.handler(GROUP_JOB)
 def retry_group(*, actor: Actor, upkeep_id: str, group: list[str]) -> None:
     """What it changes is a part of its run, and is undone with that."""
-    run = UpkeepRun.objects.select_for_update(no_key=True).get(id=upkeep_id)
+    run = UpkeepRun.objects.get(id=upkeep_id)
     if run.status == "running":
         raise jobs.Postpone("It is tried again when the rest of its run is done.", alone=True)
-    if run.undone_at is None:
-        _work(act_as(actor, run.agent_id), run, group)
+    if run.undone_at is not None:
+        return
+    with transaction.atomic():
+        changes = _work(act_as(actor, run.agent_id), run, group)
+        # No sooner, since the work may wait for an LLM.
+        ONE_AT_A_TIME.take()
+        run.refresh_from_db()
+        _note(run, group, changes)
         run.save(update_fields=["changes", "checked"])
+        transaction.set_rollback(run.undone_at is not None)
 
 
 @jobs.handler(NIGHTLY_JOB)

@@ -164,7 +164,8 @@ class _Run:
     def _commit(self, indices: list[int]) -> bool:
         batch = [(self._records[index], self._rows[index]) for index in indices]
         try:
-            with revision(self._actor, only_adds=True) as pending:
+            # Alone, since records lean on stored rows that an erasure or a merge may be locking.
+            with revision(self._actor) as pending:
                 enrol_users(self._kind.user_of(record) for record, _ in batch)
                 self._kind.store_all(pending, batch)
         except (IntegrityError, ObjectDoesNotExist):

@@ -5,21 +5,29 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
+from audit import services as audit
 from core.models import Job
 from core.sql import Sql
+from governance import agents
+from knowledge.cleanups import runs
 from knowledge.entities import mentions
 from memory.mentions import stated_links
-from tests.api import ok
+from tests.api import Api, ok, refused
+from tests.background.steps import refusing, retry, use_up_attempts
 from tests.conftest import sweep
 from tests.knowledge.causes.steps import roll_back
 from tests.knowledge.entities.steps import entities, merge, upsert
+from tests.knowledge.facts.steps import THIRTY, settle, statuses
 from tests.lifecycle.erasure.steps import finish, suppress, tables_holding
+from tests.lifecycle.porting.steps import exported, imported, of_kind, refusals
 from tests.serving.server import eventually
+
+WAITING = Sql("SELECT pid FROM pg_locks WHERE NOT granted")
 
 
 @pytest.fixture
 def interrupt(monkeypatch):
-    """Before the next call of a function, starts `other` and lets it run until it needs a lock."""
+    """Before the next call of a function, lets `other` run until it ends or needs a lock."""
 
     def on_a_thread(other):
         try:
@@ -30,11 +38,11 @@ def interrupt(monkeypatch):
     def interrupt(module, name, other):
         function, started = getattr(module, name), []
 
-        def interrupted(*args):
+        def interrupted(*args, **kwargs):
             monkeypatch.setattr(module, name, function)
             started.append(thread.submit(on_a_thread, other))
-            eventually(Sql("SELECT pid FROM pg_locks WHERE NOT granted").rows)
-            return function(*args)
+            eventually(lambda: started[0].done() or WAITING.rows())
+            return function(*args, **kwargs)
 
         monkeypatch.setattr(module, name, interrupted)
         return lambda: started[0].result()
@@ -66,3 +74,37 @@ def test_a_merge_waits_for_a_rollback_of_what_it_merges(acme, bob, interrupt):
 
     ok(merged())
     assert [each["attributes"] for each in entities(bob).values()] == [{}]
+
+
+def test_an_agents_deletion_waits_for_a_change_of_its_trust(acme, alice, interrupt):
+    deleted = interrupt(agents, "access_agent", lambda: acme.delete("/agents/alice"))
+
+    ok(acme.patch("/agents/alice/trust", json={"trust_level": 2}))
+
+    ok(deleted(), 204)
+    refused(alice.get("/whoami"), 401)
+
+
+def test_an_erasure_waits_for_an_import_that_adds_to_its_memory(acme, alice, tenants, interrupt):
+    alice.edit(note := alice.write("Zircon is slow."), content="Zircon is fast.")
+    records, globex = exported(acme), Api(tenants["globex"])
+    imported(globex, [record for record in records if record["record"] != "version"])
+    erasure = interrupt(audit, "record_all", lambda: suppress(globex, memory_ids=[note["id"]]))
+
+    reply = imported(globex, of_kind(records, "version"))
+
+    assert (refusals(reply), erasure()["counts"]["versions"]) == ([], 1)
+
+
+def test_a_clean_up_adds_nothing_to_a_run_that_is_undone_meanwhile(acme, alice, bob, interrupt):
+    _, copy = alice.write(THIRTY), bob.write(THIRTY)
+    settle()
+    with refusing("memory_memory", f"NEW.id = '{copy['id']}'"):
+        run = ok(acme.post("/upkeep/runs", json={"kind": "crystallize"}), 202)
+        use_up_attempts()
+    undone = interrupt(runs, "_work", lambda: acme.post(f"/upkeep/runs/{run['id']}/undo"))
+
+    retry(acme)
+
+    ok(undone())
+    assert statuses(acme, copy) == ["active"]

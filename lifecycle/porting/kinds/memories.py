@@ -212,7 +212,6 @@ class Links(Kind[records.Link, Link]):
             deriving.trace_fleets(row.source, row.target)
 
     def store_all(self, pending: Revision, batch: Sequence[tuple[records.Link, Link]]) -> None:
-        pending.go_alone()
         super().store_all(pending, batch)
         Owners(apps).follow_links(Link.objects.filter(id__in=[link.id for _, link in batch]))
 
