@@ -15,6 +15,7 @@ from core.batching import flush_all
 from fleetlore.bridge import Message, Receive, Send, WsgiBridge
 from fleetlore.embedded.folder import DataFolder
 from fleetlore.embedded.locks import open_lock
+from fleetlore.garbage import Garbage
 from fleetlore.handler import get_application
 from fleetlore.threads import Threads
 
@@ -37,6 +38,7 @@ threads = Threads(settings.WEB_THREADS)
 lanes = BulkLanes(max(settings.WEB_THREADS // 2, 1))
 django = WsgiBridge(wsgi, threads=threads, turn=lanes.turn, max_body=settings.MAX_BODY_BYTES)
 mcp = McpMount(threads, lanes)
+garbage = Garbage()
 
 
 def _warm_up() -> None:
@@ -81,7 +83,6 @@ async def application(scope: Message, receive: Receive, send: Send) -> None:
         await _lifespan(receive, send)
     elif scope["path"] in monitoring.PATHS:
         await monitoring.answer(scope, send)
-    elif mcp.serves(scope):
-        await mcp(scope, receive, send)
     else:
-        await django(scope, receive, send)
+        await (mcp if mcp.serves(scope) else django)(scope, garbage.counted(receive), send)
+        garbage.collect_if_due()

@@ -38,7 +38,8 @@ def failover(synchronous: bool) -> None:
         for number, admin in enumerate(tenant.admin, 1):
             verdict = admin.get("/audit-log/verify").json()
             click.echo(f"The audit log on web {number}: {verdict['first_broken'] or 'valid'}.")
-        site.run("migrate").check_returncode()
+        if (migrated := site.run("migrate")).returncode:
+            raise click.ClickException(f"`fleetlore migrate` failed:\n{migrated.stderr}")
         holding = [name for name, change in changes.items() if change.holds()]
         click.echo(f"After `fleetlore migrate`, these hold: {holding or 'none'}.")
         _go_on_writing(tenant)
