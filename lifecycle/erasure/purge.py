@@ -51,18 +51,28 @@ def purge(*, actor: Actor, erasure_id: str, has_waited: bool = False) -> None:
     erasure = Erasure.objects.select_for_update().get(id=erasure_id)
     if erasure.status == ErasureStatus.COMPLETE:
         return
-    if take_a_step(actor, erasure):
+    if _take_a_step(actor, erasure):
         jobs.enqueue(PURGE_JOB, erasure_id=erasure_id, has_waited=has_waited)
     elif has_waited or timezone.now() > erasure.requested_at + _LOG_DELAY:
-        complete(actor, erasure)
+        _complete(actor, erasure)
     else:
         # A batch of the recall log may have been on its way past the erasure.
         due = erasure.requested_at + _LOG_DELAY
         jobs.enqueue(PURGE_JOB, erasure_id=erasure_id, has_waited=True, run_after=due)
 
 
-@transaction.atomic
-def take_a_step(actor: Actor, erasure: Erasure) -> bool:
+def finish(actor: Actor, erasure_id: UUID) -> None:
+    """Now, by turns with any worker that has the job."""
+    while True:
+        with transaction.atomic():
+            erasure = Erasure.objects.select_for_update().get(id=erasure_id)
+            if erasure.status == ErasureStatus.COMPLETE:
+                return
+            if not _take_a_step(actor, erasure):
+                _complete(actor, erasure)
+
+
+def _take_a_step(actor: Actor, erasure: Erasure) -> bool:
     """False if there was none to take."""
     if remnants := list(erasure.remnants.order_by("id")[:_AT_ONCE]):
         left = list(unsaved(remnants, lambda some: _unindex(erasure, some)))
@@ -114,8 +124,7 @@ def repair_later(
     erasure.save(update_fields=["rebuilt_ids"])
 
 
-@transaction.atomic
-def complete(actor: Actor, erasure: Erasure) -> None:
+def _complete(actor: Actor, erasure: Erasure) -> None:
     around = (erasure.requested_at - _LOG_DELAY, timezone.now())
     late = Recall.objects.filter(created_at__range=around)
     erasure.counts["logged_queries"] += logs.blank_queries_about_the_erased(late)

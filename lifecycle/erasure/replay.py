@@ -33,30 +33,23 @@ def destroy_erased_keys() -> None:
 def catch_up(actor: Actor) -> int:
     """Applies what is lacking, and finishes every purge. Returns how many were lacking."""
     destroy_erased_keys()
-    missing = lacking()
+    missing, applied = lacking(), 0
     shortlists = Shortlists(filter(None, (entry.sealed_selector() for entry in missing)))
     for entry in missing:
         with revision(actor) as pending:
-            _apply(pending, entry, shortlists)
+            # One that was being made, or applied by another process, is there by now.
+            if not Erasure.objects.filter(id=entry.id).exists():
+                _apply(pending, entry, shortlists)
+                applied += 1
     for erasure in Erasure.objects.exclude(status=ErasureStatus.COMPLETE).order_by("id"):
-        while purge.take_a_step(actor, erasure):
-            pass
-        purge.complete(actor, erasure)
-    return len(missing)
+        purge.finish(actor, erasure.id)
+    return applied
 
 
 @transaction.atomic
 def wait_for_erasures() -> None:
     """One that is being made is in the registry before it is in the database."""
     list(Tenant.objects.filter(pk=current_tenant().pk).select_for_update(no_key=True).values("pk"))
-
-
-@transaction.atomic
-def catch_up_while_serving(actor: Actor) -> int:
-    """The same, but it waits for an erasure that is being made, and for a purge's step."""
-    wait_for_erasures()
-    list(Erasure.objects.exclude(status=ErasureStatus.COMPLETE).select_for_update().values("id"))
-    return catch_up(actor)
 
 
 def _apply(pending: Revision, entry: registry.Entry, shortlists: Shortlists) -> None:

@@ -12,7 +12,7 @@ from core.errors import Conflict
 from core.maintenance import execute
 from core.postgres import shared_tables
 from core.sql import sql
-from lifecycle.erasure.replay import catch_up_while_serving
+from lifecycle.erasure.replay import catch_up
 from lifecycle.recovery import live_copy, progress, schemas, staged_schema
 from lifecycle.recovery.brief_locks import vacuum_in_full
 from lifecycle.recovery.schemas import quoted
@@ -66,7 +66,7 @@ def compact(*, actor: Actor, tenant_id: str | None) -> Compacted:
         for tenant in tenants:
             schemas.require_schema(tenant.slug, tenant.schema_name)
             with tenant_context(tenant):
-                catch_up_while_serving(replace(actor, tenant_id=tenant.slug))
+                catch_up(replace(actor, tenant_id=tenant.slug))
 
         _outwait_older_transactions()
         owners = {tenant.schema_name: tenant for tenant in tenants}

@@ -13,7 +13,7 @@ from core.actor import Actor
 from core.maintenance import execute
 from core.tenancy import current_tenant
 from knowledge.entities.mentions import link_memories
-from lifecycle.erasure.replay import catch_up_while_serving
+from lifecycle.erasure.replay import catch_up
 from lifecycle.recovery import indexes, keyword_index, progress, schemas
 from memory.indexing import spaces, switching, vectors
 from memory.mentions.stated_links import RELINK_JOB
@@ -37,7 +37,7 @@ def rebuild(
 
 def _rebuild(actor: Actor, all_vectors: bool) -> dict[str, int]:
     tenant = current_tenant()
-    found = {"unapplied erasures": catch_up_while_serving(actor)}
+    found = {"unapplied erasures": catch_up(actor)}
     found |= keyword_index.mend()
     found |= _embed(all_vectors)
     wholes = Memory.objects.filter(parent=None).only("id")

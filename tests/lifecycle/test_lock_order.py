@@ -6,15 +6,18 @@ import pytest
 from django.db import connection
 
 from audit import services as audit
+from core.actor import Actor, Credential
 from core.models import Job
 from core.sql import Sql
 from governance import agents
 from knowledge.cleanups import runs
 from knowledge.entities import mentions
+from lifecycle.erasure import purge, replay
 from memory.mentions import stated_links
+from memory.models import TermCount
 from tests.api import Api, ok, refused
 from tests.background.steps import refusing, retry, use_up_attempts
-from tests.conftest import sweep
+from tests.conftest import inside, sweep
 from tests.knowledge.causes.steps import roll_back
 from tests.knowledge.entities.steps import entities, merge, upsert
 from tests.knowledge.facts.steps import THIRTY, settle, statuses
@@ -108,3 +111,18 @@ def test_a_clean_up_adds_nothing_to_a_run_that_is_undone_meanwhile(acme, alice, 
 
     ok(undone())
     assert statuses(acme, copy) == ["active"]
+
+
+def test_a_start_and_a_worker_purge_one_erasure_by_turns(acme, alice, interrupt):
+    alice.write_all(["Zircon is slow.", "Quartz is slow."])
+    sweep()
+    suppress(acme, phrase="Zircon")
+    worked = interrupt(purge, "_unindex", sweep)
+
+    with inside():
+        replay.catch_up(Actor(Credential.SYSTEM, "acme"))
+
+    worked()
+    assert len(acme.audit(action="finish")) == 1
+    with inside():
+        assert set(TermCount.objects.filter(term="slow").values_list("memories", flat=True)) == {1}
