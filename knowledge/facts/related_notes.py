@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import Q
 
 from core.actor import Actor
@@ -43,9 +44,12 @@ _RELATED_TO_EACH = """
 """
 
 
+@transaction.atomic
 def link_notes(neighbours: Mapping[Memory, Sequence[Neighbour]]) -> list[Link]:
     """Each to earlier ones, in place of the links that its former words had."""
     links = [link for note, near in neighbours.items() for link in _links_from(note, near)]
+    present = keep_from_erasure({id for link in links for id in (link.source_id, link.target_id)})
+    links = [link for link in links if {link.source_id, link.target_id} <= present]
     wanted = {(link.source_id, link.relation, link.target_id) for link in links}
     known = Link.objects.filter(_GUESSED, source__in=list(neighbours))
     rows = known.values_list("id", "source", "relation", "target")

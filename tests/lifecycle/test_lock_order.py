@@ -12,6 +12,7 @@ from core.sql import Sql
 from governance import agents
 from knowledge.cleanups import runs
 from knowledge.entities import mentions
+from knowledge.facts import related_notes
 from lifecycle.erasure import purge, replay
 from memory.mentions import stated_links
 from memory.models import TermCount
@@ -20,7 +21,8 @@ from tests.background.steps import refusing, retry, use_up_attempts
 from tests.conftest import inside, sweep
 from tests.knowledge.causes.steps import roll_back
 from tests.knowledge.entities.steps import entities, merge, upsert
-from tests.knowledge.facts.steps import THIRTY, settle, statuses
+from tests.knowledge.facts.steps import THIRTY, settle, settled, statuses
+from tests.knowledge.facts.test_notes import FIRST, THIRD
 from tests.lifecycle.erasure.steps import finish, suppress, tables_holding
 from tests.lifecycle.porting.steps import exported, imported, of_kind, refusals
 from tests.serving.server import eventually
@@ -126,3 +128,15 @@ def test_a_start_and_a_worker_purge_one_erasure_by_turns(acme, alice, interrupt)
     assert len(acme.audit(action="finish")) == 1
     with inside():
         assert set(TermCount.objects.filter(term="slow").values_list("memories", flat=True)) == {1}
+
+
+def test_a_note_is_settled_although_its_neighbour_is_erased(acme, alice, bob, interrupt, caplog):
+    first = settled(alice, FIRST)
+    erasure = interrupt(
+        related_notes, "link_notes", lambda: suppress(acme, memory_ids=[first["id"]])
+    )
+    bob.write(THIRD)
+
+    sweep()
+
+    assert (erasure()["counts"]["memories"], caplog.text) == (1, "")
