@@ -9,7 +9,6 @@ from django.db.models import Q
 from django.utils import timezone
 from pydantic import Field, model_validator
 
-from audit.models import Kind
 from core.actor import Actor, Trust
 from core.errors import Forbidden
 from core.schema import Input, Label, Name, Text
@@ -18,8 +17,8 @@ from governance.identity import as_author
 from governance.models import Visibility
 from memory.models import Memory, MemoryType
 from memory.selectors import lock_memories
-from memory.writing.creating import write_memory
-from memory.writing.revising import Revision, revision
+from memory.writing.creating import write_together
+from memory.writing.revising import Revision
 from memory.writing.schemas import ServerDraft
 from skills import selectors
 from skills.models import Outcome, OutcomeType, Skill, Use
@@ -87,13 +86,12 @@ def report_outcome(*, actor: Actor, report: Report) -> Reported:
         # The same words at another time are another outcome, not a repeat.
         ts_valid_start=timezone.now(),
     )
-    memory = write_memory(actor=author, draft=draft, fleet_id=report.fleet_id)
-    with revision(actor, Kind.WRITE) as pending:
+    with write_together(author, [draft], report.fleet_id, only_adds=False) as (pending, (memory,)):
         outcome = Outcome.objects.create(
             memory=memory, outcome_type=report.outcome_type, agent_id=agent.agent_id
         )
         reported = Reported(outcome)
-        _record_uses(pending, reported, report)
+        _record_uses(actor, pending, reported, report)
         if report.outcome_type == OutcomeType.SUCCESS:
             schedule_forge()
         for step in AFTER_REPORT:
@@ -101,16 +99,16 @@ def report_outcome(*, actor: Actor, report: Report) -> Reported:
     return reported
 
 
-def _record_uses(pending: Revision, reported: Reported, report: Report) -> None:
+def _record_uses(actor: Actor, pending: Revision, reported: Reported, report: Report) -> None:
     ids = list(dict.fromkeys(report.related_ids or []))
-    locked = lock_memories(pending.actor, ids)
+    locked = lock_memories(actor, ids)
     for memory in dict.fromkeys(locked[id] for id in ids if id in locked):
         _record(pending, reported, Use(memory=memory), memory, same=Q(memory=memory))
 
     named = {*report.skills, *(id for id in ids if id not in locked)}
     if named:
         wanted = Q(skill__doc_id__in=report.skills) | Q(skill__in=ids)
-        for version in selectors.served(pending.actor, access.Action.READ).filter(wanted):
+        for version in selectors.served(actor, access.Action.READ).filter(wanted):
             skill = version.skill
             named -= {skill.id, skill.doc_id}
             _record(pending, reported, Use(version=version), skill, same=Q(version__skill=skill))

@@ -16,6 +16,7 @@ from knowledge.facts import related_notes
 from lifecycle.erasure import purge, replay
 from memory.mentions import stated_links
 from memory.models import TermCount
+from skills.outcomes import reporting
 from tests.api import Api, ok, refused
 from tests.background.steps import refusing, retry, use_up_attempts
 from tests.conftest import inside, sweep
@@ -140,3 +141,15 @@ def test_a_note_is_settled_although_its_neighbour_is_erased(acme, alice, bob, in
     sweep()
 
     assert (erasure()["counts"]["memories"], caplog.text) == (1, "")
+
+
+def test_an_outcome_and_its_memory_are_stored_together(acme, alice, interrupt):
+    erasure = interrupt(reporting, "_record_uses", lambda: suppress(acme, phrase="Zircon"))
+    report = {"outcome": "Zircon is stable.", "outcome_type": "failure"}
+
+    with refusing("skills_outcome", "true"):
+        refused(alice.post("/evolve/report", json=report), 500)
+    assert alice.list() == []
+    ok(alice.post("/evolve/report", json=report))
+
+    assert erasure()["counts"]["memories"] == 1
